@@ -1,0 +1,9 @@
+import type { Registry } from "./command";
+
+/**
+ * One line a command, in the order of `--help`. Each file exports `command`, made by `defineCommand`:
+ * `doctor: { summary: "Check the connection", load: () => import("./doctor") },`
+ */
+// prettier-ignore
+export const commands: Registry = {
+};
