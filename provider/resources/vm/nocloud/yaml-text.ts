@@ -1,0 +1,62 @@
+import type * as Yaml from "yaml";
+
+export type Mapping = Record<string, unknown>;
+
+/** A user's YAML mapping, to which keys can be added without changing the meaning of what is there. */
+export interface EditableYaml {
+  /** Every scalar in it is a string. */
+  readonly values: Mapping;
+  set(key: string, value: unknown): void;
+  toString(): string;
+}
+
+export class YamlSyntaxError extends Error {}
+
+/**
+ * The failsafe schema leaves each scalar as it was spelled, so that `0644` and `yes` mean to cloud-init's YAML 1.1
+ * parser what they would have meant unedited. Errors give the place but never the text, which may be secret.
+ */
+export async function parseMapping(text: string): Promise<EditableYaml> {
+  const yaml = await import("yaml");
+  const lineCounter = new yaml.LineCounter();
+  const options = { schema: "failsafe", merge: true, prettyErrors: false, logLevel: "error" } as const;
+  const document: Yaml.Document = yaml.parseDocument(text, { ...options, lineCounter });
+  function fail(offset: number, problem: string): never {
+    const { line, col } = lineCounter.linePos(offset);
+    throw new YamlSyntaxError(`line ${line}, column ${col}: ${problem}`);
+  }
+
+  const [error] = document.errors;
+  if (error?.code === "MULTIPLE_DOCS") fail(error.pos[0], "a second document starts here, and cloud-init reads one");
+  if (error) fail(error.pos[0], error.message.replace(/: .*/s, ""));
+  yaml.visit(document, {
+    Alias(_, alias) {
+      if (!alias.resolve(document))
+        fail(alias.range?.[0] ?? 0, "this alias has no anchor; quote a value that starts with *");
+    },
+  });
+  const { contents } = document;
+  if (contents === null || (yaml.isScalar(contents) && contents.source === "")) document.contents = new yaml.YAMLMap();
+  else if (!yaml.isMap(contents)) fail(contents.range?.[0] ?? 0, "expected `key: value` lines");
+
+  let edited = false;
+  return {
+    values: document.toJS({ maxAliasCount: -1 }) as Mapping,
+    set(key, value) {
+      const node = yaml.parseDocument(write(yaml, value), options).contents;
+      const anchor = (document.get(key, true) as Yaml.Node | undefined)?.anchor;
+      if (node && anchor) Object.assign(node, { anchor });
+      document.set(key, node);
+      edited = true;
+    },
+    toString: () => (edited ? document.toString({ lineWidth: 0 }) : text),
+  };
+}
+
+export async function stringify(value: unknown): Promise<string> {
+  return write(await import("yaml"), value);
+}
+
+function write(yaml: typeof Yaml, value: unknown): string {
+  return yaml.stringify(value, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });
+}
