@@ -1,0 +1,16 @@
+export * from "./caller";
+export * from "./certificate";
+export * from "./clock";
+export * from "./cluster";
+export * from "./digest";
+export * from "./errors";
+export * as formats from "./formats";
+export * from "./locks";
+export * from "./module";
+export * from "./params";
+export * from "./print";
+export * from "./profile";
+export * from "./route";
+export * from "./sections";
+export * from "./tasks";
+export * from "./validate";

@@ -1,0 +1,3 @@
+import type { SimulatorModule } from "../core";
+
+export const qemuModule: SimulatorModule = { routes: [] };

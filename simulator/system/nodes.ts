@@ -1,0 +1,95 @@
+import {
+  anyUser,
+  type Caller,
+  type Cluster,
+  fingerprintOf,
+  needs,
+  type Node,
+  type ResourceRow,
+  resourceRows,
+  route,
+} from "../core";
+
+const VERSIONS = {
+  8: { version: "8.4.14", release: "8.4", repoid: "b502d23c55afcba1" },
+  9: { version: "9.2.11", release: "9.2", repoid: "14a22df35955d97d" },
+};
+const GIB = 1024 ** 3;
+const HOST_MEMORY = 2 * GIB;
+const ROOT_DISK = { total: 100 * GIB, used: 5 * GIB };
+
+const uptime = (cluster: Cluster): number => 3600 + Math.floor((cluster.clock.now() - cluster.bootedAt) / 1000);
+
+function nodeRow(cluster: Cluster, caller: Caller, node: Node): ResourceRow {
+  const row = { id: `node/${node.name}`, type: "node", node: node.name };
+  if (!node.online) return { ...row, status: "offline" };
+  const usage = {
+    cpu: 0.01,
+    maxcpu: node.cpus,
+    mem: HOST_MEMORY,
+    maxmem: node.memoryBytes,
+    disk: ROOT_DISK.used,
+    maxdisk: ROOT_DISK.total,
+  };
+  return {
+    ...row,
+    status: "online",
+    level: "",
+    ...(caller.has(`/nodes/${node.name}`, "Sys.Audit") && { ...usage, uptime: uptime(cluster) }),
+  };
+}
+
+resourceRows.on((cluster, caller) =>
+  cluster.nodes.map((node) => ({ ...nodeRow(cluster, caller, node), "cgroup-mode": 2 })),
+);
+
+export const nodeRoutes = [
+  route("GET /version", { allow: anyUser }, ({ cluster }) => VERSIONS[cluster.pve]),
+  route("GET /nodes/{node}/version", { allow: anyUser }, ({ cluster }) => VERSIONS[cluster.pve]),
+
+  route("GET /nodes", { allow: anyUser }, ({ cluster, caller }) =>
+    cluster.nodes.map((node) => ({
+      ...nodeRow(cluster, caller, node),
+      ssl_fingerprint: fingerprintOf((node.customCertificate ?? cluster.certificate).cert),
+    })),
+  ),
+
+  route("GET /nodes/{node}/status", { allow: needs("/nodes/{node}", "Sys.Audit") }, ({ cluster, node }) => {
+    const { cpus, memoryBytes } = cluster.node(node);
+    const { version, repoid } = VERSIONS[cluster.pve];
+    const free = ROOT_DISK.total - ROOT_DISK.used;
+    return {
+      pveversion: `pve-manager/${version}/${repoid}`,
+      uptime: uptime(cluster),
+      cpu: 0.01,
+      loadavg: ["0.10", "0.10", "0.10"],
+      cpuinfo: { cpus, cores: cpus, sockets: 1, model: "Simulated CPU" },
+      memory: { total: memoryBytes, used: HOST_MEMORY, free: memoryBytes - HOST_MEMORY },
+      swap: { total: 0, used: 0, free: 0 },
+      rootfs: { ...ROOT_DISK, free, avail: free },
+    };
+  }),
+
+  route("GET /cluster/status", { allow: needs("/", "Sys.Audit"), daemon: true }, ({ cluster, node: local }) => {
+    const { nodes } = cluster;
+    const rows = nodes.map(({ name, id, address, online }) => ({
+      type: "node",
+      id: `node/${name}`,
+      name,
+      nodeid: nodes.length > 1 ? id : 0,
+      ip: address,
+      online: Number(online),
+      local: Number(name === local),
+      level: "",
+    }));
+    const summary = {
+      type: "cluster",
+      id: "cluster",
+      name: "lab",
+      nodes: nodes.length,
+      version: nodes.length,
+      quorate: Number(cluster.quorate),
+    };
+    return nodes.length > 1 ? [summary, ...rows] : rows;
+  }),
+];
