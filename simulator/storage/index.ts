@@ -1,3 +1,15 @@
 import type { SimulatorModule } from "../core";
+import { addFreshFiles } from "./seed";
 
-export const storageModule: SimulatorModule = { routes: [] };
+export { checkVolumeAccess } from "./access";
+export { blankData, dataOf, type VolumeData } from "./data";
+export type { Feature } from "./features";
+export { holdsFiles, splitVolumeId } from "./names";
+export { adoptStorages, adoptVolume } from "./seed";
+export type { Storage } from "./storage";
+export { storagesOf } from "./storages";
+export type { Content, ImageFormat, TypeName } from "./types";
+export type { Volume } from "./volume";
+export { type Target, volumesOf } from "./volumes";
+
+export const storageModule: SimulatorModule = { routes: [], start: addFreshFiles };
