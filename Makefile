@@ -1,0 +1,55 @@
+tool := node tools/run.mjs
+installed := node_modules/.package-lock.json
+# Tests that take minutes, or a real cluster, have targets of their own.
+slow := tests/install tests/languages tests/live
+jest = mkdir -p .cache/results && npx jest --maxWorkers=100% --json --outputFile=.cache/results/$@.json
+
+.PHONY: help build toolchain env generate lint format test test-install test-languages test-live demo bench package \
+	check-compatibility record-release clean
+
+help: ## Show this list
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-20s %s\n", $$1, $$2 }' Makefile
+
+# A linked node_modules belongs to another checkout.
+$(installed): package-lock.json
+	@test -L node_modules || npm ci --ignore-scripts >&2
+
+build: $(installed) ## Build bin/pulumi-resource-proxmox, bin/pulumi-proxmox and the Node.js SDK
+	@$(tool) tools/build/main.ts
+
+toolchain: $(installed) ## Install Pulumi into .toolchain, unless yours has a Node.js host
+	@$(tool) tools/toolchain/main.ts
+
+env: build ## Print the lines that put pulumi and bin/ on PATH: eval "$(make -s env)"
+	@$(tool) tools/toolchain/main.ts --env
+
+demo: toolchain build ## Run examples/clone against the simulator with the real CLI
+	@$(tool) tools/demo/main.ts
+
+generate: $(installed) ## Write schema.json and the SDKs from the declarations
+	@$(tool) tools/generate/main.ts
+
+lint: build ## Check format, lint rules, types, import directions and generated files
+	npx prettier --check --log-level warn .
+	npx eslint .
+	npx tsc
+	npx tsc --project tools/build/tsconfig.sdk.json --noEmit
+	npx depcruise provider simulator tools
+	$(tool) tools/generate/main.ts --check
+
+format: $(installed) ## Format all code
+	npx prettier --write --log-level warn .
+
+test: toolchain build ## Run the tests; ARGS goes to jest
+	$(jest) $(ARGS) $(addprefix --testPathIgnorePatterns=,$(slow))
+
+test-live: toolchain build ## Run the scenario tests against a real cluster; see docs/toolchain.md
+	@test -n "$$PROXMOX_VE_ENDPOINT" || { echo "Set PROXMOX_VE_ENDPOINT first: see docs/toolchain.md." >&2; exit 2; }
+	PROXMOX_LIVE=1 npx jest --runInBand tests/live $(ARGS)
+
+bench: toolchain build ## Run each benchmark of tools/bench, or those in ONLY="startup ..."
+	@for name in $(or $(ONLY),$(basename $(notdir $(basename $(wildcard tools/bench/*.bench.ts))))); do \
+		$(tool) tools/bench/$$name.bench.ts || exit; done
+
+clean: ## Delete what the build made, but not the toolchain
+	rm -rf bin dist .cache
