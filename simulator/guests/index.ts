@@ -1,3 +1,4 @@
 import type { SimulatorModule } from "../core";
+import { resourceRoutes } from "./resources";
 
-export const guestsModule: SimulatorModule = { routes: [] };
+export const guestsModule: SimulatorModule = { routes: resourceRoutes };
