@@ -1,4 +1,22 @@
 import type { SimulatorModule } from "../core";
+import { aclRoutes } from "./acl";
+import { groupRoutes } from "./groups";
 import { loginRoute } from "./login";
+import { poolRoutes } from "./pools";
+import { realmRoutes } from "./realms";
+import { roleRoutes } from "./roles";
+import { tokenRoutes } from "./tokens";
+import { userRoutes } from "./users";
 
-export const accessModule: SimulatorModule = { routes: [loginRoute] };
+export const accessModule: SimulatorModule = {
+  routes: [
+    loginRoute,
+    ...userRoutes,
+    ...tokenRoutes,
+    ...groupRoutes,
+    ...roleRoutes,
+    ...aclRoutes,
+    ...realmRoutes,
+    ...poolRoutes,
+  ],
+};

@@ -27,7 +27,8 @@ export function parseForm(form: string): SentParams {
 }
 
 /** The refusals that PVE's HTTP server makes from the headers alone. */
-export function checkFraming({ method, headers }: IncomingMessage): void {
+function checkFraming({ method = "", headers }: IncomingMessage): void {
+  if (!["GET", "POST", "PUT", "DELETE"].includes(method)) throw new ApiError(501, `method '${method}' not available`);
   if (headers["transfer-encoding"] === "chunked") throw new ApiError(501, "chunked transfer encoding not supported");
   if (Number(headers["content-length"]) > 0 && method !== "POST" && method !== "PUT") {
     throw new ApiError(501, `Unexpected content for method '${method}'`);
@@ -35,6 +36,7 @@ export function checkFraming({ method, headers }: IncomingMessage): void {
 }
 
 export async function readBody(request: IncomingMessage): Promise<Body> {
+  checkFraming(request);
   const { method, headers } = request;
   const length = Number(headers["content-length"] ?? 0);
   const type = headers["content-type"]?.split(";")[0]?.trim() ?? "application/x-www-form-urlencoded";

@@ -4,7 +4,7 @@ import { callerFor } from "../access/permissions";
 import { expireTickets } from "../access/tickets";
 import { ApiError, type Cluster, type Route } from "../core";
 import { withInnerFault } from "../core/sabotage";
-import { checkFraming, parseForm, readBody } from "./body";
+import { parseForm, readBody } from "./body";
 import { dispatch } from "./dispatch";
 import { type Fault, Faults } from "./faults";
 import type { LoggedRequest } from "./log";
@@ -44,7 +44,6 @@ export class Frontend {
       userAgent: request.headers["user-agent"],
       at: cluster.clock.now(),
     };
-    if (this.keepsLog) this.requests.push(entry);
     try {
       const reply = this.isOnline(node) && (await this.answer(request, entry).catch(refusal));
       if (!reply) return void request.socket.destroy();
@@ -65,8 +64,7 @@ export class Frontend {
     if (!request.url?.startsWith(API_ROOT)) throw new ApiError(501, `no such file '${path}'`);
     const match = this.router.find(method, path);
     entry.route = match?.route.path.replace("*}", "}");
-    checkFraming(request);
-    const body = await readBody(request);
+    const body = await readBody(request).finally(() => this.keepsLog && this.requests.push(entry));
     entry.params = { ...body.params, ...entry.params };
 
     const act = async (): Promise<Reply> => {
