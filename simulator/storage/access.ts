@@ -1,7 +1,13 @@
-import { type Caller, type Cluster, failure } from "../core";
+import { type Caller, type Cluster, failure, needsAny } from "../core";
 import { splitVolumeId } from "./names";
+import type { Storage } from "./storage";
 import type { Content } from "./types";
 import { volumesOf } from "./volumes";
+
+const READERS = ["Datastore.Audit", "Datastore.AllocateSpace"];
+
+export const mayRead = needsAny("/storage/{storage}", ...READERS);
+export const maySee = (caller: Caller, { id }: Storage): boolean => caller.hasAny(`/storage/${id}`, ...READERS);
 
 /** Throws unless the caller may use a volume, or a path, for the guest `vmid` and as the `content` given. */
 export function checkVolumeAccess(

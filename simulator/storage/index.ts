@@ -1,5 +1,11 @@
 import type { SimulatorModule } from "../core";
+import { catalogRoutes } from "./catalog-routes";
+import { contentRoutes } from "./content-routes";
+import { definitionRoutes } from "./definition-routes";
+import { downloadRoutes } from "./download-routes";
 import { addFreshFiles } from "./seed";
+import { statusRoutes } from "./status-routes";
+import { uploadRoute } from "./upload-route";
 
 export { checkVolumeAccess } from "./access";
 export { blankData, dataOf, type VolumeData } from "./data";
@@ -12,4 +18,7 @@ export type { Content, ImageFormat, TypeName } from "./types";
 export type { Volume } from "./volume";
 export { type Target, volumesOf } from "./volumes";
 
-export const storageModule: SimulatorModule = { routes: [], start: addFreshFiles };
+export const storageModule: SimulatorModule = {
+  routes: [...definitionRoutes, ...statusRoutes, ...contentRoutes, uploadRoute, ...downloadRoutes, ...catalogRoutes],
+  start: addFreshFiles,
+};
