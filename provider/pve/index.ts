@@ -1,0 +1,13 @@
+export type * from "./api";
+export { fetchCertificate, type CertificateReport } from "./certificates";
+export { isDigestMismatch, isForbidden, isGuestLocked, isLockTimeout, isVmIdTaken } from "./classify";
+export { systemClock } from "./clock";
+export { Cluster } from "./cluster";
+export { parseEndpoint, type Endpoint } from "./endpoint";
+export { ApiError, PveError, TaskError, UnknownOutcomeError, WaitTimeoutError } from "./errors";
+export { isMissing } from "./missing";
+export { grantAdvice } from "./privileges";
+export { settingsFromEnvironment, settingsProblems, type SettingsProblem } from "./settings";
+export { parseUpid } from "./upid";
+export { url } from "./url";
+export { atLeast } from "./version";

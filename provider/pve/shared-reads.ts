@@ -1,0 +1,69 @@
+import type { Clock, Operation } from "./api";
+import { isForbidden } from "./classify";
+import { Joint } from "./joint";
+import type { Request } from "./request";
+import { encodeParams } from "./url";
+
+const MAX_AGE_MS = 10_000;
+
+/** `stable` outlives writes, `shared` does not, and `fresh` is sent after it was asked for. */
+export type Freshness = "stable" | "shared" | "fresh";
+
+interface Read {
+  joint: Joint<unknown>;
+  /** Unset while it waits for the one before it. */
+  sent?: { at: number; afterWrites: number };
+  failed?: boolean;
+}
+
+/**
+ * Reads that operations share. Of each there is at most one under way and one waiting, which serves everyone who
+ * came too late for the first. So a burst of writes costs a few reads, not one for each caller.
+ */
+export class SharedReads {
+  private readonly latest = new Map<string, Read>();
+  private writes = 0;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly fetch: (request: Request, operation: Operation) => Promise<unknown>,
+  ) {}
+
+  noteWrite(): void {
+    this.writes++;
+  }
+
+  get(request: Request, freshness: Freshness, operation: Operation): Promise<unknown> {
+    const key = `${request.path}?${encodeParams(request.params)}`;
+    const known = this.latest.get(key);
+    const read = known && this.serves(known, freshness) ? known : this.start(request, known);
+    this.latest.set(key, read);
+    return read.joint.join(operation);
+  }
+
+  private serves({ joint, sent, failed }: Read, freshness: Freshness): boolean {
+    if (failed || joint.abandoned) return false;
+    if (!sent) return true;
+    if (freshness === "fresh" || this.clock.now() - sent.at > MAX_AGE_MS) return false;
+    return freshness === "stable" || sent.afterWrites === this.writes;
+  }
+
+  private start(request: Request, previous?: Read): Read {
+    let before = previous?.joint.running ? previous.joint : undefined;
+    const read: Read = {
+      joint: new Joint(async (operation) => {
+        await before?.join(operation).catch(() => undefined);
+        before = undefined;
+        read.sent = { at: this.clock.now(), afterWrites: this.writes };
+        try {
+          return await this.fetch(request, operation);
+        } catch (error) {
+          // A 403 is an answer like any other, and would be the same for every caller.
+          read.failed = !isForbidden(error);
+          throw error;
+        }
+      }),
+    };
+    return read;
+  }
+}
