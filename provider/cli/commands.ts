@@ -6,4 +6,5 @@ import type { Registry } from "./command";
  */
 // prettier-ignore
 export const commands: Registry = {
+  simulate: { summary: "Serve a simulated Proxmox VE cluster to try or test programs against", load: () => import("./simulate") },
 };

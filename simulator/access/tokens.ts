@@ -6,6 +6,12 @@ import { accessState, dropAcl, editAccess, findUser, type Token } from "./store"
 
 export const describeToken = ({ secret, ...info }: Token): object => info;
 
+/** Perl answers with a form's values as it got them: as text. */
+const echo = ({ privsep, expire }: { privsep?: number; expire?: number }): object => ({
+  ...(privsep !== undefined && { privsep: String(privsep) }),
+  ...(expire !== undefined && { expire: String(expire) }),
+});
+
 function findToken(cluster: Cluster, ids: { userid: string; tokenid: string }): Token {
   const token = findUser(accessState(cluster), ids.userid).tokens.get(ids.tokenid);
   if (!token) throw failure(`no such token '${ids.tokenid}' for user '${ids.userid}'`);
@@ -40,7 +46,7 @@ export const tokenRoutes = [
       return {
         "full-tokenid": `${params.userid}!${params.tokenid}`,
         value: token.secret,
-        info: { privsep, expire, comment },
+        info: { privsep, comment, ...echo(params) },
       };
     },
   ),
@@ -53,7 +59,7 @@ export const tokenRoutes = [
       token.privsep = params.privsep ?? token.privsep;
       token.expire = params.expire ?? token.expire;
       if (params.comment !== undefined || params.delete) token.comment = keptText(params.comment);
-      if (!params.regenerate) return describeToken(token);
+      if (!params.regenerate) return { ...describeToken(token), ...echo(params) };
       token.secret = randomUUID();
       return { ...describeToken(token), "full-tokenid": `${params.userid}!${params.tokenid}`, value: token.secret };
     });

@@ -1,0 +1,79 @@
+import { once } from "node:events";
+import { type Simulator, type SimulatorOptions, startSimulator } from "../../simulator";
+import { defineCommand, UserError } from "./command";
+
+async function start(options: SimulatorOptions): Promise<Simulator> {
+  try {
+    return await startSimulator(options);
+  } catch (error) {
+    const { code, syscall, message } = error as NodeJS.ErrnoException;
+    if (syscall !== "listen") throw new UserError(`Cannot start the simulator: ${message}`);
+    const cause = code === "EADDRINUSE" ? "is in use" : "is not open to you";
+    throw new UserError(`Port ${options.port} ${cause}. Pass another --port, or leave it out to take a free one.`);
+  }
+}
+
+async function untilStopped(): Promise<void> {
+  const listening = new AbortController();
+  await Promise.race(["SIGINT", "SIGTERM"].map((name) => once(process, name, { signal: listening.signal })));
+  listening.abort();
+}
+
+export const command = defineCommand({
+  description: "Serves on 127.0.0.1 until it is stopped, and forgets everything then. No guest really runs.",
+  options: {
+    port: {
+      type: "integer",
+      placeholder: "N",
+      min: 0,
+      max: 65535,
+      description: "Port to serve on (default: a free one)",
+    },
+    nodes: {
+      type: "integer",
+      placeholder: "N",
+      min: 1,
+      max: 32,
+      description: "Number of nodes, named pve1 and up (default: 1)",
+    },
+    pve: {
+      type: "string",
+      placeholder: "8|9",
+      choices: ["8", "9"],
+      description: "Major version of Proxmox VE (default: 9)",
+    },
+    guests: {
+      type: "string",
+      placeholder: "DIR",
+      description: "Load the files named VMID.qemu.conf and VMID.lxc.conf in DIR",
+    },
+  },
+  examples: ["pulumi-proxmox simulate --nodes 3", "pulumi-proxmox simulate --guests ./templates --json"],
+
+  async run({ options, json, terminal }) {
+    const pve = options.pve === "8" ? 8 : 9;
+    const simulator = await start({
+      port: options.port,
+      nodes: options.nodes,
+      pve,
+      guestsDir: options.guests,
+      logRequests: false,
+    });
+    const { endpoint, apiToken, username, password, fingerprint } = simulator;
+    const stopped = untilStopped();
+    if (json) {
+      terminal.printJson({ endpoint, apiToken, username, password, fingerprint });
+    } else {
+      const nodes = simulator.cluster.nodes.map(({ name }) => name).join(", ");
+      terminal.note(
+        `Simulating Proxmox VE ${pve} (${nodes}) until you press Ctrl-C. To use it, run this in another shell:\n`,
+      );
+      terminal.print(`export PROXMOX_VE_ENDPOINT='${endpoint}'`);
+      terminal.print(`export PROXMOX_VE_API_TOKEN='${apiToken}'`);
+      terminal.print(`export PROXMOX_VE_FINGERPRINTS='${fingerprint}'`);
+      terminal.note(`\nFor settings that only root may change, log in as ${username} with the password ${password}`);
+    }
+    await stopped;
+    await simulator.stop();
+  },
+});
