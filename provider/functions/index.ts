@@ -1,0 +1,13 @@
+import { type FunctionKind, PlainKind, lookupsOf } from "../lifecycle";
+import { resources } from "../resources";
+import { getApi } from "./api";
+import { getNodes } from "./nodes";
+import { getVersion } from "./version";
+
+const handWritten: FunctionKind[] = [getVersion, getNodes, getApi];
+
+let all: FunctionKind[] | undefined;
+
+/** Built on first use, as most runs call none. */
+export const allFunctions = (): FunctionKind[] =>
+  (all ??= [...handWritten, ...resources.flatMap((kind) => (kind instanceof PlainKind ? lookupsOf(kind) : []))]);

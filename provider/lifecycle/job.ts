@@ -1,0 +1,93 @@
+import {
+  type Bound,
+  type Config,
+  type Device,
+  type Fields,
+  isDevice,
+  isPresent,
+  isWithinAny,
+  rootOf,
+  spotsIn,
+} from "../fields";
+import { type Change, type Plan, withWriteOnly, writeOnlyKeys } from "../plan";
+import type { Context, Job, PathLike, ResourceKind } from "./kind";
+import { type Ledger, emptyLedger } from "./ledger";
+import { type Planning, toPath } from "./program";
+
+/** Reads an object into its ledger. False if it is gone. */
+export async function observe(context: Context, kind: ResourceKind, ledger: Ledger, inputs: object): Promise<boolean> {
+  const reported = await kind.read(context, ledger, inputs);
+  if (reported) ledger.live = withWriteOnly(kind.fields, reported, ledger.live);
+  return reported !== undefined;
+}
+
+/** The ledger of an object that we meet for the first time: its baseline is what it is now. */
+export async function meet(context: Context, kind: ResourceKind, id: string): Promise<Ledger | undefined> {
+  await kind.checkId(context, id);
+  const ledger = emptyLedger(id);
+  return (await observe(context, kind, ledger, {})) ? { ...ledger, baseline: ledger.live } : undefined;
+}
+
+const markOf = ({ node, key }: Bound<Device>, config: Config): string =>
+  node.options.volumeOf?.(config[key] ?? "") ?? "";
+
+export class RunningJob implements Job<Fields> {
+  /** The devices that we added or are about to. Our own work may rename their volumes, so they are marked anew after each read. */
+  private readonly ours = new Map<string, Bound<Device>>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly planning: Planning,
+    readonly ledger: Ledger,
+  ) {
+    for (const spot of spotsIn(rootOf(planning.kind.fields), ledger.live).filter(isDevice)) {
+      if (ledger.added[spot.key] === markOf(spot, ledger.live)) this.ours.set(spot.key, spot);
+    }
+  }
+
+  get inputs(): Job<Fields>["inputs"] {
+    return this.planning.program.values as Job<Fields>["inputs"];
+  }
+
+  get oldInputs(): Job<Fields>["oldInputs"] {
+    return this.planning.earlier.values as Job<Fields>["oldInputs"];
+  }
+
+  get defaultName(): string | undefined {
+    return this.planning.program.defaultName;
+  }
+
+  plan(): Plan {
+    const plan = this.planning.plan(this.ledger);
+    for (const { added } of plan.changes) if (added) this.ours.set(added.key, added);
+    return plan;
+  }
+
+  planUndoing(): Plan {
+    return this.planning.planUndoing(this.ledger);
+  }
+
+  isIgnored(path: PathLike): boolean {
+    return isWithinAny(toPath(path), this.planning.ignored);
+  }
+
+  async reread(context = this.context): Promise<boolean> {
+    const { ledger } = this;
+    if (!(await observe(context, this.planning.kind, ledger, this.inputs))) return false;
+    const isInherited = (spot: Bound<Device>): boolean =>
+      isPresent(spot, ledger.baseline) && markOf(spot, ledger.baseline) === markOf(spot, ledger.live);
+    const added = [...this.ours.values()].filter((spot) => isPresent(spot, ledger.live) && !isInherited(spot));
+    ledger.added = Object.fromEntries(added.map((spot) => [spot.key, markOf(spot, ledger.live)]));
+    return true;
+  }
+
+  wrote(changes: readonly Change[]): void {
+    const live = { ...this.ledger.live };
+    for (const { key, after } of changes) {
+      if (!writeOnlyKeys(this.planning.kind.fields).some((hidden) => hidden.key === key)) continue;
+      if (after === undefined) delete live[key];
+      else live[key] = after;
+    }
+    this.ledger.live = live;
+  }
+}

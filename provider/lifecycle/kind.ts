@@ -1,0 +1,149 @@
+import type { Config, Fields, Inputs, Path, Spot, Values } from "../fields";
+import type { Change, Plan, PlanRequest } from "../plan";
+import type { Pve } from "../pve";
+import type { Ledger } from "./ledger";
+import type { ProviderSettings } from "./settings";
+
+export interface Context {
+  readonly pve: Pve;
+  readonly settings: ProviderSettings;
+  /** Whether this run only previews. What it would create does not exist, but is in `planned`. */
+  readonly preview: boolean;
+  /** The outputs, as far as known, of what this preview would create of a kind such as "index:Pool". */
+  planned(token: string): readonly Readonly<Record<string, unknown>>[];
+}
+
+/** A property's path, as steps or in Pulumi's spelling. */
+export type PathLike = Path | string;
+
+/** A look at a program's inputs. Mistakes are collected and shown together, each after its path. */
+export interface Inspection<F extends Fields> {
+  /** Without the values that are not known yet, or that were found invalid. */
+  readonly inputs: Values<F>;
+  /** Whether the value, or a part of it, is stated but missing from `inputs`. */
+  readonly isUnknown: (path: PathLike) => boolean;
+  /** Whether the program states it, known or not. */
+  readonly isStated: (path: PathLike) => boolean;
+  readonly refuse: (path: PathLike, message: string) => void;
+  readonly warn: (path: PathLike, message: string) => void;
+}
+
+/** A look at a create or an update before it happens: in the preview, and again right before the first write. */
+export interface Review<F extends Fields> extends Inspection<F> {
+  readonly creating: boolean;
+  readonly oldInputs: Values<F>;
+  readonly ledger: Readonly<Ledger>;
+  /** The object as it is, or what a new one starts from. */
+  readonly before: Config;
+  /** False when a new object will have more than `before` shows. */
+  readonly complete: boolean;
+  readonly plan: Plan;
+  /** The fields whose value is not known yet. */
+  readonly unknown: readonly Spot[];
+  /** Announces downtime or a loss of data. An update fails if it finds one that the preview could not have seen. */
+  readonly disrupt: (what: string, path: PathLike, message: string) => void;
+  /** Makes an output unknown in the preview. */
+  readonly unsettle: (path: PathLike) => void;
+  /** Makes the output of a key known in the preview. */
+  readonly predict: (key: string, raw: string) => void;
+}
+
+/** What a new object starts from, before anything declared is laid over it. */
+export interface Origin {
+  readonly config: Config;
+  readonly complete: boolean;
+}
+
+/** A create, update or delete under way. What it puts in the ledger reaches state even if it then fails. */
+export interface Job<F extends Fields> {
+  readonly inputs: Inputs<F>;
+  readonly oldInputs: Values<F>;
+  /** The valid name for an object whose program gave none. */
+  readonly defaultName?: string;
+  readonly ledger: Ledger;
+  /** What is left to do, given the object as last read. */
+  plan(): Plan;
+  /** What it takes to put back all that was ever declared. */
+  planUndoing(): Plan;
+  /** Whether the path is under `ignoreChanges`. */
+  isIgnored(path: PathLike): boolean;
+  /** Reads the object again into the ledger. False if it is gone. */
+  reread(): Promise<boolean>;
+  /** Notes that changes were written, which for passwords is all that we will ever know. */
+  wrote(changes: readonly Change[]): void;
+}
+
+/** A difference that is not in PVE's options, such as a file's content or a node that is no longer allowed. */
+export interface Difference {
+  readonly path: PathLike;
+  readonly replace?: boolean;
+}
+
+export interface Listed {
+  readonly id: string;
+  /** A suggestion for the resource's Pulumi name. */
+  readonly name?: string;
+  /** PVE ships with it, so nobody would import it unasked. */
+  readonly builtIn?: boolean;
+}
+
+/** All that the driver needs of one kind of resource. Most kinds get it from `resource`. */
+export interface ResourceKind<F extends Fields = Fields> {
+  /** "index:Pool" */
+  readonly token: string;
+  readonly description: string;
+  /** TypeScript statements, with `proxmox` in scope. */
+  readonly example: string;
+  /** An id as `pulumi import` takes it. */
+  readonly importId: string;
+  readonly fields: F;
+  readonly since?: string;
+
+  /** Checks across fields that need no request. */
+  validate?(inspection: Inspection<F>): void;
+  overlays?(settings: ProviderSettings): PlanRequest["overlays"];
+  differences?(
+    inspection: Inspection<F>,
+    ledger: Readonly<Ledger>,
+    oldInputs: Values<F>,
+  ): Difference[] | Promise<Difference[]>;
+  /** Whether a replacement would collide with the object that it replaces. */
+  collides(inspection: Inspection<F>, ledger: Readonly<Ledger>): boolean;
+  /** `replaced` is the id of the object that this one replaces, where the engine lets us know. */
+  origin(
+    context: Context,
+    inspection: Inspection<F>,
+    naming: { defaultName?: string; replaced?: string },
+  ): Promise<Origin>;
+  review?(context: Context, review: Review<F>): void | Promise<void>;
+  /** Throws, with the id to use, unless this is the one spelling of an id. */
+  checkId(context: Context, id: string): void | Promise<void>;
+
+  /** Sets `job.ledger.id` as soon as the object is known to exist and to be ours. */
+  create(context: Context, job: Job<F>): Promise<void>;
+  /** Undefined only with proof that it is gone. On import the ledger holds nothing but the id. */
+  read(context: Context, ledger: Ledger, inputs: Values<F>): Promise<Config | undefined>;
+  update(context: Context, job: Job<F>): Promise<void>;
+  delete(context: Context, job: Job<F>): Promise<void>;
+  /** Brings what only reports, such as a guest's addresses, up to date in the ledger. Called last, and never waits. */
+  report?(context: Context, ledger: Ledger): Promise<void>;
+  list?(context: Context): Promise<Listed[]>;
+}
+
+/** A function that programs can call. It only reads. */
+export interface FunctionKind<A extends Fields = Fields, R extends Fields = Fields> {
+  /** "index:getNodes" */
+  readonly token: string;
+  readonly description: string;
+  readonly example: string;
+  readonly args: A;
+  readonly result: R;
+  /** The prefix of its result's type names, where it shares the types of a resource. */
+  readonly typeOwner?: string;
+  run(context: Context, args: Inputs<A>): Promise<Values<R>>;
+}
+
+export const defineFunction = <A extends Fields, R extends Fields>(
+  token: string,
+  definition: Omit<FunctionKind<A, R>, "token">,
+): FunctionKind => ({ token, ...definition });

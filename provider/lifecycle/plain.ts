@@ -1,0 +1,222 @@
+import { type Config, type Fields, type Key, type Values, isOption, rootOf, spotsIn, toConfig } from "../fields";
+import { type Plan, scratchBaseline } from "../plan";
+import { UnknownOutcomeError, isDigestMismatch, isMissing } from "../pve";
+import type { Known, PlainApi, PlainDefinition, Write } from "./definition";
+import { Identity } from "./identity";
+import type { Context, Difference, Inspection, Job, Listed, Origin, ResourceKind, Review } from "./kind";
+import { type Ledger, UNFINISHED } from "./ledger";
+import { parametersOf } from "./params";
+import { modelSettings } from "./program";
+
+/** How often a write is looked into and tried again after a lost reply or somebody else's edit. */
+const ATTEMPTS = 4;
+
+/** A resource that is one object in PVE, with an id that follows from its fields. */
+export const resource = <F extends Fields>(token: string, definition: PlainDefinition<F>): PlainKind =>
+  new PlainKind(token, definition as unknown as PlainDefinition<Fields>);
+
+export class PlainKind implements ResourceKind {
+  readonly description: string;
+  readonly example: string;
+  readonly importId: string;
+  readonly since?: string;
+  readonly identity: Identity<Fields>;
+  private allFields?: Fields;
+
+  constructor(
+    readonly token: string,
+    private readonly definition: PlainDefinition<Fields>,
+  ) {
+    ({ description: this.description, example: this.example, importId: this.importId, since: this.since } = definition);
+    this.identity = new Identity(definition.fields, definition.id);
+  }
+
+  get fields(): Fields {
+    const { fields } = this.definition;
+    const hasOptions = (): boolean =>
+      spotsIn(rootOf(fields), {}).some((spot) => isOption(spot) && spot.traits.effect !== "replace");
+    return (this.allFields ??= hasOptions() ? { ...fields, ...modelSettings } : fields);
+  }
+
+  validate(inspection: Inspection<Fields>): void {
+    this.definition.validate?.(inspection);
+  }
+
+  async differences(inspection: Inspection<Fields>, ledger: Ledger, oldInputs: Values<Fields>): Promise<Difference[]> {
+    return (await this.definition.differences?.(inspection, ledger, oldInputs)) ?? [];
+  }
+
+  checkId(_: Context, id: string): void {
+    this.identity.check(id, this.importId);
+  }
+
+  collides(inspection: Inspection<Fields>, { id }: Ledger): boolean {
+    const key = this.knownKey(inspection);
+    return key === undefined || this.identity.idOf(key) === id;
+  }
+
+  async origin(context: Context, inspection: Inspection<Fields>, { replaced }: { replaced?: string }): Promise<Origin> {
+    const { alwaysExists, startingValues = {} } = this.definition;
+    const key = this.knownKey(inspection);
+    if (!context.preview || key === undefined) return { config: startingValues, complete: false };
+    // What it belongs to may itself be only planned, so a failed look proves nothing yet.
+    const found = await this.find(context, key, { inputs: inspection.inputs, memo: {} }).catch(async () => {
+      await context.pve.version();
+      return undefined;
+    });
+    if (alwaysExists) return { config: found ?? {}, complete: found !== undefined };
+    const id = this.identity.idOf(key);
+    // Only a warning: under `up --replace` the object in the way may be the very one that is deleted first.
+    if (found && id !== replaced && !this.definition.overwrites?.(inspection.inputs))
+      inspection.warn([], this.taken(id));
+    return { config: startingValues, complete: false };
+  }
+
+  review(context: Context, review: Review<Fields>): void | Promise<void> {
+    return this.api(context).review?.(review);
+  }
+
+  read(context: Context, { id, memo }: Ledger, inputs: Values<Fields>): Promise<Config | undefined> {
+    return this.find(context, this.identity.keyOf(id), { inputs, memo });
+  }
+
+  async create(context: Context, job: Job<Fields>): Promise<void> {
+    const key = this.identity.keyIn(job.inputs);
+    const id = this.identity.idOf(key);
+    const { ledger } = job;
+    // Two resources of one program with the same id must not both find it free.
+    await context.pve.exclusive(`create ${this.token} ${id}`, async () => {
+      const found = await this.find(context, key, { inputs: job.inputs, memo: {} });
+      if (this.definition.alwaysExists) {
+        if (!found) throw new Error(`${id} does not exist. Create it first, or correct the fields that name it.`);
+        Object.assign(ledger, { id, baseline: found, live: found });
+        await job.reread();
+        ledger.baseline = ledger.live;
+      } else if (found && !this.definition.overwrites?.(job.inputs)) {
+        throw new Error(this.taken(id));
+      } else {
+        await this.make(context, job, key, found === undefined);
+      }
+    });
+    // A route may take some options only in an update.
+    await this.update(context, job);
+  }
+
+  private async make(context: Context, job: Job<Fields>, key: Key<Fields>, wasFree: boolean): Promise<void> {
+    const { ledger } = job;
+    const { startingValues = {} } = this.definition;
+    const plan = job.plan();
+    const claim = async (): Promise<void> => {
+      ledger.id = this.identity.idOf(key);
+      ledger.live = { ...ledger.live, ...this.identity.configOf(key) };
+      if (!(await job.reread()))
+        throw new Error(`PVE accepted ${ledger.id}, but does not list it. Check that the login may read it.`);
+      ledger.baseline = scratchBaseline(this.fields, job.inputs, ledger.live, startingValues);
+    };
+    for (let attempt = 1; ; attempt++) {
+      try {
+        await this.api(context).create?.(key, {
+          ...this.writeOf(job, plan),
+          ...parametersOf(plan.changes, startingValues),
+        });
+        break;
+      } catch (error) {
+        const lost = error instanceof UnknownOutcomeError;
+        const rival = !lost && error instanceof Error && /already (exists|defined|in use)/i.test(error.message);
+        const made = wasFree && !rival && (await this.exists(context, key, job).catch(() => false));
+        if (made) await claim();
+        if (made && lost) return;
+        if (!lost || attempt === ATTEMPTS) throw error;
+      }
+    }
+    job.wrote(plan.changes);
+    await claim();
+  }
+
+  async update(context: Context, job: Job<Fields>): Promise<void> {
+    await this.converge(context, job, () => job.plan());
+    const api = this.api(context);
+    if (!api.act) return;
+    await api.act(this.identity.keyOf(job.ledger.id), this.writeOf(job, job.plan()));
+    await job.reread();
+  }
+
+  async delete(context: Context, job: Job<Fields>): Promise<void> {
+    if (this.definition.alwaysExists)
+      return (await job.reread()) ? this.converge(context, job, () => job.planUndoing()) : undefined;
+    const { id, memo, live, baseline } = job.ledger;
+    const key = this.identity.keyOf(id);
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return void (await this.api(context).delete?.(key, { inputs: job.inputs, memo, live, baseline }));
+      } catch (error) {
+        // PVE's word for a missing object varies by route, and may be about some other object: look.
+        if (!(await this.exists(context, key, job).catch(() => !isMissing(error)))) return;
+        if (!(error instanceof UnknownOutcomeError) || attempt === ATTEMPTS) throw error;
+      }
+    }
+  }
+
+  async list(context: Context): Promise<Listed[]> {
+    const keys = (await this.api(context).list?.()) ?? [];
+    return keys.map(({ builtIn, ...key }) => ({ id: this.identity.idOf(key), builtIn }));
+  }
+
+  private async converge(context: Context, job: Job<Fields>, planOf: () => Plan): Promise<void> {
+    const api = this.api(context);
+    for (let attempt = 1; ; attempt++) {
+      const plan = planOf();
+      if (plan.changes.length === 0 || !api.update) return;
+      try {
+        await api.update(this.identity.keyOf(job.ledger.id), this.writeOf(job, plan));
+        job.wrote(plan.changes);
+        return void (await job.reread());
+      } catch (error) {
+        const worthALook = error instanceof UnknownOutcomeError || isDigestMismatch(error);
+        if (!worthALook || attempt === ATTEMPTS || !(await job.reread())) throw error;
+      }
+    }
+  }
+
+  private writeOf({ inputs, oldInputs, ledger }: Job<Fields>, { changes, target }: Plan): Write<Fields> {
+    const { live: before, baseline, memo, owed } = ledger;
+    return {
+      ...parametersOf(changes),
+      inputs,
+      oldInputs,
+      memo,
+      before,
+      after: target,
+      baseline,
+      changes,
+      unfinished: owed.includes(UNFINISHED),
+    };
+  }
+
+  async find(context: Context, key: Key<Fields>, known: Known<Fields>): Promise<Config | undefined> {
+    const reply = await this.api(context).read(key, known);
+    return reply ? { ...known.memo, ...toConfig(reply), ...this.identity.configOf(key) } : undefined;
+  }
+
+  private async exists(context: Context, key: Key<Fields>, { inputs, ledger }: Job<Fields>): Promise<boolean> {
+    return (await this.find(context, key, { inputs, memo: ledger.memo })) !== undefined;
+  }
+
+  private knownKey({ inputs, isUnknown }: Inspection<Fields>): Key<Fields> | undefined {
+    const open = Object.entries(this.identity.fields).some(
+      ([name, { options }]) => isUnknown([name]) || (options.always && inputs[name] === undefined),
+    );
+    return open ? undefined : this.identity.keyIn(inputs);
+  }
+
+  private api(context: Context): PlainApi<Fields> {
+    return this.definition.api(context.pve, context);
+  }
+
+  private taken(id: string): string {
+    return (
+      `"${id}" already exists, and a create never adopts what it finds. To manage it, set the resource option import: "${id}"; ` +
+      "if this is a replacement, set deleteBeforeReplace: true."
+    );
+  }
+}

@@ -1,0 +1,246 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Finding, type Tree, formatPath, secretPaths, validate } from "../fields";
+import {
+  type ChangeRequest,
+  type CheckRequest,
+  type CheckResult,
+  type CreateRequest,
+  type DiffResult,
+  type Failure,
+  type Host,
+  type PropertyDiff,
+  type ResourceProvider,
+  type Saved,
+  type StateRequest,
+  parseUrn,
+} from "../plugin/protocol";
+import { type WireObject, unwrap, wrap } from "../plugin/values";
+import { type Clock, Cluster } from "../pve";
+import { check } from "./check";
+import { diff } from "./diff";
+import { Refusal, describeFinding } from "./findings";
+import type { Context, FunctionKind, ResourceKind } from "./kind";
+import { loadLedger } from "./ledger";
+import { Planning, Program } from "./program";
+import { importResource, refresh } from "./read";
+import { redactor } from "./redact";
+import { type ProviderSettings, configValues, resolveSettings, withSecretsMarked } from "./settings";
+import { create, remove, reviewCreate, update } from "./write";
+
+export interface Catalogue {
+  readonly resources: readonly ResourceKind[];
+  readonly functions: readonly FunctionKind[];
+  schema(): object;
+}
+
+const toFailures = (findings: readonly Finding[]): Failure[] =>
+  findings.map((finding) => ({ property: formatPath(finding.path), reason: finding.message }));
+
+/** Answers the engine for every kind of resource. One instance serves one run. */
+export class Provider implements ResourceProvider {
+  private connection?: { cluster: Cluster; settings: ProviderSettings };
+  private readonly cancellation = new AbortController();
+  /** A Diff that follows no Check belongs to a refresh. */
+  private readonly checked = new Set<string>();
+  /** By URN, the id of what is about to be replaced. */
+  private readonly replaced = new Map<string, string>();
+  private readonly planned = new Map<string, Tree[]>();
+
+  constructor(
+    private readonly catalogue: Catalogue,
+    private readonly host: Host,
+    private readonly world: { env: NodeJS.ProcessEnv; clock?: Clock } = { env: process.env },
+  ) {}
+
+  schema(): string {
+    return JSON.stringify(this.catalogue.schema());
+  }
+
+  checkConfig(news: WireObject): CheckResult {
+    return { inputs: withSecretsMarked(news), failures: toFailures(resolveSettings(news, this.world.env).problems) };
+  }
+
+  /** Never a replacement, which would replace every resource; never "no change" either, or the old one stays in use. */
+  diffConfig(olds: WireObject, news: WireObject): DiffResult {
+    const [before, after] = [olds, news].map((config): Tree => ({
+      ...configValues(config).values,
+      version: config.version,
+    }));
+    const changed = Object.keys({ ...before, ...after }).filter(
+      (key) => !isDeepStrictEqual(before?.[key], after?.[key]),
+    );
+    if (changed.includes("endpoint") && before?.endpoint && after?.endpoint) {
+      const warning =
+        "The endpoint has changed. The stack's resources will be looked for there: make sure that it is the same cluster.";
+      this.host.log("warning", "", warning);
+    }
+    const detail = (key: string): PropertyDiff => ({
+      kind: before?.[key] === undefined ? "add" : key in news ? "update" : "delete",
+      inputDiff: true,
+    });
+    return { changed: changed.length > 0, details: Object.fromEntries(changed.map((key) => [key, detail(key)])) };
+  }
+
+  configure(config: WireObject): void {
+    const { settings, problems } = resolveSettings(config, this.world.env);
+    if (problems.length > 0) throw new Refusal(problems);
+    this.connection = { settings, cluster: new Cluster(settings, this.world.clock) };
+  }
+
+  cancel(): void {
+    this.cancellation.abort(new Error("Cancelled."));
+  }
+
+  close(): void {
+    this.connection?.cluster.close();
+  }
+
+  async invoke(token: string, wire: WireObject): Promise<{ result?: WireObject; failures: Failure[] }> {
+    const kind = byToken(this.catalogue.functions, token);
+    const args = new Program(kind.args, wire);
+    const failures = toFailures(validate(kind.args, args.values));
+    if (failures.length > 0) return { failures };
+    const values = await this.run({ urn: "" }, [args], (context) =>
+      kind.run(context, args.values as Parameters<FunctionKind["run"]>[1]),
+    );
+    return { result: wrap({ values, secret: secretPaths(kind.result, values), unknown: [] }), failures };
+  }
+
+  async check(request: CheckRequest): Promise<CheckResult> {
+    const { urn, olds } = request;
+    this.checked.add(urn);
+    const kind = this.kindOf(urn);
+    const { inputs, findings, usable } = check(kind, request, parseUrn(urn).name);
+    const redact = redactor(new Program(kind.fields, inputs));
+    for (const warning of findings.warnings) this.host.log("warning", urn, redact(describeFinding(warning)));
+
+    // Checks run one at a time, so requests wait for Create, unless it will never come to report its share of the mistakes.
+    if (findings.refusals.length > 0 && Object.keys(olds).length === 0) {
+      const planning = this.planning(urn, wrap({ ...usable, secret: [] }), {});
+      const more = await this.run({ urn, preview: true }, [], (context) => reviewCreate(context, planning)).catch(
+        () => undefined,
+      );
+      const known = new Set(findings.refusals.map(({ path }) => formatPath(path)));
+      findings.refusals.push(...(more?.verdict.refusals ?? []).filter(({ path }) => !known.has(formatPath(path))));
+    }
+    return {
+      inputs,
+      failures: toFailures(findings.refusals).map((failure) => ({ ...failure, reason: redact(failure.reason) })),
+    };
+  }
+
+  async diff({ urn, id, state, news, oldInputs, ignoreChanges }: ChangeRequest): Promise<DiffResult> {
+    const ledger = loadLedger(id, state);
+    // Another provider's state, brought by an alias. Only an update can swap its outputs for ours.
+    if (!ledger) return { changed: true, details: {} };
+    const result = await diff(this.planning(urn, news, oldInputs, ignoreChanges), ledger, !this.checked.has(urn));
+    if (Object.values(result.details).some(({ replace }) => replace)) this.replaced.set(urn, id);
+    return result;
+  }
+
+  async create(request: CreateRequest): Promise<Saved> {
+    const planning = this.planning(request.urn, request.news, {});
+    const saved = await this.run(request, [planning.program], (context) =>
+      create(context, planning, this.replaced.get(request.urn)),
+    );
+    if (request.preview) this.notePlanned(planning.kind, saved);
+    return saved;
+  }
+
+  read(request: StateRequest): Promise<(Saved & { inputs: WireObject }) | undefined> {
+    const { urn, id, state, oldInputs } = request;
+    const ledger = loadLedger(id, state);
+    const planning = this.planning(urn, oldInputs, oldInputs);
+    return this.run(request, [planning.program], (context) =>
+      ledger ? refresh(context, planning, ledger) : importResource(context, planning.kind, id),
+    );
+  }
+
+  async update(request: ChangeRequest): Promise<Saved> {
+    const { urn, id, state, news, oldInputs, ignoreChanges } = request;
+    const ledger = loadLedger(id, state);
+    const planning = this.planning(urn, news, ledger ? oldInputs : {}, ignoreChanges);
+    const saved = await this.run(request, [planning.program, planning.earlier], (context) =>
+      update(context, planning, id, ledger),
+    );
+    if (request.preview) this.notePlanned(planning.kind, saved);
+    return saved;
+  }
+
+  delete(request: StateRequest): Promise<void> {
+    const { urn, id, state, oldInputs } = request;
+    const ledger = loadLedger(id, state);
+    const inputs = ledger ? oldInputs : {};
+    const planning = this.planning(urn, inputs, inputs);
+    return this.run(request, [planning.program], (context) => remove(context, planning, id, ledger));
+  }
+
+  private notePlanned({ token }: ResourceKind, { state }: Saved): void {
+    const { __ledger, ...outputs } = state;
+    const planned = this.planned.get(token) ?? [];
+    planned.push(unwrap(outputs).values);
+    this.planned.set(token, planned);
+  }
+
+  private kindOf(urn: string): ResourceKind {
+    return byToken(this.catalogue.resources, parseUrn(urn).type);
+  }
+
+  private get connected(): { cluster: Cluster; settings: ProviderSettings } {
+    if (!this.connection) throw new Error("The provider was asked for work before it was configured.");
+    return this.connection;
+  }
+
+  private planning(urn: string, news: WireObject, olds: WireObject, ignoreChanges?: readonly string[]): Planning {
+    const kind = this.kindOf(urn);
+    const program = new Program(kind.fields, news);
+    return new Planning(
+      kind,
+      this.connected.settings,
+      program,
+      olds === news ? program : new Program(kind.fields, olds),
+      ignoreChanges,
+    );
+  }
+
+  /** Runs one operation under its timeout, with the programs' secrets kept out of all that it says. */
+  private async run<T>(
+    { urn, preview = false, timeoutSeconds }: Pick<CreateRequest, "urn" | "preview" | "timeoutSeconds">,
+    programs: Program[],
+    work: (context: Context) => Promise<T>,
+  ): Promise<T> {
+    const { cluster, settings } = this.connected;
+    const redact = redactor(...programs);
+    const deadline = new AbortController();
+    const timedOut = (): void =>
+      deadline.abort(new Error(`Timed out after ${timeoutSeconds}s. Raise customTimeouts to allow more.`));
+    const timer = timeoutSeconds ? setTimeout(timedOut, timeoutSeconds * 1000) : undefined;
+    let lastStatus = "";
+    const pve = cluster.session({
+      signal: AbortSignal.any([this.cancellation.signal, deadline.signal]),
+      status: (message) => {
+        if (message !== lastStatus) this.host.log("status", urn, redact(message));
+        lastStatus = message;
+      },
+      warn: (message) => this.host.log("warning", urn, redact(message)),
+    });
+    try {
+      return await work({ pve, settings, preview, planned: (token) => this.planned.get(token) ?? [] });
+    } catch (error) {
+      if (!(error instanceof Error)) throw error;
+      error.message = redact(
+        pve.signal.aborted && lastStatus ? `${error.message}\nThe last step was: ${lastStatus}` : error.message,
+      );
+      throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}
+
+function byToken<Kind extends { token: string }>(kinds: readonly Kind[], token: string): Kind {
+  const found = kinds.find((kind) => `proxmox:${kind.token}` === token);
+  if (!found)
+    throw new Error(`This version of pulumi-proxmox has no ${token}. Use the plugin of the same version as the SDK.`);
+  return found;
+}

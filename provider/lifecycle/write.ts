@@ -1,0 +1,142 @@
+import { formatPath } from "../fields";
+import { PartialFailure, type Saved } from "../plugin/protocol";
+import { ApiError } from "../pve";
+import { Refusal, describeFinding } from "./findings";
+import { RunningJob, meet, observe } from "./job";
+import type { Context } from "./kind";
+import { type Ledger, UNFINISHED, emptyLedger, owe } from "./ledger";
+import { forecast, stateOf } from "./outputs";
+import type { Planning } from "./program";
+import { Verdict, replaces, review } from "./review";
+
+/** How long a failed or cancelled run may take to see what it leaves behind. */
+const LAST_LOOK_MS = 5000;
+
+/** Finds what a new object starts from, and reviews the plan against that. */
+export async function reviewCreate(context: Context, planning: Planning, replaced?: string) {
+  const { kind, program } = planning;
+  const verdict = new Verdict();
+  const inspection = verdict.inspect(program.values, program.unknown);
+  const origin = await kind.origin(context, inspection, { defaultName: program.defaultName, replaced });
+  const ledger = { ...emptyLedger(), baseline: origin.config, live: origin.config };
+  return {
+    origin,
+    ledger,
+    ...(await review(context, planning, ledger, { creating: true, complete: origin.complete, verdict })),
+  };
+}
+
+export async function create(context: Context, planning: Planning, replaced?: string): Promise<Saved> {
+  const reviewed = await reviewCreate(context, planning, replaced);
+  const { ledger, origin, verdict } = reviewed;
+  pronounce(context, verdict);
+  if (context.preview) return { id: "", state: forecast(planning.program, ledger, reviewed, origin) };
+  return carryOut(context, planning, ledger, "create");
+}
+
+export async function update(
+  context: Context,
+  planning: Planning,
+  id: string,
+  stored: Ledger | undefined,
+): Promise<Saved> {
+  const { kind, program } = planning;
+  const ledger = stored ?? (await meet(context, kind, id));
+  const previewed = ledger && structuredClone(ledger);
+  if (!previewed || (stored && !context.preview && !(await observe(context, kind, ledger, planning.earlier.values)))) {
+    throw new Error(`${id} no longer exists in PVE. Run "pulumi up --refresh" to create it again.`);
+  }
+
+  const reviewed = await review(context, planning, ledger, { creating: false });
+  for (const { spot } of reviewed.plan.changes.flatMap(({ edits }) => edits).filter(replaces)) {
+    reviewed.verdict.refusals.push({
+      path: spot.path,
+      message: `differs in PVE, and only a replacement can change it. ${LOOK_AGAIN}`,
+    });
+  }
+  if (!context.preview) await refuseSurprises(context, planning, previewed, reviewed.verdict);
+  pronounce(context, reviewed.verdict);
+  if (context.preview) return { id, state: forecast(program, ledger, reviewed) };
+  return carryOut(context, planning, ledger, "update");
+}
+
+const LOOK_AGAIN = 'Nothing was changed. Run "pulumi up --refresh" to see it in the preview first.';
+
+/** The preview saw state, not PVE. What only PVE's present condition calls for must be previewed first. */
+async function refuseSurprises(
+  context: Context,
+  planning: Planning,
+  previewed: Ledger,
+  actual: Verdict,
+): Promise<void> {
+  if (actual.disruptions.size === 0) return;
+  const { verdict } = await review(context, planning, previewed, { creating: false });
+  for (const [what, message] of actual.disruptions) {
+    if (verdict.disruptions.has(what)) continue;
+    actual.refusals.push({
+      path: [],
+      message: `It has changed in PVE since the last refresh, and now: ${message} ${LOOK_AGAIN}`,
+    });
+  }
+}
+
+function pronounce({ pve }: Context, { refusals, warnings }: Verdict): void {
+  if (refusals.length > 0) throw new Refusal(refusals);
+  for (const line of new Set(warnings.map(describeFinding))) pve.warn(line);
+}
+
+/** Whatever fails, an object that exists reaches state, with the steps that it is still owed. */
+async function carryOut(
+  context: Context,
+  planning: Planning,
+  ledger: Ledger,
+  verb: "create" | "update",
+): Promise<Saved> {
+  const { kind, program } = planning;
+  const job = new RunningJob(context, planning, ledger);
+  try {
+    await kind[verb](context, job);
+    await kind.report?.(context, ledger);
+  } catch (error) {
+    const message = explain(error, planning, ledger);
+    if (ledger.id === "") throw new Error(message, { cause: error });
+    const lastLook = { ...context, pve: context.pve.withSignal(AbortSignal.timeout(LAST_LOOK_MS)) };
+    await job.reread(lastLook).catch(() => false);
+    planning.note(ledger, "failed");
+    owe(ledger, UNFINISHED);
+    const saved = { id: ledger.id, state: stateOf(program, ledger) };
+    throw new PartialFailure(
+      `${message}\n${ledger.id} exists and is in the stack's state; the next "pulumi up" goes on from here.`,
+      saved,
+    );
+  }
+  const unmet = planning.plan(ledger).changes.flatMap(({ edits }) => edits.map(({ spot }) => formatPath(spot.path)));
+  if (unmet.length > 0) {
+    context.pve.warn(
+      `PVE did not keep what was written to ${unmet.join(", ")}, so the next preview shows it again. Declare the value that the output shows.`,
+    );
+  }
+  planning.note(ledger, "done");
+  ledger.owed = [];
+  return { id: ledger.id, state: stateOf(program, ledger) };
+}
+
+/** PVE names its own parameters; the user knows them by ours. */
+function explain(error: unknown, planning: Planning, ledger: Ledger): string {
+  if (!(error instanceof Error)) return String(error);
+  if (!(error instanceof ApiError)) return error.message;
+  const keys = Object.keys(error.errors ?? {});
+  const culprits = planning.plan(ledger).changes.filter(({ key }) => keys.includes(key));
+  const paths = culprits.flatMap(({ edits }) => edits.map(({ spot }) => formatPath(spot.path)));
+  return paths.length > 0 ? `${error.message}\nCheck ${paths.join(", ")}.` : error.message;
+}
+
+export async function remove(
+  context: Context,
+  planning: Planning,
+  id: string,
+  stored: Ledger | undefined,
+): Promise<void> {
+  const ledger = stored ?? (await meet(context, planning.kind, id));
+  if (ledger) await planning.kind.delete(context, new RunningJob(context, planning, ledger));
+}

@@ -1,0 +1,36 @@
+import { type Config, type Fields, MASK, type Tree, isDevice, isOption, rootOf, spotsIn, statedIn } from "../fields";
+import { Draft } from "./draft";
+
+/** The baseline of what we made from nothing: our starting values, and what PVE added by itself. */
+export function scratchBaseline(fields: Fields, inputs: Tree, created: Config, startingValues: Config): Config {
+  const draft = new Draft(created);
+  for (const { spot } of statedIn(fields, inputs)) {
+    if (isDevice(spot)) draft.drop(spot, "undeclared");
+    else if (isOption(spot) && draft.has(spot)) draft.set(spot, undefined, "undeclared");
+  }
+  return { ...draft.config, ...startingValues };
+}
+
+/** What PVE reported, with the values that it hides filled in from what we knew before. */
+export function withWriteOnly(fields: Fields, reported: Config, earlier: Config): Config {
+  const config = { ...reported };
+  for (const { key, mode } of writeOnlyKeys(fields)) {
+    if (mode === "masked" && reported[key] === undefined) continue;
+    const known = earlier[key] ?? (mode === "masked" ? MASK : undefined);
+    if (known === undefined) delete config[key];
+    else config[key] = known;
+  }
+  return config;
+}
+
+const found = new WeakMap<Fields, { key: string; mode: "masked" | "hidden" }[]>();
+
+export function writeOnlyKeys(fields: Fields): { key: string; mode: "masked" | "hidden" }[] {
+  const keys =
+    found.get(fields) ??
+    spotsIn(rootOf(fields), {}).flatMap((spot) =>
+      isOption(spot) && spot.node.options.writeOnly ? [{ key: spot.key, mode: spot.node.options.writeOnly }] : [],
+    );
+  found.set(fields, keys);
+  return keys;
+}

@@ -1,0 +1,3 @@
+export * from "./baseline";
+export type { Cause, Change, Edit } from "./draft";
+export * from "./plan";

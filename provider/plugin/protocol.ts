@@ -1,0 +1,96 @@
+import type { WireObject } from "./values";
+
+/** Pulumi's provider protocol, free of protobuf. */
+export interface ResourceProvider {
+  schema(): string;
+  checkConfig(news: WireObject): CheckResult;
+  diffConfig(olds: WireObject, news: WireObject): DiffResult;
+  configure(config: WireObject): void;
+  invoke(token: string, args: WireObject): Promise<{ result?: WireObject; failures: Failure[] }>;
+  check(request: CheckRequest): Promise<CheckResult>;
+  diff(request: ChangeRequest): Promise<DiffResult>;
+  create(request: CreateRequest): Promise<Saved>;
+  /** Undefined when the resource is gone. */
+  read(request: StateRequest): Promise<(Saved & { inputs: WireObject }) | undefined>;
+  update(request: ChangeRequest): Promise<Saved>;
+  delete(request: StateRequest): Promise<void>;
+  cancel(): void;
+}
+
+/** The engine, as a provider talks back to it. */
+export interface Host {
+  log(severity: "status" | "warning", urn: string, message: string): void;
+}
+
+export interface Failure {
+  property: string;
+  reason: string;
+}
+
+export interface CheckRequest {
+  urn: string;
+  olds: WireObject;
+  news: WireObject;
+  /** What the stack's auto-naming settings ask for. */
+  autoNaming?: { disabled: boolean; proposedName: string };
+}
+
+export interface CheckResult {
+  inputs: WireObject;
+  failures: Failure[];
+}
+
+export interface CreateRequest {
+  urn: string;
+  news: WireObject;
+  preview?: boolean;
+  /** From `customTimeouts`. The engine does not enforce it. */
+  timeoutSeconds?: number;
+}
+
+export interface StateRequest {
+  urn: string;
+  id: string;
+  state: WireObject;
+  oldInputs: WireObject;
+  timeoutSeconds?: number;
+}
+
+export interface ChangeRequest extends StateRequest, CreateRequest {
+  ignoreChanges?: readonly string[];
+}
+
+export interface PropertyDiff {
+  kind: "add" | "delete" | "update";
+  replace?: boolean;
+  /** Show it against the old inputs rather than the old outputs. */
+  inputDiff?: boolean;
+}
+
+export interface DiffResult {
+  changed: boolean;
+  /** By property path. */
+  details: Record<string, PropertyDiff>;
+  deleteBeforeReplace?: boolean;
+}
+
+export interface Saved {
+  id: string;
+  state: WireObject;
+}
+
+/** A failure after which the resource exists and must stay in state. */
+export class PartialFailure extends Error {
+  constructor(
+    message: string,
+    readonly saved: Saved,
+  ) {
+    super(message);
+  }
+}
+
+/** Older engines send only the URN: `urn:pulumi:stack::project::parent$type::name`. */
+export function parseUrn(urn: string): { type: string; name: string } {
+  const [, , types = "", ...name] = urn.split("::");
+  return { type: types.split("$").at(-1) ?? "", name: name.join("::") };
+}

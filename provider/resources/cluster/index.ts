@@ -1,0 +1,3 @@
+import type { ResourceKind } from "../../lifecycle";
+
+export const resources: ResourceKind[] = [];

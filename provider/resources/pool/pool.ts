@@ -1,0 +1,34 @@
+import { field, identifier, multilineText } from "../../fields";
+import { resource } from "../../lifecycle";
+import type { Pve } from "../../pve";
+import { poolId } from "../common";
+
+export interface PoolReply {
+  poolid: string;
+  comment?: string;
+  members?: { type: string; vmid?: number; storage?: string }[];
+}
+
+/** Nested pools can only be named in the query. */
+export const readPool = async (pve: Pve, poolid: string): Promise<PoolReply | undefined> =>
+  (await pve.getIfExists<PoolReply[]>("/pools", { poolid }))?.[0];
+
+export const pool = resource("index:Pool", {
+  description: "A group of guests and storages, on which permissions can be granted as one.",
+  example: `const pool = new proxmox.Pool("k8s", { comment: "Kubernetes nodes" });`,
+  importId: "k8s",
+  fields: {
+    name: identifier("poolid", "The pool's name; `parent/child` nests it.", poolId),
+    comment: field("comment", multilineText, "Free text.", { unsetWith: "" }),
+  },
+  api: (pve) => ({
+    async read({ name }) {
+      const found = await readPool(pve, name);
+      return found && { comment: found.comment };
+    },
+    create: ({ name }, { set }) => pve.post("/pools", { poolid: name, ...set }),
+    update: ({ name }, { set }) => pve.put("/pools", { poolid: name, ...set }, { repeatable: true }),
+    delete: ({ name }) => pve.delete("/pools", { poolid: name }),
+    list: async () => (await pve.get<PoolReply[]>("/pools")).map(({ poolid }) => ({ name: poolid })),
+  }),
+});

@@ -1,0 +1,71 @@
+import { SchemaWriter } from "./fields/schema";
+import { allFunctions } from "./functions";
+import { type FunctionKind, type ResourceKind, providerFields } from "./lifecycle";
+import { resources } from "./resources";
+import { version } from "./version";
+
+/** The markup from which Pulumi's generators take the example for each language's tooltips. */
+const withExample = ({ description, example }: { description: string; example: string }): string =>
+  [
+    description,
+    "",
+    "{{% examples %}}",
+    "## Example Usage",
+    "{{% example %}}",
+    "```typescript",
+    'import * as proxmox from "pulumi-proxmox";',
+    "",
+    example.trim(),
+    "```",
+    "{{% /example %}}",
+    "{{% /examples %}}",
+  ].join("\n");
+
+function resourceSpec(writer: SchemaWriter, kind: ResourceKind): object {
+  const token = `proxmox:${kind.token}`;
+  const inputs = writer.object(token, kind.fields, "input");
+  return {
+    description: `${withExample(kind)}\n\n## Import\n\n\`\`\`sh\npulumi import ${token} example '${kind.importId}'\n\`\`\``,
+    type: "object",
+    ...writer.object(token, kind.fields, "output"),
+    inputProperties: inputs.properties,
+    requiredInputs: inputs.required,
+  };
+}
+
+function functionSpec(writer: SchemaWriter, kind: FunctionKind): object {
+  const takesArgs = Object.keys(kind.args).length > 0;
+  return {
+    description: withExample(kind),
+    inputs: takesArgs ? { type: "object", ...writer.object(`proxmox:${kind.token}`, kind.args, "input") } : undefined,
+    outputs: { type: "object", ...writer.object(`proxmox:${kind.typeOwner ?? kind.token}`, kind.result, "output") },
+  };
+}
+
+/** The package's schema, from which every SDK is generated. */
+export function packageSchema(): object {
+  const writer = new SchemaWriter();
+  const config = writer.object("proxmox:index:Provider", providerFields, "input").properties;
+  const byToken = <Kind extends { token: string }>(
+    kinds: readonly Kind[],
+    spec: (writer: SchemaWriter, kind: Kind) => object,
+  ): object => Object.fromEntries(kinds.map((kind) => [`proxmox:${kind.token}`, spec(writer, kind)]));
+  return {
+    name: "proxmox",
+    version,
+    displayName: "Proxmox VE",
+    description: "A native Pulumi provider for Proxmox VE.",
+    license: "Apache-2.0",
+    keywords: ["pulumi", "proxmox", "category/infrastructure", "kind/native"],
+    language: {
+      nodejs: { packageName: "pulumi-proxmox", respectSchemaVersion: true },
+      python: { packageName: "pulumi_proxmox_native", respectSchemaVersion: true, pyproject: { enabled: true } },
+      go: { importBasePath: "pulumi-proxmox/sdk/go/proxmox", respectSchemaVersion: true },
+    },
+    config: { variables: config },
+    provider: { description: "A connection to one PVE cluster.", type: "object", inputProperties: config },
+    resources: byToken(resources, resourceSpec),
+    functions: byToken(allFunctions(), functionSpec),
+    types: writer.types,
+  };
+}

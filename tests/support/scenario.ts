@@ -1,0 +1,80 @@
+import type { SimulatorOptions } from "../../simulator";
+import { schemaViolations } from "./api-schema";
+import type { Program } from "./program";
+import { type TestSimulator, startTestSimulator } from "./simulator";
+import { Stack, asRoot } from "./stack";
+
+export interface Stage {
+  program: Program;
+  /** Looks at PVE itself after this stage's `up`. */
+  check?: (simulator: TestSimulator, stack: Stack) => unknown;
+}
+
+/** The life of some resources. Every kind of resource is in one: see tests/lifecycles. */
+export interface Scenario {
+  name: string;
+  simulator?: SimulatorOptions;
+  /** Logs in as root@pam with a password. */
+  root?: boolean;
+  /** What exists beforehand. It may return more provider configuration. */
+  setUp?: (simulator: TestSimulator) => unknown;
+  /** Applied one after another. */
+  stages: Stage[];
+  /** Changes declared fields of the last stage by hand, and gives the drifted paths by resource. */
+  drift?: (simulator: TestSimulator, stack: Stack) => Promise<Record<string, string[]>>;
+  /** Resources that outlive a destroy, because they always exist. */
+  permanent?: string[];
+  /** Looks at PVE after the destroy. */
+  afterDestroy?: (simulator: TestSimulator) => unknown;
+}
+
+export async function startScenario(scenario: Scenario) {
+  const simulator = await startTestSimulator(scenario.simulator);
+  const more = await scenario.setUp?.(simulator);
+  const config = Object.getPrototypeOf(more ?? 0) === Object.prototype ? (more as object) : {};
+  return { simulator, stack: new Stack(simulator, { ...(scenario.root && asRoot(simulator)), ...config }) };
+}
+
+async function live(scenario: Scenario, simulator: TestSimulator, stack: Stack) {
+  for (const { program, check } of scenario.stages) {
+    await stack.up(program);
+    await check?.(simulator, stack);
+  }
+  const last = scenario.stages.at(-1);
+  if (scenario.drift) {
+    const drifted = await scenario.drift(simulator, stack);
+    const steps = Object.fromEntries(Object.entries(drifted).map(([name, paths]) => [name, { op: "update", paths }]));
+    expect((await stack.refresh()).steps).toEqual(steps);
+    await stack.up();
+    await last.check?.(simulator, stack);
+  }
+  await stack.expectImportable();
+
+  // Deleted behind the stack's back, everything comes back with a refresh and an up.
+  const mortal = Object.keys(last.program).filter((name) => !scenario.permanent?.includes(name));
+  const allGone = Object.fromEntries(mortal.map((name) => [name, { op: "delete" }]));
+  await stack.fork().destroy();
+  expect((await stack.refresh()).steps).toMatchObject(allGone);
+  await stack.up();
+
+  const stale = stack.fork();
+  await stack.destroy();
+  await scenario.afterDestroy?.(simulator);
+  expect((await stale.fork().refresh()).steps).toMatchObject(allGone);
+  // Deleting what is gone succeeds.
+  await stale.destroy();
+}
+
+/** Create, update, drift, import, deletion by hand and destroy, with an empty preview demanded after every apply. */
+export function lifecycleTests(scenarios: Scenario[]) {
+  test.each(scenarios)("$name", async (scenario) => {
+    const { simulator, stack } = await startScenario(scenario);
+    try {
+      await live(scenario, simulator, stack);
+      expect(simulator.cluster.bugs).toEqual([]);
+      expect(schemaViolations(simulator.providerRequests(), simulator.cluster.pve)).toEqual([]);
+    } finally {
+      await simulator.stop();
+    }
+  });
+}
