@@ -1,12 +1,27 @@
-import { anyUser, type Call, flag, list, needs, oneOf, route, type SimulatorModule } from "../core";
+import { anyUser, type Call, type Cluster, flag, list, needs, oneOf, route, type SimulatorModule } from "../core";
+import { ask, bridgeLookup, bridgeNeeded } from "../guests/hooks";
 import { runningVnets } from "../sdn/store";
 import { describeChanges } from "./changes";
 import { createInterface, deleteInterface, findInterface, interfaceParams, TYPES, updateInterface } from "./edit";
 import { reloadNetwork } from "./reload";
-import { type Interface, isBridge, networkOf } from "./store";
+import { addBridge, type Interface, isBridge, networkOf } from "./store";
 
-export { bridgeAclPath } from "../sdn/store";
-export { addBridge, addNic, bridgeExists, networkOf } from "./store";
+export { addBridge, addNic, networkOf } from "./store";
+
+bridgeNeeded.on(addBridge);
+
+bridgeLookup.on((cluster, { node, name }) => {
+  const { active, applied } = networkOf(cluster, node);
+  if (!active.has(name)) return undefined;
+  const bridge = applied.get(name);
+  if (bridge) return isBridge(bridge) ? { mtu: Number(bridge.mtu ?? 1500) } : undefined;
+  const zone = runningVnets(cluster, node).find(({ vnet }) => vnet.vnet === name)?.zone;
+  return zone && { zone: String(zone.zone), mtu: Number(zone.mtu ?? 1500) };
+});
+
+/** Whether a guest on the node can start with this bridge or vnet. One that is only staged does not count. */
+export const bridgeExists = (cluster: Cluster, node: string, name: string): boolean =>
+  ask(bridgeLookup, cluster, { node, name }) !== undefined;
 
 const mayModify = needs("/nodes/{node}", "Sys.Modify");
 const { iface } = interfaceParams;

@@ -67,13 +67,6 @@ export const isBridge = ({ type }: Interface): boolean => type === "bridge" || t
 export const PORT_KEYS = ["bridge_ports", "ovs_ports", "slaves", "ovs_bonds"];
 export const portsOf = (settings: Partial<Interface>): string[] => PORT_KEYS.flatMap((key) => namesIn(settings[key]));
 
-/** Whether a guest on the node can start with this bridge or vnet. One that is only staged does not count. */
-export function bridgeExists(cluster: Cluster, node: string, name: string): boolean {
-  const { active, applied } = networkOf(cluster, node);
-  const settings = applied.get(name);
-  return active.has(name) && (!settings || isBridge(settings));
-}
-
 function install(cluster: Cluster, name: string, create: (priority: number) => Interface): void {
   for (const network of networks(cluster).values()) {
     if (network.active.has(name)) continue;

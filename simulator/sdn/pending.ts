@@ -6,8 +6,8 @@ type PendingSection = Section & { state?: "new" | "changed" | "deleted" };
 const ALWAYS_SHOWN = ["type", "vnet"];
 
 function compare(idName: string, running: Section | undefined, staged: Section | undefined): PendingSection {
-  if (!staged) return Object.assign({ ...running, state: "deleted" as const }, { pending: {} });
   const shown: PendingSection = { ...running };
+  if (!staged) return Object.assign(shown, { state: "deleted" as const, pending: {} });
   const pending: Section = {};
   for (const key of new Set([...Object.keys(running ?? {}), ...Object.keys(staged)])) {
     if (key === idName || ALWAYS_SHOWN.includes(key)) shown[key] = staged[key];

@@ -1,7 +1,8 @@
 import {
+  anyUser,
+  array,
   badParams,
   type Call,
-  array,
   failure,
   flag,
   formats,
@@ -15,9 +16,9 @@ import {
   text,
 } from "../core";
 import { addressRange, isInNetwork } from "./addresses";
-import { MAY_SEE, sdnRoutes, stagedStore } from "./kind";
+import { sdnRoutes, stagedStore } from "./kind";
 import { sdnOf } from "./store";
-import { onVnet } from "./vnets";
+import { guardedByVnet } from "./vnets";
 
 const RANGE = { "start-address": required(formatted(formats.ip)), "end-address": required(formatted(formats.ip)) };
 
@@ -84,13 +85,12 @@ export const subnetRoutes = sdnRoutes({
   },
   missing: (id) => failure(`sdn subnet '${id}' does not exist`),
   deletingMissingSucceeds: true,
-  allowRead: onVnet(...MAY_SEE),
-  allowWrite: onVnet("SDN.Allocate"),
-  allow: { list: onVnet(...MAY_SEE) },
+  allowRead: anyUser,
+  allowWrite: anyUser,
   visible: (subnet, { params }) => subnet.vnet === params.vnet,
   beforeSave: checkSubnet,
   present: (subnet, { params }) => {
     if (subnet.vnet !== params.vnet) throw badParams({ vnet: "wrong vnet" });
     return { ...subnet, ...partsOf(String(subnet.subnet)), id: subnet.subnet, "dhcp-range": rangesOf(subnet) };
   },
-}).map((route) => (route.method === "POST" ? takingCidr(route) : route));
+}).map((route) => guardedByVnet(route.method === "POST" ? takingCidr(route) : route));

@@ -1,4 +1,5 @@
 import {
+  anyUser,
   type ApiError,
   badParams,
   type Call,
@@ -8,8 +9,8 @@ import {
   int,
   needs,
   oneOf,
-  type Permission,
   required,
+  type Route,
   type Section,
   text,
 } from "../core";
@@ -18,14 +19,17 @@ import { bridgeAclPath, sdnOf } from "./store";
 
 const missing = (id: string): ApiError => failure(`sdn vnet '${id}' does not exist`);
 
-/** The path of a vnet's privileges holds its zone, so a missing vnet fails here first. */
-export const onVnet =
-  (...privileges: string[]): Permission =>
-  ({ cluster, caller, params }) => {
-    const id = String(params.vnet);
-    if (!sdnOf(cluster).staged.vnets.has(id)) throw missing(id);
-    caller.requireAny(bridgeAclPath(cluster, id), ...privileges);
+/** The path of a vnet's privileges holds its zone, so PVE looks the vnet up before anything else, even for root. */
+export function guardedByVnet(route: Route): Route {
+  if (!route.path.includes("{vnet}")) return route;
+  const handle = (call: Call): unknown => {
+    const id = String(call.params.vnet);
+    if (!sdnOf(call.cluster).staged.vnets.has(id)) throw missing(id);
+    call.caller.requireAny(bridgeAclPath(call.cluster, id), ...(route.method === "GET" ? MAY_SEE : ["SDN.Allocate"]));
+    return route.handle(call);
   };
+  return { ...route, handle };
+}
 
 const hasSubnets = (cluster: Cluster, { vnet }: Section): boolean =>
   [...sdnOf(cluster).staged.subnets.values()].some((subnet) => subnet.vnet === vnet);
@@ -81,12 +85,12 @@ export const vnetRoutes = sdnRoutes({
   },
   fixed: ["type"],
   missing,
-  allowRead: onVnet(...MAY_SEE),
-  allowWrite: onVnet("SDN.Allocate"),
+  allowRead: anyUser,
+  allowWrite: anyUser,
   allow: { create: needs("/sdn/zones/{zone}", "SDN.Allocate") },
   visible: ({ vnet }, { cluster, caller }) => caller.hasAny(bridgeAclPath(cluster, String(vnet)), ...MAY_SEE),
   beforeSave: checkVnet,
   beforeDelete: (vnet, { cluster }) => {
     if (hasSubnets(cluster, vnet)) throw badParams({ vnet: "Can't delete vnet if subnets exists" });
   },
-});
+}).map(guardedByVnet);

@@ -94,8 +94,6 @@ export const zoneRoutes = sdnRoutes({
   beforeSave: (zone, call, previous) => {
     for (const key of ["nodes", "exitnodes"]) {
       const nodes = [...new Set(splitList(zone[key]))].sort();
-      const stranger = nodes.find((node) => !call.cluster.findNode(node));
-      if (stranger) throw failure(`no such cluster node '${stranger}'`);
       if (nodes.length > 0) zone[key] = nodes.join(",");
     }
     checkServices(zone, call, previous);
