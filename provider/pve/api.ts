@@ -108,6 +108,8 @@ export interface Pve extends Operation {
   readonly clock: Clock;
   /** Who is logged in: `root@pam`, or `ops@pve!ci` for a token. */
   readonly principal: string;
+  /** The endpoint, then its fallbacks. */
+  readonly endpoints: readonly URL[];
 
   get<T = unknown>(path: string, params?: Params): Promise<T>;
   /** Undefined only when PVE says that the object does not exist. A 403 or any other 500 stays an error. */
@@ -143,6 +145,8 @@ export interface Pve extends Operation {
   withSignal(signal: AbortSignal): Pve;
   /** Accepts one more certificate for the rest of this run. */
   trustCertificate(pem: string): void;
+  /** Also accepts, for the rest of this run, what a public authority or `caCertificate` issued for one of these names. */
+  trustDomains(domains: readonly string[]): void;
 
   /** Asked once. */
   version(): Promise<Version>;

@@ -1,8 +1,5 @@
 import { X509Certificate } from "node:crypto";
-import { readFileSync } from "node:fs";
-import { createSecureContext, type SecureContext, type TLSSocket } from "node:tls";
-import { STORED_CONFIGURATION } from "./advice";
-import type { ConnectionSettings } from "./api";
+import type { TLSSocket } from "node:tls";
 import { parseEndpoint, type Endpoint } from "./endpoint";
 import { lines, messageOf, PveError } from "./errors";
 import { openTls } from "./sockets";
@@ -18,8 +15,6 @@ export interface CertificateReport {
   issuer: string;
   expires: Date;
 }
-
-export class UntrustedCertificateError extends PveError {}
 
 /** Looks at an endpoint's certificate, and sends nothing. */
 export async function fetchCertificate(endpoint: string | Endpoint): Promise<CertificateReport> {
@@ -39,7 +34,7 @@ export function reachAdvice({ port }: Endpoint): string {
   return `Check the endpoint, that the host is up, and that no firewall is in between.${portHint}`;
 }
 
-function inspect(socket: TLSSocket): CertificateReport {
+export function inspect(socket: TLSSocket): CertificateReport {
   const { fingerprint256, subject, issuer, valid_to } = socket.getPeerCertificate();
   return {
     fingerprint: fingerprint256,
@@ -70,71 +65,5 @@ export function certificatesIn(pem: string): X509Certificate[] {
     return blocks.map(([, body = ""]) => new X509Certificate(Buffer.from(body.replace(/\\[rn]|\s/g, ""), "base64")));
   } catch {
     throw new PveError(`A certificate in the text is damaged. ${remedy}`);
-  }
-}
-
-/** Decides which certificates are the cluster's. Pins without a `caCertificate` shut out the system's authorities. */
-export class Trust {
-  private readonly pins: string[];
-  private readonly accepted = new Set<string>();
-  private context?: SecureContext;
-
-  constructor(private readonly settings: ConnectionSettings) {
-    this.pins = (settings.fingerprints ?? []).map((pin) => parseFingerprint(pin) ?? pin);
-  }
-
-  accept(pem: string): void {
-    for (const certificate of certificatesIn(pem)) this.accepted.add(certificate.fingerprint256);
-  }
-
-  /** A connection on which credentials may be sent. */
-  async connect(endpoint: Endpoint): Promise<TLSSocket> {
-    const socket = await openTls(endpoint, (this.context ??= this.createContext()));
-    const report = inspect(socket);
-    if (this.allows(report)) return socket;
-    socket.destroy();
-    throw new UntrustedCertificateError(this.explain(endpoint, report));
-  }
-
-  private createContext(): SecureContext {
-    const { caCertificate, insecure } = this.settings;
-    // Loading the system's authorities takes a while, so it is done only where they have a say.
-    if (!caCertificate) return createSecureContext(insecure || this.pins.length > 0 ? { ca: [] } : {});
-    const pem = isFileName(caCertificate) ? readCertificateFile(caCertificate.trim()) : caCertificate;
-    this.accept(pem);
-    return createSecureContext({ ca: certificatesIn(pem).map(String) });
-  }
-
-  private allows({ fingerprint, trusted }: CertificateReport): boolean {
-    if (this.settings.insecure || this.pins.includes(fingerprint) || this.accepted.has(fingerprint)) return true;
-    return trusted && (this.pins.length === 0 || Boolean(this.settings.caCertificate));
-  }
-
-  private explain({ url, host }: Endpoint, { fingerprint, problem }: CertificateReport): string {
-    const wasConfigured = this.pins.length > 0 || Boolean(this.settings.caCertificate);
-    const causes: Record<string, string> = {
-      CERT_HAS_EXPIRED: "has expired",
-      ERR_TLS_CERT_ALTNAME_INVALID: `was not issued for the name ${host}`,
-    };
-    const signer = this.settings.caCertificate ? "caCertificate" : "an authority that this system trusts";
-    const cause = this.pins.length > 0 ? "is not among the pinned fingerprints" : causes[problem ?? ""];
-    return lines(
-      `The certificate of ${url} ${cause ?? `is not signed by ${signer}`}, so nothing was sent. Its fingerprint is`,
-      `  ${fingerprint}`,
-      wasConfigured ? "A reinstalled host or a renewed certificate looks like this, and so does an impostor." : "",
-      "If `pvenode cert info` on the node shows the same, pin it:",
-      `  pulumi config set --path 'proxmox:fingerprints[${this.pins.length}]' ${fingerprint}`,
-      "or put it in PROXMOX_VE_FINGERPRINTS.",
-      wasConfigured ? STORED_CONFIGURATION : "",
-    );
-  }
-}
-
-function readCertificateFile(path: string): string {
-  try {
-    return readFileSync(path, "utf8");
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    throw new UntrustedCertificateError(`caCertificate is neither PEM text nor a file that can be read (${code}).`);
   }
 }

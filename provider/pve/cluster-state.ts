@@ -1,5 +1,5 @@
 import type { Clock, ConnectionSettings, Version } from "./api";
-import { Trust } from "./certificates";
+import { Trust } from "./trust";
 import { Connection } from "./connection";
 import { LoadLimits } from "./load";
 import { SharedReads } from "./shared-reads";
@@ -20,7 +20,7 @@ export class ClusterState {
   version?: Version;
 
   constructor(
-    settings: ConnectionSettings,
+    readonly settings: ConnectionSettings,
     readonly clock: Clock,
   ) {
     this.trust = new Trust(settings);

@@ -1,5 +1,5 @@
 import type { Clock, ConnectionSettings, Operation } from "./api";
-import type { Trust } from "./certificates";
+import type { Trust } from "./trust";
 import { ApiError, describeRequest, PveError, UnknownOutcomeError } from "./errors";
 import { Endpoints, UnreachableError } from "./failover";
 import { Backoff, OUTAGE_PATIENCE_MS, passingFault, type Outages, type PassingFault } from "./faults";

@@ -1,11 +1,12 @@
 import pLimit from "p-limit";
 import type { ConnectionSettings, Operation } from "./api";
-import { reachAdvice, UntrustedCertificateError, type Trust } from "./certificates";
+import { reachAdvice } from "./certificates";
 import { parseEndpoint } from "./endpoint";
 import { lines, PveError } from "./errors";
 import type { Request } from "./request";
 import { limited } from "./throttle";
 import { LostReplyError, NotSentError, Transport, type Reply } from "./transport";
+import { UntrustedCertificateError, type Trust } from "./trust";
 
 /** Enough to keep PVE's three workers busy over a slow link, and few enough that no request times out in its queue. */
 export const MAX_IN_FLIGHT = 16;

@@ -1,12 +1,12 @@
 import { Readable } from "node:stream";
-import { messageOf, PveError } from "./errors";
+import { PveError } from "./errors";
 import type { Request } from "./request";
 
 export interface Body {
   data: string | Readable;
   headers: Record<string, string>;
   /** Set if the request failed for want of its file, not of the network. */
-  failure?: PveError;
+  failure?: unknown;
   release?: () => void;
 }
 
@@ -38,10 +38,11 @@ export async function multipartBody(upload: NonNullable<Request["upload"]>): Pro
         yield bytes;
         upload.onProgress(sent);
       }
-      if (sent !== size) throw new Error(`it is no longer ${size} bytes long`);
+      if (sent !== size)
+        throw new PveError(`${fileName} is no longer ${size} bytes long. Run again once it has stopped changing.`);
     } catch (error) {
-      body.failure = new PveError(`Cannot upload ${fileName}: ${messageOf(error)}. Check the file and run again.`);
-      throw body.failure;
+      body.failure = error;
+      throw error;
     }
   }
 }

@@ -15,6 +15,7 @@ import type {
 } from "./api";
 import { isVmIdTaken } from "./classify";
 import type { ClusterState } from "./cluster-state";
+import { parseEndpoint } from "./endpoint";
 import { isRecord, TaskError, unexpectedReply } from "./errors";
 import { Backoff, passingFault } from "./faults";
 import { GUEST_LIST, locate, parseGuestList, type GuestList } from "./guests";
@@ -41,6 +42,10 @@ export class Session implements Pve {
     this.principal = cluster.connection.login.principal;
     // An operation may have any number of requests under way, each listening for its abort.
     setMaxListeners(0, this.signal);
+  }
+
+  get endpoints(): URL[] {
+    return this.cluster.settings.endpoints.map((text) => new URL(parseEndpoint(text).url));
   }
 
   async get<T>(path: string, params?: Params): Promise<T> {
@@ -144,6 +149,10 @@ export class Session implements Pve {
 
   trustCertificate(pem: string): void {
     this.cluster.trust.accept(pem);
+  }
+
+  trustDomains(domains: readonly string[]): void {
+    this.cluster.trust.acceptDomains(domains);
   }
 
   async version(): Promise<Version> {

@@ -9,7 +9,7 @@ import type { Endpoint } from "./endpoint";
 const CONNECT_TIMEOUT_MS = 10_000;
 
 /** Completes a TLS handshake, whatever the certificate. The caller judges it before anything is sent. */
-export async function openTls(endpoint: Endpoint, secureContext?: tls.SecureContext): Promise<tls.TLSSocket> {
+export async function openTls(endpoint: Endpoint, options: tls.ConnectionOptions = {}): Promise<tls.TLSSocket> {
   const { host, port } = endpoint;
   const signal = AbortSignal.timeout(CONNECT_TIMEOUT_MS);
   let socket: tls.TLSSocket | undefined;
@@ -17,7 +17,7 @@ export async function openTls(endpoint: Endpoint, secureContext?: tls.SecureCont
     const proxy = proxyFor(endpoint);
     const tunnel = proxy && (await openTunnel(proxy, endpoint, signal));
     const servername = net.isIP(host) ? undefined : host;
-    socket = tls.connect({ host, port, servername, socket: tunnel, secureContext, rejectUnauthorized: false });
+    socket = tls.connect({ ...options, host, port, servername, socket: tunnel, rejectUnauthorized: false });
     await once(socket, "secureConnect", { signal });
     return socket.setNoDelay();
   } catch (error) {

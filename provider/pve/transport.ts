@@ -1,7 +1,7 @@
 import { Agent } from "node:https";
 import type { Duplex } from "node:stream";
 import type { AxiosStatic } from "axios";
-import type { Trust } from "./certificates";
+import type { Trust } from "./trust";
 import type { Endpoint } from "./endpoint";
 import { describeRequest, isRecord, messageOf, PveError } from "./errors";
 import { multipartBody, type Body } from "./multipart";
