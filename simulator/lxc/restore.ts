@@ -1,0 +1,2 @@
+import { failure } from "../core";
+export const restoreInto = (): Promise<void> => Promise.reject(failure("restore is not simulated"));

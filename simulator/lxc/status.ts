@@ -1,0 +1,30 @@
+import { anyUser, type Cluster, route } from "../core";
+import type { Guest } from "../guests/guest";
+import { haStatus } from "../guests/hooks";
+import { statusRow, visibleGuestsOn } from "../guests/resources";
+import { loadGuest } from "../guests/store";
+import { addressOf, audit } from "./config";
+
+function row(cluster: Cluster, guest: Guest): object {
+  const { memhost, ...common } = statusRow(cluster, guest);
+  const maxswap = Number(guest.config.swap ?? 0) * 1024 ** 2;
+  return { ...common, type: "lxc", swap: 0, maxswap, diskread: 0, diskwrite: 0 };
+}
+
+export const statusRoutes = [
+  route("GET /nodes/{node}/lxc", { allow: anyUser }, ({ cluster, caller, node }) =>
+    visibleGuestsOn(cluster, caller, "lxc", node).map((guest) => row(cluster, guest)),
+  ),
+
+  route("GET /nodes/{node}/lxc/{vmid}", { allow: anyUser }, (call) => {
+    loadGuest(call.cluster, addressOf(call));
+    return ["config", "pending", "status", "firewall", "snapshot", "resize", "interfaces"].map((subdir) => ({
+      subdir,
+    }));
+  }),
+
+  route("GET /nodes/{node}/lxc/{vmid}/status/current", { allow: audit }, (call) => {
+    const guest = loadGuest(call.cluster, addressOf(call));
+    return { ...row(call.cluster, guest), ha: haStatus(call.cluster, guest) };
+  }),
+];

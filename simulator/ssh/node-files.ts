@@ -1,0 +1,55 @@
+import type { Cluster } from "../core";
+import { parseConfigFile, printConfig } from "../guests/config-file";
+import type { Guest } from "../guests/guest";
+import { kindOf } from "../guests/kind";
+import { guestAt } from "../guests/store";
+import { dataOf, storagesOf, volumesOf } from "../storage";
+
+/** A path that the simulator has a meaning for. */
+export interface NodeFile {
+  read(): Buffer | undefined;
+  write(content: Buffer): void;
+  remove(): void;
+}
+
+/** Snippets and containers' configs are all that a simulated node has. */
+export function nodeFile(cluster: Cluster, node: string, path: string): NodeFile | undefined {
+  const [, owner = node, vmid] = /^\/etc\/pve\/(?:nodes\/([^/]+)\/)?lxc\/(\d+)\.conf$/.exec(path) ?? [];
+  const guest = vmid && guestAt(cluster, { type: "lxc", node: owner, vmid: Number(vmid) });
+  return guest ? configFile(guest) : snippetFile(cluster, node, path);
+}
+
+export function isFolder(cluster: Cluster, node: string, path: string): boolean {
+  return /^\/etc\/pve\/(nodes\/[^/]+\/)?lxc$/.test(path) || snippetFile(cluster, node, `${path}/any`) !== undefined;
+}
+
+function snippetFile(cluster: Cluster, node: string, path: string): NodeFile | undefined {
+  const volumes = volumesOf(cluster);
+  const volid = storagesOf(cluster)
+    .all()
+    .filter((storage) => storage.path !== undefined && storage.isEnabledOn(node))
+    .map(({ id }) => `${id}:snippets/${path.slice(path.lastIndexOf("/") + 1)}`)
+    .find((candidate) => !path.endsWith("/") && volumes.path(candidate) === path);
+  if (!volid) return undefined;
+  return {
+    read: () => volumes.find(node, volid)?.data.bytes,
+    write: (content) => void volumes.add(node, volid, { data: dataOf(content) }),
+    remove: () => volumes.remove(volumes.find(node, volid)),
+  };
+}
+
+function configFile(guest: Guest): NodeFile {
+  return {
+    read() {
+      const deletions = [...guest.pendingDelete.keys()].join(",");
+      const pending = printConfig({ ...guest.pending, ...(deletions && { delete: deletions }) });
+      const snapshots = [...guest.snapshots].map(
+        ([name, config]) => `[${name}]\n${printConfig(config, guest.snapshotRawLines.get(name))}`,
+      );
+      const sections = [printConfig(guest.config, guest.rawLines), ...(pending ? [`[pve:pending]\n${pending}`] : [])];
+      return Buffer.from([...sections, ...snapshots].join("\n"));
+    },
+    write: (content) => void Object.assign(guest, parseConfigFile("lxc", String(content), kindOf("lxc").readOption)),
+    remove: () => undefined,
+  };
+}
