@@ -1,11 +1,11 @@
 tool := node tools/run.mjs
 installed := node_modules/.package-lock.json
-# Tests that take minutes, or a real cluster, have targets of their own.
-slow := tests/install tests/languages tests/live
+# Tests that take minutes have targets of their own.
+slow := tests/install/ tests/languages/
 jest = mkdir -p .cache/results && npx jest --maxWorkers=100% --json --outputFile=.cache/results/$@.json
 
 .PHONY: help build toolchain env generate lint format test test-install test-languages test-live demo bench package \
-	check-compatibility record-release clean
+	record-release clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-20s %s\n", $$1, $$2 }' Makefile
@@ -43,13 +43,25 @@ format: $(installed) ## Format all code
 test: toolchain build ## Run the tests; ARGS goes to jest
 	$(jest) $(ARGS) $(addprefix --testPathIgnorePatterns=,$(slow))
 
+test-install: toolchain package ## Install the package outside the checkout, under other Node.js and Pulumi versions too
+	$(jest) tests/install $(ARGS)
+
+test-languages: package ## Run the Python, Go and YAML examples
+	@$(tool) tools/toolchain/main.ts --all-languages
+	$(jest) tests/languages $(ARGS)
+
 test-live: toolchain build ## Run the scenario tests against a real cluster; see docs/toolchain.md
-	@test -n "$$PROXMOX_VE_ENDPOINT" || { echo "Set PROXMOX_VE_ENDPOINT first: see docs/toolchain.md." >&2; exit 2; }
 	PROXMOX_LIVE=1 npx jest --runInBand tests/live $(ARGS)
 
 bench: toolchain build ## Run each benchmark of tools/bench, or those in ONLY="startup ..."
 	@for name in $(or $(ONLY),$(basename $(notdir $(basename $(wildcard tools/bench/*.bench.ts))))); do \
 		$(tool) tools/bench/$$name.bench.ts || exit; done
+
+package: build ## Write the npm tarball and the plugin archives to dist/release
+	@$(tool) tools/package/main.ts
+
+record-release: toolchain build ## Store this version's schema and stacks, which later versions must stay compatible with
+	npx jest --runInBand --testMatch '**/tests/compatibility/record.ts'
 
 clean: ## Delete what the build made, but not the toolchain
 	rm -rf bin dist .cache

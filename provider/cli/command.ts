@@ -49,5 +49,5 @@ export interface Command<O extends Options = Options> {
 export type Registry = Record<string, { summary: string; load: () => Promise<{ command: Command }> }>;
 
 export function defineCommand<const O extends Options>(command: Command<O>): Command {
-  return command as unknown as Command;
+  return command;
 }

@@ -6,5 +6,6 @@ import type { Registry } from "./command";
  */
 // prettier-ignore
 export const commands: Registry = {
+  init: { summary: "Set up a Pulumi project for your cluster", load: () => import("./init") },
   simulate: { summary: "Serve a simulated Proxmox VE cluster to try or test programs against", load: () => import("./simulate") },
 };

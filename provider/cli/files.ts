@@ -9,6 +9,8 @@ export const forceOption = { type: "boolean", description: "Overwrite existing f
 export interface NewFile {
   path: string;
   content: string;
+  /** The content keeps all that the file says now, so there is nothing to ask. */
+  onlyAdds?: boolean;
 }
 
 export async function readIfExists(path: string): Promise<string | undefined> {
@@ -27,7 +29,7 @@ export async function writeFiles(terminal: Terminal, files: NewFile[], { force =
   for (const file of files) {
     const existing = await readIfExists(file.path);
     if (existing === file.content) continue;
-    if (existing !== undefined && !force) await askToOverwrite(terminal, file.path);
+    if (existing !== undefined && !force && !file.onlyAdds) await askToOverwrite(terminal, file.path);
     changed.push(file);
   }
   for (const { path, content } of changed) {

@@ -59,7 +59,7 @@ export class Terminal {
         this.note("");
         process.exit(exitCodes.interrupted);
       });
-      lines.question(`${question} `, (answer) => resolve(answer.trim()));
+      lines.question(`${question} `, (answer) => resolve(secret ? answer : answer.trim()));
     }).finally(() => {
       lines.close();
       if (secret) this.note("");

@@ -1,4 +1,5 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { inRoot } from "../paths";
 import { jsonText, readJson, writeIfChanged } from "../support/files";
@@ -13,34 +14,44 @@ const programs = {
 export async function buildPrograms(): Promise<void> {
   // Node would read a file without an extension as an ES module under a user's `"type": "module"`.
   writeIfChanged(inRoot("bin/package.json"), jsonText({ type: "commonjs" }));
-  await Promise.all(
-    Object.entries(programs)
-      .filter(([, entry]) => existsSync(inRoot(entry)))
-      .map(([name, entry]) => buildProgram(name, entry)),
-  );
+  await Promise.all(Object.entries(programs).map(([name, entry]) => buildProgram(name, entry)));
 }
+
+const launcher = inRoot("tools/build/launcher.cjs");
+const recipe = [launcher, inRoot("tools/build/programs.ts"), inRoot("tools/build/bundle.ts")];
 
 async function buildProgram(name: string, entry: string): Promise<void> {
   const program = inRoot("bin", name);
-  const notices = `${program}.licenses.txt`;
-  const files = [program, notices, inRoot("tools/build/programs.ts"), inRoot("tools/build/bundle.ts")];
+  const [script, notices] = [`${program}.js`, `${program}.licenses.txt`];
   await step(
     name,
-    () => files,
+    () => [program, script, notices, ...recipe],
     async () => {
       const { code, sources, libraries } = await bundle(entry, {
-        banner: { js: "#!/usr/bin/env node" },
         // Names stay, so that a stack trace in a bug report can be read.
         minifyWhitespace: true,
         minifySyntax: true,
         lineLimit: 200,
         legalComments: "none",
+        // A vm.Script cannot `import()`. Modules behind one still run only when it is reached.
+        supported: { "dynamic-import": false },
       });
-      writeIfChanged(program, code, 0o755);
+      writeIfChanged(script, forLauncher(code));
+      writeIfChanged(program, readFileSync(launcher), 0o755);
       writeIfChanged(notices, libraries.map(licenseOf).sort().join("\n\n"));
+      for (const file of readdirSync(inRoot("bin"))) {
+        if (file.startsWith(`${name}.`) && file.endsWith(".cache")) rmSync(inRoot("bin", file), { force: true });
+      }
       return sources;
     },
   );
+}
+
+function forLauncher(code: string): string {
+  // esbuild escapes strings, but leaves regular expressions as they were written.
+  const ascii = code.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  const digest = createHash("sha256").update(ascii).digest("hex");
+  return `// ${digest}\n(function (require, module, __filename, __dirname) {${ascii}\n})\n`;
 }
 
 function licenseOf(library: string): string {

@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { compileFunction } from "node:vm";
@@ -40,7 +40,6 @@ function isDebris(name: string): boolean {
 
 /** Lets a test use a field as soon as it is declared. The other languages wait for `make generate`. */
 export async function refreshNodeSdk(): Promise<void> {
-  if (!existsSync(inRoot("provider/schema.ts"))) return;
   await step(
     "schema",
     () => [schemaPath],

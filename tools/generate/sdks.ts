@@ -5,6 +5,7 @@ import { inScratchFolder, listFiles } from "../support/files";
 import { run } from "../support/process";
 import { ensureEngine } from "../toolchain/engine";
 import { isolatedEnvironment } from "../toolchain/environment";
+import { pulumiVersion } from "../toolchain/pins";
 
 export type Language = "nodejs" | "python" | "go";
 
@@ -13,6 +14,17 @@ export type Files = Map<string, string>;
 
 // The root package.json is the Node.js package, so the generator's own scaffolding is left out.
 const kept: Record<Language, RegExp> = { nodejs: /\.ts$/, python: /^(?!\.git)/, go: /^(?!\.git)/ };
+
+// The path names no host, so that `go get` can never fetch a stranger's module in its place.
+const goModule = `module pulumi-proxmox/sdk/go
+
+go 1.25.11
+
+require (
+\tgithub.com/blang/semver v3.5.1+incompatible
+\tgithub.com/pulumi/pulumi/sdk/v3 v${pulumiVersion}
+)
+`;
 
 export async function generateSdk(language: Language, schema: string): Promise<Files> {
   const engine = await ensureEngine({ pinned: true });
@@ -25,6 +37,7 @@ export async function generateSdk(language: Language, schema: string): Promise<F
     );
     const folder = join(scratch, "sdk", language);
     const names = listFiles(folder).filter((name) => kept[language].test(name));
-    return new Map(names.map((name) => [name, readFileSync(join(folder, name), "utf8")]));
+    const files = new Map(names.map((name) => [name, readFileSync(join(folder, name), "utf8")]));
+    return language === "go" ? files.set("go.mod", goModule) : files;
   });
 }

@@ -1,0 +1,3 @@
+name: clone-go
+description: Three clones of a Proxmox VE template
+runtime: go
