@@ -1,4 +1,11 @@
 import type { SimulatorModule } from "../core";
+import { loadGuestsFolder } from "./loader";
 import { resourceRoutes } from "./resources";
+import { vzdumpRoutes } from "./vzdump";
 
-export const guestsModule: SimulatorModule = { routes: resourceRoutes };
+export const guestsModule: SimulatorModule = {
+  routes: [...resourceRoutes, ...vzdumpRoutes],
+  start: async (cluster) => {
+    if (cluster.options.guestsDir) await loadGuestsFolder(cluster, cluster.options.guestsDir);
+  },
+};

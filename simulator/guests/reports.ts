@@ -43,3 +43,8 @@ export function awaitFirstReport(cluster: Cluster, vmid: number): void {
   const last = reports(cluster).get(vmid);
   reports(cluster).set(vmid, { round, report: last && round - last.round < EXPIRY_ROUNDS ? last.report : undefined });
 }
+
+/** For a guest that has been there all along. */
+export function reportNow(cluster: Cluster, guest: Guest): void {
+  reports(cluster).set(guest.vmid, { round: currentRound(cluster), report: liveReport(cluster, guest) });
+}
