@@ -7,5 +7,6 @@ import type { Registry } from "./command";
 // prettier-ignore
 export const commands: Registry = {
   init: { summary: "Set up a Pulumi project for your cluster", load: () => import("./init") },
+  doctor: { summary: "Check the connection, login and cluster, and say what to fix", load: () => import("./doctor") },
   simulate: { summary: "Serve a simulated Proxmox VE cluster to try or test programs against", load: () => import("./simulate") },
 };

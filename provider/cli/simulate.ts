@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { type Simulator, type SimulatorOptions, startSimulator } from "../../simulator";
+import { serveSsh } from "../../simulator/ssh";
 import { defineCommand, UserError } from "./command";
 
 async function start(options: SimulatorOptions): Promise<Simulator> {
@@ -47,6 +48,7 @@ export const command = defineCommand({
       placeholder: "DIR",
       description: "Load the files named VMID.qemu.conf and VMID.lxc.conf in DIR",
     },
+    ssh: { type: "boolean", description: "Also serve SFTP for each node, for snippets and ID maps" },
   },
   examples: ["pulumi-proxmox simulate --nodes 3", "pulumi-proxmox simulate --guests ./templates --json"],
 
@@ -60,17 +62,22 @@ export const command = defineCommand({
       logRequests: false,
     });
     const { endpoint, apiToken, username, password, fingerprint } = simulator;
+    const ssh = options.ssh ? (await serveSsh(simulator.cluster)).environment : undefined;
     const stopped = untilStopped();
     if (json) {
-      terminal.printJson({ endpoint, apiToken, username, password, fingerprint });
+      terminal.printJson({ endpoint, apiToken, username, password, fingerprint, ssh });
     } else {
       const nodes = simulator.cluster.nodes.map(({ name }) => name).join(", ");
       terminal.note(
         `Simulating Proxmox VE ${pve} (${nodes}) until you press Ctrl-C. To use it, run this in another shell:\n`,
       );
-      terminal.print(`export PROXMOX_VE_ENDPOINT='${endpoint}'`);
-      terminal.print(`export PROXMOX_VE_API_TOKEN='${apiToken}'`);
-      terminal.print(`export PROXMOX_VE_FINGERPRINTS='${fingerprint}'`);
+      const variables = {
+        PROXMOX_VE_ENDPOINT: endpoint,
+        PROXMOX_VE_API_TOKEN: apiToken,
+        PROXMOX_VE_FINGERPRINTS: fingerprint,
+        ...ssh,
+      };
+      for (const [name, value] of Object.entries(variables)) terminal.print(`export ${name}='${value}'`);
       terminal.note(`\nFor settings that only root may change, log in as ${username} with the password ${password}`);
     }
     await stopped;

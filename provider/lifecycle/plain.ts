@@ -124,8 +124,8 @@ export class PlainKind implements ResourceKind {
         const lost = error instanceof UnknownOutcomeError;
         const rival = !lost && error instanceof Error && /already (exists|defined|in use)/i.test(error.message);
         const made = wasFree && !rival && (await this.exists(context, key, job).catch(() => false));
+        if (made && lost) break;
         if (made) await claim();
-        if (made && lost) return;
         if (!lost || attempt === ATTEMPTS) throw error;
       }
     }

@@ -18,6 +18,7 @@ import {
   sectionRoutes,
   text,
 } from "../core";
+import { schedule } from "../cluster/calendar";
 import { realmName } from "./names";
 import { realmTypes, syncOptions } from "./realm-fields";
 
@@ -100,10 +101,11 @@ export const realmRoutes = [
       ...syncOptions,
       realm,
       enabled: flag(),
-      schedule: required(text({ maxLength: 128 })),
+      schedule: required(schedule),
       comment: text({ maxLength: 512 }),
     },
     fixed: ["realm"],
+    extraParams: { update: { schedule: required(schedule) } },
     digestIn: [],
     lock: "file-jobs_cfg",
     allowRead: needs("/", "Sys.Audit"),

@@ -34,6 +34,7 @@ export class Run {
   readonly warnings: string[] = [];
   readonly statuses: string[] = [];
   private readonly errors: string[] = [];
+  private program: Program = {};
 
   constructor(
     readonly state: State,
@@ -56,6 +57,7 @@ export class Run {
   }
 
   async deploy(program: Program, preview: boolean) {
+    this.program = program;
     const before = { ...this.state };
     const superseded: State = {};
     const done: Record<string, Promise<boolean>> = {};
@@ -158,7 +160,7 @@ export class Run {
     };
     const create = (news) => save(this.provider.create({ urn, news, preview, timeoutSeconds }), news, news);
     if (!old) {
-      this.steps[name] = { op: "create" };
+      this.steps[name] ??= { op: "create" };
       return create(await this.check(urn, {}, goal));
     }
 
@@ -182,12 +184,35 @@ export class Run {
       this.steps[name] = { op: "replace", paths };
       const inputs = await this.check(urn, {}, goal);
       if (!diff.deleteBeforeReplace && !declaration.deleteBeforeReplace) superseded[name] = old;
-      else if (!preview) await this.delete(name, old);
+      else if (!preview) await this.deleteFirst(name, old);
       return create(inputs);
     }
     if (!diff.changed && !old.failed) return void (this.state[name] = { ...old, ...entry, inputs: news });
     this.steps[name] = { op: "update", paths };
     return save(this.provider.update(request), news, old.inputs);
+  }
+
+  /** The engine deletes with it the dependents that would be replaced if its outputs changed. */
+  private async deleteFirst(name: string, old: Stored) {
+    for (const [other, { inputs }] of Object.entries(this.program)) {
+      const stored = this.state[other];
+      if (!stored?.dependencies.includes(name)) continue;
+      const fed = Object.keys(inputs).filter((key) =>
+        dependenciesOf({ type: "", inputs: { key: inputs[key] } }).includes(name),
+      );
+      const news = { ...stored.inputs, ...Object.fromEntries(fed.map((key) => [key, UNKNOWN])) };
+      const { details } = await this.provider.diff({
+        urn: urnOf(other, stored.token),
+        id: stored.id,
+        state: stored.state,
+        oldInputs: stored.inputs,
+        news,
+      });
+      if (!Object.values(details).some(({ replace }) => replace)) continue;
+      this.steps[other] = { op: "replace", paths: fed };
+      await this.deleteFirst(other, stored);
+    }
+    await this.delete(name, old);
   }
 
   private async delete(name: string, old: Stored) {

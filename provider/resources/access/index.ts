@@ -1,3 +1,21 @@
 import type { ResourceKind } from "../../lifecycle";
+import { acl } from "./acl";
+import { activeDirectoryRealm, ldapRealm } from "./directory-realms";
+import { group } from "./group";
+import { openIdRealm } from "./openid-realm";
+import { realmSyncJob } from "./realm-sync-job";
+import { role } from "./role";
+import { token } from "./token";
+import { user } from "./user";
 
-export const resources: ResourceKind[] = [];
+export const resources: ResourceKind[] = [
+  user,
+  group,
+  role,
+  acl,
+  token,
+  ldapRealm,
+  activeDirectoryRealm,
+  openIdRealm,
+  realmSyncJob,
+];
