@@ -1,8 +1,11 @@
 import type { SimulatorModule } from "../core";
+import { snapshotRoutes } from "../guests/snapshot-routes";
 import { cloneRoute } from "./clone";
 import { configRoutes } from "./config";
 import { createRoute } from "./create";
+import { destroyRoute } from "./destroy";
 import "./kind";
+import { migrateRoute } from "./migrate";
 import { powerRoutes } from "./power";
 import { statusRoutes } from "./status";
 import { volumeRoutes } from "./volumes";
@@ -10,5 +13,15 @@ import { volumeRoutes } from "./volumes";
 export { installationOf } from "./installation";
 
 export const lxcModule: SimulatorModule = {
-  routes: [createRoute, cloneRoute, ...configRoutes, ...statusRoutes, ...powerRoutes, ...volumeRoutes],
+  routes: [
+    createRoute,
+    cloneRoute,
+    migrateRoute,
+    destroyRoute,
+    ...snapshotRoutes("lxc"),
+    ...configRoutes,
+    ...statusRoutes,
+    ...powerRoutes,
+    ...volumeRoutes,
+  ],
 };

@@ -23,5 +23,5 @@ defineGuestKind({
       return boot(job);
     }),
   stop: (job, timeoutSeconds) => withGuest(job.cluster, job.guest, () => halt(job, timeoutSeconds)),
-  migrate: (job, target) => migrate(job, { target, restart: true }),
+  migrate: (job, target) => migrate(job, { target }),
 });
