@@ -1,3 +1,35 @@
 import type { SimulatorModule } from "../core";
+import { snapshotRoutes } from "../guests/snapshot-routes";
+import { agentRoutes } from "./agent";
+import { cloneRoute } from "./clone";
+import { cloudInitRoutes } from "./cloud-init";
+import { configRoutes } from "./config-routes";
+import { createRoute } from "./create";
+import { destroyRoute } from "./destroy";
+import { vmKind } from "./kind";
+import { migrateRoutes } from "./migrate";
+import { moveDiskRoute } from "./move-disk";
+import { powerRoutes } from "./power-routes";
+import { resizeRoute } from "./resize";
+import { statusRoutes } from "./status";
+import { templateRoute } from "./template";
 
-export const qemuModule: SimulatorModule = { routes: [] };
+export { type Behaviour, type ExecResult, type GuestInterface, guestOs, scriptAllGuests } from "./guest-os";
+
+export const qemuModule: SimulatorModule = {
+  routes: [
+    createRoute,
+    cloneRoute,
+    templateRoute,
+    destroyRoute,
+    resizeRoute,
+    moveDiskRoute,
+    ...statusRoutes,
+    ...configRoutes,
+    ...powerRoutes,
+    ...migrateRoutes,
+    ...cloudInitRoutes,
+    ...agentRoutes,
+    ...snapshotRoutes(vmKind.type),
+  ],
+};
