@@ -58,7 +58,7 @@ function resourceRow(cluster: Cluster, caller: Caller, guest: Guest): ResourceRo
     node,
     status: "unknown",
     lock: config.lock,
-    tags: config.tags?.trim() || undefined,
+    tags: config.tags,
     pool: pool && caller.has(`/pool/${pool}`, "Pool.Audit") ? pool : undefined,
     hastate: ask(haLookup, cluster, guest)?.state,
   };
