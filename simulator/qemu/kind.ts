@@ -4,7 +4,7 @@ import { defineGuestKind, isUnusedKey, type VolumeUse } from "../guests/kind";
 import { setRunning, withGuest } from "../guests/store";
 import { bootDrives } from "./boot";
 import { maxCpus, memoryMib } from "./devices";
-import { bytesOf, drivesOf, isCdrom, parseDrive, printDrive } from "./drives";
+import { bytesOf, DRIVE_KEYS, drivesOf, isCdrom, parseDrive, printDrive } from "./drives";
 import { migrateVm } from "./migrate";
 import { presentOption, readOption } from "./options";
 import { saveState, shutDownVm, startVm, stopVm } from "./power";
@@ -12,6 +12,7 @@ import { saveState, shutDownVm, startVm, stopVm } from "./power";
 function volumes(config: Config): VolumeUse[] {
   const attached = drivesOf(config)
     .filter(([, { file }]) => file !== "none")
+    .sort(([a], [b]) => DRIVE_KEYS.indexOf(a) - DRIVE_KEYS.indexOf(b))
     .map(([key, drive]) => ({
       key,
       volid: drive.file,

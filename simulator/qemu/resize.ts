@@ -40,7 +40,7 @@ export const resizeRoute = route(
           `command '/usr/bin/qemu-img resize '--preallocation=${preallocation}' -f ${format} ${volumes.path(drive.file)} ${wanted}' failed: exit code 1`,
         );
       }
-      volumes.resize(node, drive.file, wanted);
+      volumes.resize(node, drive.file, Math.ceil(wanted / 1024) * 1024);
       if (storage.layout === "dir" && !guest.process) task.log("Image resized.");
       guest.config[disk] = printDrive(disk, { ...drive, size: printSize(wanted) });
     });

@@ -1,8 +1,7 @@
-import { type Call, type Cluster, failure, type Task } from "../core";
+import { type Call, type Caller, type Cluster, failure, type Task } from "../core";
 import { type Config, digestOf, type Guest } from "../guests/guest";
 import { isUnusedKey, type Job } from "../guests/kind";
 import { type GuestAddress, guestAt, loadGuest, withGuest } from "../guests/store";
-import type { Caller } from "../core";
 import { drivesOf } from "./drives";
 
 export const VM = "/nodes/{node}/qemu/{vmid}";
