@@ -12,7 +12,8 @@ export const FAULT_KINDS = [
   "no-quorum",
 ] as const;
 
-export type FaultKind = (typeof FAULT_KINDS)[number];
+/** `500` stands apart: it is a refusal for good, which no client is expected to get past. */
+export type FaultKind = (typeof FAULT_KINDS)[number] | "500";
 
 export interface FaultPlan {
   kind: FaultKind;

@@ -96,6 +96,8 @@ export class Frontend {
         return undefined;
       case "lost-after":
         return act().then(() => undefined);
+      case "500":
+        return errorReply(new ApiError(500, "Input/output error"));
       case "595":
         throw new ApiError(595, "Connection refused");
       case "596":
