@@ -68,8 +68,10 @@ export class Frontend {
     entry.params = { ...body.params, ...entry.params };
 
     const act = async (): Promise<Reply> => {
-      const isOpen = match?.route.login === "none";
-      const caller = isOpen ? anonymous(cluster, request) : authenticate(cluster, method, request.headers);
+      // A token that asks for a ticket is recognised, so that it can be refused.
+      const asksWithToken = method === "POST" && request.headers.authorization?.includes("PVEAPIToken");
+      const isOpen = match?.route.login === "none" && !asksWithToken;
+      const caller = isOpen ? callerFor(cluster, "anonymous") : authenticate(cluster, method, request.headers);
       entry.caller = caller.id;
       if (!match) return errorReply(new ApiError(501, `Method '${method} ${path}' not implemented`));
       return dispatch({ ...match, cluster, caller, entryNode: node, params: entry.params, upload: body.upload });
@@ -123,12 +125,4 @@ export class Frontend {
 function refusal(error: unknown): Reply {
   if (error instanceof ApiError) return serverReply(error);
   throw error;
-}
-
-/** Routes that need no login still tell a token from a stranger. */
-function anonymous(cluster: Cluster, { method, headers }: IncomingMessage): ReturnType<typeof callerFor> {
-  return callerFor(
-    cluster,
-    method === "POST" && headers.authorization?.includes("PVEAPIToken") ? "nobody@pam!token" : "nobody@pam",
-  );
 }

@@ -10,19 +10,20 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-const IDLE_TIMEOUT_MS = 5000;
+const LIMITS = { keepAliveTimeout: 5000, maxHeaderSize: 8192, requestTimeout: 0 };
+const REQUESTS_PER_CONNECTION = 100;
 
 /** Serves one node on a loopback port. */
 export async function listen(frontend: Frontend, node: string, port: number): Promise<Listener> {
   const current = (): KeyPair => frontend.cluster.node(node).customCertificate ?? frontend.cluster.certificate;
   const sockets = new Set<Socket>();
   let served = current();
-  const server = createServer(
-    { key: served.key, cert: served.cert, keepAliveTimeout: IDLE_TIMEOUT_MS, requestTimeout: 0 },
-    (request, response) => {
-      void frontend.serve(node, request, response);
-    },
-  );
+  const server = createServer({ key: served.key, cert: served.cert, ...LIMITS }, (request, response) => {
+    void frontend.serve(node, request, response);
+  });
+  server.maxRequestsPerSocket = REQUESTS_PER_CONNECTION;
+  // PVE gives no reply to a request that it cannot read.
+  server.on("clientError", (_error, socket) => socket.destroy());
   server.prependListener("connection", (socket: Socket) => {
     sockets.add(socket.once("close", () => sockets.delete(socket)));
     if (served === current()) return;

@@ -25,8 +25,7 @@ export function serverReply({ status, message }: ApiError): Reply {
 
 export function send(response: ServerResponse, { status, reason, json, text = "" }: Reply): void {
   const body = Buffer.from(json ? JSON.stringify(json) : text);
-  // eslint-disable-next-line no-control-regex
-  const statusText = Buffer.from(reason.replace(/[\x00-\x1f\x7f]/g, " ")).toString("latin1");
+  const statusText = Buffer.from(reason.replace(/\p{Cc}/gu, " ")).toString("latin1");
   response.writeHead(status, statusText, {
     Server: "pve-api-daemon/3.0",
     "Content-Length": body.length,
