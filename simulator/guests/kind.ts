@@ -50,7 +50,7 @@ export interface GuestKind {
   /** Saves a running guest's memory, and returns the options that describe it. */
   saveState?: (job: Job, snapname: string) => Promise<Config>;
   /** Runs under the flock once a snapshot's config is back in place. */
-  afterRollback?: (job: Job) => Promise<void>;
+  afterRollback?: (job: Job) => void | Promise<void>;
 }
 
 const kinds = new Map<GuestType, GuestKind>();

@@ -56,6 +56,5 @@ export const vmKind = defineGuestKind({
     const { config } = guest;
     if (isSet(config.vmgenid)) config.vmgenid = randomUUID();
     if (guest.snapshots.get(config.parent ?? "")?.vmstate) setRunning(cluster, guest, true);
-    return Promise.resolve();
   },
 });

@@ -9,7 +9,7 @@ import { transferLine } from "../guests/volumes";
 import { splitVolumeId, storagesOf, volumesOf } from "../storage";
 import { memoryMib } from "./devices";
 import { drivesOf, isCdrom, isCloudInit, isOptical } from "./drives";
-import { checkDevices, mappedDevices } from "./start-checks";
+import { checkDevices, type MappedDevice, mappedDevices } from "./start-checks";
 import { ACL, editOf, loadVm, VM } from "./vm";
 
 const migrateParams = {
@@ -25,11 +25,12 @@ const migrateParams = {
 };
 
 /** The options that tie a VM to its host's hardware without a mapping. */
-function localDevices(config: Config): string[] {
+function localDevices({ config, process }: Guest): string[] {
   const isLocal = ([key, value]: [string, string]): boolean =>
-    /^((usb|hostpci|serial|parallel)\d+|ivshmem)$/.test(key) &&
-    value !== "socket" &&
-    !/mapping=|^(host=)?spice/i.test(value);
+    (process !== undefined && (key === "amd-sev" || key === "intel-tdx")) ||
+    (/^((usb|hostpci|serial|parallel)\d+|ivshmem)$/.test(key) &&
+      value !== "socket" &&
+      !/mapping=|^(host=)?spice/i.test(value));
   return Object.entries(config)
     .filter(isLocal)
     .map(([key]) => key);
@@ -46,7 +47,7 @@ const storagesUsed = (guest: Guest): string[] => [
 
 function checkPortable({ cluster, guest }: Job, target: string, force: boolean): void {
   const { config, process } = guest;
-  const local = localDevices(config);
+  const local = localDevices(guest);
   if (local.length > 0 && (process || !force))
     throw failure(`can't migrate VM which uses local devices: ${local.join(", ")}`);
   const missing = unmappedOn(cluster, config, target);
@@ -132,13 +133,16 @@ function preconditions(cluster: Cluster, guest: Guest): object {
     ] as const;
   });
   const mapped = mappedDevices(guest.config);
+  // Mapped devices count as local too, though they need not block the migration.
+  const isTied = (device: MappedDevice): boolean =>
+    device.type !== "pci" || (guest.process !== undefined && !ask(mappingLookup, cluster, device)?.liveMigration);
   return {
     running: Number(Boolean(guest.process)),
     allowed_nodes: obstacles.filter(([, found]) => Object.keys(found).length === 0).map(([node]) => node),
     // PVE lists every other node here, with nothing in those that are allowed.
     not_allowed_nodes: Object.fromEntries(obstacles),
     local_disks: localDiskRows(cluster, guest),
-    local_resources: localDevices(guest.config),
+    local_resources: [...localDevices(guest), ...mapped.filter(isTied).map(({ key }) => key)],
     "mapped-resources": mapped.map(({ key }) => key),
     "mapped-resource-info": Object.fromEntries(mapped.map(({ key, id }) => [key, { name: id }])),
     ...(cluster.pve >= 9 && { "has-dbus-vmstate": 1 }),
