@@ -97,3 +97,9 @@ export const resourceRoutes = [
     return String(vmid ?? nextFreeId(cluster));
   }),
 ];
+
+/** The memory of a node's running guests, as of the status daemon's latest round. */
+export function guestMemoryOn(cluster: Cluster, node: string): number {
+  const reports = allGuests(cluster).flatMap((guest) => (guest.node === node && lastReport(cluster, guest)) || []);
+  return reports.reduce((total, { status, maxmem }) => total + (status === "running" ? maxmem : 0), 0);
+}
