@@ -1,4 +1,4 @@
-import { failure, prefixErrors, printSize } from "../core";
+import { errorText, failure, printSize } from "../core";
 import { copyMs, transferLine } from "../guests/volumes";
 import { holdsFiles, storagesOf, type Volume, volumesOf } from "../storage";
 import { type Drive, isCloudInit } from "./drives";
@@ -70,6 +70,15 @@ export async function copyDisk(edit: Edit, key: string, drive: Drive, options: C
       );
   options.created.push(volume.volid);
   if (cluster.pve >= 9) task?.log(`allocated target volume '${volume.volid}'`);
-  if (!isCloudInit(drive)) await prefixErrors("copy failed: ", () => transfer(edit, key, volume.size, options));
+  try {
+    if (!isCloudInit(drive)) await transfer(edit, key, volume.size, options);
+  } catch (error) {
+    const reason = task?.signal.aborted ? "interrupted by signal" : errorText(error);
+    if (options.live) throw failure(`block job (mirror) error: ${reason}`);
+    const [from, to] = [drive.file, volume.volid].map((volid) => volumesOf(cluster).path(volid));
+    const limit = options.bwlimit ? ` -r ${options.bwlimit}K` : "";
+    const command = `/usr/bin/qemu-img convert -p -n${limit} -f ${source.format} -O ${format} ${from} zeroinit:${to}`;
+    throw failure(`copy failed: command '${command}' failed: ${reason}`);
+  }
   return { ...drive, file: volume.volid, size: printSize(volume.size), format: undefined };
 }

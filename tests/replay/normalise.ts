@@ -11,6 +11,7 @@ const VARYING_TEXT: [RegExp, string][] = [
   [UUID, "<uuid>"],
   [/\b[0-9a-f]{40}\b/g, "<sha1>"],
   [GENERATED_MAC, "<mac>"],
+  [/=02:AB(:[0-9A-F]{2}){4}/g, "=<mac with a chosen prefix>"],
   [/bc:24:11(:[0-9a-f]{2}){3}/g, "<lower-case mac>"],
   [/creation-qemu=[\d.]+,ctime=\d+/g, "<creation>"],
   [/\$5\$[^$]+\$[\w./]+/g, "<hash>"],
