@@ -13,6 +13,9 @@ export interface Context {
   planned(token: string): readonly Readonly<Record<string, unknown>>[];
 }
 
+/** PVE took a write, but it has not come into effect. A delete that throws it fails although the object is gone. */
+export class NotAppliedError extends Error {}
+
 /** A property's path, as steps or in Pulumi's spelling. */
 export type PathLike = Path | string;
 

@@ -4,6 +4,7 @@ import { UnknownOutcomeError, isDigestMismatch, isMissing } from "../pve";
 import type { Known, PlainApi, PlainDefinition, Write } from "./definition";
 import { Identity } from "./identity";
 import type { Context, Difference, Inspection, Job, Listed, Origin, ResourceKind, Review } from "./kind";
+import { NotAppliedError } from "./kind";
 import { type Ledger, UNFINISHED } from "./ledger";
 import { parametersOf } from "./params";
 import { modelSettings } from "./program";
@@ -122,7 +123,11 @@ export class PlainKind implements ResourceKind {
         break;
       } catch (error) {
         const lost = error instanceof UnknownOutcomeError;
-        const rival = !lost && error instanceof Error && /already (exists|defined|in use)/i.test(error.message);
+        const rival =
+          !lost &&
+          !(error instanceof NotAppliedError) &&
+          error instanceof Error &&
+          /already (exists|defined|in use)/i.test(error.message);
         const made = wasFree && !rival && (await this.exists(context, key, job).catch(() => false));
         if (made && lost) break;
         if (made) await claim();
@@ -150,6 +155,7 @@ export class PlainKind implements ResourceKind {
       try {
         return void (await this.api(context).delete?.(key, { inputs: job.inputs, memo, live, baseline }));
       } catch (error) {
+        if (error instanceof NotAppliedError) throw error;
         // PVE's word for a missing object varies by route, and may be about some other object: look.
         if (!(await this.exists(context, key, job).catch(() => !isMissing(error)))) return;
         if (!(error instanceof UnknownOutcomeError) || attempt === ATTEMPTS) throw error;
