@@ -2,9 +2,10 @@ import { type FunctionKind, PlainKind, lookupsOf } from "../lifecycle";
 import { resources } from "../resources";
 import { getApi } from "./api";
 import { getNodes } from "./nodes";
+import { getPciDevices } from "./pci-devices";
 import { getVersion } from "./version";
 
-const handWritten: FunctionKind[] = [getVersion, getNodes, getApi];
+const handWritten: FunctionKind[] = [getVersion, getNodes, getPciDevices, getApi];
 
 let all: FunctionKind[] | undefined;
 

@@ -8,8 +8,15 @@ const FILES = { 8: "pve-8.4-api.json", 9: "pve-9.1-api.json" };
 
 /** What PVE 9.2 takes and the schema of 9.1 lacks, as `METHOD /route parameter`. */
 const NEWER_THAN_SCHEMA = [
+  /^PUT \/nodes\/\{node\}\/config location\b/,
   /^PUT \/access\/users\/\{userid\}\/token\/\{tokenid\} regenerate\b/,
   /^(POST|PUT) \/access\/domains\S* audiences\b/,
+];
+
+/** Where the published schema is stricter than PVE's code: it takes unlisted parameters, or a `oneOf` is optional. */
+const LAXER_THAN_SCHEMA = [
+  /^DELETE \/cluster\/sdn\/fabrics\/\S+ lock-token is unknown$/,
+  /^(POST|PUT) \/cluster\/sdn\/fabrics\/\S+ (delete|interfaces) is missing$/,
 ];
 
 export const hasApiSchema = existsSync(join(FOLDER, FILES[9]));
@@ -102,7 +109,9 @@ function checkRequest({ method, path, params }: LoggedRequest, pve: 8 | 9) {
   const declared = Object.entries(endpoint.inPath).filter(([name]) => name in properties);
   return checkFields(properties, { ...params, ...Object.fromEntries(declared) })
     .map((problem) => `${method} ${endpoint.node.path} ${problem}`)
-    .filter((problem) => pve === 8 || !NEWER_THAN_SCHEMA.some((pattern) => pattern.test(problem)));
+    .filter(
+      (problem) => pve === 8 || ![...NEWER_THAN_SCHEMA, ...LAXER_THAN_SCHEMA].some((pattern) => pattern.test(problem)),
+    );
 }
 
 /** What PVE's API schema has against the logged requests, those made by hand aside. Empty without the schema. */

@@ -1,0 +1,65 @@
+import {
+  type ValueType,
+  cidr,
+  field,
+  flag,
+  identifier,
+  int,
+  ipAddress,
+  list,
+  matching,
+  multilineText,
+  restricted,
+  scope,
+  setting,
+} from "../../fields";
+import { nodeName } from "../common";
+
+/** The kernel allows 15 characters. */
+export const interfaceName = matching(
+  /^(?=.{2,15}$)[a-z][a-z0-9_]+(\.\d+)?$/i,
+  'an interface\'s name of at most 15 letters, digits and _, such as "eno1" or "bond0.20"',
+);
+export const interfaceNames = list(interfaceName, { separator: " ", unordered: true });
+export const someInterfaces = restricted(interfaceNames, (names) => names.length > 0, "at least one interface");
+export const vlanTag = int(1, 4094);
+
+/** PVE tells an interface's type from its name, where the name is a bond's, a VLAN's or a network card's. */
+export const freeName = (example: string): ValueType<string> =>
+  matching(
+    /^(?!bond\d+$|lo$)[a-z][a-z0-9_]{1,14}$/i,
+    `a name of 2 to 15 letters, digits and _ that starts with a letter, such as "${example}"`,
+  );
+export const bondName = matching(/^bond\d{1,4}$/, '"bond" and a number, such as "bond0"');
+
+export const identity = (name: ValueType<string>) => ({
+  node: scope("node", nodeName, "The node that has the interface."),
+  name: identifier("iface", "The interface's name.", name),
+});
+
+const comment: ValueType<string> = { ...multilineText, canonical: (raw) => raw.replace(/[ \t\r]+$/gm, "").trimEnd() };
+
+export const general = {
+  mtu: field("mtu", int(1280, 65520), "The largest packet, in bytes. The interfaces beneath must allow as much."),
+  comment: field("comments", comment, "Free text."),
+  apply: setting(
+    flag,
+    "Whether a change takes effect at once. With `false` it is only staged, until someone applies it in PVE or the " +
+      "node restarts. Give all of a node's interfaces the same value.",
+    { absent: true },
+  ),
+};
+
+export const addressing = {
+  ipv4: field("cidr", cidr(4), "The node's IPv4 address on it, with the prefix length."),
+  gateway4: field("gateway", ipAddress(4), "The default IPv4 gateway. A node has at most one."),
+  ipv6: field("cidr6", cidr(6), "The node's IPv6 address on it, with the prefix length."),
+  gateway6: field("gateway6", ipAddress(6), "The default IPv6 gateway. A node has at most one."),
+};
+
+export const autostart = field(
+  "autostart",
+  flag,
+  "Whether it comes up at boot and at a reload. A new interface starts with `true`.",
+  { absent: false },
+);

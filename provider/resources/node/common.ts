@@ -1,0 +1,23 @@
+import { scope } from "../../fields";
+import type { Pve } from "../../pve";
+import { nodeName } from "../common";
+import { listNodes } from "../guest/nodes";
+
+export const node = scope("node", nodeName, "The node.");
+
+export const PUT_BACK = "Only what is declared is changed, and deleting the resource puts that back.";
+
+export async function onlineNodes(pve: Pve): Promise<{ node: string }[]> {
+  return (await listNodes(pve)).flatMap((entry) => (entry.status === "online" ? { node: entry.node } : []));
+}
+
+/** What `find` gives for each node that is online. */
+export async function onEachNode<T extends object>(
+  pve: Pve,
+  find: (node: string) => Promise<T[]>,
+): Promise<(T & { node: string })[]> {
+  const lists = (await onlineNodes(pve)).map(async (key) =>
+    (await find(key.node)).map((found) => ({ ...key, ...found })),
+  );
+  return (await Promise.all(lists)).flat();
+}
