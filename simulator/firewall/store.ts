@@ -105,5 +105,8 @@ export function edit(level: Level, call: Call, change: (view: View) => void): Pr
 /** What is left of a comment after PVE has written it at the end of a line and read it back. */
 export function storedComment(comment: unknown): string | undefined {
   const kept = typeof comment === "string" ? comment.split("\n")[0]?.replace(/^[ \t\r]+|[ \t\r]+$/g, "") : "";
-  return kept === "" || kept === "0" ? undefined : kept;
+  if (!kept || kept === "0") return undefined;
+  // It trims bytes, so the second byte of a final "à" goes as if it were a no-break space.
+  const bytes = Buffer.from(kept);
+  return bytes.at(-1) === 0xa0 ? bytes.subarray(0, -1).toString() : kept;
 }
