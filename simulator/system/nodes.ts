@@ -9,6 +9,7 @@ import {
   resourceRows,
   route,
 } from "../core";
+import { guestMemoryOn } from "../guests/resources";
 
 const VERSIONS = {
   8: { version: "8.4.14", release: "8.4", repoid: "b502d23c55afcba1" },
@@ -18,6 +19,7 @@ const GIB = 1024 ** 3;
 const HOST_MEMORY = 2 * GIB;
 const ROOT_DISK = { total: 100 * GIB, used: 5 * GIB };
 
+const usedMemory = (cluster: Cluster, node: string): number => HOST_MEMORY + guestMemoryOn(cluster, node);
 const uptime = (cluster: Cluster): number => 3600 + Math.floor((cluster.clock.now() - cluster.bootedAt) / 1000);
 
 function nodeRow(cluster: Cluster, caller: Caller, node: Node): ResourceRow {
@@ -26,7 +28,7 @@ function nodeRow(cluster: Cluster, caller: Caller, node: Node): ResourceRow {
   const usage = {
     cpu: 0.01,
     maxcpu: node.cpus,
-    mem: HOST_MEMORY,
+    mem: usedMemory(cluster, node.name),
     maxmem: node.memoryBytes,
     disk: ROOT_DISK.used,
     maxdisk: ROOT_DISK.total,
@@ -57,6 +59,7 @@ export const nodeRoutes = [
   route("GET /nodes/{node}/status", { allow: needs("/nodes/{node}", "Sys.Audit") }, ({ cluster, node }) => {
     const { cpus, memoryBytes } = cluster.node(node);
     const { version, repoid } = VERSIONS[cluster.pve];
+    const used = usedMemory(cluster, node);
     const free = ROOT_DISK.total - ROOT_DISK.used;
     return {
       pveversion: `pve-manager/${version}/${repoid}`,
@@ -64,7 +67,7 @@ export const nodeRoutes = [
       cpu: 0.01,
       loadavg: ["0.10", "0.10", "0.10"],
       cpuinfo: { cpus, cores: cpus, sockets: 1, model: "Simulated CPU" },
-      memory: { total: memoryBytes, used: HOST_MEMORY, free: memoryBytes - HOST_MEMORY },
+      memory: { total: memoryBytes, used, free: Math.max(0, memoryBytes - used) },
       swap: { total: 0, used: 0, free: 0 },
       rootfs: { ...ROOT_DISK, free, avail: free },
     };

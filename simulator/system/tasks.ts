@@ -82,7 +82,12 @@ export const taskRoutes = [
     attach({ total: tasks.length });
     return tasks
       .slice(start, start + limit)
-      .map((task) => ({ ...describe(task), status: task.exitstatus ?? "RUNNING", endtime: task.endtime }));
+      .map((task) => ({
+        ...describe(task),
+        ...(task.exitstatus === undefined
+          ? { status: "RUNNING", saved: "0" }
+          : { status: task.exitstatus, endtime: task.endtime }),
+      }));
   }),
 
   route("GET /cluster/tasks", { allow: anyUser }, ({ cluster, caller }) =>

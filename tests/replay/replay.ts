@@ -4,6 +4,7 @@ import { Aliases } from "./aliases";
 import { checksumAlias, serveDownloads } from "./files";
 import { differences, normalise } from "./normalise";
 import { type Exchange, readRecording } from "./recording";
+import { setScene } from "./scenes";
 import { sendRecorded } from "./send";
 import { SteppedClock } from "./stepped-clock";
 
@@ -96,6 +97,7 @@ class Replay {
 export async function replay(name: string) {
   const clock = new SteppedClock();
   const simulator = await startTestSimulator({ clock });
+  setScene(name, simulator.cluster);
   const downloads = await serveDownloads();
   try {
     await simulator.api.delete("/access/users/root@pam/token/pulumi");
