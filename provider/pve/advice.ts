@@ -3,8 +3,8 @@ import { permissionAdvice } from "./privileges";
 
 /** The engine hands `refresh` and `destroy` the configuration of the last `up`, whatever the stack says now. */
 export const STORED_CONFIGURATION =
-  "Refresh and destroy use the configuration that the last `pulumi up` stored. After changing it, run `pulumi up` " +
-  "once without --refresh, or add --run-program. Environment variables take effect at once.";
+  "The stack's configuration outranks the environment, and refresh and destroy use the one that the last `pulumi up` " +
+  "stored. After changing it, run `pulumi up` once without --refresh, or add --run-program.";
 
 const REMEDIES: readonly (readonly [wording: RegExp, remedy: string])[] = [
   [/hostname lookup '.*' failed|no such cluster node/, "The cluster has no such node. `pvecm nodes` lists the names."],

@@ -87,9 +87,12 @@ describe("updating rules", () => {
   test("a rule that PVE refuses leaves the old ones in force, and the next up tidies up", async () => {
     const stack = await stackWithGuest();
     await stack.up(onGuest([allow(22), dropAll]));
-    const broken = onGuest([allow(80), allow(2222, { source: "nowhere" }), dropAll]);
-    expect(said(await stack.preview(broken))).toMatch(/rules\[1\] refers to the alias .*nowhere/);
-    await expect(stack.apply(broken)).rejects.toThrow(/no such alias 'nowhere'.*The rule: in ACCEPT tcp port 2222/s);
+    const dangling = onGuest([allow(2222, { source: "nowhere" }), dropAll]);
+    expect(said(await stack.preview(dangling))).toMatch(/rules\[0\] refers to the alias .*nowhere/);
+    await expect(stack.apply(dangling)).rejects.toThrow("which does not exist");
+    const broken = onGuest([allow(80), allow("secureshell"), dropAll]);
+    await expect(stack.apply(broken)).rejects.toThrow(/invalid port.*The rule: in ACCEPT tcp port secureshell/s);
+    await expect(stack.apply(onGuest([allow(80), allow(2222, { macro: "SSH" }), dropAll]))).rejects.toThrow("macro");
     expect(await listed()).toMatch(/22 all$/);
     await stack.up(onGuest([allow(80), dropAll]));
     expect(await listed()).toBe("80 all");

@@ -1,6 +1,14 @@
 import { Readable } from "node:stream";
-import { isForbidden, isVmIdTaken, TaskError, UnknownOutcomeError, WaitTimeoutError } from "../../provider/pve";
+import {
+  isForbidden,
+  isVmIdTaken,
+  systemClock,
+  TaskError,
+  UnknownOutcomeError,
+  WaitTimeoutError,
+} from "../../provider/pve";
 import { findGuest } from "../../simulator/guests/store";
+import { volumesOf } from "../../simulator/storage";
 import { startTestSimulator, type TestSimulator } from "../support/simulator";
 import { connect, failureOf, inTurn, refuse, scripted, upid } from "./server";
 
@@ -21,7 +29,8 @@ const clone = (pve, newid: number, options = {}) =>
 const count = (pattern: RegExp) =>
   sim.providerRequests().filter(({ method, path }) => pattern.test(`${method} ${path}`)).length;
 const range = (length: number, first = 0) => Array.from({ length }, (_, index) => first + index);
-const slowClones = { profile: { durations: { qmclone: 60_000 } } };
+/** On the wall clock, where a task is sure to be still running at the next request. */
+const clonesTaking = (ms: number) => ({ clock: systemClock, profile: { durations: { qmclone: ms } } });
 
 async function limitedToken() {
   await sim.api.post("/access/users", { userid: "ops@pve" });
@@ -30,13 +39,16 @@ async function limitedToken() {
 }
 
 describe("tasks", () => {
-  test("a long task shows its progress", async () => {
-    await start(slowClones);
-    const { pve, statuses } = client();
-    await clone(pve, 100);
-    expect(statuses[0]).toBe("cloning");
-    expect(statuses.filter((line) => /^cloning: \d+%$/.test(line)).length).toBeGreaterThan(2);
-    expect(findGuest(sim.cluster, 100).config.lock).toBeUndefined();
+  test("a long task shows its progress, and reads each line of its log once", async () => {
+    const log = [10, 43, 43, 90].map((percent) => ({ t: `transferred 1 GiB of 8 GiB (${percent}.00%)` }));
+    let written = 0;
+    const { pve, statuses, requests } = await scripted(({ path, params }) => {
+      if (path.endsWith("/log")) return log.slice(Number(params.get("start")), ++written);
+      return written < log.length ? { status: "running" } : { status: "stopped", exitstatus: "OK" };
+    });
+    await pve.waitForTask(upid("qmclone"), { label: "cloning" });
+    expect(statuses).toEqual(["cloning", "cloning: 10%", "cloning: 43%", "cloning: 90%"]);
+    expect(requests.flatMap(({ params }) => params.getAll("start"))).toEqual(["0", "1", "2", "3"]);
   });
 
   test("twenty tasks on one node share their polling", async () => {
@@ -75,9 +87,9 @@ describe("tasks", () => {
   });
 
   test("an abort stops the task and waits for its clean-up", async () => {
-    await start(slowClones);
+    await start(clonesTaking(60_000));
     const { pve, abort } = client();
-    sim.faults.inject({ kind: "500", match: ({ path }) => (path.endsWith("/log") && abort(), false) });
+    sim.faults.inject({ kind: "500", match: ({ path }) => (path.endsWith("/status") && abort(), false) });
     await expect(clone(pve, 100, { stopOnAbort: true })).rejects.toThrow("cancelled");
     expect(findGuest(sim.cluster, 100)).toBeUndefined();
   });
@@ -92,7 +104,7 @@ describe("tasks", () => {
   });
 
   test("after a lost reply the task can be waited out", async () => {
-    await start(slowClones);
+    await start(clonesTaking(400));
     const { pve } = client();
     sim.faults.inject({ kind: "lost-after", match: /clone$/ });
     expect(await failureOf(clone(pve, 100))).toBeInstanceOf(UnknownOutcomeError);
@@ -122,29 +134,22 @@ describe("tasks", () => {
       ),
     ).rejects.toThrow("disk gone");
     await upload(() => Readable.from(["abc", "def"]));
-    expect(await sim.api.get("/nodes/pve1/storage/local/content/local:iso%2Fa.iso")).toMatchObject({ size: 6 });
+    expect(String(volumesOf(sim.cluster).get("pve1", "local:iso/a.iso").data.bytes)).toBe("abcdef");
   });
 });
 
 describe("passing faults", () => {
-  test.each(["595", "lock-timeout", "expired-ticket", "node-offline", "no-quorum"] as const)(
-    "%s is overcome",
-    async (kind) => {
-      await start();
-      const { pve } = client({ apiToken: undefined, username: sim.username, password: sim.password });
-      const faults = [/clone$/, /pools$/].map((match) => sim.faults.inject({ kind, match, forMs: 20_000 }));
-      await pve.version();
-      await clone(pve, 100).catch((error) => (isVmIdTaken(error) ? clone(pve, 100) : Promise.reject(error)));
-      await pve.post("/pools", { poolid: "lab" }).catch((error) => {
-        // The node went down with the request in its hands.
-        expect([kind, error.name]).toEqual(["node-offline", "UnknownOutcomeError"]);
-        return pve.post("/pools", { poolid: "lab" });
-      });
-      expect(faults.map(({ struck }) => struck)).toEqual([1, 1]);
-      expect(findGuest(sim.cluster, 100)).toBeDefined();
-      expect(await sim.api.get("/pools")).toHaveLength(1);
-    },
-  );
+  test.each(["595", "lock-timeout", "expired-ticket", "no-quorum"] as const)("%s is overcome", async (kind) => {
+    await start();
+    const { pve } = client({ apiToken: undefined, username: sim.username, password: sim.password });
+    const faults = [/clone$/, /pools$/].map((match) => sim.faults.inject({ kind, match, forMs: 20_000 }));
+    await pve.version();
+    await clone(pve, 100).catch((error) => (isVmIdTaken(error) ? clone(pve, 100) : Promise.reject(error)));
+    await pve.post("/pools", { poolid: "lab" });
+    expect(faults.map(({ struck }) => struck)).toEqual([1, 1]);
+    expect(findGuest(sim.cluster, 100)).toBeDefined();
+    expect(await sim.api.get("/pools")).toHaveLength(1);
+  });
 
   test("an offline node is an error after a bounded wait, never a missing guest", async () => {
     await start({ nodes: 2 });

@@ -45,7 +45,7 @@ export function planEdits(old: readonly Rule[], wanted: readonly Rule[]): RuleEd
   for (const [index, place] of places.entries()) {
     const { wanted: rule, twin } = place;
     // A rule that moves down hides its new place for as long as it stays, so it moves when it is time to leave.
-    if (!rule || (twin && places.indexOf(twin) < index) || (place.old && !isEnabled(rule))) continue;
+    if (!rule || (twin && places.indexOf(twin) < index) || givesUpPackets(place)) continue;
     if (twin) script.move(twin, place);
     else if (!script.has(place)) script.add(place, disabled(rule));
     script.update(place, rule);
@@ -64,6 +64,10 @@ const disabled = (rule: Rule): Rule => ({ ...rule, enable: "0" });
 const verdictOf = (rule: Rule): string | undefined => rule["@group"] ?? rule.action;
 const sameVerdict = (a: Rule, b: Rule): boolean => a.action !== undefined && a.action === b.action;
 const effectOf = (rule: Rule): string => (isEnabled(rule) ? `${verdictOf(rule)} ${matcherOf(rule)}` : "");
+
+/** Whether a rewrite takes an old rule out of force. That waits until all that is new has been accepted. */
+const givesUpPackets = ({ old, wanted }: Place): boolean =>
+  Boolean(old && wanted && isEnabled(old) && (!isEnabled(wanted) || matcherOf(old) !== matcherOf(wanted)));
 
 /** Rewriting a rule adds one and drops one at once, which is safe only if no other change concerns the same packets. */
 function isOneStep(place: Place, changing: readonly Place[]): boolean {

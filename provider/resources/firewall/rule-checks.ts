@@ -1,9 +1,8 @@
-import { type Fields, suggest } from "../../fields";
-import type { Context, Inspection, Review } from "../../lifecycle";
-import { isForbidden } from "../../pve";
-import { familyOf, isAlias } from "./addresses";
-import { type Rule, type RuleValues, describeRule, identityOf, matcherOf, rulesIn, rulesOf } from "./rule";
-import { CLUSTER_PATH, type Level } from "./scope";
+import type { Fields } from "../../fields";
+import type { Inspection } from "../../lifecycle";
+import { familyOf } from "./addresses";
+import type { RuleValues } from "./rule";
+import type { Level } from "./scope";
 
 type Findings = Pick<Inspection<Fields>, "isStated" | "refuse">;
 type Problems = Generator<[field: keyof RuleValues, message: string]>;
@@ -59,61 +58,4 @@ function* placeProblems({ direction, interface: iface }: RuleValues, holder?: st
   if (iface === undefined) return;
   if (holder === "group") yield ["interface", "cannot be set inside a security group. Set it where the group is used."];
   if (holder === "guest" && !/^net\d+$/.test(iface)) yield ["interface", 'must be the slot of a NIC, such as "net0".'];
-}
-
-type RuleReview = Pick<Review<Fields>, "before" | "plan" | "refuse" | "warn" | "disrupt" | "creating"> & {
-  oldInputs: { rules?: RuleValues[] };
-};
-
-/** Holds the rules that are new against what the cluster knows. `firewall` is the path of the guest's own, if any. */
-export async function reviewRules(context: Context, review: RuleReview, firewall = CLUSTER_PATH): Promise<void> {
-  const [before, after] = [rulesIn(review.before.rules), rulesIn(review.plan.target.rules)];
-  const present = new Set(before.map(identityOf));
-  for (const [index, rule] of after.entries()) {
-    if (present.has(identityOf(rule))) continue;
-    await checkMacro(context, rule, (message) => review.refuse(["rules", index, "macro"], message));
-    for (const missing of await missingReferences(context, rule, firewall)) {
-      const remedy = "If this program makes it, use its name output, so that it is made first.";
-      review.warn(["rules", index], `refers to ${missing}, which does not exist. ${remedy}`);
-    }
-  }
-
-  const known = new Set([...after, ...rulesOf(review.oldInputs.rules?.filter(Boolean))].map(matcherOf));
-  for (const stranger of before.filter((rule) => !known.has(matcherOf(rule)))) {
-    review.disrupt(identityOf(stranger), "rules", `deletes a rule that was added in PVE: ${describeRule(stranger)}.`);
-  }
-}
-
-async function checkMacro({ pve }: Context, { macro }: Rule, refuse: (message: string) => void): Promise<void> {
-  if (macro === undefined) return;
-  const names = (await pve.getStable<{ macro: string }[]>(`${CLUSTER_PATH}/macros`)).map((row) => row.macro);
-  if (names.some((name) => name.toLowerCase() === macro.toLowerCase())) return;
-  const meant = suggest(macro, names);
-  refuse(`is no macro of PVE's. ${meant ? `Did you mean "${meant}"?` : "Give protocol and destinationPort instead."}`);
-}
-
-/** PVE accepts a rule for a group that does not exist, and ignores it. It refuses unknown aliases and sets itself. */
-async function missingReferences(context: Context, rule: Rule, firewall: string): Promise<string[]> {
-  const exists = async (token: string, name: string, path: string): Promise<boolean> => {
-    const isIt = (row: Readonly<Record<string, unknown>>): boolean =>
-      String(row.group ?? row.name).toLowerCase() === name;
-    if (context.planned(`firewall:${token}`).some(isIt)) return true;
-    try {
-      return (await context.pve.getShared<Record<string, unknown>[]>(path)).some(isIt);
-    } catch (error) {
-      if (isForbidden(error)) return true;
-      throw error;
-    }
-  };
-  const missing: string[] = [];
-  const group = rule["@group"];
-  if (group && !(await exists("SecurityGroup", group, `${CLUSTER_PATH}/groups`)))
-    missing.push(`the security group "${group}"`);
-  for (const match of context.preview ? [rule.source ?? "", rule.dest ?? ""] : []) {
-    const [token, noun] = isAlias(match) ? ["Alias", "alias"] : ["IpSet", "IP set"];
-    if (!isAlias(match) && !/^\+(?!sdn\/)/.test(match)) continue;
-    const name = match.replace(/^\+?(\w+\/)?/, "").toLowerCase();
-    if (!(await exists(token, name, `${firewall}/refs`))) missing.push(`the ${noun} "${name}"`);
-  }
-  return missing;
 }

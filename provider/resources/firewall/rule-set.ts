@@ -5,7 +5,8 @@ import { partRules, without } from "./inherited";
 import { lockOut } from "./lock-out";
 import { type Rule, describeRule, ruleList, rulesIn, sameRules } from "./rule";
 import { readRules, writeRules } from "./rule-api";
-import { reviewRules, validateRules } from "./rule-checks";
+import { validateRules } from "./rule-checks";
+import { reviewRules } from "./rule-review";
 import {
   CLUSTER_PATH,
   type Scope,
@@ -114,8 +115,9 @@ async function reviewRuleSet(context: Context, review: Review<typeof fields>): P
   const { inputs, creating, plan, isUnknown } = review;
   const isKnown = !Object.keys(anyScope).some(isUnknown);
   const path = isKnown ? await findFirewall(pve, inputs) : undefined;
-  const rival = context.planned("firewall:RuleSet").find((other) => scopeId.format(other) === scopeId.format(inputs));
-  if (creating && isKnown && rival && (inputs.cluster ?? false) === rival.cluster) review.refuse([], twice(inputs));
+  const isRival = (other: Scope): boolean =>
+    other.vmId === inputs.vmId && other.node === inputs.node && Boolean(other.cluster) === Boolean(inputs.cluster);
+  if (creating && isKnown && context.planned("firewall:RuleSet").some(isRival)) review.refuse([], twice(inputs));
   await reviewRules(context, review, inputs.vmId === undefined ? undefined : path);
 
   if (path === undefined) {

@@ -3,7 +3,8 @@ import { resource } from "../../lifecycle";
 import { url } from "../../pve";
 import { ruleList, rulesIn } from "./rule";
 import { readRules, rowsOf, writeRules } from "./rule-api";
-import { reviewRules, validateRules } from "./rule-checks";
+import { validateRules } from "./rule-checks";
+import { reviewRules } from "./rule-review";
 import { inTurn } from "./scope";
 import { comment, lowerCaseIdentifier } from "./values";
 
