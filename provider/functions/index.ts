@@ -1,11 +1,13 @@
 import { type FunctionKind, PlainKind, lookupsOf } from "../lifecycle";
 import { resources } from "../resources";
 import { getApi } from "./api";
+import { getFiles } from "./files";
 import { getNodes } from "./nodes";
 import { getPciDevices } from "./pci-devices";
+import { getStorages } from "./storages";
 import { getVersion } from "./version";
 
-const handWritten: FunctionKind[] = [getVersion, getNodes, getPciDevices, getApi];
+const handWritten: FunctionKind[] = [getVersion, getNodes, getStorages, getFiles, getPciDevices, getApi];
 
 let all: FunctionKind[] | undefined;
 

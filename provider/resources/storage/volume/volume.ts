@@ -1,0 +1,173 @@
+import { type Config, type Values, formatSize, parseSize } from "../../../fields";
+import type { Context, ResourceKind, Review } from "../../../lifecycle";
+import { type Pve, UnknownOutcomeError, url } from "../../../pve";
+import { type Address, addressOf, deleteVolume, findVolume, idOf, listContent, takenMessage } from "../content";
+import { InputProblem, allPlaces, choosePlace, isPlanned } from "../placement";
+import { attachmentsOf } from "./attachments";
+import { DEFAULT_OWNER, FIXED_FIELDS, fields } from "./fields";
+
+type Inputs = Values<typeof fields>;
+type Allocation = Address & { owner: number; name: string; format: string; filename: string };
+
+const VOLUME_ID = /^[^/:]+\/[^/:]+:(?:\d+\/)?(?:vm|subvol)-(\d+)-([^/]+?)(?:\.(?:raw|qcow2|vmdk|subvol))?$/;
+const OTHER_NAME = "or choose another name";
+
+function formatsOf(type: string, hasPath: boolean, hasChains: boolean): string[] {
+  if (type === "zfspool") return ["raw", "subvol"];
+  if (hasPath && type !== "btrfs") return ["raw", "qcow2", "vmdk"];
+  return hasChains ? ["qcow2", "raw"] : ["raw"];
+}
+
+async function allocationOf(pve: Pve, inputs: Inputs, defaultName = ""): Promise<Allocation> {
+  const { ownerVmId: owner = DEFAULT_OWNER, name = defaultName } = inputs;
+  const { node, storage: entry } = await choosePlace(pve, { ...inputs, content: "images" });
+  const { storage, type, path } = entry;
+  const formats = formatsOf(type, path !== undefined, Boolean(entry["snapshot-as-volume-chain"]));
+  const format = inputs.format ?? formats.find((known) => known === entry.format) ?? formats[0] ?? "raw";
+  if (!formats.includes(format))
+    throw new InputProblem(
+      "format",
+      `is "${format}", which the ${type} storage "${storage}" cannot hold. Use ${formats.join(" or ")}.`,
+    );
+  const filename = `${format === "subvol" ? "subvol" : "vm"}-${owner}-${name}${path || format === "qcow2" ? `.${format}` : ""}`;
+  return { node, storage, owner, name, format, filename, volid: `${storage}:${path ? `${owner}/` : ""}${filename}` };
+}
+
+async function read(pve: Pve, id: string): Promise<Config | undefined> {
+  const address = addressOf(id);
+  const [, vmid = "", filename = ""] = VOLUME_ID.exec(id) ?? [];
+  const found = await findVolume(pve, address, { vmid: Number(vmid) });
+  return found && { ...address, vmid, filename, format: found.format, size: String(found.size) };
+}
+
+async function allocate(pve: Pve, allocation: Allocation, size: string): Promise<void> {
+  const { node, storage, owner: vmid, filename, format } = allocation;
+  const exists = async (): Promise<boolean> => (await read(pve, idOf(allocation))) !== undefined;
+  if (await exists()) throw new Error(takenMessage(allocation, OTHER_NAME));
+  const send = (): Promise<unknown> =>
+    pve.post(url`/nodes/${node}/storage/${storage}/content`, {
+      vmid,
+      filename,
+      format,
+      size: Math.ceil(parseSize(size) / 1024),
+    });
+  await send().catch(async (error: unknown) => {
+    if (!(error instanceof UnknownOutcomeError)) throw error;
+    if (!(await exists())) await send();
+  });
+}
+
+const isLowered = ({ size }: Inputs, { size: earlier }: Inputs, live: Config): boolean =>
+  size !== undefined && earlier !== undefined && parseSize(size) < Math.min(parseSize(earlier), Number(live.size));
+
+async function reviewChanges(
+  { pve }: Context,
+  { inputs, oldInputs, plan, before, ledger, refuse, unsettle }: Review<typeof fields>,
+): Promise<void> {
+  for (const [key, path] of Object.entries(FIXED_FIELDS)) {
+    if (!plan.changes.some((change) => change.key === key)) continue;
+    refuse(
+      path,
+      `cannot change from ${before[key]}, as a new volume would be empty. Declare a second Volume, copy the data, then remove this one.`,
+    );
+  }
+  if (isLowered(inputs, oldInputs, before)) {
+    refuse(
+      "size",
+      `is below the volume's ${formatSize(Number(before.size))}, and a volume never shrinks. Declare at least that.`,
+    );
+  }
+  if (!plan.changes.some(({ key }) => key === "size")) return;
+  unsettle("size");
+  if ((await attachmentsOf(pve, addressOf(ledger.id))).length === 0) {
+    refuse(
+      "size",
+      "cannot grow yet: PVE resizes a volume only through a guest that has it attached. Attach it, then raise the size.",
+    );
+  }
+}
+
+const kind: ResourceKind<typeof fields> = {
+  token: "storage:Volume",
+  description:
+    "A disk that belongs to no guest, so that its data outlives the guests that attach it. " +
+    "Deleting this resource erases the data: consider Pulumi's `protect` option.",
+  example:
+    'new proxmox.storage.Volume("database", { node: "pve1", storage: "local-lvm", size: "100G" }, { protect: true });',
+  importId: "pve1/local-lvm:vm-999999999-database",
+  fields,
+  differences: ({ inputs }, { live }, oldInputs) => (isLowered(inputs, oldInputs, live) ? [{ path: "size" }] : []),
+  collides: () => true,
+  checkId(_, id) {
+    if (!VOLUME_ID.test(id))
+      throw new Error(
+        `"${id}" is not an id of this kind of resource. One is a node and a volume id, like "${kind.importId}".`,
+      );
+  },
+  async origin(context, { inputs, isUnknown, refuse, warn }, { defaultName }) {
+    const unforeseen = { config: {}, complete: true };
+    if (Object.values(FIXED_FIELDS).some(isUnknown)) return unforeseen;
+    const { pve } = context;
+    const { ownerVmId = DEFAULT_OWNER } = inputs;
+    pve.reserveVmId(ownerVmId);
+    if (await pve.locate(ownerVmId))
+      refuse(
+        "ownerVmId",
+        `is ${ownerVmId}, the id of a guest, whose destruction would erase the volume. Use an id that no guest has.`,
+      );
+    try {
+      const allocation = await allocationOf(pve, inputs, defaultName);
+      if (context.preview && (await read(pve, idOf(allocation)))) warn([], takenMessage(allocation, OTHER_NAME));
+      const { node, storage, name, format, volid } = allocation;
+      return { config: { node, storage, filename: name, format, volid }, complete: true };
+    } catch (error) {
+      if (!(error instanceof InputProblem)) throw error;
+      if (error.path !== "storage" || !isPlanned(context, inputs.storage)) refuse(error.path, error.message);
+      return unforeseen;
+    }
+  },
+  async review(context, review) {
+    if (!review.creating) return reviewChanges(context, review);
+    for (const [key, raw] of Object.entries(review.before)) review.predict(key, raw);
+  },
+  read: ({ pve }, { id }) => read(pve, id),
+  async create({ pve }, job) {
+    const allocation = await allocationOf(pve, job.inputs, job.defaultName);
+    await pve.exclusive(`volume ${allocation.volid}`, () => allocate(pve, allocation, job.inputs.size));
+    job.ledger.id = idOf(allocation);
+    await job.reread();
+  },
+  async update({ pve }, job) {
+    const size = job.plan().changes.find(({ key }) => key === "size")?.after;
+    const [attachment] = size ? await attachmentsOf(pve, addressOf(job.ledger.id)) : [];
+    if (!attachment) return;
+    const { guest, slot } = attachment;
+    const path = url`/nodes/${guest.node}/${guest.type}/${guest.vmid}/resize`;
+    await pve.task("PUT", path, { disk: slot, size }, { label: `growing to ${size}`, repeatable: true });
+    await job.reread();
+  },
+  async delete({ pve }, job) {
+    if (!(await job.reread())) return;
+    const address = addressOf(job.ledger.id);
+    const users = (await attachmentsOf(pve, address)).map(({ guest, slot }) => `${slot} of guest ${guest.vmid}`);
+    if (users.length > 0)
+      throw new Error(
+        `${address.volid} is still attached as ${users.join(" and ")}, so it was not erased. Detach it first.`,
+      );
+    await deleteVolume(pve, address);
+  },
+  async list({ pve }) {
+    const guests = new Set((await pve.guests()).map(({ vmid }) => vmid));
+    const lists = (await allPlaces(pve, ["images"])).map(async (place) =>
+      (await listContent(pve, place, "images"))
+        .filter(({ vmid }) => !guests.has(Number(vmid)))
+        .map(({ volid }) => idOf({ node: place.node, volid })),
+    );
+    return (await Promise.all(lists))
+      .flat()
+      .filter((id) => VOLUME_ID.test(id))
+      .map((id) => ({ id, name: VOLUME_ID.exec(id)?.[2] }));
+  },
+};
+
+export const volume = kind as unknown as ResourceKind;

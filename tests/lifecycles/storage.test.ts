@@ -1,0 +1,4 @@
+import { scenarios } from "../scenarios/storage";
+import { lifecycleTests } from "../support/scenario";
+
+lifecycleTests(scenarios);
