@@ -103,7 +103,8 @@ export class Connection {
     try {
       const reply = await this.endpoints.exchange(request, credentials.headers, operation);
       from = reply.from;
-      const extras = Object.values(this.settings.headers ?? {});
+      // A short value is no secret, and may well be the name of an object too.
+      const extras = Object.values(this.settings.headers ?? {}).filter((value) => value.length >= 12);
       const secrets = [...credentials.secrets, ...extras, ...secretsIn(request.params)];
       const envelope = decodeReply(reply, request, { endpoint: from, principal: this.login.principal, secrets });
       this.noteAnswer(request);
@@ -112,8 +113,7 @@ export class Connection {
       if (error instanceof UnreachableError && !this.everAnswered && !error.flaky) {
         throw this.settle(error, UNREACHABLE_FOR_MS);
       }
-      // A reverse proxy answers for a node that is down.
-      if (error instanceof LostReplyError && /^5[02]\d /.test(error.message)) this.endpoints.moveOnFrom(from);
+      if (blamesEndpoint(error, request)) this.endpoints.moveOnFrom(from);
       if (error instanceof ApiError) this.noteRefusal(error, request, credentials);
       throw error;
     }
@@ -159,4 +159,11 @@ export class Connection {
     this.verdict = { error, until: this.clock.now() + forMs };
     return error;
   }
+}
+
+/** The endpoint answered, but another may do better: its node is down behind a proxy, half up, or cut off. */
+function blamesEndpoint(error: unknown, request: Request): boolean {
+  if (error instanceof LostReplyError) return /^5[02]\d /.test(error.message);
+  if (!(error instanceof ApiError) || nodeOf(request) !== undefined) return false;
+  return error.status === 595 || error.reason.includes("no quorum");
 }

@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { connect as connectTcp, type AddressInfo } from "node:net";
 import { inspect } from "node:util";
 import { gzipSync } from "node:zlib";
+import { generate } from "selfsigned";
 import { ApiError, fetchCertificate, PveError, UnknownOutcomeError } from "../../provider/pve";
 import {
   connect,
@@ -55,6 +56,33 @@ describe("TLS", () => {
     pve.trustCertificate(cert);
     clock.advance(60_000);
     expect(await pve.get("/x")).toBe(1);
+  });
+
+  test("a CA vouches for the names that it issued a certificate for, and for no other", async () => {
+    const authority = await generate([{ name: "commonName", value: "Cluster CA" }], {
+      keyType: "ec",
+      algorithm: "sha256",
+      extensions: [{ name: "basicConstraints", cA: true }],
+    });
+    const ca = { key: authority.private, cert: authority.cert };
+    async function clientOf(address: string) {
+      const { endpoint } = await serve(() => "hello", makeCertificate({ address, ca }));
+      return () => connect({ endpoints: [endpoint], apiToken: TOKEN, caCertificate: ca.cert }).pve;
+    }
+    expect(await (await clientOf("127.0.0.1"))().get("/x")).toBe("hello");
+
+    const misnamed = await clientOf("192.0.2.10");
+    const [stranger, expected] = [misnamed(), misnamed()];
+    stranger.trustDomains(["other.test"]);
+    await expect(stranger.get("/x")).rejects.toThrow("was not issued for the name 127.0.0.1");
+    expected.trustDomains(["pve.test"]);
+    expect(await expected.get("/x")).toBe("hello");
+  });
+
+  test("a trusted domain does not let a self-signed certificate in", async () => {
+    const { pve } = await scripted(() => 1, { fingerprints: ["ab".repeat(32)] });
+    pve.trustDomains(["pve.test"]);
+    await expect(pve.get("/x")).rejects.toThrow("not among the pinned");
   });
 
   test("a certificate can be looked at without a login", async () => {
@@ -198,6 +226,14 @@ describe("connections", () => {
     expect(clock.now() - start).toBeGreaterThanOrEqual(120_000);
     expect(clock.now() - start).toBeLessThan(140_000);
   });
+
+  test.each([refuse(595, "Connection refused"), refuse(500, "cfs-lock 'file-user_cfg' error: no quorum!")])(
+    "a fallback takes over from a node that answers but cannot act (%#)",
+    async (refusal) => {
+      const endpoints = [(await serve(() => refusal)).endpoint, (await serve(() => "second")).endpoint];
+      expect(await connect({ endpoints, apiToken: TOKEN, insecure: true }).pve.post("/pools")).toBe("second");
+    },
+  );
 
   test("a fallback takes over even a write, with one warning", async () => {
     const [first, second] = [await serve(() => "first"), await serve(() => "second")];

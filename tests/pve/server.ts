@@ -34,14 +34,15 @@ export const inTurn =
 export const upid = (type: string, id: string | number = 100, pid = 1) =>
   `UPID:pve1:${pid.toString(16).padStart(8, "0")}:00000001:60000000:${type}:${id}:ops@pve!ci:`;
 
-export function makeCertificate() {
+export function makeCertificate({ address = "127.0.0.1", ca = undefined } = {}) {
   const altNames = [
-    { type: 7 as const, ip: "127.0.0.1" },
+    { type: 7 as const, ip: address },
     { type: 2 as const, value: "pve.test" },
   ];
   return generate([{ name: "commonName", value: "pve.test" }], {
     keyType: "ec",
     algorithm: "sha256",
+    ca,
     extensions: [{ name: "subjectAltName", altNames }],
   });
 }
