@@ -53,7 +53,7 @@ export function describe<F extends Fields>(fields: F, config: Config): Values<F>
     const { options, type } = spot.node;
     if (raw === undefined) return options.required ? options.absent : undefined;
     const { imported = !options.generated && !isSecret(spot.node) } = options;
-    if (!(typeof imported === "function" ? imported(raw, config) : imported)) return undefined;
+    if (!(typeof imported === "function" ? imported(raw, config, spot.key) : imported)) return undefined;
     if (!options.required && meaningOf(spot.node, raw) === meaningOf(spot.node, undefined)) return undefined;
     const value = type.decode(raw);
     const usable = problemsOf(spot, value).length === 0 && isSatisfied(spot.node, raw, type.encode(value), config);

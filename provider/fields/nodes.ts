@@ -27,7 +27,7 @@ export interface LeafOptions<T> extends Traits {
   /** PVE makes it up when it is omitted: unknown in preview, and left out of imports. */
   generated?: boolean;
   /** Whether an import writes it into the program, where the default is wrong. */
-  imported?: boolean | ((raw: string, config: Config) => boolean);
+  imported?: boolean | ((raw: string, config: Config, key: string) => boolean);
   secret?: boolean;
   /** PVE returns a mask for it, or nothing at all. State remembers what was written. Implies `secret`. */
   writeOnly?: "masked" | "hidden";
@@ -40,7 +40,7 @@ export interface LeafOptions<T> extends Traits {
   /** For a field that only some changes replace. `to` is undefined when it is not known yet. */
   replaces?(from: string | undefined, to: string | undefined): boolean;
   /** Adapts a baseline value to the object as it will be. */
-  restore?(baseline: string, config: Config): string;
+  restore?(baseline: string | undefined, config: Config): string | undefined;
   /** The value of a name that a program omits, from the Pulumi name and the other inputs, which are not yet checked. */
   autoName?(pulumiName: string, inputs: Readonly<Record<string, unknown>>): string;
   /** A setting that matters at create only. */

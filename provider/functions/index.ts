@@ -1,5 +1,6 @@
 import { type FunctionKind, PlainKind, lookupsOf } from "../lifecycle";
 import { resources } from "../resources";
+import { virtualMachineLookups } from "../resources/vm";
 import { getApi } from "./api";
 import { getFiles } from "./files";
 import { getNodes } from "./nodes";
@@ -13,4 +14,8 @@ let all: FunctionKind[] | undefined;
 
 /** Built on first use, as most runs call none. */
 export const allFunctions = (): FunctionKind[] =>
-  (all ??= [...handWritten, ...resources.flatMap((kind) => (kind instanceof PlainKind ? lookupsOf(kind) : []))]);
+  (all ??= [
+    ...handWritten,
+    ...virtualMachineLookups(),
+    ...resources.flatMap((kind) => (kind instanceof PlainKind ? lookupsOf(kind) : [])),
+  ]);

@@ -7,9 +7,11 @@ import type { ProviderSettings } from "./settings";
 export interface Context {
   readonly pve: Pve;
   readonly settings: ProviderSettings;
+  /** The resource that the work is for, if any. */
+  readonly urn?: string;
   /** Whether this run only previews. What it would create does not exist, but is in `planned`. */
   readonly preview: boolean;
-  /** The outputs, as far as known, of what this preview would create of a kind such as "index:Pool". */
+  /** The outputs, as far as known, of what this preview would create of a kind ("index:Pool") or a module ("sdn:"). */
   planned(token: string): readonly Readonly<Record<string, unknown>>[];
 }
 
@@ -104,7 +106,7 @@ export interface ResourceKind<F extends Fields = Fields> {
 
   /** Checks across fields that need no request. */
   validate?(inspection: Inspection<F>): void;
-  overlays?(settings: ProviderSettings): PlanRequest["overlays"];
+  overlays?(settings: ProviderSettings, inputs: Values<F>, oldInputs: Values<F>): PlanRequest["overlays"];
   differences?(
     inspection: Inspection<F>,
     ledger: Readonly<Ledger>,
@@ -128,8 +130,8 @@ export interface ResourceKind<F extends Fields = Fields> {
   read(context: Context, ledger: Ledger, inputs: Values<F>): Promise<Config | undefined>;
   update(context: Context, job: Job<F>): Promise<void>;
   delete(context: Context, job: Job<F>): Promise<void>;
-  /** Brings what only reports, such as a guest's addresses, up to date in the ledger. Called last, and never waits. */
-  report?(context: Context, ledger: Ledger): Promise<void>;
+  /** Brings what only reports, such as a guest's addresses, up to date in a refresh or an import. Never waits. */
+  report?(context: Context, ledger: Ledger, inputs: Values<F>): Promise<void>;
   list?(context: Context): Promise<Listed[]>;
 }
 

@@ -5,6 +5,7 @@ import {
   type Path,
   type Spot,
   type Tree,
+  type Values,
   childOf,
   formatPath,
   isOption,
@@ -131,7 +132,7 @@ export class Planning {
       remove: program.remove,
       revert: program.values.undeclared === "revert",
       handsOff: [...program.unknown, ...this.ignored],
-      overlays: kind.overlays?.(this.settings),
+      overlays: kind.overlays?.(this.settings, program.values as Values<Fields>, this.earlier.values as Values<Fields>),
     });
   }
 

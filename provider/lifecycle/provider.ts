@@ -177,9 +177,12 @@ export class Provider implements ResourceProvider {
 
   private notePlanned({ token }: ResourceKind, { state }: Saved): void {
     const { __ledger, ...outputs } = state;
-    const planned = this.planned.get(token) ?? [];
-    planned.push(unwrap(outputs).values);
-    this.planned.set(token, planned);
+    const { values } = unwrap(outputs);
+    for (const key of [token, token.replace(/:.*/, ":")]) {
+      const planned = this.planned.get(key) ?? [];
+      planned.push(values);
+      this.planned.set(key, planned);
+    }
   }
 
   private kindOf(urn: string): ResourceKind {
@@ -225,7 +228,7 @@ export class Provider implements ResourceProvider {
       warn: (message) => this.host.log("warning", urn, redact(message)),
     });
     try {
-      return await work({ pve, settings, preview, planned: (token) => this.planned.get(token) ?? [] });
+      return await work({ pve, settings, urn, preview, planned: (token) => this.planned.get(token) ?? [] });
     } catch (error) {
       if (!(error instanceof Error)) throw error;
       error.message = redact(

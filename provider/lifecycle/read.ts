@@ -1,4 +1,4 @@
-import { decodeLeaf, describe, isLeaf, isOption, withValue } from "../fields";
+import { type Fields, type Values, decodeLeaf, describe, isLeaf, isOption, withValue } from "../fields";
 import type { Saved } from "../plugin/protocol";
 import { type WireObject, wrap } from "../plugin/values";
 import { meet, observe } from "./job";
@@ -12,7 +12,7 @@ type Found = Saved & { inputs: WireObject };
 export async function importResource(context: Context, kind: ResourceKind, id: string): Promise<Found | undefined> {
   const ledger = await meet(context, kind, id);
   if (!ledger) return undefined;
-  await kind.report?.(context, ledger);
+  await kind.report?.(context, ledger, {});
   const inputs = describe(kind.fields, ledger.live);
   return { id, inputs, state: stateOf(new Program(kind.fields, inputs), ledger) };
 }
@@ -21,7 +21,7 @@ export async function importResource(context: Context, kind: ResourceKind, id: s
 export async function refresh(context: Context, planning: Planning, ledger: Ledger): Promise<Found | undefined> {
   const { kind, program } = planning;
   if (!(await observe(context, kind, ledger, program.values))) return undefined;
-  await kind.report?.(context, ledger);
+  await kind.report?.(context, ledger, program.values as Values<Fields>);
 
   const { changes } = planning.plan(ledger, { forget: true });
   const drifted = changes

@@ -96,7 +96,6 @@ async function carryOut(
   const job = new RunningJob(context, planning, ledger);
   try {
     await kind[verb](context, job);
-    await kind.report?.(context, ledger);
   } catch (error) {
     const message = explain(error, planning, ledger);
     if (ledger.id === "") throw new Error(message, { cause: error });

@@ -1,12 +1,27 @@
-import { type Config, type Fields, MASK, type Tree, isDevice, isOption, rootOf, spotsIn, statedIn } from "../fields";
+import {
+  type Config,
+  type Fields,
+  MASK,
+  type Tree,
+  isDevice,
+  isOption,
+  isSatisfied,
+  rawAt,
+  rootOf,
+  spotsIn,
+  statedIn,
+} from "../fields";
 import { Draft } from "./draft";
 
 /** The baseline of what we made from nothing: our starting values, and what PVE added by itself. */
 export function scratchBaseline(fields: Fields, inputs: Tree, created: Config, startingValues: Config): Config {
   const draft = new Draft(created);
-  for (const { spot } of statedIn(fields, inputs)) {
+  for (const { spot, value } of statedIn(fields, inputs)) {
     if (isDevice(spot)) draft.drop(spot, "undeclared");
-    else if (isOption(spot) && draft.has(spot)) draft.set(spot, undefined, "undeclared");
+    if (!isOption(spot) || !draft.has(spot)) continue;
+    // Another value is PVE's own, where the declared one is still to be written.
+    const isOurs = isSatisfied(spot.node, rawAt(spot, created), spot.node.type.encode(value), created);
+    if (isOurs) draft.set(spot, undefined, "undeclared");
   }
   return { ...draft.config, ...startingValues };
 }

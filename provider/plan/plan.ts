@@ -137,7 +137,7 @@ class Planner {
     if (options.writeOnly) return cause === "undeclared" ? this.draft.set(spot, undefined, cause) : undefined;
     const baseline = rawAt(spot, this.request.history.baseline);
     if (baseline === undefined && isKept(spot.node)) return;
-    if (baseline === undefined || !options.restore) return this.draft.set(spot, baseline, cause);
+    if (!options.restore) return this.draft.set(spot, baseline, cause);
     this.late.push(() => this.draft.set(spot, options.restore?.(baseline, this.draft.config), cause));
   }
 

@@ -2,6 +2,7 @@ import type { ResourceKind } from "../lifecycle";
 import { resources as access } from "./access";
 import { resources as cluster } from "./cluster";
 import { resources as firewall } from "./firewall";
+import { snapshot } from "./guest/snapshot";
 import { resources as ha } from "./ha";
 import { resources as network } from "./network";
 import { resources as node } from "./node";
@@ -10,8 +11,11 @@ import { pool } from "./pool/pool";
 import { poolMember } from "./pool/member";
 import { resources as sdn } from "./sdn";
 import { resources as storage } from "./storage";
+import { virtualMachine } from "./vm";
 
 export const resources: readonly ResourceKind[] = [
+  virtualMachine,
+  snapshot,
   pool,
   poolMember,
   ...access,

@@ -1,0 +1,117 @@
+import type { Config } from "../../fields";
+import type { Context, Inspection, Origin } from "../../lifecycle";
+import { isForbidden } from "../../pve";
+import type { GuestFields } from "./fields";
+import { checkLeftovers } from "./leftovers";
+import { localVolumes } from "./nodes";
+import { type Source, findSource } from "./sources";
+import type { GuestType } from "./type";
+
+/** What PVE does not hand down to a clone. */
+const NOT_CLONED = /^(template|lock|digest|parent|snap(time|state)|vmstate|running.*|unused\d+)$/;
+
+interface Naming {
+  defaultName?: string;
+  replaced?: string;
+}
+
+/** What a new guest starts from. It also finds what is wrong with its id and its source. */
+export async function originOf(
+  context: Context,
+  type: GuestType,
+  inspection: Inspection<GuestFields>,
+  naming: Naming,
+): Promise<Origin> {
+  const { inputs, isStated, isUnknown, refuse } = inspection;
+  const name = inputs.name ?? naming.defaultName;
+  await checkLeftovers(
+    context,
+    type,
+    inspection,
+    inputs.vmId === undefined && naming.replaced === undefined ? name : undefined,
+  );
+  if (inputs.vmId !== undefined && !(context.preview && String(inputs.vmId) === naming.replaced)) {
+    await checkIdIsFree(context, type, inspection, inputs.vmId, name);
+  }
+
+  const named = (config: Config): Config =>
+    naming.defaultName ? { ...config, [type.nameKey]: naming.defaultName } : config;
+  const unseen = { config: named({}), complete: false };
+  if (!isStated("clone")) return isStated("restore") ? unseen : { config: named(type.startingValues), complete: true };
+  const { clone } = inputs;
+  if (!clone || isUnknown("clone") || (clone.vmId ?? clone.name) === undefined) return unseen;
+
+  const isPlanned = context
+    .planned(type.token)
+    .some(({ vmId, name }) => (clone.vmId === undefined ? name === clone.name : vmId === clone.vmId));
+  if (isPlanned) return unseen;
+  const source = await findSource(context.pve, type, clone);
+  if ("message" in source) {
+    const awaitsSnapshot = context.planned("index:Snapshot").some(({ name }) => name === clone.snapshot);
+    if (!awaitsSnapshot) refuse(source.path, source.message);
+    return unseen;
+  }
+  if (clone.linked) await checkLinked(context, type, inspection, source);
+  const copied = Object.fromEntries(
+    Object.entries(source.config).filter(([key]) => !NOT_CLONED.test(key) && key !== type.nameKey),
+  );
+  const config = type.cloned(copied, clone);
+  return { config: named(type.view?.(config) ?? config), complete: true };
+}
+
+async function checkLinked(
+  { pve }: Context,
+  type: GuestType,
+  { inputs, refuse }: Inspection<GuestFields>,
+  source: Source,
+): Promise<void> {
+  if (!source.template)
+    return refuse(
+      "clone.linked",
+      `needs a template, and ${type.noun} ${source.vmid} is none. Make it one, or take a full clone.`,
+    );
+  const reachable =
+    inputs.node === undefined ? (inputs.allowedNodes?.includes(source.node) ?? true) : inputs.node === source.node;
+  const [local] = reachable ? [] : await localVolumes(pve, source.node, type.volumes(source.config));
+  if (local)
+    refuse(
+      "clone.linked",
+      `cannot leave ${source.node}, as the template's ${local} is local to it. Take a full clone, or use shared storage.`,
+    );
+}
+
+export const takenMessage = (type: GuestType, vmId: number, holder = "another guest"): string =>
+  `${vmId} is taken by ${holder}, and a create never adopts what it finds. Choose another id or omit it. ` +
+  `To manage that guest, run "pulumi import proxmox:${type.token} <name> ${vmId}"; if this is a replacement, set deleteBeforeReplace: true.`;
+
+async function checkIdIsFree(
+  context: Context,
+  type: GuestType,
+  inspection: Inspection<GuestFields>,
+  vmId: number,
+  name?: string,
+): Promise<void> {
+  const { pve, preview } = context;
+  pve.reserveVmId(vmId);
+  if (context.planned("index:").some((other) => other.vmId === vmId && "started" in other)) {
+    return inspection.refuse(
+      "vmId",
+      `${vmId} is declared by another guest of this program too. Give each its own, or omit it.`,
+    );
+  }
+  // The create itself finds an id that is taken, and as early.
+  if (!preview) return;
+  let holder = (await pve.guests()).find((guest) => guest.vmid === vmId);
+  try {
+    holder ??= await pve.locate(vmId);
+  } catch (error) {
+    if (!isForbidden(error)) throw error;
+    return inspection.refuse("vmId", takenMessage(type, vmId, "a guest that this login cannot see"));
+  }
+  if (!holder) return;
+  const current = holder.type === type.api ? await findSource(pve, type, { vmId }) : undefined;
+  const holderName = current && "name" in current ? current.name : holder.name;
+  // Under `up --replace` the engine does not tell us that the holder is this very resource.
+  const report = holderName !== undefined && holderName === name ? inspection.warn : inspection.refuse;
+  report("vmId", takenMessage(type, vmId, `${holderName ? `"${holderName}"` : "a guest"} on ${holder.node}`));
+}

@@ -1,0 +1,58 @@
+import { parseDuration } from "../../fields";
+import { type Params, UnknownOutcomeError, parseUpid } from "../../pve";
+import { STARTED, guestFields } from "./fields";
+import { type NodeGuest, guestPath, loseTrack } from "./read";
+import type { GuestSession } from "./session";
+
+/** The HA manager and its agents each act every ten seconds, and may have other work first. */
+export const HA_PATIENCE_MS = 5 * 60_000;
+
+/** Under HA, a task only queues the request. */
+export const isHaRequest = (upid: string | undefined): boolean => parseUpid(upid ?? "")?.type.startsWith("ha") ?? false;
+
+export function shutdownSeconds({ job }: Pick<GuestSession, "job">): number {
+  return Math.ceil(
+    parseDuration(job.inputs.shutdownTimeout ?? guestFields.shutdownTimeout.options.absent ?? "") / 1000,
+  );
+}
+
+export const start = (guest: GuestSession): Promise<void> => switchPower(guest, true, "start", {}, "starting");
+
+export const shutDown = (guest: GuestSession): Promise<void> =>
+  switchPower(guest, false, "shutdown", { timeout: shutdownSeconds(guest), forceStop: true }, "shutting down");
+
+export const pullPlug = (guest: GuestSession): Promise<void> =>
+  switchPower(guest, false, "stop", { "overrule-shutdown": true }, "stopping");
+
+/** HA may start a guest on another node. */
+async function isRunningNow({ pve, type, vmid }: GuestSession): Promise<boolean | undefined> {
+  const entry = await pve.locate(vmid, { fresh: true });
+  const current = entry && (await pve.getIfExists<NodeGuest>(`${guestPath(type, entry.node, vmid)}/status/current`));
+  return current && current.status === "running";
+}
+
+function switchPower(guest: GuestSession, on: boolean, action: string, params: Params, verb: string): Promise<void> {
+  const { pve } = guest;
+  return guest.attempt(async () => {
+    if (guest.isRunning === on) return;
+    const label = `${verb} ${guest.label}`;
+    const { upid } = await pve
+      .task("POST", `${guest.path}/status/${action}`, params, { label })
+      .catch(async (error: unknown) => {
+        // Somebody else may have got there first, which PVE counts as a failure.
+        const raced = !(error instanceof UnknownOutcomeError) && /(already|not) running/.test(String(error));
+        if (raced && (await isRunningNow(guest)) === on) return { upid: undefined };
+        throw error;
+      });
+    if (isHaRequest(upid)) {
+      await pve.poll(async () => (await isRunningNow(guest)) === on || undefined, {
+        what: `the HA manager to finish ${label}`,
+        timeoutMs: HA_PATIENCE_MS + shutdownSeconds(guest) * 1000,
+        hint: () => 'See "ha-manager status" on a node.',
+      });
+      loseTrack(guest.job.ledger);
+      await guest.reread();
+    }
+    guest.note({ [STARTED]: on ? "1" : "0" });
+  });
+}

@@ -1,0 +1,127 @@
+import { type Path, isOption, suggest } from "../../fields";
+import type { Context, Review } from "../../lifecycle";
+import { isMissing, url } from "../../pve";
+import { type GuestFields, NODE, POOL } from "./fields";
+import { listNodes, storagesOn } from "./nodes";
+import type { Course, GuestType } from "./type";
+
+type GuestReview = Review<GuestFields>;
+
+function choices(word: string, names: readonly string[]): string {
+  const meant = suggest(word, names);
+  return meant && names.length > 3 ? `Did you mean "${meant}"?` : `Use one of: ${names.join(", ") || "none"}.`;
+}
+
+/** Finds the nodes, pools, storages and bridges that a plan names and the cluster lacks. */
+export async function checkReferences(
+  context: Context,
+  type: GuestType,
+  review: GuestReview,
+  course: Course,
+): Promise<void> {
+  const { plan, inputs, creating } = review;
+  const named = (part: string): { path: Path; name: string }[] =>
+    plan.changes
+      .flatMap(({ edits }) => edits)
+      .flatMap(({ spot, to }) => (isOption(spot) && spot.part === part && to ? [{ path: spot.path, name: to }] : []));
+  const sourceStorages = (["clone", "restore"] as const).flatMap((source) => {
+    const name = creating ? inputs[source]?.storage : undefined;
+    return name ? [{ path: [source, "storage"], name }] : [];
+  });
+  const storages = [...named("storage"), ...sourceStorages];
+  if (course.migration && inputs.migration?.storage)
+    storages.push({ path: ["migration", "storage"], name: inputs.migration.storage });
+  if (context.preview) await checkPool(context, review);
+  if (!creating && !course.migration && storages.length + named("bridge").length === 0) return;
+
+  const nodes = await candidateNodes(context, review, course);
+  if (nodes.length === 0) return;
+  await checkStorages(context, review, nodes, storages, type.api === "qemu" ? "images" : "rootdir");
+  if (context.preview) await checkBridges(context, review, nodes, named("bridge"));
+}
+
+/** The nodes on which the guest may end up. */
+async function candidateNodes(
+  { pve }: Context,
+  { plan, inputs, creating, refuse }: GuestReview,
+  { migration }: Course,
+): Promise<string[]> {
+  if (!creating && !migration) return [plan.target[NODE] ?? ""];
+  const all = await listNodes(pve);
+  const names = all.map(({ node }) => node);
+  const wanted = inputs.node ? [inputs.node] : (inputs.allowedNodes ?? names);
+  const path = inputs.node ? "node" : "allowedNodes";
+  for (const node of wanted.filter((name) => !names.includes(name))) {
+    refuse(path, `names "${node}", which is no node of the cluster. ${choices(node, names)}`);
+  }
+  const known = all.filter(({ node }) => wanted.includes(node));
+  const online = known.filter(({ status }) => status !== "offline").map(({ node }) => node);
+  if (known.length > 0 && online.length === 0)
+    refuse(path, "names no node that is online. Bring one back, or choose another.");
+  return online;
+}
+
+async function checkPool({ pve, planned }: Context, { plan, refuse }: GuestReview): Promise<void> {
+  const poolid = plan.changes.find(({ key }) => key === POOL)?.after;
+  if (poolid === undefined || planned("index:Pool").some(({ name }) => name === poolid)) return;
+  // A login may be allowed to use a pool that it may not read.
+  if (await pve.getShared("/pools", { poolid }).then(() => false, isMissing)) {
+    refuse(
+      "pool",
+      `"${poolid}" does not exist. Declare it as a proxmox.Pool, and use that resource's name output here.`,
+    );
+  }
+}
+
+async function checkStorages(
+  context: Context,
+  { refuse }: GuestReview,
+  nodes: string[],
+  named: { path: Path; name: string }[],
+  content: string,
+): Promise<void> {
+  const unplanned = named.filter(({ name }) => !context.planned("storage:").some((storage) => storage.name === name));
+  if (unplanned.length === 0) return;
+  const lists = await Promise.all(
+    nodes.map((node) =>
+      storagesOn(
+        context.pve,
+        node,
+        unplanned.map(({ name }) => name),
+      ),
+    ),
+  );
+  const all = lists.flatMap((list) => [...list.values()]);
+  const suitable = [
+    ...new Set(all.filter((entry) => entry.content.split(",").includes(content)).map(({ storage }) => storage)),
+  ];
+  for (const { path, name } of unplanned.filter((reference) => !suitable.includes(reference.name))) {
+    const problem = all.some(({ storage }) => storage === name)
+      ? `does not hold the content type "${content}"`
+      : `is no storage that this login may use on ${nodes.join(", ")}`;
+    refuse(path, `is "${name}", which ${problem}. ${choices(name, suitable)}`);
+  }
+}
+
+/** Only a warning: PVE accepts a missing bridge until the guest starts, and hides those that the login may not use. */
+async function checkBridges(
+  { pve, planned }: Context,
+  { warn }: GuestReview,
+  nodes: string[],
+  named: { path: Path; name: string }[],
+): Promise<void> {
+  const coming = [...planned("network:"), ...planned("sdn:")].map(({ name }) => name);
+  const unplanned = named.filter(({ name }) => !coming.includes(name));
+  if (unplanned.length === 0) return;
+  const read = nodes.map((node) =>
+    pve.getStable<{ iface: string }[]>(url`/nodes/${node}/network`, { type: "any_bridge" }),
+  );
+  const lists = await Promise.all(read).catch(() => undefined);
+  const bridges = lists && [...new Set(lists.flat().map(({ iface }) => iface))].sort();
+  for (const { path, name } of unplanned.filter((reference) => bridges && !bridges.includes(reference.name))) {
+    warn(
+      path,
+      `is "${name}", which this login does not see on ${nodes.join(", ")}; the guest cannot run without it. ${choices(name, bridges ?? [])}`,
+    );
+  }
+}

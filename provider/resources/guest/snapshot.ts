@@ -1,0 +1,82 @@
+import { field, flag, identifier, multilineText, output, restricted, scope, text } from "../../fields";
+import { resource } from "../../lifecycle";
+import { type Pve, UnknownOutcomeError, url } from "../../pve";
+import { configId, vmId } from "../common";
+import { guestPath } from "./read";
+
+interface SnapshotEntry {
+  name: string;
+  description?: string;
+  snaptime?: number;
+  vmstate?: number;
+  parent?: string;
+}
+
+const snapshotName = restricted(
+  configId,
+  (name) => name.length <= 40 && !/^(current|pending|vzdump)$/i.test(name),
+  'a name of 2 to 40 letters, digits, _ and -, other than "current"',
+);
+
+async function snapshotsOf(pve: Pve, vmid: number): Promise<SnapshotEntry[]> {
+  const guest = await pve.locate(vmid);
+  const entries =
+    guest && (await pve.getIfExists<SnapshotEntry[]>(`${guestPath({ api: guest.type }, guest.node, vmid)}/snapshot`));
+  return (entries ?? []).filter(({ name }) => name !== "current");
+}
+
+/** Runs a call below the guest's snapshots, wherever the guest is. After a lost reply, its task ends before anyone looks. */
+async function onGuest(pve: Pve, vmid: number, call: (path: string) => Promise<unknown>): Promise<void> {
+  const guest = await pve.locate(vmid);
+  if (!guest) throw new Error(`There is no guest ${vmid}. Check vmId.`);
+  await pve.exclusive(`snapshots of ${vmid}`, () =>
+    call(`${guestPath({ api: guest.type }, guest.node, vmid)}/snapshot`).catch(async (error: unknown) => {
+      if (error instanceof UnknownOutcomeError) await pve.waitForIdle(guest.node, { vmid });
+      throw error;
+    }),
+  );
+}
+
+export const snapshot = resource("index:Snapshot", {
+  description: "A snapshot of a virtual machine or a container. Deleting it never rolls the guest back.",
+  example: `new proxmox.Snapshot("before-upgrade", { vmId: 100, description: "Debian 12" });`,
+  importId: "100/before-upgrade",
+  fields: {
+    vmId: scope("vmid", vmId, "The guest."),
+    name: identifier("snapname", "The snapshot's name.", snapshotName),
+    description: field("description", multilineText, "Free text.", { unsetWith: "" }),
+    includeMemory: field("vmstate", flag, "Also save the memory of a running VM.", {
+      effect: "replace",
+      absent: false,
+    }),
+    parent: output("parent", text, "The snapshot before it."),
+    takenAt: output("takenAt", text, "When it was taken, in ISO 8601."),
+  },
+  api: (pve) => ({
+    async read({ vmId, name }, { memo }) {
+      const found = (await snapshotsOf(pve, vmId)).find((entry) => entry.name === name);
+      if (!found) return undefined;
+      const takenAt = found.snaptime && new Date(found.snaptime * 1000).toISOString();
+      // A stopped VM has no memory to save, and PVE then forgets that it was asked to.
+      return { description: found.description, parent: found.parent, takenAt, vmstate: memo.vmstate ?? found.vmstate };
+    },
+    create({ vmId, name }, { set, memo, inputs }) {
+      if (inputs.includeMemory) memo.vmstate = "1";
+      return onGuest(pve, vmId, (path) =>
+        pve.task("POST", path, { snapname: name, ...set }, { label: `taking the snapshot ${name}` }),
+      );
+    },
+    update: ({ vmId, name }, { set }) =>
+      onGuest(pve, vmId, (path) => pve.put(path + url`/${name}/config`, set, { repeatable: true })),
+    delete: ({ vmId, name }) =>
+      onGuest(pve, vmId, (path) =>
+        pve.task("DELETE", path + url`/${name}`, {}, { label: `deleting the snapshot ${name}` }),
+      ),
+    async list() {
+      const lists = (await pve.guests()).map(async ({ vmid }) =>
+        (await snapshotsOf(pve, vmid)).map(({ name }) => ({ vmId: vmid, name })),
+      );
+      return (await Promise.all(lists)).flat();
+    },
+  }),
+});

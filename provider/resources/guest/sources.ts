@@ -1,0 +1,106 @@
+import { type Config, type Finding, suggest, toConfig } from "../../fields";
+import { type Pve, isMissing } from "../../pve";
+import type { GuestInputs } from "./fields";
+import { onlineNodes } from "./nodes";
+import { guestPath, guestsOn } from "./read";
+import type { GuestType } from "./type";
+
+export interface Listing {
+  vmid: number;
+  node: string;
+  name?: string;
+  template: boolean;
+  tags?: string;
+}
+
+export interface Source extends Listing {
+  /** What a clone copies: no pending changes, or the snapshot's config. */
+  config: Config;
+}
+
+type Clone = NonNullable<GuestInputs["clone"]>;
+
+/** Every guest of a type on the nodes that are online, with current names. */
+export async function listGuests(pve: Pve, type: Pick<GuestType, "api">): Promise<Listing[]> {
+  const lists = (await onlineNodes(pve)).map(async ({ node }) =>
+    (await guestsOn(pve, type, node)).map(({ vmid, name, template, tags }) => ({
+      vmid: Number(vmid),
+      node,
+      name,
+      tags,
+      template: Boolean(template),
+    })),
+  );
+  return (await Promise.all(lists)).flat().sort((a, b) => a.vmid - b.vmid);
+}
+
+const KEY = Symbol("clone sources");
+const sourcesOf = (pve: Pve) => pve.perCluster(KEY, () => new Map<string, Promise<Source | Finding>>());
+
+/** For when this process has changed a guest that might be a source. */
+export const forgetSources = (pve: Pve): void => sourcesOf(pve).clear();
+
+/** The guest to clone, or what is wrong with the way that it was named. Fifty clones of one template look once. */
+export async function findSource(
+  pve: Pve,
+  type: GuestType,
+  { vmId, name, node, snapshot }: Clone,
+): Promise<Source | Finding> {
+  const sources = sourcesOf(pve);
+  const key = JSON.stringify([type.api, vmId, name, node, snapshot]);
+  const lookup = sources.get(key) ?? lookUp(pve, type, { vmId, name, node, snapshot });
+  sources.set(key, lookup);
+  const found = await lookup.catch((error: unknown) => {
+    sources.delete(key);
+    throw error;
+  });
+  // This run may be about to create it.
+  if ("message" in found) sources.delete(key);
+  return found;
+}
+
+const mention = ({ vmid, name, node }: Listing): string => `${vmid} (${name ?? "unnamed"}, on ${node})`;
+
+async function lookUp(pve: Pve, type: GuestType, { vmId, name, node, snapshot }: Clone): Promise<Source | Finding> {
+  const all = await listGuests(pve, type);
+  const fitting = all.filter(
+    (guest) => (vmId === undefined ? guest.name === name : guest.vmid === vmId) && (node ?? guest.node) === guest.node,
+  );
+  const [source] = fitting;
+  const path = ["clone", vmId === undefined ? "name" : "vmId"];
+  if (fitting.length > 1) {
+    return {
+      path,
+      message: `"${name}" fits ${fitting.length} guests: ${fitting.map(mention).join(", ")}. Use clone.vmId, or add clone.node.`,
+    };
+  }
+  if (!source) {
+    const templates = all.filter(({ template }) => template);
+    const meant =
+      name === undefined
+        ? undefined
+        : suggest(
+            name,
+            templates.flatMap((template) => template.name ?? []),
+          );
+    const hint =
+      meant && meant !== name
+        ? `Did you mean "${meant}"?`
+        : `The templates are: ${templates.slice(0, 20).map(mention).join(", ") || "none"}.`;
+    const where = node === undefined ? "on a node that is online" : `on ${node}`;
+    return {
+      path,
+      message: `is ${JSON.stringify(vmId ?? name)}, but this login sees no such ${type.noun} ${where}. ${hint}`,
+    };
+  }
+  try {
+    const params = snapshot === undefined ? { current: true } : { snapshot };
+    return {
+      ...source,
+      config: toConfig(await pve.get<object>(`${guestPath(type, source.node, source.vmid)}/config`, params)),
+    };
+  } catch (error) {
+    if (snapshot === undefined || !isMissing(error)) throw error;
+    return { path: ["clone", "snapshot"], message: `is "${snapshot}", but ${mention(source)} has no such snapshot.` };
+  }
+}

@@ -1,0 +1,24 @@
+import { type Config, propertyString } from "../../fields";
+import { storageOf } from "../guest/nodes";
+import { driveString, drivesOf, isCloudInitDrive } from "./drive-format";
+
+/** PVE's cloud-init drive can be in any slot. The fields see it under this key, with its slot as a part. */
+export const CLOUD_INIT_DRIVE = "@cloudinit";
+export const cloudInitDriveString = propertyString();
+
+export const cloudInitDrive = (config: Config): Partial<Record<"slot" | "storage" | "file", string>> =>
+  cloudInitDriveString.parse(config[CLOUD_INIT_DRIVE] ?? "");
+export const cloudInitSlot = (config: Config): string | undefined => cloudInitDrive(config).slot;
+
+export function withCloudInitDrive(config: Config): Config {
+  const [slot, raw = ""] = drivesOf(config).find(([, drive]) => isCloudInitDrive(drive)) ?? [];
+  if (slot === undefined) return config;
+  const { [slot]: _, ...rest } = config;
+  const { file = "" } = driveString.parse(raw);
+  return { ...rest, [CLOUD_INIT_DRIVE]: cloudInitDriveString.print({ slot, file, storage: storageOf(file) ?? "" }) };
+}
+
+export function freeCloudInitSlot(config: Config): string | undefined {
+  const scsi = Array.from({ length: 31 }, (_, index) => `scsi${30 - index}`);
+  return ["ide2", "ide0", "ide1", "ide3", ...scsi].find((slot) => config[slot] === undefined);
+}

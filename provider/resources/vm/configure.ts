@@ -1,0 +1,92 @@
+import { type Config, flag } from "../../fields";
+import { type Context, type Job, owe, settle } from "../../lifecycle";
+import type { Change } from "../../plan";
+import type { Params } from "../../pve";
+import { RESTART } from "../guest/memo";
+import { storagesOf } from "../guest/nodes";
+import { currentOf } from "../guest/pending";
+import type { Birth, Course, Guest } from "../guest/type";
+import { isCloudInitKey } from "./cloud-init";
+import { cloudInitSlot } from "./cloud-init-drive";
+import type { VmFields } from "./fields";
+import { writesOf } from "./writes";
+
+/** Owed while the cloud-init drive of a running VM holds older data than its config. */
+const REGENERATE = "cloud-init";
+
+export const STARTING_VALUES: Config = {
+  cpu: "x86-64-v2-AES",
+  scsihw: "virtio-scsi-single",
+  ostype: "l26",
+  memory: "2048",
+};
+
+/**
+ * These wait for the write that follows the create. There PVE hashes the password, a login limited to a pool may set
+ * tags, the boot order and the UUID that PVE chooses have become the baseline, and protection cannot hinder a change.
+ */
+const AFTER_CREATE = new Set(["name", "template", "cipassword", "tags", "boot", "smbios1", "protection"]);
+
+export function birth(_: Context, job: Job<VmFields>): Birth {
+  const { restore } = job.inputs;
+  if (restore) {
+    const params = { archive: restore.archive, storage: restore.storage, unique: restore.unique || undefined };
+    return { params, storages: restore.storage ? [restore.storage] : storagesOf([restore.archive ?? ""]) };
+  }
+  const { changes, target } = job.plan();
+  const { set, unset, allocatesOn } = writesOf(
+    changes.filter(({ key }) => !AFTER_CREATE.has(key)),
+    job.inputs,
+    job.ledger,
+    target,
+    false,
+  );
+  const starting = Object.entries(STARTING_VALUES).filter(([key]) => !unset.includes(key));
+  return { params: { ...Object.fromEntries(starting), ...set }, storages: allocatesOn };
+}
+
+export async function configure(guest: Guest<VmFields>, changes: readonly Change[]): Promise<void> {
+  const { pve, job } = guest;
+  const { target } = job.plan();
+  const { detach, set, unset, allocatesOn, resize, move } = writesOf(
+    changes,
+    job.inputs,
+    job.ledger,
+    target,
+    guest.isRunning,
+  );
+  if (guest.isRunning && changes.some(({ key }) => isCloudInitKey(key) || /^(name|net\d+)$/.test(key)))
+    owe(job.ledger, REGENERATE);
+
+  const lifts = flag.decode(guest.live.protection ?? "0") && !flag.decode(target.protection ?? "0");
+  if (lifts && detach.length + unset.length > 0) await guest.write({ protection: false });
+  await guest.write({}, detach);
+  await guest.write(set, unset, { allocatesOn });
+
+  // A disk that is itself still pending can be grown or moved only after the restart.
+  const isAttached = ({ key }: { key: string }): boolean => currentOf(guest.live)[key] !== undefined;
+  const run = (method: "PUT" | "POST", action: string, params: Params, label: string, storages: string[]) =>
+    pve.throttled({ node: guest.node, storages }, () =>
+      pve.task(method, `${guest.path}/${action}`, params, { label, stopOnAbort: true }),
+    );
+  for (const { key, size } of resize.filter(isAttached)) {
+    await run("PUT", "resize", { disk: key, size }, `growing ${key} to ${size}`, storagesOf([guest.live[key] ?? ""]));
+  }
+  for (const { key, from, storage, format } of move.filter(isAttached)) {
+    // PVE deletes the source only once the copy is complete and attached.
+    await run("POST", "move_disk", { disk: key, storage, format, delete: true }, `moving ${key} to ${storage}`, [
+      from,
+      storage,
+    ]);
+  }
+  if (resize.length + move.length > 0) await guest.reread();
+}
+
+/** A start writes the drive anew, and a reboot inside the guest does not. */
+export async function regenerateCloudInit(guest: Guest<VmFields>, { restarts }: Course): Promise<void> {
+  const { ledger } = guest.job;
+  const isStale = ledger.owed.includes(REGENERATE) && guest.isRunning && cloudInitSlot(guest.live) !== undefined;
+  const startFollows = restarts && ledger.owed.includes(RESTART);
+  if (isStale && !startFollows) await guest.pve.put(`${guest.path}/cloudinit`, {}, { repeatable: true });
+  settle(ledger, REGENERATE);
+}

@@ -1,0 +1,156 @@
+import { type Path, formatPath, isOption, parseSize, pveSizeInBytes, formatSize, valueAt } from "../../fields";
+import type { Difference, Inspection, Ledger, Review } from "../../lifecycle";
+import type { Change } from "../../plan";
+import { VMID } from "../guest/fields";
+import { detachedKey } from "../guest/memo";
+import { ownerOf, storageOf } from "../guest/nodes";
+import { pendingKeys } from "../guest/pending";
+import { allocationOf } from "./allocation";
+import { BUSES_WITH } from "./disks";
+import { drive, drivesOf, fileOf, isCdrom, isDriveKey } from "./drive-format";
+import type { VmFields, VmInputs } from "./fields";
+
+type VmReview = Review<VmFields>;
+
+export function validateDrives({ inputs, isStated, refuse }: Inspection<VmFields>): void {
+  const drives: [Path, { storage?: string; volume?: string } | undefined][] = [
+    [["efiDisk"], inputs.efiDisk],
+    [["tpm"], inputs.tpm],
+  ];
+  for (const [slot, disk] of Object.entries(inputs.disks ?? {})) {
+    drives.push([["disks", slot], disk]);
+    if (inputs.cdroms?.[slot]) refuse(["cdroms", slot], "is in the same slot as a disk. Give one of them another.");
+    for (const [name, buses] of Object.entries(BUSES_WITH)) {
+      if (valueAt(disk, [name]) && !buses.some((bus) => slot.startsWith(bus))) {
+        refuse(["disks", slot, name], `exists only on ${buses.join(" and ")} disks. Leave it out, or use such a slot.`);
+      }
+    }
+  }
+  for (const [path, { storage, volume } = {}] of drives) {
+    if (isStated([...path, "volume"]) && isStated([...path, "importFrom"]))
+      refuse([...path, "importFrom"], "cannot stand beside volume. Keep one of the two.");
+    if (storage && volume && storageOf(volume) !== storage) {
+      refuse(
+        [...path, "storage"],
+        "is not where volume lies. To move the disk, leave out volume, whose id changes with the move.",
+      );
+    }
+  }
+}
+
+/** The disks whose declared size has been lowered below what they have. */
+export function loweredSizes(
+  inputs: VmInputs,
+  { live }: Readonly<Ledger>,
+  oldInputs: VmInputs | undefined,
+): (Difference & { actual: string; size: string })[] {
+  return Object.entries(inputs.disks ?? {}).flatMap(([slot, { size, volume }]) => {
+    const { size: actual, file } = drive.parse(live[slot] ?? "");
+    if (size === undefined || actual === undefined || isCdrom(live[slot] ?? "") || (volume ?? file) !== file) return [];
+    const before = oldInputs ? oldInputs.disks?.[slot]?.size : formatSize(pveSizeInBytes(actual));
+    const isLowered = before !== undefined && parseSize(size) < Math.min(parseSize(before), pveSizeInBytes(actual));
+    return isLowered ? [{ path: ["disks", slot, "size"], actual: formatSize(pveSizeInBytes(actual)), size }] : [];
+  });
+}
+
+export function reviewDrives(review: VmReview): void {
+  const { plan, inputs, oldInputs, ledger, creating, refuse } = review;
+  for (const { path, actual, size } of loweredSizes(inputs, ledger, creating ? undefined : oldInputs)) {
+    refuse(
+      path,
+      `is ${size}, but ${creating ? "the source's disk" : "the disk"} has ${actual}, and a disk never shrinks. Declare ${actual} or more, or leave size out.`,
+    );
+  }
+  for (const change of plan.changes.filter(
+    ({ key, after }) => isDriveKey(key) && after !== undefined && !isCdrom(after),
+  )) {
+    if (change.added) reviewNewDrive(review, change, change.added.path);
+    else reviewChangedDrive(review, change);
+    reviewVolume(review, change);
+  }
+}
+
+function reviewNewDrive(
+  { inputs, ledger, plan, complete, creating, isUnknown, refuse, warn, disrupt, unsettle }: VmReview,
+  change: Change,
+  path: Path,
+): void {
+  const allocation = allocationOf(change, inputs, ledger, plan.target);
+  const former = ledger.memo[detachedKey(change.key)];
+  const [elsewhere] =
+    drivesOf(plan.target).find(([, raw]) => former !== undefined && fileOf(raw) === fileOf(former)) ?? [];
+  if (allocation.how === "attach" || allocation.how === "reattach") {
+    if (allocation.how === "reattach") warn(path, `gets its former volume ${allocation.volume} back, with its data.`);
+    unsettle([...path, "storage"]);
+    if (!creating) unsettle("unusedDisks");
+  } else if (elsewhere !== undefined) {
+    refuse(
+      path,
+      `has lost its volume to ${elsewhere}. Declare the disk in that slot, or move it back, rather than get a blank one here.`,
+    );
+  } else if (allocation.how === "incomplete") {
+    const mayBeComplete = !complete || isUnknown(path) || (path.length === 1 && isUnknown("disks"));
+    if (!mayBeComplete)
+      refuse(
+        path,
+        `is new, and needs ${allocation.lacks}.${inputs.clone ? " The source has no disk in that slot." : ""}`,
+      );
+  } else {
+    if (valueAt(inputs, [...path, "storage"]) === undefined) unsettle([...path, "storage"]);
+    if (former !== undefined)
+      disrupt(
+        `blank ${change.key}`,
+        path,
+        `has lost its volume ${fileOf(former)}, and gets a new one without that data.`,
+      );
+  }
+}
+
+const FIXED_PARTS = ["efitype", "pre-enrolled-keys", "version"];
+
+function reviewChangedDrive(
+  { before, creating, refuse, warn, unsettle }: VmReview,
+  { key, edits, before: was = "", after = "" }: Change,
+): void {
+  if (fileOf(was) !== fileOf(after)) return unsettle("unusedDisks");
+  for (const { spot, from, to } of edits) {
+    const device = spot.path.slice(0, -1);
+    if (!isOption(spot)) continue;
+    if (FIXED_PARTS.includes(spot.part ?? "")) {
+      refuse(
+        spot.path,
+        `is fixed once the volume exists. To start over without its contents, list "${formatPath(device)}" in remove for one update, then declare it again.`,
+      );
+    }
+    if (!/^(storage|format|size)$/.test(spot.part ?? "")) continue;
+    if (storageOf(fileOf(was)) === undefined)
+      refuse(spot.path, `cannot change for ${fileOf(was)}, which no storage manages. Leave it out.`);
+    if (spot.part === "size") continue;
+    if (!creating && ownerOf(fileOf(was)) !== before[VMID])
+      refuse(spot.path, `cannot change for ${fileOf(was)}, which is not this VM's own. Leave it out.`);
+    if (pendingKeys(before).includes(key))
+      refuse(spot.path, "cannot change while the disk has a pending change. Restart the VM first.");
+    if (!creating) warn(spot.path, `copies the disk from ${from} to ${to}, and then deletes the original.`);
+    unsettle([...device, "volume"]);
+    if (spot.part === "storage") unsettle([...device, "format"]);
+  }
+}
+
+function reviewVolume({ plan, inputs, before, refuse, warn }: VmReview, { key, edits }: Change): void {
+  const attached = edits.find(({ spot }) => spot.part === "file");
+  const volume = attached?.to;
+  if (!attached || !volume) return;
+  const [twin] = drivesOf(plan.target).find(([other, raw]) => other !== key && fileOf(raw) === volume) ?? [];
+  if (twin)
+    refuse(
+      attached.spot.path,
+      `is attached as ${twin} too. To move it here, take that disk out of the program or list it in remove.`,
+    );
+  const isOwn = ownerOf(volume) === (before[VMID] ?? String(inputs.vmId));
+  if (isOwn && !drivesOf(before).some(([, raw]) => fileOf(raw) === volume)) {
+    warn(
+      attached.spot.path,
+      "belongs to this VM's id, and will be erased with the VM. For data that must outlive it, use a storage.Volume.",
+    );
+  }
+}

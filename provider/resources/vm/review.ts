@@ -1,0 +1,161 @@
+import { type Config, formatPath, isCidr } from "../../fields";
+import type { Context, Inspection, Review } from "../../lifecycle";
+import { memoryOf } from "../guest/placement";
+import type { Course } from "../guest/type";
+import { awaitsSomething } from "../guest/wait";
+import { cloudInitPlace } from "./allocation";
+import { cloudInitEdits, ipConfigOf } from "./cloud-init";
+import { CLOUD_INIT_DRIVE, cloudInitSlot } from "./cloud-init-drive";
+import { drivesOf, isCdrom, isDriveKey } from "./drive-format";
+import type { VmFields } from "./fields";
+import { reviewMigration } from "./migration";
+import { bootOrderOf, hasAgent, hasDevice } from "./platform";
+import { reviewDrives, validateDrives } from "./review-drives";
+import { lacksCloudInitDrive } from "./writes";
+
+type VmReview = Review<VmFields>;
+
+export function validateVm(inspection: Inspection<VmFields>): void {
+  const { inputs, isStated, refuse } = inspection;
+  validateDrives(inspection);
+  for (const kind of ["pciDevices", "usbDevices"] as const) {
+    for (const slot of Object.keys(inputs[kind] ?? {})) {
+      if (isStated([kind, slot, "host"]) && isStated([kind, slot, "mapping"]))
+        refuse([kind, slot], "takes a host or a mapping, not both.");
+    }
+  }
+  if (inputs.reboot === "never" && inputs.cloudInit?.onChange === "reboot") {
+    refuse("cloudInit.onChange", 'is "reboot", but reboot is "never". Change one of the two.');
+  }
+}
+
+export async function reviewVm(context: Context, review: VmReview, course: Course): Promise<void> {
+  reviewDrives(review);
+  reviewCloudInit(review, course);
+  reviewBootOrder(review);
+  if (review.complete) reviewHardware(review);
+  if (course.migration) await reviewMigration(context, review);
+
+  const { plan, creating, inputs, unsettle } = review;
+  // PVE pins a Windows VM's machine type, and renames the volumes of a template or of a VM that moves.
+  if (plan.changes.some(({ key }) => key === "ostype" || key === "machine") && /^w/.test(plan.target.ostype ?? ""))
+    unsettle("machine.type");
+  if (!creating && (course.migration || plan.changes.some(({ key }) => key === "template"))) {
+    const slots = drivesOf(plan.target).filter(([, raw]) => !isCdrom(raw));
+    const paths = slots.map(([key]) =>
+      key === "efidisk0" ? ["efiDisk"] : key === "tpmstate0" ? ["tpm"] : ["disks", key],
+    );
+    const moving = course.migration && inputs.migration?.storage ? ["volume", "storage", "format"] : ["volume"];
+    for (const path of paths) for (const name of moving) unsettle([...path, name]);
+    if (moving.length > 1) unsettle("cloudInit.drive");
+    unsettle("unusedDisks");
+  }
+}
+
+/** What PVE accepts in a create, and then refuses in every later update or at start. */
+function reviewHardware({ plan, inputs, isUnknown, refuse }: VmReview): void {
+  const { target, changes } = plan;
+  const touches = (...keys: string[]): boolean => changes.some(({ key }) => keys.includes(key));
+  const number = (key: string, absent: number): number => Number(target[key] ?? absent);
+  if (touches("memory", "balloon") && !isUnknown("memory") && number("balloon", 0) * 2 ** 20 > memoryOf(target)) {
+    refuse("memory.size", `is below memory.balloon (${target.balloon}M). Raise it, or declare a smaller balloon.`);
+  }
+  const cores = number("cores", 1) * number("sockets", 1);
+  if (touches("vcpus", "cores", "sockets") && !isUnknown("cpu") && number("vcpus", 0) > cores) {
+    refuse("cpu.vcpus", `is ${target.vcpus}, but the VM has only ${cores} cores. Lower it, or raise cpu.cores.`);
+  }
+  for (const { key, added, after = "" } of changes) {
+    if (!added || !/^(hostpci|usb)\d/.test(key) || isUnknown(added.path)) continue;
+    if (!/^[^=]+(,|$)|(^|,)(host|mapping)=/.test(after)) refuse(added.path, "is new, and needs a host or a mapping.");
+  }
+  if (awaitsSomething(inputs) && !hasAgent(target) && !isUnknown("agent")) {
+    refuse("waitFor", "needs the guest agent, which this VM does not have. Declare agent: { enabled: true }.");
+  }
+}
+
+function reviewBootOrder({ plan, inputs, before, creating, complete, isUnknown, refuse, unsettle }: VmReview): void {
+  if (inputs.bootOrder === undefined) {
+    const isEditedByPve = plan.changes.some(({ key, added, after = "" }) =>
+      added ? isCdrom(after) : !after && bootOrderOf(before).includes(key),
+    );
+    if (isEditedByPve || (creating && !inputs.clone) || plan.changes.some(({ key }) => key === CLOUD_INIT_DRIVE))
+      unsettle("bootOrder");
+    return;
+  }
+  if (!complete || ["disks", "cdroms", "networks", "pciDevices", "usbDevices"].some(isUnknown)) return;
+  const absent = bootOrderOf(plan.target).filter((slot) => !hasDevice(plan.target, slot));
+  const isAffected = plan.changes.some(({ key }) => key === "boot" || absent.includes(key));
+  if (isAffected && absent.length > 0)
+    refuse("bootOrder", `names ${absent.join(", ")}, which the VM will not have. Take it out, or declare the device.`);
+}
+
+function reviewCloudInit(review: VmReview, course: Course): void {
+  const { plan, inputs, before, creating, complete, isUnknown, refuse, warn, unsettle } = review;
+  const { target, changes } = plan;
+  if (complete) reviewAddresses(review);
+  warnOfSilenced(review);
+
+  const needsDrive = lacksCloudInitDrive(changes, inputs, target, creating);
+  if (complete && (needsDrive || changes.some(({ key, after }) => key === CLOUD_INIT_DRIVE && after !== undefined))) {
+    const { slot, storage } = cloudInitPlace(target);
+    if (!storage && !isUnknown("disks") && !isUnknown("cloudInit.drive"))
+      refuse("cloudInit.drive.storage", "is required, as the VM has no disk whose storage it could share.");
+    if (slot && target[slot] !== undefined)
+      refuse(
+        "cloudInit.drive.slot",
+        `is ${slot}, which holds another drive. Use a free slot, or list that drive in remove.`,
+      );
+    if (needsDrive) unsettle("cloudInit.drive");
+  }
+  const intruder = changes.find(({ key, added }) => added && isDriveKey(key) && key === cloudInitSlot(target));
+  if (intruder?.added)
+    refuse(
+      intruder.added.path,
+      'is the slot of the cloud-init drive. Use a free slot, or list "cloudInit.drive" in remove.',
+    );
+
+  const edited = cloudInitEdits(plan).map(formatPath);
+  if (creating || edited.length === 0 || (before[CLOUD_INIT_DRIVE] === undefined && !needsDrive)) return;
+  const when = course.restarts ? "at the restart" : "at its next boot";
+  warn(
+    [],
+    `The guest takes ${edited.join(", ")} ${when}. cloud-init will see a new instance: it runs its first-boot steps again, and makes new SSH host keys.`,
+  );
+}
+
+function reviewAddresses({ plan: { changes, target }, isUnknown, refuse, warn }: VmReview): void {
+  for (const { key } of changes.filter((change) => /^ipconfig\d/.test(change.key) && change.after !== undefined)) {
+    const slot = key.replace("ipconfig", "net");
+    const path = ["cloudInit", "ipConfig", slot];
+    if (isUnknown(path)) continue;
+    const { ip = "", gw, ip6 = "", gw6 } = ipConfigOf(target, slot);
+    for (const [name, gateway, address] of [
+      ["gateway4", gw, ip],
+      ["gateway6", gw6, ip6],
+    ] as const) {
+      const remedy = `Declare one, or list "${formatPath([...path, name])}" in remove if it is inherited.`;
+      if (gateway && !isCidr(address)) refuse([...path, name], `needs a static address beside it. ${remedy}`);
+    }
+    if (target[slot] === undefined && !isUnknown("networks"))
+      warn(path, `does nothing, as the VM has no ${slot}. Declare it in networks.`);
+  }
+}
+
+function warnOfSilenced({ plan, creating, isStated, warn }: VmReview): void {
+  if (!creating && cloudInitEdits(plan).length === 0) return;
+  const hasSnippet = (part: string, config: Config): boolean =>
+    isStated(["cloudInit", "snippets", part]) || new RegExp(`(^|,)${part}=`).test(config.cicustom ?? "");
+  const silenced = { user: ["user", "password", "sshKeys"], network: ["ipConfig", "dnsServers", "searchDomains"] };
+  for (const [part, names] of Object.entries(silenced)) {
+    const lost = names.filter((name) => isStated(["cloudInit", name])).map((name) => `cloudInit.${name}`);
+    if (lost.length === 0 || !hasSnippet(part, plan.target)) continue;
+    const remedy =
+      part === "user"
+        ? "Put them in the snippet, or make it snippets.vendor, which adds to them."
+        : "Put them in the snippet.";
+    warn(
+      ["cloudInit", "snippets", part],
+      `takes the place of what PVE generates, and so silences ${lost.join(", ")}. ${remedy}`,
+    );
+  }
+}
