@@ -19,10 +19,26 @@ export async function buildSdk(): Promise<void> {
     "sdk",
     () => [settings, inRoot("package.json"), ...files()],
     async () => {
-      rmSync(compiled, { recursive: true, force: true });
-      await run(process.execPath, [require.resolve("typescript/bin/tsc"), "--project", settings, "--noCheck"]);
+      removeOrphans();
+      await run(process.execPath, [
+        require.resolve("typescript/bin/tsc"),
+        "--project",
+        settings,
+        "--noCheck",
+        "--incremental",
+        "--tsBuildInfoFile",
+        join(compiled, ".tsbuildinfo"),
+      ]);
       // The SDK reads its version from here, and asks the engine for the plugin of that version.
       writeIfChanged(join(compiled, "package.json"), jsonText({ version, type: "commonjs" }));
     },
   );
+}
+
+/** tsc leaves the output of a source that is gone. */
+function removeOrphans(): void {
+  for (const name of listFiles(compiled)) {
+    if (!existsSync(join(source, name.replace(/\.(d\.ts|js)$/, ".ts"))) && /\.(ts|js)$/.test(name))
+      rmSync(join(compiled, name));
+  }
 }
