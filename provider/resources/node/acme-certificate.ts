@@ -74,6 +74,8 @@ const needsOrder = (before: Config, after: Config): boolean => namesIn(before).j
 async function read(pve: Pve, name: string): Promise<object | undefined> {
   const [{ custom }, settings] = await Promise.all([certificatesOf(pve, name), readAcmeSettings(pve, name)]);
   if (!custom) return undefined;
+  // It came over a trusted connection, and the next connection will present it.
+  pve.trustCertificate(custom.pem);
   // A domain that the certificate lacks is drift, which a new order mends.
   const issued = settings.domains.filter((domain) => custom.san?.some((san) => san.toLowerCase() === nameOf(domain)));
   return { "@account": settings.account, "@domains": issued.length > 0 ? issued : undefined, ...outputsOf(custom) };
@@ -85,13 +87,15 @@ async function order(pve: Pve, name: string, names: string[], force: boolean): P
   try {
     await pve.task("POST", url`/nodes/${name}/certificates/acme/certificate`, { force }, { label });
   } catch (error) {
+    if (!(error instanceof UnknownOutcomeError)) throw error;
     // A second order must not overtake one that still runs.
-    if (error instanceof UnknownOutcomeError)
-      await pve.waitForIdle(name, { types: ["acmenewcert"] }).catch(() => undefined);
-    throw error;
+    const isReachable = await pve.waitForIdle(name, { types: ["acmenewcert"] }).then(
+      () => true,
+      () => false,
+    );
+    // If not, it most likely serves the new certificate, from an authority that we do not trust. That belongs in state.
+    if (isReachable) throw error;
   }
-  const { custom } = await certificatesOf(pve, name);
-  if (custom) pve.trustCertificate(custom.pem);
 }
 
 async function write(

@@ -28,7 +28,7 @@ function chainIn(pem: string): X509Certificate[] {
 function keyIn(pem: string): KeyObject | undefined {
   try {
     // Without a passphrase, OpenSSL would ask for one on the terminal.
-    return createPrivateKey({ key: pem.replace(/^[\s\uFEFF]+/gm, ""), passphrase: "" });
+    return createPrivateKey({ key: pem.trim().replace(/\s*\n\s*/g, "\n"), passphrase: "" });
   } catch {
     return undefined;
   }

@@ -1,0 +1,45 @@
+import { networkOf } from "../../simulator/network";
+import { scenarios as networks } from "../scenarios/network";
+import { scenarios as nodes } from "../scenarios/node";
+import { scenarios as sdn } from "../scenarios/sdn";
+import { engineStack } from "../support/engine";
+import { declare, toTypeScript } from "../support/program";
+import { useSimulator } from "../support/simulator";
+
+const sim = useSimulator({ nodes: 3 });
+
+const [linux, , ovs] = networks;
+const [zones, , fabrics] = sdn;
+const [settings, , certificates] = nodes;
+const last = ({ stages }) => stages.at(-1).program;
+
+test("every network, SDN and node resource lives under the real engine", async () => {
+  for (const scenario of [linux, settings, certificates]) await scenario.setUp(sim());
+  const onSecondNode = Object.entries<ReturnType<typeof declare>>(last(ovs)).map(([name, { type, inputs }]) => [
+    name,
+    declare(type, { ...inputs, node: "pve2" }),
+  ]);
+  // The zone on a fabric gives way to its namesake on peers.
+  const program = Object.assign(
+    Object.fromEntries(onSecondNode),
+    ...[linux, fabrics, zones, settings, certificates].map(last),
+  );
+  const stack = await engineStack({ connection: sim(), program: toTypeScript(program) });
+
+  const { output } = await stack.up();
+  for (const { stages } of [linux, fabrics, settings]) {
+    await stages
+      .at(-1)
+      .check(sim(), {
+        outputs: (name) => stack.resources().find(({ urn }) => urn.endsWith(`::${name}`)).outputs,
+      } as never);
+  }
+  expect([...networkOf(sim().cluster, "pve2").active]).toEqual(
+    expect.arrayContaining(["web", "vmbr3", "bond1", "mgmt"]),
+  );
+  expect(output + stack.stateText()).not.toMatch(/PRIVATE KEY|netbox-token|dns-key/);
+  await stack.expectEmptyPreview({ refresh: true });
+
+  await stack.destroy();
+  for (const { afterDestroy } of [linux, zones, settings, certificates]) await afterDestroy(sim());
+});
