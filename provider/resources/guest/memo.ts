@@ -8,9 +8,9 @@ export const WAIT = "wait";
 
 /**
  * Lists in a guest's memo: the keys that we wrote and that are still pending; the keys that the running guest refused
- * to take; and the volumes to erase once they are detached.
+ * to take; the volumes to erase once they are detached; and those of others that we detached.
  */
-type ListName = "pending" | "refused" | "erase";
+type ListName = "pending" | "refused" | "erase" | "released";
 
 export const recall = ({ memo }: Readonly<Ledger>, name: ListName): string[] =>
   JSON.parse(memo[name] ?? "[]") as string[];

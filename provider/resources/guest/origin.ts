@@ -37,7 +37,7 @@ export async function originOf(
   const named = (config: Config): Config =>
     naming.defaultName ? { ...config, [type.nameKey]: naming.defaultName } : config;
   const unseen = { config: named({}), complete: false };
-  if (!isStated("clone")) return isStated("restore") ? unseen : { config: named(type.startingValues), complete: true };
+  if (!isStated("clone")) return isStated("restore") ? unseen : { config: named(type.startingValues(inputs)), complete: true };
   const { clone } = inputs;
   if (!clone || isUnknown("clone") || (clone.vmId ?? clone.name) === undefined) return unseen;
 

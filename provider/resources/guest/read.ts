@@ -166,6 +166,6 @@ function takeBaseline(type: GuestType, ledger: Ledger, config: Config, inputs: G
   const passed = new Set([type.nameKey, VMID, NODE, POOL, STARTED]);
   const born = Object.fromEntries(Object.entries(config).filter(([key]) => !passed.has(key)));
   ledger.baseline =
-    inputs.clone || inputs.restore ? born : scratchBaseline(type.fields, inputs, born, type.startingValues);
+    inputs.clone || inputs.restore ? born : scratchBaseline(type.fields, inputs, born, type.startingValues(inputs));
   settle(ledger, BASELINE);
 }

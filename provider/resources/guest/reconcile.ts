@@ -72,6 +72,7 @@ async function follow(guest: GuestSession, course: Course): Promise<void> {
     await configure(guest);
   }
   await guest.attempt(() => eraseDetached(guest, type));
+  await guest.attempt(async () => type.tidy?.(guest));
   if (isTemplate(job.plan().target)) await makeTemplate(guest);
   if (course.runsAfter) await bringUp(guest);
   ledger.memo = Object.fromEntries(

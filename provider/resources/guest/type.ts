@@ -56,7 +56,7 @@ export interface GuestType<F extends GuestFields = GuestFields> extends Pick<
   readonly noun: string;
   readonly nameKey: string;
   /** By PVE's keys: what a guest gets that is made from nothing. */
-  readonly startingValues: Config;
+  startingValues(inputs: Values<F>): Config;
   /** Whether PVE lets only one clone of a source run at a time. */
   readonly clonesOneAtATime?: boolean;
 
@@ -93,6 +93,8 @@ export interface GuestType<F extends GuestFields = GuestFields> extends Pick<
   configure(guest: Guest<F>, changes: readonly Change[]): Promise<void>;
   /** Called once the options are written, before any start or restart. */
   configured?(guest: Guest<F>, course: Course): Promise<void>;
+  /** Called after any shutdown has applied what was pending, before the guest is started again. */
+  tidy?(guest: Guest<F>): Promise<void>;
   /** Lets go of what would tie the guest to its node, and gives the parameters of the migration. */
   prepareMigration(guest: Guest<F>, storageMap: string | undefined, target: string): Promise<Params>;
   /** Undefined while the guest cannot tell. Never waits. */

@@ -55,7 +55,7 @@ export const mac = web.networks.apply((networks) => networks.net0.macAddress);`,
   api: "qemu",
   noun: "VM",
   nameKey: "name",
-  startingValues: STARTING_VALUES,
+  startingValues: () => STARTING_VALUES,
 
   view: withCloudInitDrive,
   identifiers: (config) =>
