@@ -6,7 +6,14 @@ import { documentedToken } from "./documented-logins";
 import { runPveum, tokenWith } from "./logins";
 
 const worker = (pool: unknown, more = {}) =>
-  declare("VirtualMachine", { clone: { name: "ubuntu-2404" }, pool, cpu: { cores: 2 }, memory: { size: "2G" }, stopOnDestroy: true, ...more });
+  declare("VirtualMachine", {
+    clone: { name: "ubuntu-2404" },
+    pool,
+    cpu: { cores: 2 },
+    memory: { size: "2G" },
+    stopOnDestroy: true,
+    ...more,
+  });
 const guestIds = async ({ api }) => (await api.get("/nodes/pve1/qemu")).map(({ vmid }) => vmid).sort((a, b) => a - b);
 
 describe.each([8, 9] as const)("on PVE %d", (pve) => {
@@ -14,7 +21,11 @@ describe.each([8, 9] as const)("on PVE %d", (pve) => {
 
   test("the documented role satisfies doctor, and takes clones through their whole life", async () => {
     const apiToken = await documentedToken(sim(), `PVE ${pve}`);
-    const env = { PROXMOX_VE_ENDPOINT: sim().endpoint, PROXMOX_VE_API_TOKEN: apiToken, PROXMOX_VE_FINGERPRINTS: sim().fingerprint };
+    const env = {
+      PROXMOX_VE_ENDPOINT: sim().endpoint,
+      PROXMOX_VE_API_TOKEN: apiToken,
+      PROXMOX_VE_FINGERPRINTS: sim().fingerprint,
+    };
     expect((await runCli(["doctor"], { env })).stdout).toContain("All is well.");
 
     const stack = new Stack(sim(), { apiToken });
@@ -23,7 +34,13 @@ describe.each([8, 9] as const)("on PVE %d", (pve) => {
     expect(stack.outputs("web").ipv4Address).toMatch(/^\d+\./);
     await stack.up({
       workers,
-      web: worker(ref("workers", "name"), { cpu: { cores: 4 }, tags: ["web"], disks: { scsi0: { size: "64G" } }, cloudInit: { user: "ops" }, networks: { net0: { vlan: 42 } } }),
+      web: worker(ref("workers", "name"), {
+        cpu: { cores: 4 },
+        tags: ["web"],
+        disks: { scsi0: { size: "64G" } },
+        cloudInit: { user: "ops" },
+        networks: { net0: { vlan: 42 } },
+      }),
     });
     await stack.destroy();
     expect(await guestIds(sim())).toEqual([100, 9000]);
@@ -64,11 +81,9 @@ describe("a login that lacks something", () => {
     await api.put("/access/roles/Pulumi", { privs: privileges.filter((name) => name !== "Pool.Audit").join(",") });
     const program = { web: worker("team") };
 
-    const said = await stack.up(program).then(({ preview, warnings }) => [...preview.warnings, ...warnings].join(), ({ message }) => message);
-    expect(said).toContain("Pool.Audit");
-    expect(said).not.toContain("already a pool member");
-    await api.put("/access/roles/Pulumi", { privs: privileges.join(",") });
     await stack.up(program);
+    expect((await stack.refresh()).warnings.join()).toContain("needs Pool.Audit on /pool/team");
+    expect((await stack.up(program)).steps).toEqual({});
     expect((await api.get("/pools/team")).members).toHaveLength(1);
   });
 
