@@ -6,7 +6,8 @@ export interface Body {
   data: string | Readable;
   headers: Record<string, string>;
   /** Set if the request failed for want of its file, not of the network. */
-  failure?: unknown;
+  failure?: Error;
+  onChunk?: () => void;
   release?: () => void;
 }
 
@@ -36,12 +37,13 @@ export async function multipartBody(upload: NonNullable<Request["upload"]>): Pro
         sent += bytes.length;
         if (sent > size) break;
         yield bytes;
+        body.onChunk?.();
         upload.onProgress(sent);
       }
       if (sent !== size)
         throw new PveError(`${fileName} is no longer ${size} bytes long. Run again once it has stopped changing.`);
     } catch (error) {
-      body.failure = error;
+      body.failure = error as Error;
       throw error;
     }
   }

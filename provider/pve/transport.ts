@@ -62,6 +62,7 @@ export class Transport {
   constructor(
     readonly endpoint: Endpoint,
     trust: Trust,
+    private readonly silenceMs = SILENCE_MS,
   ) {
     this.agent = new TrustingAgent(() => trust.connect(endpoint));
   }
@@ -71,7 +72,14 @@ export class Transport {
     const hasBody = request.method === "POST" || request.method === "PUT";
     const query = hasBody ? "" : encodeParams(request.params);
     const body = request.upload ? await multipartBody(request.upload) : hasBody ? formBody(request) : undefined;
+    // The timeout of axios counts from the start, and would cut off any long upload.
+    const cutOff = new AbortController();
+    const abort = (): void => cutOff.abort();
+    const watchdog = setTimeout(abort, this.silenceMs);
+    if (body) body.onChunk = () => watchdog.refresh();
+    signal.addEventListener("abort", abort);
     try {
+      signal.throwIfAborted();
       const response = await axios.request<string>({
         adapter: "http",
         method: request.method,
@@ -82,10 +90,10 @@ export class Transport {
         proxy: false,
         maxRedirects: 0,
         maxContentLength: MAX_REPLY_BYTES,
-        timeout: SILENCE_MS,
+
         responseType: "text",
         validateStatus: null,
-        signal,
+        signal: cutOff.signal,
       });
       return {
         status: response.status,
@@ -95,8 +103,11 @@ export class Transport {
         text: response.data,
       };
     } catch (error) {
+      if (cutOff.signal.aborted && !signal.aborted) throw new LostReplyError(`silence for ${this.silenceMs / 1000} s`);
       throw body?.failure ?? translate(error, request);
     } finally {
+      clearTimeout(watchdog);
+      signal.removeEventListener("abort", abort);
       body?.release?.();
     }
   }
@@ -123,6 +134,5 @@ function translate(error: unknown, request: Request): PveError {
     const limit = `${MAX_REPLY_BYTES / 1024 / 1024} MiB`;
     return new PveError(`The reply to ${describeRequest(request)} is over the limit of ${limit}. Ask for less.`);
   }
-  if (/^timeout of/.test(message)) return new LostReplyError(`no reply for ${SILENCE_MS / 1000} s`);
   return new LostReplyError(/aborted|unexpected end/.test(message) ? "the reply was cut off" : message);
 }

@@ -50,10 +50,14 @@ async function nodeRules(context: Context, node: string): Promise<Rule[]> {
 }
 
 /** PVE admits the members of the IP set `management`, and the alias `local_network`, after all rules. */
-async function hasManagementAddresses({ pve, planned }: Context): Promise<boolean> {
+async function hasManagementAddresses(context: Context): Promise<boolean> {
   const isSpecial = ({ name }: { name?: unknown }): boolean => name === "management" || name === "local_network";
-  const coming = [...planned("firewall:IpSet"), ...planned("firewall:Alias")].filter(({ cluster }) => cluster);
-  return coming.some(isSpecial) || (await pve.getShared<{ name: string }[]>(`${CLUSTER_PATH}/refs`)).some(isSpecial);
+  const coming = [...context.planned("firewall:IpSet"), ...context.planned("firewall:Alias")].filter(
+    ({ cluster }) => cluster,
+  );
+  return (
+    coming.some(isSpecial) || (await context.pve.getShared<{ name: string }[]>(`${CLUSTER_PATH}/refs`)).some(isSpecial)
+  );
 }
 
 /**
