@@ -2,6 +2,7 @@ import { randomInt } from "node:crypto";
 import type { Pve } from "./api";
 import { ApiError, isRecord, PveError, unexpectedReply } from "./errors";
 import { isFree, type GuestList } from "./guests";
+import { volumeOwners } from "./volume-owners";
 
 export const LOWEST_VMID = 100;
 export const HIGHEST_VMID = 999_999_999;
@@ -34,20 +35,25 @@ export class VmIds {
   }
 
   async allocate(pve: Pve, list: () => Promise<GuestList>): Promise<number> {
-    const [range, seesAll, guests] = await Promise.all([this.range(pve), seesEveryGuest(pve), list()]);
+    const [range, seesAll, guests, owners] = await Promise.all([
+      this.range(pve),
+      seesEveryGuest(pve),
+      list(),
+      volumeOwners(pve),
+    ]);
     // Hidden guests tend to come in runs, which a growing stride gets past in a few requests.
     for (let skip = 0; ; skip = Math.min(skip * 2 + 1, SCATTER)) {
-      const vmid = this.take(range, guests, this.offset + Math.max(skip - 1, 0));
+      const vmid = this.take(range, guests, owners, this.offset + Math.max(skip - 1, 0));
       if ((seesAll && this.offset === 0) || (await isFree(pve, vmid))) return vmid;
     }
   }
 
-  /** The first id from an offset on, around the range, that is neither listed nor spoken for. */
-  private take({ min, max }: Range, guests: GuestList, offset: number): number {
+  /** The first id from an offset on, around the range, that is not listed, not spoken for, and owns no volume. */
+  private take({ min, max }: Range, guests: GuestList, owners: ReadonlySet<number>, offset: number): number {
     const size = max - min + 1;
     for (let step = 0; step < size; step++) {
       const vmid = min + ((offset + step) % size);
-      if (guests.byId.has(vmid) || this.unavailable.has(vmid)) continue;
+      if (guests.byId.has(vmid) || owners.has(vmid) || this.unavailable.has(vmid)) continue;
       this.unavailable.add(vmid);
       return vmid;
     }
