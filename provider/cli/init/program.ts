@@ -75,7 +75,8 @@ export async function programFiles(folder: string, program: string): Promise<New
   const compilerOptions = {
     strict: true,
     target: "es2022",
-    module: isModule ? "nodenext" : "commonjs",
+    module: "nodenext",
+    moduleResolution: "nodenext",
     skipLibCheck: true,
   };
   const defaults = [
