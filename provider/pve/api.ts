@@ -155,8 +155,8 @@ export interface Pve extends Operation {
   /** Undefined only with proof that nothing holds the id. A guest that the login may not see is an error. */
   locate(vmid: number, options?: { fresh?: boolean }): Promise<GuestEntry | undefined>;
   /**
-   * A free id within `vmIdRange` that this process has not handed out and that owns no volume set aside with
-   * `reserveVmId`. PVE reserves nothing, so a rival may still take it first: then ask again.
+   * A free id within `vmIdRange` that this process has not handed out or reserved, and that owns no
+   * volume. PVE reserves nothing, so a rival may still take it first: then ask again.
    */
   allocateVmId(): Promise<number>;
   /** Keeps an id from `allocateVmId`. */

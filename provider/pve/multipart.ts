@@ -21,7 +21,12 @@ export async function multipartBody(upload: NonNullable<Request["upload"]>): Pro
   const form = new FormData();
   const content = Readable.from(measured(), { objectMode: false });
   for (const [name, value] of Object.entries(fields)) form.append(name, value);
-  form.append("filename", content, { filename: fileName, knownLength: size, contentType: "application/octet-stream" });
+  // form-data takes a known length of 0 for none.
+  form.append("filename", size === 0 ? Buffer.alloc(0) : content, {
+    filename: fileName,
+    knownLength: size,
+    contentType: "application/octet-stream",
+  });
   const body: Body = {
     data: form,
     headers: { ...form.getHeaders(), "Content-Length": String(form.getLengthSync()) },

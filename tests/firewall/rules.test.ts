@@ -139,6 +139,19 @@ describe("a RuleSet on a clone", () => {
     expect(await listed()).toBe("22 9100");
   });
 
+  test("that the program makes itself is announced, and follows the guest when that is replaced", async () => {
+    const stack = await stackWithClone();
+    const program = (vmId: number) => ({
+      vm: declare("VirtualMachine", { vmId, clone: { vmId: 9000 }, started: false }),
+      ...ruleSet({ vmId: ref("vm", "vmId"), rules: [allow(80)] }),
+      on: declare("firewall:Options", { vmId: ref("vm", "vmId"), enabled: true }),
+    });
+    expect(said((await stack.up(program(200))).preview)).toContain("Any rules that the new guest inherits stay");
+    await stack.up(program(201));
+    expect(await listed(guestRules(201))).toBe("80 22 9100");
+    expect(firewallFiles(sim().cluster).has("vm-200")).toBe(false);
+  });
+
   test("does not mind what happens to the inherited rules by hand", async () => {
     const stack = await stackWithClone();
     await stack.up(onGuest([allow(80)]));

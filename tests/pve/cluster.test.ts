@@ -186,6 +186,12 @@ describe("guests and ids", () => {
     expect(count(/./)).toBeLessThan(10);
   });
 
+  test("an id that owns a volume is not handed out", async () => {
+    await start();
+    await sim.api.post("/nodes/pve1/storage/data/content", { vmid: 100, filename: "vm-100-disk-0.raw", size: "1M" });
+    expect(await client().pve.allocateVmId()).toBe(101);
+  });
+
   test("a process that has lost a race moves out of its rival's way", async () => {
     await start();
     const [winner, loser] = [client().pve, client().pve];

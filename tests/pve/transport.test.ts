@@ -30,3 +30,10 @@ test("an upload may take longer than the limit on silence, as long as it moves",
   );
   expect(reply.text).toBe('{"data":true}');
 });
+
+test("an empty file can be uploaded", async () => {
+  const upload = { fields: {}, fileName: "a.iso", size: 0, open: () => Readable.from([]), onProgress() {} };
+  const isWhole = ({ body, headers }) =>
+    body.includes('filename="a.iso"') && body.length === +headers["content-length"];
+  expect((await exchange(isWhole, { method: "POST", path: "/x", upload }, 2000)).text).toBe('{"data":true}');
+});
