@@ -1,7 +1,9 @@
 import { unwrap } from "../../provider/plugin/values";
+import type { SimulatorOptions } from "../../simulator";
+import { schemaViolations } from "./api-schema";
 import { type Program, declare, tokenOf } from "./program";
 import { Run, type State } from "./run";
-import type { TestSimulator } from "./simulator";
+import { type TestSimulator, useSimulator } from "./simulator";
 
 export { type Program, declare, ref, secret, toTypeScript } from "./program";
 
@@ -136,4 +138,13 @@ export class Stack {
     const config = { endpoint, apiToken, fingerprints: [fingerprint], ...this.config };
     return new Run(state, JSON.parse(JSON.stringify(config)), { env: this.env, clock }, this.onStatus);
   }
+}
+
+/** Gives each test a fresh simulator and a stack on it, and checks the provider's requests against PVE's schema. */
+export function useStack(options: SimulatorOptions = {}) {
+  const simulator = useSimulator(options);
+  let stack: Stack;
+  beforeEach(() => void (stack = new Stack(simulator())));
+  afterEach(() => expect(schemaViolations(simulator().providerRequests(), options.pve ?? 9)).toEqual([]));
+  return () => ({ sim: simulator(), stack });
 }
