@@ -1,5 +1,6 @@
 import { type FunctionKind, PlainKind, lookupsOf } from "../lifecycle";
 import { resources } from "../resources";
+import { containerLookups } from "../resources/container";
 import { virtualMachineLookups } from "../resources/vm";
 import { getApi } from "./api";
 import { getFiles } from "./files";
@@ -17,5 +18,6 @@ export const allFunctions = (): FunctionKind[] =>
   (all ??= [
     ...handWritten,
     ...virtualMachineLookups(),
+    ...containerLookups(),
     ...resources.flatMap((kind) => (kind instanceof PlainKind ? lookupsOf(kind) : [])),
   ]);

@@ -1,6 +1,7 @@
 import type { ResourceKind } from "../lifecycle";
 import { resources as access } from "./access";
 import { resources as cluster } from "./cluster";
+import { container } from "./container";
 import { resources as firewall } from "./firewall";
 import { snapshot } from "./guest/snapshot";
 import { resources as ha } from "./ha";
@@ -15,6 +16,7 @@ import { virtualMachine } from "./vm";
 
 export const resources: readonly ResourceKind[] = [
   virtualMachine,
+  container,
   snapshot,
   pool,
   poolMember,

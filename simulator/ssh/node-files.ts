@@ -12,10 +12,12 @@ export interface NodeFile {
   remove(): void;
 }
 
-/** Snippets and containers' configs are all that a simulated node has. */
+/** Snippets, containers' configs and the fixed ranges of subordinate ids are all that a simulated node has. */
 export function nodeFile(cluster: Cluster, node: string, path: string): NodeFile | undefined {
   const [, owner = node, vmid] = /^\/etc\/pve\/(?:nodes\/([^/]+)\/)?lxc\/(\d+)\.conf$/.exec(path) ?? [];
   const guest = vmid && guestAt(cluster, { type: "lxc", node: owner, vmid: Number(vmid) });
+  if (/^\/etc\/sub[ug]id$/.test(path))
+    return { read: () => Buffer.from("root:100000:65536\n"), write() {}, remove() {} };
   return guest ? configFile(guest) : snippetFile(cluster, node, path);
 }
 

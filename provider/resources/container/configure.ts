@@ -1,0 +1,126 @@
+import { flag, isVirtual } from "../../fields";
+import { owe } from "../../lifecycle";
+import type { Change } from "../../plan";
+import { ApiError } from "../../pve";
+import { formerDrive } from "../guest/drives";
+import { RESTART, recall, remember } from "../guest/memo";
+import { ownerOf } from "../guest/nodes";
+import { currentOf } from "../guest/pending";
+import { unusedSlots } from "../guest/read";
+import type { Guest } from "../guest/type";
+import { ID_MAPS, writeIdMaps } from "./id-maps";
+import { volumesIn } from "./mount-fields";
+import { isMountKey, mebibytesOf, mountParameter, parseMount } from "./mount-format";
+import { isNicKey, nicParameter } from "./networks";
+
+export async function configure(guest: Guest, changes: readonly Change[]): Promise<void> {
+  const mounts = changes.filter(({ key }) => isMountKey(key));
+  // These come first: a pending change would hold the old volume and size, and bring them back at the restart.
+  for (const change of mounts) await moveAndGrow(guest, change);
+
+  const set: Record<string, string> = {};
+  const unset: string[] = [];
+  const allocatesOn: string[] = [];
+  for (const change of changes.filter(({ key }) => !isVirtual(key) && key !== "unprivileged")) {
+    const { key, after } = change;
+    if (after === undefined && key === "memory") set[key] = "512";
+    else if (after === undefined) unset.push(key);
+    else if (!isMountKey(key)) set[key] = isNicKey(key) ? nicParameter(key, after) : after;
+    else {
+      const mount = mountToWrite(guest, change);
+      if (mountParameter(mount) !== mountParameter(parseMount(guest.live[key]))) set[key] = mountParameter(mount);
+      if (mount.volume === undefined && mount.storage) allocatesOn.push(mount.storage);
+    }
+  }
+  const released = mounts
+    .flatMap(({ before }) => parseMount(before).volume ?? [])
+    .filter((volume) => (ownerOf(volume) ?? String(guest.vmid)) !== String(guest.vmid));
+  remember(guest.job.ledger, "released", [...recall(guest.job.ledger, "released"), ...released]);
+  await write(guest, set, unset, allocatesOn);
+
+  const idMaps = changes.find(({ key }) => key === ID_MAPS);
+  if (idMaps) await writeIdMaps(guest, idMaps.after);
+}
+
+/** PVE lists even another id's volume as unused once it is detached, and then refuses to migrate. Unlisting it erases nothing. */
+export async function unlistForeignVolumes(guest: Guest): Promise<void> {
+  const { ledger } = guest.job;
+  const released = recall(ledger, "released");
+  const slots = Object.entries(unusedSlots(guest.live)).filter(([, volume]) => released.includes(volume));
+  await guest.write(
+    {},
+    slots.map(([key]) => key),
+  );
+  const mounted = volumesIn(currentOf(guest.live));
+  remember(
+    ledger,
+    "released",
+    released.filter((volume) => mounted.includes(volume)),
+  );
+}
+
+/** The declared options around the volume as it is now. */
+function mountToWrite({ live, job }: Guest, change: Change): Record<string, string> {
+  const wanted = parseMount(change.after);
+  const isBlank = wanted.volume === undefined && wanted.hostPath === undefined;
+  const former = isBlank ? formerDrive(change, job.ledger, wanted.size !== undefined) : undefined;
+  if (former) {
+    const { volume = "", size = "" } = parseMount(former);
+    return { ...(wanted.mp === undefined && parseMount(former)), ...wanted, volume, size };
+  }
+  if (wanted.volume === undefined || wanted.volume !== parseMount(change.before).volume) return wanted;
+  const [next, current] = [parseMount(live[change.key]), parseMount(currentOf(live)[change.key])];
+  const { size: _, ...options } = wanted;
+  const size = (current.volume === next.volume ? current : next).size;
+  return { ...options, volume: next.volume ?? wanted.volume, ...(size && { size }) };
+}
+
+async function moveAndGrow(guest: Guest, { key, before, after }: Change): Promise<void> {
+  const { pve, path, label, node } = guest;
+  const [old, wanted] = [parseMount(before), parseMount(after)];
+  if (old.volume === undefined || old.volume !== wanted.volume) return;
+
+  if (wanted.storage && wanted.storage !== old.storage) {
+    const { storage } = wanted;
+    const move = (erase: boolean) =>
+      pve.task(
+        "POST",
+        `${path}/move_volume`,
+        { volume: key, storage, delete: erase, digest: guest.live.digest },
+        { label: `moving ${key} of ${label} to ${storage}`, stopOnAbort: true },
+      );
+    await pve.throttled({ node, storages: [storage] }, () =>
+      move(true).catch((error: unknown) => {
+        if (!(error instanceof ApiError && error.message.includes("volume with snapshots"))) throw error;
+        pve.warn(`${old.volume} stays in unusedDisks after the move, because snapshots need it.`);
+        return move(false);
+      }),
+    );
+    await guest.reread();
+  }
+
+  const current = parseMount(currentOf(guest.live)[key]);
+  const isMounted = current.volume === parseMount(guest.live[key]).volume;
+  if (isMounted && mebibytesOf(wanted.size) > mebibytesOf(current.size)) {
+    const params = { disk: key, size: `${mebibytesOf(wanted.size)}M`, digest: guest.live.digest };
+    await pve.task("PUT", `${path}/resize`, params, { label: `growing ${key} of ${label}` });
+    await guest.reread();
+  }
+}
+
+async function write(guest: Guest, set: Record<string, string>, unset: string[], allocatesOn: string[]): Promise<void> {
+  const keys = [...Object.keys(set), ...unset];
+  if (keys.length === 0) return;
+  // PVE changes no mount of a protected container. The review lets this through only if it is new or loses its protection.
+  if (keys.some(isMountKey) && flag.decode(guest.live.protection ?? "0")) {
+    await guest.write({ protection: false });
+    if (!keys.includes("protection")) set.protection = "1";
+  }
+  // Unlike a VM, a running container that refuses one change keeps none of them, not even as pending.
+  const { digest } = guest.live;
+  await guest.write(set, unset, { allocatesOn }).catch((error: unknown) => {
+    if (/unable to hotplug/.test(String(error))) remember(guest.job.ledger, "refused", keys);
+    throw error;
+  });
+  if (guest.isRunning && guest.live.digest === digest) owe(guest.job.ledger, RESTART);
+}

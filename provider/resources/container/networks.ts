@@ -1,0 +1,91 @@
+import {
+  type Config,
+  cidr,
+  decimal,
+  devices,
+  field,
+  flag,
+  int,
+  ipAddress,
+  list,
+  macAddress,
+  matching,
+  numbered,
+  propertyString,
+} from "../../fields";
+import type { Pve } from "../../pve";
+import type { Card, ReportedInterface } from "../guest/addresses";
+
+export const nicFormat = propertyString();
+
+const interfaceName = matching(/^[\w.-]{1,15}$/, "a name of at most 15 letters, digits and . - _");
+
+export const networks = devices("Nic", "Network cards. A running container takes changes at once.", {
+  slots: numbered({ net: 32 }),
+  format: nicFormat,
+  effect: "live",
+  fields: {
+    name: field("name", interfaceName, "Its name inside the container. A new `net2` is called `eth2`.", {
+      keep: true,
+      always: true,
+    }),
+    bridge: field("bridge", interfaceName, "The bridge or vnet that it is plugged into.", { needed: true }),
+    macAddress: field("hwaddr", macAddress, "Generated if omitted.", { keep: true, always: true, generated: true }),
+    ipv4: field("ip", cidr(4, "dhcp", "manual"), "An address with its prefix length, `dhcp` or `manual`."),
+    gateway4: field("gw", ipAddress(4), "The IPv4 gateway."),
+    ipv6: field(
+      "ip6",
+      cidr(6, "auto", "dhcp", "manual"),
+      "An address with its prefix length, `auto`, `dhcp` or `manual`.",
+    ),
+    gateway6: field("gw6", ipAddress(6), "The IPv6 gateway."),
+    vlan: field("tag", int(1, 4094), "VLAN tag."),
+    trunks: field("trunks", list(int(1, 4094), { unordered: true }), "The VLANs that pass through tagged."),
+    firewall: field("firewall", flag, "Apply the container's firewall rules to it.", { absent: false }),
+    mtu: field("mtu", int(64, 65535), "At most the bridge's, which it has if omitted."),
+    rate: field("rate", decimal(0), "A limit in megabytes a second."),
+    linkDown: field("link_down", flag, "Leave it unplugged.", { absent: false }),
+    hostManaged: field(
+      "host-managed",
+      flag,
+      "Let the node set its addresses, for an image that has no network tools.",
+      {
+        absent: false,
+        since: "9.1",
+      },
+    ),
+  },
+});
+
+export const isNicKey = (key: string): boolean => /^net\d+$/.test(key);
+
+export const nicParameter = (key: string, raw: string): string =>
+  nicFormat.print({ name: key.replace("net", "eth"), ...nicFormat.parse(raw) });
+
+export function cardsIn(config: Config): Card[] {
+  return Object.keys(config)
+    .filter(isNicKey)
+    .sort((a, b) => a.localeCompare(b, "en", { numeric: true }))
+    .map((slot) => {
+      const { hwaddr, ip = "", ip6 = "" } = nicFormat.parse(config[slot] ?? "");
+      return { slot, mac: hwaddr, addresses: [ip, ip6].filter((address) => address.includes("/")) };
+    });
+}
+
+interface InterfaceRow {
+  name: string;
+  hwaddr?: string;
+  /** The last address of each family. Older releases report nothing else. */
+  inet?: string;
+  inet6?: string;
+  "ip-addresses"?: { "ip-address": string }[];
+}
+
+export async function reportedInterfaces(pve: Pve, path: string): Promise<ReportedInterface[] | undefined> {
+  const rows = await pve.getIfExists<InterfaceRow[] | null>(`${path}/interfaces`);
+  return rows?.map(({ name, hwaddr, inet, inet6, "ip-addresses": all }) => ({
+    name,
+    mac: hwaddr,
+    addresses: all?.map((entry) => entry["ip-address"]) ?? [inet ?? [], inet6 ?? []].flat(),
+  }));
+}

@@ -1,0 +1,117 @@
+import { type Config, type Values, flag, parseSize, pveSizeInBytes, size } from "../../fields";
+import type { Context, Difference, Review } from "../../lifecycle";
+import type { Change } from "../../plan";
+import { formerDrive } from "../guest/drives";
+import { VMID } from "../guest/fields";
+import { detachedKey } from "../guest/memo";
+import { ownerOf } from "../guest/nodes";
+import type { Course } from "../guest/type";
+import type { ContainerFields } from "./fields";
+import { isMountKey, mountsIn, parseMount, pathOfMount } from "./mount-format";
+
+type ContainerReview = Review<ContainerFields>;
+type Inputs = Values<ContainerFields>;
+
+export const ROOT_ONLY =
+  "can be written only by root@pam with a password; no token is enough. " +
+  "Give this resource a provider with that login, or set it by hand and leave it out of the program.";
+
+const declaredSize = ({ rootfs, mountPoints }: Inputs, key: string): string | undefined =>
+  (key === "rootfs" ? rootfs : mountPoints?.[key])?.size;
+
+/** A volume that is larger than declared is no difference, unless the program has just asked for less. */
+export function shrinkings(
+  inputs: Inputs,
+  oldInputs: Inputs | undefined,
+  live: Config,
+): (Difference & { actual: string })[] {
+  return mountsIn(live).flatMap(([key, mount]) => {
+    const [wanted, earlier] = [declaredSize(inputs, key), oldInputs && declaredSize(oldInputs, key)];
+    if (!wanted || !mount.size || parseSize(wanted) >= pveSizeInBytes(mount.size)) return [];
+    const isLowered = oldInputs === undefined || (earlier !== undefined && parseSize(wanted) < parseSize(earlier));
+    return isLowered ? [{ path: [...pathOfMount(key), "size"], actual: size.decode(mount.size) }] : [];
+  });
+}
+
+export function reviewMounts(context: Context, subject: ContainerReview, { migration }: Course): void {
+  const { plan, before, inputs, oldInputs, creating, refuse, unsettle } = subject;
+  if (!creating || subject.isStated("clone")) {
+    for (const { path, actual } of shrinkings(inputs, creating ? undefined : oldInputs, before)) {
+      refuse(
+        path,
+        `is less than the ${actual} that the volume has, and PVE cannot shrink it. Declare ${actual} or more.`,
+      );
+    }
+  }
+  for (const change of plan.changes.filter(({ key, after }) => isMountKey(key) && after !== undefined)) {
+    reviewMount(context, subject, change);
+  }
+  if (plan.changes.some(({ key }) => key === "template")) {
+    for (const [key, { hostPath }] of mountsIn(plan.target)) {
+      if (hostPath)
+        refuse("template", `is not possible while ${key} mounts a host path. Declare that on the clones instead.`);
+      else unsettle([...pathOfMount(key), "volume"]);
+    }
+  }
+  for (const [key, { hostPath, shared, volume }] of migration ? mountsIn(before) : []) {
+    if (volume) unsettle([...pathOfMount(key), "volume"]);
+    if (volume && inputs.migration?.storage && !subject.isStated([...pathOfMount(key), "storage"]))
+      unsettle([...pathOfMount(key), "storage"]);
+    if (hostPath && !flag.decode(shared ?? "0")) {
+      refuse(
+        pathOfMount(key),
+        `mounts ${hostPath} of its node, so PVE will not migrate the container. First remove it, or mark it shared if every node has it.`,
+      );
+    }
+  }
+  for (const [key, { quota }] of flag.decode(plan.target.unprivileged ?? "0") ? mountsIn(plan.target) : []) {
+    if (quota && flag.decode(quota) && plan.changes.some((change) => change.key === key)) {
+      refuse([...pathOfMount(key), "quota"], "would keep an unprivileged container from starting. Leave it out.");
+    }
+  }
+}
+
+function reviewMount({ pve }: Context, subject: ContainerReview, change: Change): void {
+  const { before, plan, creating, complete, ledger, isUnknown, refuse, warn, unsettle } = subject;
+  const { key, edits } = change;
+  const path = pathOfMount(key);
+  const [old, wanted] = [parseMount(change.before), parseMount(change.after)];
+  const isOwn = wanted.volume !== undefined && ownerOf(wanted.volume) === (plan.target[VMID] ?? before[VMID]);
+  const edited = (part: string): boolean => edits.some(({ spot }) => spot.part === part);
+
+  if (wanted.hostPath && pve.principal !== "root@pam") refuse([...path, "hostPath"], ROOT_ONLY);
+  const rewrites =
+    edits.some(({ spot }) => spot.part !== "size" && spot.part !== "storage") || old.volume === undefined;
+  if (!creating && rewrites && flag.decode(plan.target.protection ?? "0") && flag.decode(before.protection ?? "0")) {
+    refuse(path, "cannot be changed while the container is protected. Declare protection: false for this update.");
+  }
+  if (key === "rootfs") {
+    if (!creating && edited("volume"))
+      refuse([...path, "volume"], "cannot be exchanged. Leave it out; rootfs.storage moves the volume.");
+  } else if (wanted.volume === undefined && wanted.hostPath === undefined) {
+    const returns = formerDrive(change, ledger, wanted.size !== undefined) !== undefined;
+    if (complete && !returns && !(wanted.storage && wanted.size) && !isUnknown(path)) {
+      refuse(path, "needs storage and size for a new volume, or else a volume or a hostPath.");
+    }
+    const lost = ledger.memo[detachedKey(key)];
+    if (returns) {
+      unsettle("unusedDisks");
+      warn(path, "gets its former volume back, with its data.");
+    } else if (lost !== undefined && parseMount(lost).volume) {
+      subject.disrupt(
+        `blank ${key}`,
+        path,
+        `has lost its volume ${parseMount(lost).volume}, and gets a new one without that data.`,
+      );
+    }
+    if (!creating) unsettle([...path, "volume"]);
+  } else if (edited("volume")) {
+    unsettle("unusedDisks");
+    unsettle([...path, "size"]);
+    if (isOwn)
+      warn(path, `mounts ${wanted.volume}, which this container's id owns, so it is erased with the container.`);
+  } else if (wanted.volume !== undefined && !isOwn && (edited("size") || edited("storage"))) {
+    refuse(path, `mounts ${wanted.volume}, which is not this container's own. Resize it where it is declared.`);
+  }
+  if (edited("storage")) unsettle([...path, "volume"]);
+}

@@ -1,0 +1,170 @@
+import { type Config, type Finding, flag, isDevice } from "../../fields";
+import type { Context, Inspection, Review } from "../../lifecycle";
+import type { Change, Edit, Plan } from "../../plan";
+import { url } from "../../pve";
+import { onlineNodes, storageOf, storagesOn } from "../guest/nodes";
+import type { Course } from "../guest/type";
+import { onlyStorage } from "./birth";
+import type { ContainerFields } from "./fields";
+import { ID_MAPS, idMapProblem, sshForIdMaps } from "./id-maps";
+import { isMountKey, mountsIn, parseMount, pathOfMount } from "./mount-format";
+import { isNicKey, nicFormat } from "./networks";
+import { ROOT_ONLY, reviewMounts } from "./review-mounts";
+
+type ContainerReview = Review<ContainerFields>;
+
+export function validate({ inputs, isStated, refuse, warn }: Inspection<ContainerFields>): void {
+  const copied = ["clone", "restore"].find(isStated);
+  if (copied && isStated("osTemplate")) refuse("osTemplate", `cannot stand beside ${copied}. Keep one of the two.`);
+  for (const name of ["password", "sshKeys"].filter((name) => copied && isStated(name))) {
+    warn(
+      name,
+      `is not used: PVE sets it only when it unpacks an osTemplate, and a ${copied} keeps that of its source.`,
+    );
+  }
+  for (const [slot, mount] of Object.entries(inputs.mountPoints ?? {})) {
+    const others = (["volume", "storage", "size"] as const).filter((name) => mount[name] !== undefined);
+    if (mount.hostPath !== undefined && others.length > 0) {
+      refuse(
+        ["mountPoints", slot],
+        `mounts a hostPath, so it takes no ${others.join(" or ")}. Keep one of the two kinds.`,
+      );
+    } else if (mount.volume !== undefined && mount.storage !== undefined && mount.storage !== storageOf(mount.volume)) {
+      refuse(
+        ["mountPoints", slot],
+        `names a volume that is not on ${mount.storage}. To move it there, leave volume out.`,
+      );
+    }
+  }
+  const problem = inputs.idMaps && idMapProblem(inputs.idMaps);
+  if (problem) refuse("idMaps", problem);
+}
+
+/** A new mount point or device is plugged in at once. PVE unplugs only the first ten cards. */
+export function restartsFor({ spot }: Edit, { key, before, after }: Change): boolean | undefined {
+  if (key === ID_MAPS) return false;
+  if (isNicKey(key)) return after === undefined && key.length > "net9".length;
+  return isDevice(spot) ? before !== undefined : undefined;
+}
+
+export function stopsFor({ changes }: Plan, _live: Config, migrates: boolean): Finding | undefined {
+  if (migrates) return { path: [], message: "PVE cannot migrate a running container" };
+  const move = changes.find(({ key, before, after }) => {
+    const [old, wanted] = isMountKey(key) ? [parseMount(before), parseMount(after)] : [];
+    return old?.volume !== undefined && old.volume === wanted?.volume && old.storage !== wanted.storage;
+  });
+  return (
+    move && {
+      path: [...pathOfMount(move.key), "storage"],
+      message: "moves a volume, which PVE cannot do while it is mounted",
+    }
+  );
+}
+
+export async function review(context: Context, subject: ContainerReview, course: Course): Promise<void> {
+  const { plan, before, creating, warn, refuse, unsettle } = subject;
+  const changed = (key: string): Change | undefined => plan.changes.find((change) => change.key === key);
+  if (creating) await reviewSource(context, subject);
+  reviewMounts(context, subject, course);
+
+  for (const { key, after } of plan.changes) {
+    if (isNicKey(key) && after !== undefined && !nicFormat.parse(after).name) unsettle(["networks", key, "name"]);
+  }
+  if (
+    changed("features") &&
+    !flag.decode(plan.target.unprivileged ?? "0") &&
+    subject.complete &&
+    context.pve.principal !== "root@pam"
+  ) {
+    refuse("features", `of a privileged container ${ROOT_ONLY}`);
+  }
+  if (changed(ID_MAPS)) {
+    try {
+      sshForIdMaps(context);
+    } catch (error) {
+      refuse([], (error as Error).message);
+    }
+  }
+  if (!creating && course.running && course.runsAfter && !course.restarts && changed("hostname")) {
+    warn("name", `changes in PVE at once. Inside, the container stays "${before.hostname}" until it restarts.`);
+  }
+}
+
+async function reviewSource(context: Context, subject: ContainerReview): Promise<void> {
+  const { inputs, isStated, isUnknown, plan, before, refuse, unsettle } = subject;
+  if (isStated("clone")) {
+    if (subject.complete && plan.changes.some(({ key }) => key === "unprivileged")) {
+      refuse(
+        "unprivileged",
+        "differs from the source, and a clone cannot change it. Leave it out, or restore a backup of the source.",
+      );
+    }
+    for (const [key] of mountsIn(before).filter(([, { hostPath }]) => hostPath)) {
+      refuse(
+        "clone",
+        `cannot copy a container that mounts a host path (${key}). Take that off the source, and declare it here.`,
+      );
+    }
+    return inputs.clone?.linked ? reviewLinked(context, subject) : undefined;
+  }
+  if (!isStated("osTemplate") && !isStated("restore")) {
+    refuse(
+      "osTemplate",
+      'is required for a new container, unless it has clone or restore. Give a volume id such as "local:vztmpl/debian.tar.zst".',
+    );
+  }
+  if (isStated("rootfs.volume") && !isUnknown("rootfs"))
+    refuse("rootfs.volume", "is chosen by PVE. Give rootfs.storage instead.");
+
+  const choosesStorage = !isStated("rootfs.storage") && !isStated("restore.storage");
+  if (choosesStorage) unsettle("rootfs.storage");
+  const node = await knownNode(context, subject);
+  // What this preview would add to the storages is not there yet.
+  if (node === undefined || !context.preview || context.planned("storage:").length > 0) return;
+  const found = choosesStorage ? await onlyStorage(context.pve, node) : undefined;
+  if (found && "problem" in found) refuse("rootfs.storage", found.problem);
+  if (inputs.osTemplate) await reviewTemplate(context, subject, node, inputs.osTemplate);
+}
+
+async function knownNode({ pve }: Context, { inputs, isUnknown }: ContainerReview): Promise<string | undefined> {
+  const online = (await onlineNodes(pve)).map(({ node }) => node);
+  const candidates = online.filter((node) =>
+    inputs.node ? node === inputs.node : (inputs.allowedNodes?.includes(node) ?? true),
+  );
+  return candidates.length === 1 && !isUnknown("node") ? candidates[0] : undefined;
+}
+
+async function reviewTemplate(
+  { pve }: Context,
+  { refuse }: ContainerReview,
+  node: string,
+  template: string,
+): Promise<void> {
+  const storages = [...(await storagesOn(pve, node)).values()].filter(({ content }) => content.includes("vztmpl"));
+  const list = (storage: string) =>
+    pve.getShared<{ volid: string }[]>(url`/nodes/${node}/storage/${storage}/content`, { content: "vztmpl" });
+  const own = storages.find(({ storage }) => storage === storageOf(template));
+  const present = (await Promise.all((own ? [own] : storages).map(({ storage }) => list(storage))))
+    .flat()
+    .map(({ volid }) => volid);
+  if (present.includes(template)) return;
+  refuse(
+    "osTemplate",
+    `is "${template}", which ${node} does not have. Fetch it with a storage.Download, or use one of: ${present.sort().join(", ") || "none"}.`,
+  );
+}
+
+const LINKABLE = ["lvmthin", "zfspool", "rbd", "btrfs"];
+
+async function reviewLinked({ pve }: Context, { before, refuse }: ContainerReview): Promise<void> {
+  const lists = await Promise.all((await onlineNodes(pve)).map(({ node }) => storagesOn(pve, node)));
+  for (const name of new Set(mountsIn(before).flatMap(([, { storage }]) => storage ?? []))) {
+    const type = lists.find((list) => list.has(name))?.get(name)?.type;
+    if (type && ["dir", "nfs", "cifs", "lvm"].includes(type)) {
+      refuse(
+        "clone.linked",
+        `is not possible on ${name} (${type}). Take a full clone, or keep the template on ${LINKABLE.join(", ")}.`,
+      );
+    }
+  }
+}

@@ -1,0 +1,4 @@
+import { scenarios } from "../scenarios/containers";
+import { lifecycleTests } from "../support/scenario";
+
+lifecycleTests(scenarios);
