@@ -89,7 +89,8 @@ function usage(cluster: Cluster, pool: string): { bytes_used: number; objects: n
   const volumes = volumesIn(cluster, pool);
   const { foreignObjects } = findPool(cluster, pool);
   const bytes = volumes.reduce((sum, { size }) => sum + size, foreignObjects * 4 * 1024 ** 2);
-  return { bytes_used: bytes, objects: volumes.length + foreignObjects };
+  // An RBD image is an id, a header and an object map, and its pool has a directory and an info object.
+  return { bytes_used: bytes, objects: volumes.length * 3 + (volumes.length > 0 ? 2 : 0) + foreignObjects };
 }
 
 function applySettings(cluster: Cluster, task: Task, pool: CephPool, params: Values): void {

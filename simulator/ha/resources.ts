@@ -167,5 +167,5 @@ haAdded.on((cluster, { guest, state }) => {
 });
 
 guestDestroyed.on((cluster, guest) => {
-  if (guest.purge) removeResource(cluster, sidOf(guest), true);
+  if (guest.purge && haResources(cluster).has(sidOf(guest))) removeResource(cluster, sidOf(guest), true);
 });

@@ -8,6 +8,8 @@ const FILES = { 8: "pve-8.4-api.json", 9: "pve-9.1-api.json" };
 
 /** What PVE 9.2 takes and the schema of 9.1 lacks, as `METHOD /route parameter`. */
 const NEWER_THAN_SCHEMA = [
+  /^PUT \/cluster\/options location\b/,
+  /^(POST|PUT) \/cluster\/ha\/resources\S* auto-rebalance\b/,
   /^PUT \/nodes\/\{node\}\/config location\b/,
   /^PUT \/access\/users\/\{userid\}\/token\/\{tokenid\} regenerate\b/,
   /^(POST|PUT) \/access\/domains\S* audiences\b/,

@@ -1,3 +1,22 @@
 import type { ResourceKind } from "../../lifecycle";
+import { acmeAccount } from "./acme-account";
+import { acmePlugin } from "./acme-plugin";
+import { backupJob } from "./backup-job";
+import { cephPool } from "./ceph-pool";
+import { directoryMapping, pciMapping, usbMapping } from "./mappings";
+import { metricsServer } from "./metrics-server";
+import { options } from "./options";
+import { replicationJob } from "./replication-job";
 
-export const resources: ResourceKind[] = [];
+export const resources: ResourceKind[] = [
+  options,
+  backupJob,
+  replicationJob,
+  metricsServer,
+  pciMapping,
+  usbMapping,
+  directoryMapping,
+  acmeAccount,
+  acmePlugin,
+  cephPool,
+];

@@ -1,3 +1,6 @@
 import type { ResourceKind } from "../../lifecycle";
+import { group } from "./group";
+import { guest } from "./guest";
+import { rule } from "./rule";
 
-export const resources: ResourceKind[] = [];
+export const resources: ResourceKind[] = [guest, rule, group];

@@ -1,3 +1,6 @@
 import type { ResourceKind } from "../../lifecycle";
+import { matcher } from "./matcher";
+import { gotify, sendmail, smtp } from "./targets";
+import { webhook } from "./webhook";
 
-export const resources: ResourceKind[] = [];
+export const resources: ResourceKind[] = [smtp, sendmail, gotify, webhook, matcher];

@@ -1,0 +1,101 @@
+import { field, flag, int, oneOf, output, scope, text, type ValueType } from "../../fields";
+import { resource } from "../../lifecycle";
+import { ApiError, atLeast, type GuestEntry, type Pve, url } from "../../pve";
+import { comment } from "../cluster/values";
+import { configId, vmId } from "../common";
+import { hasRules, rulesReplaceGroups } from "./placement";
+
+const RESOURCES = "/cluster/ha/resources";
+
+type State = "started" | "stopped" | "disabled" | "ignored";
+const stateOf = (raw: string): State => (raw === "enabled" ? "started" : (raw as State));
+const state: ValueType<State> = {
+  ...oneOf("started", "stopped", "disabled", "ignored"),
+  decode: stateOf,
+  canonical: stateOf,
+};
+
+const vmIdOf = (sid: string): number => Number(sid.split(":")[1]);
+const sidOf = ({ type, vmid }: GuestEntry): string => `${type === "qemu" ? "vm" : "ct"}:${vmid}`;
+
+/** PVE's default, `started`, would boot a guest that was meant to stay off. */
+async function presentState(pve: Pve, { node, type, vmid }: GuestEntry): Promise<State> {
+  const { status } = await pve.get<{ status: string }>(url`/nodes/${node}/${type}/${vmid}/status/current`);
+  return status === "running" ? "started" : "stopped";
+}
+
+/** Purging would edit rules behind the back of whoever manages them, and delete those that it leaves empty. */
+async function release(pve: Pve, sid: string): Promise<void> {
+  const path = url`/cluster/ha/resources/${sid}`;
+  if (!atLeast(await pve.version(), "9.0")) return pve.delete(path);
+  await pve.delete(path, { purge: false }).catch((error: unknown) => {
+    // Early 9.0 knows no such parameter, and never purges.
+    if (error instanceof ApiError && "purge" in error.errors) return pve.delete(path);
+    throw error;
+  });
+  const rules = await pve.get<{ rule: string }[]>("/cluster/ha/rules", { resource: sid });
+  for (const { rule } of rules)
+    pve.warn(`The HA rule "${rule}" still names ${sid}, and applies again if that id returns to HA.`);
+}
+
+export const guest = resource("ha:Guest", {
+  description:
+    "Puts a VM or container under high availability, so that another node restarts it when its own fails. " +
+    "Deleting it leaves the guest as it is.",
+  example: `const vm = new proxmox.VirtualMachine("db", { clone: { name: "debian-13" } });
+const db = new proxmox.ha.Guest("db", { vmId: vm.vmId, maxRestart: 2 });`,
+  importId: "100",
+  fields: {
+    vmId: scope("vmid", vmId, "The VM or container."),
+    state: field(
+      "state",
+      state,
+      "What HA aims for. `disabled` also stops recovery, and `ignored` leaves the guest alone. " +
+        "If omitted, it starts as the guest is, and follows the guest's `started`.",
+      { absent: "started", keep: true, generated: true, imported: (raw) => raw === "disabled" || raw === "ignored" },
+    ),
+    group: field("group", configId, "The `ha.Group` whose nodes it runs on. PVE 8 only: PVE 9 has `ha.Rule`."),
+    failback: field("failback", flag, "Move back when a node of higher priority returns.", {
+      absent: true,
+      since: "9.0",
+    }),
+    autoRebalance: field("auto-rebalance", flag, "Let the scheduler move it to even out load.", {
+      absent: true,
+      since: "9.2",
+    }),
+    maxRestart: field("max_restart", int(0), "How often a failed start is tried again on the same node.", {
+      absent: 1,
+    }),
+    maxRelocate: field("max_relocate", int(0), "How often a failed start is then tried on another node.", {
+      absent: 1,
+    }),
+    comment,
+    sid: output("sid", text, "HA's name for the guest, such as `vm:100`. An `ha.Rule` takes it.", { always: true }),
+  },
+  api: (pve) => ({
+    read: async (key) =>
+      (await pve.getShared<{ sid: string }[]>(RESOURCES)).find(({ sid }) => vmIdOf(sid) === key.vmId),
+    async create(key, { set, inputs }) {
+      const entry = await pve.locate(key.vmId);
+      if (!entry)
+        throw new Error(`There is no guest ${key.vmId}. Pass the vmId output of a VirtualMachine or Container.`);
+      return pve.post(RESOURCES, {
+        ...set,
+        sid: sidOf(entry),
+        state: inputs.state ?? (await presentState(pve, entry)),
+      });
+    },
+    update: (_, { before, params }) =>
+      pve.put(url`/cluster/ha/resources/${before.sid ?? ""}`, params, { repeatable: true }),
+    delete: (key, { live }) => release(pve, live.sid ?? String(key.vmId)),
+    list: async () => (await pve.getShared<{ sid: string }[]>(RESOURCES)).map(({ sid }) => ({ vmId: vmIdOf(sid) })),
+    async review({ isStated, inputs, refuse, creating, before, disrupt }) {
+      if (isStated("group") && (await hasRules(pve)))
+        refuse("group", `cannot be set. ${await rulesReplaceGroups(pve, inputs.group)}`);
+      const stops = inputs.state === "stopped" || inputs.state === "disabled";
+      if (stops && !creating && ["started", "ignored"].includes(stateOf(before.state ?? "started"))) {
+        disrupt("stop", "state", "makes HA shut the guest down.");
+      }
+    },
+  }),
+});

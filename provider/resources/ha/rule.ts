@@ -1,0 +1,73 @@
+import { field, flag, identifier, list, matching, oneOf, output, restricted, text } from "../../fields";
+import { resource } from "../../lifecycle";
+import { atLeast } from "../../pve";
+import { collectionApi } from "../cluster/collection";
+import { withChanges } from "../cluster/edits";
+import { comment, enabled } from "../cluster/values";
+import { configId } from "../common";
+import { checkNodes, hasRules, NODES_HELP, rankedNodes } from "./placement";
+
+const sid = matching(/^(vm|ct):\d+$/, 'the sid output of an ha.Guest, such as "vm:100"');
+const sids = restricted(
+  list(sid, { separator: ",", unordered: true }),
+  (items) => items.length > 0,
+  "one or more guests",
+);
+const typeOf = (hasNodes: boolean): string => (hasNodes ? "node-affinity" : "resource-affinity");
+
+export const rule = resource("ha:Rule", {
+  description:
+    "Says where HA runs guests: on certain `nodes`, or with an `affinity` for one another. " +
+    "It needs PVE 9; PVE 8 has `ha.Group`.",
+  example: `const db = new proxmox.ha.Guest("db", { vmId: 100 });
+new proxmox.ha.Rule("db-nodes", { resources: [db.sid], nodes: ["pve1:2", "pve2"], strict: true });`,
+  importId: "db-nodes",
+  fields: {
+    name: identifier("rule", "The rule's name.", configId),
+    resources: field("resources", sids, "The guests, by the `sid` output of each `ha.Guest`.", { required: true }),
+    nodes: field("nodes", rankedNodes, NODES_HELP, { keep: true }),
+    strict: field("strict", flag, "Stop the guests rather than run them on any other node.", { absent: false }),
+    affinity: field("affinity", oneOf("positive", "negative"), "Keep the guests on one node, or each on its own.", {
+      keep: true,
+    }),
+    enabled,
+    comment,
+    type: output("type", text, "`node-affinity` or `resource-affinity`.", { always: true }),
+  },
+  validate({ inputs, isStated, isUnknown, refuse }) {
+    if (isStated("nodes") === isStated("affinity"))
+      refuse([], "A rule takes either nodes or affinity. For both, make two rules.");
+    if (inputs.affinity && inputs.strict)
+      refuse("strict", "applies to a rule with nodes. A rule with an affinity is always strict.");
+    if (inputs.affinity && !isUnknown("resources") && new Set(inputs.resources).size === 1) {
+      refuse("resources", "must name two guests or more, as an affinity is between guests.");
+    }
+  },
+  differences: ({ isStated }, { live }) =>
+    live.type === typeOf(isStated("nodes")) ? [] : [{ path: isStated("nodes") ? "nodes" : "affinity", replace: true }],
+  api(pve) {
+    const rules = collectionApi(pve, "/cluster/ha/rules", "rule");
+    const isSupported = async (): Promise<boolean> => atLeast(await pve.version(), "9.0");
+    return {
+      ...rules,
+      read: async (key) => ((await isSupported()) ? rules.read(key) : undefined),
+      list: async () => ((await isSupported()) ? rules.list() : []),
+      create: (key, write) => rules.create(key, withChanges(write, { type: typeOf("nodes" in write.set) })),
+      // PVE overlooks `disable=0`.
+      update: (key, write) =>
+        rules.update(
+          key,
+          withChanges(write, { type: write.before.type, disable: write.set.disable === "0" ? "" : undefined }),
+        ),
+      async review({ inputs, refuse }) {
+        if (await hasRules(pve)) return checkNodes(pve, inputs.nodes, refuse);
+        const { version } = await pve.version();
+        refuse(
+          [],
+          `HA rules need PVE 9.0 or later on every node, and this cluster (${version}) has HA groups instead. ` +
+            'Use new proxmox.ha.Group("name", { nodes: ["pve1:2", "pve2"] }), and set group on each ha.Guest.',
+        );
+      },
+    };
+  },
+});

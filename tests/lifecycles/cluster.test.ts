@@ -1,0 +1,4 @@
+import { scenarios } from "../scenarios/cluster";
+import { lifecycleTests } from "../support/scenario";
+
+lifecycleTests(scenarios);
