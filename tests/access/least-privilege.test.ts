@@ -88,7 +88,7 @@ describe("a login that lacks something", () => {
   });
 
   test("is told that a token is not enough for an ACME account, even root's", async () => {
-    const account = declare("cluster:AcmeAccount", { contact: ["ops@example.com"], acceptTerms: true });
+    const account = declare("cluster:AcmeAccount", { contacts: ["ops@example.com"], acceptTerms: true });
     await expect(new Stack(sim()).apply({ account })).rejects.toThrow(/token.* is not enough/);
     expect(await sim().api.get("/cluster/acme/account")).toEqual([]);
   });

@@ -44,7 +44,10 @@ function findEndpoint(nodes: Json[], segments: string[], inPath: Record<string, 
 function toRegExp(pattern: string) {
   if (/\(\?\^?\w*x|\[:\w+:\]|\\[ApzZ]/.test(pattern)) return undefined;
   try {
-    return new RegExp(`^(?:${pattern.replace(/\(\?\^?\w*:/g, "(?:")})$`, /\(\?\^?\w*i/.test(pattern) ? "i" : "");
+    return new RegExp(
+      `^(?:${pattern.replace(/\(\?\^?\w*:/g, "(?:").replaceAll("{,", "{0,")})$`,
+      /\(\?\^?\w*i/.test(pattern) ? "i" : "",
+    );
   } catch {
     return undefined;
   }
