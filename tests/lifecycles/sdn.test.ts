@@ -1,4 +1,5 @@
+import { withListing } from "../network/support";
 import { scenarios } from "../scenarios/sdn";
 import { lifecycleTests } from "../support/scenario";
 
-lifecycleTests(scenarios);
+lifecycleTests(scenarios.map(withListing));

@@ -39,7 +39,19 @@ function serviceApi(pve: Pve, collection: string, key: "ipam" | "dns"): Omit<Pla
   };
 }
 
-export const ipam = resource("sdn:Ipam", {
+const ipamFields = {
+  name: identifier("ipam", "The IPAM's name.", serviceName),
+  type: field("type", oneOf("netbox", "phpipam", "pve"), "The product. PVE has one of the type `pve` built in.", {
+    required: true,
+    effect: "replace",
+  }),
+  url: field("url", serverUrl, "The URL of its API.", { keep: true }),
+  token: field("token", text, "The token for its API.", { secret: true, keep: true }),
+  section: field("section", int(0), "The id of the section, for phpIPAM.", { keep: true }),
+  fingerprint,
+};
+
+export const ipam = resource<typeof ipamFields>("sdn:Ipam", {
   description:
     "An outside register of addresses that zones can draw from. PVE tries the settings when they are written.",
   example: `new proxmox.sdn.Ipam("netbox", {
@@ -48,17 +60,7 @@ export const ipam = resource("sdn:Ipam", {
   token: new pulumi.Config().requireSecret("netboxToken"),
 });`,
   importId: "netbox",
-  fields: {
-    name: identifier("ipam", "The IPAM's name.", serviceName),
-    type: field("type", oneOf("netbox", "phpipam", "pve"), "The product. PVE has one of the type `pve` built in.", {
-      required: true,
-      effect: "replace",
-    }),
-    url: field("url", serverUrl, "The URL of its API.", { keep: true }),
-    token: field("token", text, "The token for its API.", { secret: true, keep: true }),
-    section: field("section", int(0), "The id of the section, for phpIPAM.", { keep: true }),
-    fingerprint,
-  },
+  fields: ipamFields,
   api: (pve) => ({
     ...serviceApi(pve, "/cluster/sdn/ipams", "ipam"),
     review({ inputs: { type }, plan, isStated, refuse }) {

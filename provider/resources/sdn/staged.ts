@@ -28,7 +28,7 @@ export function stagedInSdn<F extends Fields>(context: Context, api: Omit<Staged
     submit: (edit) => applySdn(context.pve, edit),
     async review(review) {
       await api.review?.(review);
-      await warnOfObstacles(context, review as unknown as Review<Fields>);
+      await warnOfObstacles(context, review);
     },
   });
 }
