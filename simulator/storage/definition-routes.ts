@@ -50,7 +50,7 @@ function written({ id, type, secrets }: Storage, sent: Values): object {
   return { storage: id, type, ...(type === "pbs" && { config: key }) };
 }
 
-function editing<T>(cluster: Cluster, verb: string, work: () => T): Promise<T> {
+function editing<T>(cluster: Cluster, verb: string, work: () => T | Promise<T>): Promise<T> {
   return prefixErrors(`${verb} storage failed: `, () => cluster.locks.cfs("file-storage_cfg", work));
 }
 
@@ -94,14 +94,14 @@ export const definitionRoutes = [
   ),
 
   route("DELETE /storage/{storage}", { params: { storage: storageId }, allow }, ({ cluster, params }) =>
-    editing(cluster, "delete", () => {
+    editing(cluster, "delete", async () => {
       const storages = storagesOf(cluster);
       const { id } = storages.get(params.storage);
       if (storages.all().some(({ options }) => options.base?.toString().startsWith(`${id}:`))) {
         throw failure("can't remove storage - storage is used as base of another storage");
       }
       storages.remove(id);
-      removeStorageAccess(cluster, id);
+      await removeStorageAccess(cluster, id);
     }),
   ),
 ];

@@ -43,8 +43,8 @@ export const holds = ({ content }: StorageEntry, type: string): boolean => conte
 const isOn = ({ nodes }: StorageEntry, node?: string): boolean => !node || !nodes || nodes.split(",").includes(node);
 
 /** Whether this preview would create or change the storage, so that PVE cannot speak for it yet. */
-export function isPlanned({ planned }: Context, storage?: string): boolean {
-  const definitions = Object.values(KIND_OF_TYPE).flatMap((kind) => planned(`storage:${kind}`));
+export function isPlanned(context: Context, storage?: string): boolean {
+  const definitions = Object.values(KIND_OF_TYPE).flatMap((kind) => context.planned(`storage:${kind}`));
   return definitions.some(({ name }) => storage === undefined || name === storage);
 }
 

@@ -1,15 +1,4 @@
-import {
-  type Config,
-  type Fields,
-  type Values,
-  field,
-  flag,
-  matching,
-  output,
-  setting,
-  size,
-  text,
-} from "../../../fields";
+import { type Config, type Values, field, flag, matching, output, setting, size, text } from "../../../fields";
 import type { Context, Inspection, Job, Ledger, ResourceKind } from "../../../lifecycle";
 import { nodeName, storageId } from "../../common";
 import { addressOf, deleteVolume, idOf, takenMessage } from "../content";
@@ -169,5 +158,5 @@ export function fileKind<F extends FileFields>(token: string, typed: FileDefinit
     },
     delete: ({ pve }, { ledger }) => deleteVolume(pve, addressOf(ledger.id)),
   };
-  return kind as unknown as ResourceKind;
+  return kind;
 }

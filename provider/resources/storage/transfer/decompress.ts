@@ -61,9 +61,11 @@ async function* unbzip2(descriptor: number): AsyncGenerator<Uint8Array> {
 
 async function* unpack(path: string, compression: Compression): AsyncGenerator<Uint8Array> {
   if (statSync(path).size === 0) throw new Error("it is empty");
-  if (compression === "xz") return yield* unxz(path);
-  if (compression === "gz") {
-    return yield* pipeline(createReadStream(path), createGunzip({ chunkSize: READ_BYTES }), () => undefined);
+  if (compression === "xz" || compression === "gz") {
+    yield* compression === "xz"
+      ? unxz(path)
+      : pipeline(createReadStream(path), createGunzip({ chunkSize: READ_BYTES }), () => undefined);
+    return;
   }
   const descriptor = openSync(path, "r");
   try {

@@ -39,7 +39,7 @@ export async function fetchToFile(
     signal.throwIfAborted();
     const { message, code } = error as NodeJS.ErrnoException;
     const cause = message === "aborted" ? "the connection broke off" : message || code;
-    // eslint-disable-next-line preserve-caught-error -- The cause holds the whole URL.
+    // No cause is attached, as it holds the whole URL.
     throw new Error(
       `Cannot download ${shownUrl(url)}: ${cause}. Check the URL, and that the machine that runs Pulumi can reach it.`,
     );
