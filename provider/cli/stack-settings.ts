@@ -12,6 +12,7 @@ export interface StackSettings {
   problems: string[];
   /** Where they came from, for people: "the stack dev and the environment". */
   source: string;
+  usesStack: boolean;
 }
 
 const PREFIX = "proxmox:";
@@ -53,6 +54,7 @@ export async function stackSettings(
   const { settings, problems } = resolveSettings(usesStack ? await readStackConfig(folder, stack, env) : {}, env);
   return {
     settings,
+    usesStack,
     problems: problems.map(({ path, message }) => `${formatPath(path)}: ${message}`),
     source: usesStack
       ? `the ${stack === undefined ? "selected stack" : `stack ${stack}`} and the environment`

@@ -53,5 +53,5 @@ export function managedService(cluster: Cluster, guest: Guest | undefined): HaSe
 /** The `ha` member of `status/current`. */
 export function haStatus(cluster: Cluster, guest: Guest): object {
   const service = managedService(cluster, guest);
-  return service ? { managed: 1, state: service.state, group: service.group } : { managed: 0 };
+  return service ? { managed: 1, state: service.state ?? null, group: service.group } : { managed: 0 };
 }

@@ -222,7 +222,14 @@ export const options = resource("cluster:Options", {
       const { params } = withChanges(write, Object.fromEntries(leftAtDefault.map((key) => [key, ""])));
       return pve.put("/cluster/options", params, { repeatable: true });
     },
-    list: () => Promise.resolve([{ builtIn: true }]),
+    async list() {
+      const reply = await pve.getShared<Record<string, unknown>>("/cluster/options");
+      // The installer sets the keyboard.
+      const isFresh = Object.entries(reply).every(
+        ([key, value]) => ["keyboard", "allowed-tags"].includes(key) || value === "" || value === "BC:24:11",
+      );
+      return [{ builtIn: isFresh }];
+    },
     async review({ plan: { target, changes }, unknown, creating, complete, refuse, before, warn }) {
       if (unknown.length > 0 || (creating && !complete)) return;
       const changed = (key: string) =>

@@ -89,13 +89,13 @@ const db = new proxmox.ha.Guest("db", { vmId: vm.vmId, maxRestart: 2 });`,
       pve.put(url`/cluster/ha/resources/${before.sid ?? ""}`, params, { repeatable: true }),
     delete: (key, { live }) => release(pve, live.sid ?? String(key.vmId)),
     list: async () => (await pve.getShared<{ sid: string }[]>(RESOURCES)).map(({ sid }) => ({ vmId: vmIdOf(sid) })),
-    async review({ isStated, inputs, refuse, creating, before, disrupt }) {
+    async review({ isStated, inputs, refuse, plan, warn }) {
       if (isStated("group") && (await hasRules(pve)))
         refuse("group", `cannot be set. ${await rulesReplaceGroups(pve, inputs.group)}`);
-      const stops = inputs.state === "stopped" || inputs.state === "disabled";
-      if (stops && !creating && ["started", "ignored"].includes(stateOf(before.state ?? "started"))) {
-        disrupt("stop", "state", "makes HA shut the guest down.");
-      }
+      const stops =
+        (inputs.state === "stopped" || inputs.state === "disabled") && plan.changes.some(({ key }) => key === "state");
+      const entry = stops ? (await pve.guests()).find(({ vmid }) => vmid === inputs.vmId) : undefined;
+      if (entry && (await presentState(pve, entry)) === "started") warn("state", "makes HA shut the guest down.");
     },
   }),
 });
