@@ -56,7 +56,7 @@ export async function readGuest(
     (followed.has(ledger) && (await readFollowed(pve, type, ledger))) || (await readAnew(pve, type, ledger));
   if (!found) return undefined;
   const path = guestPath(type, found[NODE] ?? "", ledger.id);
-  const reported = { ...found, ...(await type.readMore?.(pve, path, inputs)), ...(await tagStyle(pve, found)) };
+  const reported = { ...found, ...(await type.readMore?.(pve, path, found, ledger)), ...(await tagStyle(pve, found)) };
   const config = describeGuest(type, toConfig({ ...reported, [INTERFACES]: earlier[INTERFACES] }), inputs);
 
   if (!recognised.has(ledger)) {

@@ -66,7 +66,7 @@ async function follow(guest: GuestSession, course: Course): Promise<void> {
   delete ledger.memo.storage;
   await joinPool(guest);
   await configure(guest);
-  await type.configured?.(guest, course);
+  await guest.attempt(async () => type.configured?.(guest, course));
   if (needsRestart(guest, course)) {
     await takeDown(guest, course);
     await configure(guest);

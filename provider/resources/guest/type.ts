@@ -62,8 +62,8 @@ export interface GuestType<F extends GuestFields = GuestFields> extends Pick<
 
   /** The config as the fields see it, where that differs from how PVE reports it. */
   view?(config: Config): Config;
-  /** Keys that `/pending` leaves out. */
-  readMore?(pve: Pve, path: string, inputs: Values<F>): Promise<Config>;
+  /** What `/pending` does not tell, to be laid over what it does. */
+  readMore?(pve: Pve, path: string, config: Config, ledger: Readonly<Ledger>): Promise<Config>;
   /** The UUID and the MAC addresses in lower case, by which a guest is told from a stranger that holds its id. */
   identifiers(config: Config): string[];
   /** Every volume id that the config names, CD images included. */

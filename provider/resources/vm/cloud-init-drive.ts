@@ -1,8 +1,9 @@
 import { type Config, propertyString } from "../../fields";
 import { storageOf } from "../guest/nodes";
-import { driveString, drivesOf, isCloudInitDrive } from "./drive-format";
+import { driveString, drivesOf, fileOf, isCloudInitDrive } from "./drive-format";
+import { parseImageName } from "./nocloud/image-name";
 
-/** PVE's cloud-init drive can be in any slot. The fields see it under this key, with its slot as a part. */
+/** PVE's cloud-init drive, or our image in its place, can be in any slot. The fields see it under this key, with its slot as a part. */
 export const CLOUD_INIT_DRIVE = "@cloudinit";
 export const cloudInitDriveString = propertyString();
 
@@ -11,11 +12,13 @@ export const cloudInitDrive = (config: Config): Partial<Record<"slot" | "storage
 export const cloudInitSlot = (config: Config): string | undefined => cloudInitDrive(config).slot;
 
 export function withCloudInitDrive(config: Config): Config {
-  const [slot, raw = ""] = drivesOf(config).find(([, drive]) => isCloudInitDrive(drive)) ?? [];
+  const [slot, raw = ""] =
+    drivesOf(config).find(([, drive]) => isCloudInitDrive(drive) || parseImageName(fileOf(drive))) ?? [];
   if (slot === undefined) return config;
   const { [slot]: _, ...rest } = config;
   const { file = "" } = driveString.parse(raw);
-  return { ...rest, [CLOUD_INIT_DRIVE]: cloudInitDriveString.print({ slot, file, storage: storageOf(file) ?? "" }) };
+  const storage = parseImageName(file)?.driveStorage ?? storageOf(file) ?? "";
+  return { ...rest, [CLOUD_INIT_DRIVE]: cloudInitDriveString.print({ slot, file, storage }) };
 }
 
 export function freeCloudInitSlot(config: Config): string | undefined {

@@ -24,6 +24,7 @@ import { storageId, volumeId } from "../common";
 import { searchDomain } from "../guest/fields";
 import { authorizedKeys } from "../guest/ssh-keys";
 import { CLOUD_INIT_DRIVE, cloudInitDriveString } from "./cloud-init-drive";
+import { inlineFields } from "./nocloud/fields";
 import { percentDecoded } from "./percent";
 
 /** For a VM, PVE wants the keys percent-encoded inside the value. */
@@ -108,6 +109,7 @@ export const cloudInitFields = {
       meta: field("meta", volumeId, "Instance metadata."),
     }),
   ),
+  ...inlineFields,
   onChange: setting(
     oneOf("nextBoot", "reboot"),
     "Whether a change waits for the guest's next boot, or restarts it at once.",

@@ -7,7 +7,8 @@ import { storagesOf } from "../guest/nodes";
 import { currentOf } from "../guest/pending";
 import type { Birth, Course, Guest } from "../guest/type";
 import { isCloudInitKey } from "./cloud-init";
-import { cloudInitSlot } from "./cloud-init-drive";
+import { cloudInitDrive } from "./cloud-init-drive";
+import { isCloudInitDrive } from "./drive-format";
 import type { VmFields } from "./fields";
 import { writesOf } from "./writes";
 
@@ -85,7 +86,8 @@ export async function configure(guest: Guest<VmFields>, changes: readonly Change
 /** A start writes the drive anew, and a reboot inside the guest does not. */
 export async function regenerateCloudInit(guest: Guest<VmFields>, { restarts }: Course): Promise<void> {
   const { ledger } = guest.job;
-  const isStale = ledger.owed.includes(REGENERATE) && guest.isRunning && cloudInitSlot(guest.live) !== undefined;
+  const isStale =
+    ledger.owed.includes(REGENERATE) && guest.isRunning && isCloudInitDrive(cloudInitDrive(guest.live).file ?? "");
   const startFollows = restarts && ledger.owed.includes(RESTART);
   if (isStale && !startFollows) await guest.pve.put(`${guest.path}/cloudinit`, {}, { repeatable: true });
   settle(ledger, REGENERATE);

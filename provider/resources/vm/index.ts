@@ -11,6 +11,16 @@ import { drive, drivesOf, fileOf, isCdrom, isCloudInitDrive } from "./drive-form
 import { type VmFields, type VmInputs, vmFields } from "./fields";
 import { prepareMigration } from "./migration";
 import { macsOf } from "./networks";
+import {
+  deleteAllImages,
+  deleteUnusedImages,
+  imageDifferences,
+  readImage,
+  releaseImage,
+  restartForImage,
+  reviewImage,
+  syncImage,
+} from "./nocloud";
 import { uuidOf } from "./platform";
 import { restartsFor, stopsFor, wantsRestart } from "./restarts";
 import { reviewVm, validateVm } from "./review";
@@ -58,6 +68,7 @@ export const mac = web.networks.apply((networks) => networks.net0.macAddress);`,
   startingValues: () => STARTING_VALUES,
 
   view: withCloudInitDrive,
+  readMore: (pve, _path, config, ledger) => readImage(pve, config, ledger),
   identifiers: (config) =>
     [uuidOf(config), ...macsOf(config).map(({ mac }) => mac)].flatMap((id) => id?.toLowerCase() ?? []),
   volumes: (config) =>
@@ -72,17 +83,31 @@ export const mac = web.networks.apply((networks) => networks.net0.macAddress);`,
     }),
 
   validate: validateVm,
-  differences: ({ inputs }, ledger, oldInputs) => loweredSizes(inputs, ledger, oldInputs),
+  differences: (inspection, ledger, oldInputs) => [
+    ...loweredSizes(inspection.inputs, ledger, oldInputs),
+    ...imageDifferences(inspection, ledger),
+  ],
   holdsUniqueThings,
-  review: reviewVm,
+  async review(context, review, course) {
+    await reviewVm(context, review, course);
+    await reviewImage(context, review, course);
+  },
   restartsFor,
-  wantsRestart,
+  wantsRestart: (plan, inputs, oldInputs) => wantsRestart(plan, inputs) ?? restartForImage(plan, inputs, oldInputs),
   stopsFor,
 
   birth,
   configure,
-  configured: regenerateCloudInit,
-  prepareMigration,
+  async configured(guest, course) {
+    await syncImage(guest);
+    await regenerateCloudInit(guest, course);
+  },
+  tidy: deleteUnusedImages,
+  async prepareMigration(guest, storageMap) {
+    await releaseImage(guest);
+    return prepareMigration(guest, storageMap);
+  },
+  destroyed: deleteAllImages,
   interfaces,
   awaitReady,
 });

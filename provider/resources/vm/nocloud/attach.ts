@@ -1,0 +1,118 @@
+import type { Config } from "../../../fields";
+import type { Context, Job, Ledger } from "../../../lifecycle";
+import type { Pve } from "../../../pve";
+import { NODE, VMID } from "../../guest/fields";
+import { localVolumes, storageOf, storagesOn } from "../../guest/nodes";
+import type { Guest } from "../../guest/type";
+import { findVolume } from "../../storage/content";
+import { cloudInitPlace } from "../allocation";
+import { cloudInitDrive } from "../cloud-init-drive";
+import { bootStorage, fileOf } from "../drive-format";
+import type { VmFields } from "../fields";
+import { uuidOf } from "../platform";
+import { inlineDataOf } from "./fields";
+import { deleteImages, imageStorageOn, uploadImage } from "./files";
+import { imageFor } from "./from-config";
+import { imageFileName, parseImageName } from "./image-name";
+import { isSameFile, recallImage, rememberImage } from "./memory";
+
+type Vm = Guest<VmFields>;
+
+/** Set while the image is ejected, or its file is gone. */
+export const IMAGE_LOST = "@imageLost";
+const EMPTY = "none,media=cdrom";
+
+export const attachedImage = (config: Config): string | undefined => {
+  const { file } = cloudInitDrive(config);
+  return parseImageName(file) && file;
+};
+
+/** An ejected image still counts as the cloud-init drive, so that it goes back into its slot. */
+export async function readImage(pve: Pve, config: Config, ledger: Readonly<Ledger>): Promise<Config> {
+  const { current } = recallImage(ledger);
+  if (!current) return {};
+  const { slot, volume } = current;
+  const inSlot = fileOf(config[slot] ?? "");
+  if (inSlot === "none") return { [slot]: `${volume},media=cdrom`, [IMAGE_LOST]: "1" };
+  if (inSlot !== volume) return {};
+  const address = { node: config[NODE] ?? "", storage: storageOf(volume) ?? "", volid: volume };
+  return (await findVolume(pve, address, { content: "iso" })) ? {} : { [IMAGE_LOST]: "1" };
+}
+
+/** Gives the VM the image that its inline data calls for, or PVE's drive in place of one that it no longer should have. */
+export async function syncImage(vm: Vm): Promise<void> {
+  const { inputs, ledger } = vm.job;
+  if (inlineDataOf(inputs)) return attachImage(vm);
+  const isInherited = ledger.memo.temporaryName !== undefined;
+  if (attachedImage(vm.live) && (isInherited || recallImage(ledger).current)) await bringDriveBack(vm);
+  rememberImage(ledger, { current: undefined });
+}
+
+async function attachImage(vm: Vm): Promise<void> {
+  const { pve, job, node, live } = vm;
+  const { ledger, inputs } = job;
+  const { current } = recallImage(ledger);
+  const storage = await imageStorageOn(pve, node, inputs.cloudInit?.imageStorage, storageOf(current?.volume ?? ""));
+  if ("problem" in storage) throw new Error(`cloudInit.imageStorage ${storage.problem}`);
+  const { slot, storage: driveStorage = storage.storage } = cloudInitPlace(live);
+  if (!slot) throw new Error("The cloud-init image needs a free IDE or SCSI slot. Remove a drive.");
+
+  const volume = `${storage.storage}:iso/${imageFileName({ vmid: String(vm.vmid), driveStorage }, uuidOf(live))}`;
+  const file = { volume, node: storage.shared ? undefined : node };
+  const image = await imageFor(pve, live, inputs, ledger);
+  const isAttached = attachedImage(live) === volume && !live[IMAGE_LOST];
+  if (isAttached && isSameFile(file, current) && current?.sha256 === image.sha256) return;
+
+  await uploadImage(pve, ledger, file, image);
+  rememberImage(ledger, { current: { ...file, slot }, nodeDns: image.nodeDns });
+  // Only an ejection makes a running VM free PVE's own drive, or let go of a file that has changed under it.
+  const ejects = vm.isRunning && cloudInitDrive(live).slot !== undefined;
+  if (vm.isRunning || !isAttached) await changeMedium(vm, slot, ...(ejects ? [EMPTY] : []), `${volume},media=cdrom`);
+  rememberImage(ledger, { current: { ...file, slot, sha256: image.sha256 } });
+}
+
+async function bringDriveBack(vm: Vm): Promise<void> {
+  const { slot = "", storage: former = "" } = cloudInitDrive(vm.live);
+  const storages = await storagesOn(vm.pve, vm.node);
+  const storage = storages.get(former)?.content.includes("images") ? former : bootStorage(vm.live);
+  await changeMedium(vm, slot, storage ? `${storage}:cloudinit` : EMPTY);
+}
+
+/** PVE adds a CD-ROM to the boot order whenever it is written, so the order is put back. */
+async function changeMedium(vm: Vm, slot: string, ...media: string[]): Promise<void> {
+  const { boot } = vm.live;
+  for (const medium of media) await vm.write({ [slot]: medium });
+  if (boot !== undefined && vm.live.boot !== boot) await vm.write({ boot });
+}
+
+/** PVE migrates no VM that holds a local ISO. The image is made again on the other node. */
+export async function releaseImage(vm: Vm): Promise<void> {
+  const { ledger, inputs } = vm.job;
+  const [volume, { slot }] = [attachedImage(vm.live), cloudInitDrive(vm.live)];
+  if (!volume || !slot || (await localVolumes(vm.pve, vm.node, [volume])).length === 0) return;
+  if (!inlineDataOf(inputs)) {
+    await syncImage(vm);
+    if (!attachedImage(vm.live)) return;
+    throw new Error(
+      `${volume} holds cloud-init data that this program does not declare, and cannot leave ${vm.node}. Declare that data.`,
+    );
+  }
+  rememberImage(ledger, { current: { volume, slot, node: vm.node } });
+  await changeMedium(vm, slot, EMPTY);
+}
+
+/** A snapshot may still name an image, so the VM's node keeps its files while it has any. */
+export async function deleteUnusedImages(vm: Vm): Promise<void> {
+  const { current, files } = recallImage(vm.job.ledger);
+  const maybeInSnapshot = (node = vm.node): boolean => vm.live.parent !== undefined && node === vm.node;
+  const unused = files.filter((file) => !isSameFile(file, current) && !maybeInSnapshot(file.node));
+  await deleteImages(vm.pve, vm.job.ledger, unused);
+}
+
+export async function deleteAllImages({ pve }: Context, { ledger }: Job<VmFields>): Promise<void> {
+  const { files } = recallImage(ledger);
+  const volume = attachedImage(ledger.live);
+  const isImported =
+    volume && parseImageName(volume)?.vmid === ledger.live[VMID] && !files.some((file) => file.volume === volume);
+  await deleteImages(pve, ledger, isImported ? [...files, { volume }] : files);
+}

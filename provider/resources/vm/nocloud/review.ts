@@ -1,0 +1,103 @@
+import { type Path, isWithin, parsePath } from "../../../fields";
+import type { Context, Difference, Inspection, Ledger, Review } from "../../../lifecycle";
+import type { Plan } from "../../../plan";
+import { isTemplate } from "../../guest/course";
+import { NODE, VMID } from "../../guest/fields";
+import type { Course } from "../../guest/type";
+import { cloudInitEdits } from "../cloud-init";
+import { CLOUD_INIT_DRIVE } from "../cloud-init-drive";
+import type { VmFields, VmInputs } from "../fields";
+import { IMAGE_LOST, attachedImage } from "./attach";
+import { dataFields, dataProblem } from "./data";
+import { changedData, inlineDataOf } from "./fields";
+import { imageStorageOn } from "./files";
+import { imageFor } from "./from-config";
+import { parseImageName } from "./image-name";
+import { recallImage } from "./memory";
+
+type VmReview = Review<VmFields>;
+
+const firstField = (inputs: VmInputs): Path => ["cloudInit", Object.keys(inlineDataOf(inputs) ?? {})[0] ?? "userData"];
+
+/** The image has been ejected, replaced or deleted by hand. */
+export function imageDifferences({ inputs }: Inspection<VmFields>, { live }: Readonly<Ledger>): Difference[] {
+  const isInPlace = parseImageName(attachedImage(live))?.vmid === live[VMID] && !live[IMAGE_LOST];
+  return inlineDataOf(inputs) && !isInPlace ? [{ path: firstField(inputs) }] : [];
+}
+
+/** A running VM takes another medium at once, and a new drive only at a start. */
+export function restartForImage({ target }: Plan, inputs: VmInputs, oldInputs: VmInputs): Path | undefined {
+  if (inlineDataOf(inputs) && target[CLOUD_INIT_DRIVE] === undefined) return firstField(inputs);
+  const [changed] = changedData(inputs, oldInputs);
+  return changed && inputs.cloudInit?.onChange === "reboot" ? parsePath(changed) : undefined;
+}
+
+export async function reviewImage(context: Context, review: VmReview, course: Course): Promise<void> {
+  const { inputs, isStated, isUnknown, plan, refuse, warn, unsettle } = review;
+  if (!dataFields.some((name) => isStated(["cloudInit", name]))) return reviewWithoutData(review);
+  if (inputs.remove?.some((path) => isWithin(["cloudInit", "drive"], parsePath(path)))) {
+    refuse("remove", "takes away the drive that inline cloud-init data needs. Keep one of the two.");
+  }
+  if (plan.target[CLOUD_INIT_DRIVE] === undefined) unsettle("cloudInit.drive");
+  if (isTemplate(plan.target))
+    warn(firstField(inputs), "is not inherited by the template's clones. Declare it on each of them.");
+
+  let isValid = true;
+  for (const name of dataFields) {
+    const text = inputs.cloudInit?.[name];
+    const problem = text === undefined ? undefined : await dataProblem(name, text);
+    if (problem) refuse(["cloudInit", name], problem);
+    isValid &&= !problem;
+  }
+  const node = plan.target[NODE];
+  if (node && !isUnknown("cloudInit.imageStorage") && context.planned("storage:").length === 0) {
+    // A node that does not exist is reported elsewhere.
+    const storage = await imageStorageOn(context.pve, node, inputs.cloudInit?.imageStorage).catch(() => undefined);
+    if (storage && "problem" in storage) refuse("cloudInit.imageStorage", storage.problem);
+  }
+  if (isValid && !dataFields.some((name) => isUnknown(["cloudInit", name])))
+    await announceImage(context, review, course);
+}
+
+async function announceImage({ pve }: Context, review: VmReview, course: Course): Promise<void> {
+  const { inputs, oldInputs, plan, ledger, creating, isUnknown, warn } = review;
+  const { cipassword, ...withoutPassword } = plan.target;
+  const image = await imageFor(pve, isUnknown("cloudInit.password") ? withoutPassword : plan.target, inputs, ledger);
+  const { current } = recallImage(ledger);
+  if (image.sha256 === current?.sha256) return;
+  for (const warning of image.warnings) warn([], warning);
+
+  // Changes to the other fields are announced with them.
+  if (creating || cloudInitEdits(plan).length > 0 || review.unknown.length > 0) return;
+  const cause = changedData(inputs, oldInputs).join(", ") || "the changed cloud-init settings";
+  const hasFixedId = /^\W*instance-id\W*:/m.test(inputs.cloudInit?.metaData ?? "");
+  if (current?.sha256 === undefined && changedData(inputs, oldInputs).length === 0) return;
+  warn(
+    [],
+    `The guest takes ${cause} ${course.restarts ? "at the restart" : "at its next boot"}.${hasFixedId ? "" : ` ${NEW_INSTANCE}`}`,
+  );
+}
+
+const NEW_INSTANCE =
+  "cloud-init will see a new instance: it runs its first-boot steps again, and makes new SSH host keys.";
+
+function reviewWithoutData({ before, plan, ledger, creating, isStated, warn, unsettle }: VmReview): void {
+  if (isStated("cloudInit.imageStorage"))
+    warn("cloudInit.imageStorage", "does nothing without userData or another data field.");
+  if (!attachedImage(before)) return;
+  if (creating) {
+    unsettle("cloudInit.drive");
+    warn(
+      [],
+      "The source's inline cloud-init data is not inherited: this VM gets PVE's own drive. Declare cloudInit.userData here if it needs that data.",
+    );
+  } else if (recallImage(ledger).current) {
+    unsettle("cloudInit.drive");
+    warn([], `PVE's own cloud-init drive takes the place of the inline data. At the next boot, ${NEW_INSTANCE}`);
+  } else if (cloudInitEdits(plan).length > 0) {
+    warn(
+      "cloudInit",
+      "does not reach the guest, which reads an image of inline data that this program does not declare. Declare that data too.",
+    );
+  }
+}
