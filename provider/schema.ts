@@ -4,18 +4,33 @@ import { type FunctionKind, type ResourceKind, providerFields } from "./lifecycl
 import { resources } from "./resources";
 import { version } from "./version";
 
-/** The markup from which Pulumi's generators take the example for each language's tooltips. */
-const withExample = ({ description, example }: { description: string; example: string }): string =>
+type Documented = Pick<ResourceKind, "description" | "example" | "since">;
+
+export const summaryOf = ({ description, since }: Documented): string =>
+  since ? `${description} Needs PVE ${since}.` : description;
+
+/** A kind's example, with the imports that it uses. */
+export const exampleProgram = ({ example }: Documented): string =>
   [
-    description,
+    ...(/\bpulumi\./.test(example) ? ['import * as pulumi from "@pulumi/pulumi";'] : []),
+    'import * as proxmox from "pulumi-proxmox";',
+    "",
+    example.trim(),
+  ].join("\n");
+
+export const importCommand = ({ token, importId }: ResourceKind): string =>
+  `pulumi import proxmox:${token} example '${importId}'`;
+
+/** The markup from which Pulumi's generators take the example for each language's tooltips. */
+const withExample = (kind: Documented): string =>
+  [
+    summaryOf(kind),
     "",
     "{{% examples %}}",
     "## Example Usage",
     "{{% example %}}",
     "```typescript",
-    'import * as proxmox from "pulumi-proxmox";',
-    "",
-    example.trim(),
+    exampleProgram(kind),
     "```",
     "{{% /example %}}",
     "{{% /examples %}}",
@@ -25,7 +40,7 @@ function resourceSpec(writer: SchemaWriter, kind: ResourceKind): object {
   const token = `proxmox:${kind.token}`;
   const inputs = writer.object(token, kind.fields, "input");
   return {
-    description: `${withExample(kind)}\n\n## Import\n\n\`\`\`sh\npulumi import ${token} example '${kind.importId}'\n\`\`\``,
+    description: `${withExample(kind)}\n\n## Import\n\n\`\`\`sh\n${importCommand(kind)}\n\`\`\``,
     type: "object",
     ...writer.object(token, kind.fields, "output"),
     inputProperties: inputs.properties,

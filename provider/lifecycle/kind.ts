@@ -145,6 +145,8 @@ export interface FunctionKind<A extends Fields = Fields, R extends Fields = Fiel
   readonly result: R;
   /** The prefix of its result's type names, where it shares the types of a resource. */
   readonly typeOwner?: string;
+  /** The token of the resource whose fields it reports, for one object or for a list. */
+  readonly reports?: string;
   run(context: Context, args: Inputs<A>): Promise<Values<R>>;
 }
 

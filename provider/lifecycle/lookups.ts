@@ -54,6 +54,7 @@ export function lookupsOf(kind: PlainKind): FunctionKind[] {
     args: Object.fromEntries(keyArgs) as Fields,
     result: fields,
     typeOwner: kind.token,
+    reports: kind.token,
     async run(context, args) {
       const key = identity.keyIn(args);
       const found = await find(context, key);
@@ -69,6 +70,7 @@ export function lookupsOf(kind: PlainKind): FunctionKind[] {
     args: {},
     result: { [listField]: output(listField, objects(name, fields), "In the order of their ids.", { always: true }) },
     typeOwner: `${module}:`,
+    reports: kind.token,
     async run(context) {
       const ids = (await kind.list(context)).map(({ id }) => id).sort();
       const found = await Promise.all(ids.map((id) => find(context, identity.keyOf(id))));

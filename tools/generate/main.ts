@@ -3,6 +3,7 @@ import { inRoot } from "../paths";
 import { readText, writeIfChanged } from "../support/files";
 import { script } from "../support/script";
 import { currentSchema, differences, writeFolder } from "./generate";
+import { generateReference } from "./reference";
 import { type Files, generateSdk } from "./sdks";
 
 /** Each generated folder, and how it follows from the text of schema.json. */
@@ -10,6 +11,7 @@ const folders: Record<string, (schema: string) => Promise<Files> | Files> = {
   "sdk/nodejs": (schema) => generateSdk("nodejs", schema),
   "sdk/python": (schema) => generateSdk("python", schema),
   "sdk/go": (schema) => generateSdk("go", schema),
+  "docs/reference": generateReference,
 };
 
 script(async (args) => {

@@ -20,8 +20,8 @@ function withData(write: Omit<Write<never>, "inputs" | "oldInputs">) {
 export const acmePlugin = resource("cluster:AcmePlugin", {
   description: "How the nodes prove to an ACME authority that a domain is theirs.",
   example: `new proxmox.cluster.AcmePlugin("cloudflare", {
-    api: "cf",
-    data: { CF_Token: process.env.CLOUDFLARE_TOKEN ?? "" },
+  api: "cf",
+  data: { CF_Token: new pulumi.Config().requireSecret("cloudflareToken") },
 });`,
   importId: "cloudflare",
   startingValues: { type: "dns" },

@@ -40,11 +40,11 @@ const exclusive = { restore: () => "" };
 export const backupJob = resource("cluster:BackupJob", {
   description: "Backs guests up on a schedule. Deleting the job keeps the backups that it made.",
   example: `new proxmox.cluster.BackupJob("nightly", {
-    schedule: "02:30",
-    all: true,
-    storage: "backups",
-    compression: "zstd",
-    retention: { keepDaily: 7, keepWeekly: 4 },
+  schedule: "02:30",
+  all: true,
+  storage: "backups",
+  compression: "zstd",
+  retention: { keepDaily: 7, keepWeekly: 4 },
 });`,
   importId: "nightly",
   fields: {

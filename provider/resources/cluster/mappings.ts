@@ -51,7 +51,7 @@ function mappingApi(pve: Pve, type: string) {
 export const pciMapping = resource("cluster:PciMapping", {
   description: "One name for PCI devices on several nodes. Any login with `Mapping.Use` can pass it through to a VM.",
   example: `new proxmox.cluster.PciMapping("gpu", {
-    devices: [{ node: "pve1", paths: ["0000:01:00.0"], deviceId: "10de:2684", subsystemId: "10de:165b", iommuGroup: 14 }],
+  devices: [{ node: "pve1", paths: ["0000:01:00.0"], deviceId: "10de:2684", subsystemId: "10de:165b", iommuGroup: 14 }],
 });`,
   importId: "gpu",
   fields: {

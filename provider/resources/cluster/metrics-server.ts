@@ -30,10 +30,10 @@ function mapChanges(write: Pick<Write<never>, "changes" | "after">): Record<stri
 export const metricsServer = resource("cluster:MetricsServer", {
   description: "A server to which the nodes send their metrics. PVE tests the connection at each change.",
   example: `new proxmox.cluster.MetricsServer("influx", {
-    type: "influxdb",
-    server: "metrics.example.com",
-    port: 8086,
-    influxDb: { protocol: "https", organization: "ops", bucket: "pve" },
+  type: "influxdb",
+  server: "metrics.example.com",
+  port: 8086,
+  influxDb: { protocol: "https", organization: "ops", bucket: "pve" },
 });`,
   importId: "influx",
   fields: {

@@ -37,8 +37,8 @@ export const options = resource("cluster:Options", {
   description:
     "The datacenter's options. Only those that are declared are managed, and deleting the resource puts them back.",
   example: `new proxmox.cluster.Options("datacenter", {
-    migration: { network: "192.0.2.0/24" },
-    ha: { shutdownPolicy: "migrate" },
+  migration: { network: "192.0.2.0/24" },
+  ha: { shutdownPolicy: "migrate" },
 });`,
   importId: "cluster",
   alwaysExists: true,

@@ -29,7 +29,7 @@ const rate = {
 
 export const replicationJob = resource("cluster:ReplicationJob", {
   description: "Keeps a copy of a guest's ZFS volumes on another node.",
-  example: `new proxmox.cluster.ReplicationJob("db-to-pve2", { vmId: 100, target: "pve2", schedule: "*/5" });`,
+  example: `new proxmox.cluster.ReplicationJob("db-to-pve2", { vmId: 100, target: "pve2", schedule: "hourly" });`,
   importId: "100-0",
   id: { format: idOf, parse: parseId },
   fields: {

@@ -75,6 +75,7 @@ export function guestLookups(kind: ResourceKind, api: GuestType): FunctionKind[]
     args: { ...filters, mostRecent: setting(flag, "Of several that fit, take the newest instead of failing.") },
     result: fields,
     typeOwner: kind.token,
+    reports: kind.token,
     async run(context, { mostRecent, ...wanted }) {
       const guests = await matching(context, api, wanted);
       if (guests.length > 1 && !mostRecent) {
@@ -97,6 +98,7 @@ export function guestLookups(kind: ResourceKind, api: GuestType): FunctionKind[]
     args: filters,
     result: { [listField]: output(listField, objects(name, fields), "In the order of their ids.", { always: true }) },
     typeOwner: "index:",
+    reports: kind.token,
     async run(context, wanted) {
       const configs = await readAll(context, await matching(context, api, wanted));
       return { [listField]: configs.map((config) => decode(fields, config)) };

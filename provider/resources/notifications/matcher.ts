@@ -26,9 +26,9 @@ export const matcher = resource("notifications:Matcher", {
   description: "Routes the notifications that meet its conditions to targets. Without conditions it routes all.",
   example: `const admins = new proxmox.notifications.Sendmail("admins", { mailTo: ["ops@example.com"] });
 new proxmox.notifications.Matcher("failed-backups", {
-    matchFields: ["exact:type=vzdump"],
-    matchSeverity: ["warning", "error"],
-    targets: [admins.name],
+  matchFields: ["exact:type=vzdump"],
+  matchSeverity: ["warning", "error"],
+  targets: [admins.name],
 });`,
   importId: "failed-backups",
   fields: {

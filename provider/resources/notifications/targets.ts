@@ -18,11 +18,11 @@ export const sendmail = resource("notifications:Sendmail", {
 export const smtp = resource("notifications:Smtp", {
   description: "Sends notifications through a mail relay. A `Matcher` routes them here.",
   example: `new proxmox.notifications.Smtp("relay", {
-    server: "mail.example.com",
-    username: "pve",
-    password: process.env.SMTP_PASSWORD,
-    fromAddress: "pve@example.com",
-    mailTo: ["ops@example.com"],
+  server: "mail.example.com",
+  username: "pve",
+  password: new pulumi.Config().requireSecret("smtpPassword"),
+  fromAddress: "pve@example.com",
+  mailTo: ["ops@example.com"],
 });`,
   importId: "relay",
   fields: {
@@ -43,7 +43,10 @@ export const smtp = resource("notifications:Smtp", {
 
 export const gotify = resource("notifications:Gotify", {
   description: "Pushes notifications to a Gotify server. A `Matcher` routes them here.",
-  example: `new proxmox.notifications.Gotify("phone", { server: "https://gotify.example.com", token: process.env.GOTIFY_TOKEN });`,
+  example: `new proxmox.notifications.Gotify("phone", {
+  server: "https://gotify.example.com",
+  token: new pulumi.Config().requireSecret("gotifyToken"),
+});`,
   importId: "phone",
   fields: {
     ...commonFields,

@@ -33,10 +33,10 @@ export const webhook = resource("notifications:Webhook", {
     "Sends notifications as HTTP requests. A `Matcher` routes them here. The URL, the headers and the body are " +
     "templates, which may hold `{{ title }}`, `{{ message }}`, `{{ severity }}` and `{{ secrets.NAME }}`.",
   example: `new proxmox.notifications.Webhook("chat", {
-    url: "https://chat.example.com/hooks/{{ secrets.key }}",
-    headers: { "Content-Type": "application/json" },
-    body: '{ "text": "{{ escape title }}" }',
-    secrets: { key: process.env.CHAT_KEY ?? "" },
+  url: "https://chat.example.com/hooks/{{ secrets.key }}",
+  headers: { "Content-Type": "application/json" },
+  body: '{ "text": "{{ escape title }}" }',
+  secrets: { key: new pulumi.Config().requireSecret("chatKey") },
 });`,
   importId: "chat",
   startingValues: { method: "post" },

@@ -54,11 +54,11 @@ export const virtualMachine = guestResource<VmFields>({
     "A QEMU virtual machine: cloned from a template, restored from a backup, made from nothing or imported. " +
     "Only what the program declares is managed; the rest is inherited, left alone, and reported in the outputs.",
   example: `const web = new proxmox.VirtualMachine("web", {
-    clone: { name: "ubuntu-2404" },
-    cpu: { cores: 4 },
-    memory: { size: "8G" },
-    disks: { scsi0: { size: "50G" } },
-    cloudInit: { ipConfig: { net0: { ipv4: "192.0.2.11/24", gateway4: "192.0.2.1" } } },
+  clone: { name: "ubuntu-2404" },
+  cpu: { cores: 4 },
+  memory: { size: "8G" },
+  disks: { scsi0: { size: "50G" } },
+  cloudInit: { ipConfig: { net0: { ipv4: "192.0.2.11/24", gateway4: "192.0.2.1" } } },
 });
 export const mac = web.networks.apply((networks) => networks.net0.macAddress);`,
   fields: vmFields,

@@ -47,7 +47,7 @@ export const backupServer = storageDefinition("pbs", {
   server: "pbs.example.com",
   datastore: "main",
   username: "pve@pbs!cluster",
-  password: process.env.PBS_TOKEN_SECRET,
+  password: new pulumi.Config().requireSecret("backupServerToken"),
 });`,
   importId: "pbs",
   content: { allowed: ["backup", "none"], absent: ["backup"] },
