@@ -33,6 +33,29 @@ describeWith(["isoinfo", "isovfy", "blkid"], "the image, read by other programs"
 describeWith(["cloud-init"], "the files, read by cloud-init", () => {
   const schema = (text) => runProgram("cloud-init", "schema", "--config-file", saved("user-data", text));
 
+  const interpreter = () => readFileSync(findProgram("cloud-init"), "utf8").match(/^#!\s*(\S+)/)[1];
+  const python = (script, file) => runProgram(interpreter(), "-c", script, file);
+
+  test("YAML that its own parser would reject arrives in a form that it reads", async () => {
+    const vendorData =
+      "a:\tb\t# c\n\t\nc: x\ty\nd: [http://h/?q=1, ::1]\ne: =\nf: \x1b[0m\ng: &g { h: 0644 }\ni: { <<: *g }\n";
+    const load = `
+import json, sys
+from cloudinit.util import load_yaml
+print(json.dumps(load_yaml(open(sys.argv[1]).read())))`;
+    const read = (text) => JSON.parse(python(load, saved("vendor-data", text)));
+    expect(read(vendorData)).toBeNull();
+    expect(read((await buildSeed({ vendorData }, full)).files["vendor-data"])).toEqual({
+      a: "b",
+      c: "x\ty",
+      d: ["http://h/?q=1", "::1"],
+      e: "=",
+      f: "\x1b[0m",
+      g: { h: 0o644 },
+      i: { h: 0o644 },
+    });
+  });
+
   test("merged user data fits its schema, which does refuse a wrong key", async () => {
     expect(schema((await buildSeed({ userData }, full)).files["user-data"])).toContain("Valid cloud-config");
     expect(() => schema("#cloud-config\npackages: 1\n")).toThrow(/packages/);
@@ -54,8 +77,8 @@ import json, sys
 from cloudinit.user_data import UserDataProcessor
 parts = UserDataProcessor(None).process(open(sys.argv[1]).read()).get_payload()
 print(json.dumps([[part.get_content_type(), part.get_payload()] for part in parts]))`;
-    const python = readFileSync(findProgram("cloud-init"), "utf8").match(/^#!\s*(\S+)/)[1];
-    expect(JSON.parse(runProgram(python, "-c", split, saved("vendor-data", seed.files["vendor-data"])))).toEqual([
+
+    expect(JSON.parse(python(split, saved("vendor-data", seed.files["vendor-data"])))).toEqual([
       ["text/cloud-config", expect.stringContaining("name: ops")],
       ["text/x-shellscript", "#!/bin/sh\necho 'a: b'\n"],
     ]);

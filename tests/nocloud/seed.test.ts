@@ -14,6 +14,18 @@ describe("checking inline data", () => {
     ["userData", "#cloud-config\na: 1\n---\nb: 2\n", /line 3.*second document/],
     ["userData", "#cloud-config\npassword: *hunter2\n", /line 2, column 11: this alias has no anchor/],
     ["userData", "apt-get install git\n", /line 1.*A script must start with a #! line/],
+    ["userData", "```yaml\npackages: [git]\n```\n", /line 1.*Markdown fence/],
+    ["userData", "a: 1\ntimezone:\u00a0UTC\nb: 2\n", /line 2, column 10: replace this no-break/],
+    ["userData", "apt:\n\u00a0\u00a0proxy: x\n", /line 2, column 1: replace this no-break/],
+    ["userData", "a: 1\n\uFEFFb: 2\n", /line 2, column 1: replace this no-break or invisible/],
+    ["userData", "a: |\n  x\u2028y\n", /line 2.*line separator/],
+    ["userData", "a: 1\npassword: !hunter2\n", /line 2.*quote a value that starts with !/],
+    ["userData", "runcmd:\n  - ! grep -q x /f\n", /line 2.*quote a value that starts with !/],
+    ["userData", "a: &x.y 1\n", /line 1.*an anchor takes/],
+    ["userData", "hostname: {{ v1.instance_id }}\n", /line 1.*## template: jinja/],
+    ["userData", "runcmd:\n  - date\n  - echo done: yes\n", /command 2 of runcmd.*Quote/],
+    ["userData", Buffer.from("\uFEFF#!/bin/sh\n", "utf16le").toString(), /line 1.*as UTF-8/],
+    ["userData", Buffer.from("a: 1\nb: café\n", "latin1").toString(), /line 2.*as UTF-8/],
     ["metaData", "- one\n", /line 1.*key: value/],
     ["networkData", "ethernets: {}\n", /needs `version: 1` or `version: 2`/],
   ])("%s %j is refused with its place", async (field, text, expected) => {
@@ -31,6 +43,8 @@ describe("checking inline data", () => {
 
   test.each([
     ["userData", ""],
+    ["userData", "a: 5\u00a0km\nb: |\n  \u00a0note:\u00a0x\nc: !!binary aGk=\nruncmd:\n"],
+    ["userData", "packages: [\n  git,\n]\n"],
     ["userData", "#!/bin/sh\necho: [\n"],
     ["userData", "## template: jinja\n#cloud-config\n{% if x %}\n"],
     ["userData", 'Content-Type: multipart/mixed; boundary="b"\nMIME-Version: 1.0\n\n--b\n'],

@@ -1,3 +1,4 @@
+import { isTree } from "../../../fields";
 import { parseMapping, YamlSyntaxError, type EditableYaml } from "./yaml-text";
 
 export const dataFields = ["userData", "vendorData", "networkData", "metaData"] as const;
@@ -16,10 +17,15 @@ const mimeStart = /^(content-type: *multipart\/|mime-version:)/i;
 
 /** Says what is wrong with the text of one field, if anything. */
 export async function dataProblem(field: DataField, text: string): Promise<string | undefined> {
+  const undecoded = /[\0\uFFFD]/.exec(text);
+  if (undecoded) {
+    const line = text.slice(0, undecoded.index).split("\n").length;
+    return `has bytes in line ${line} that are no text. Save its file as UTF-8, neither UTF-16 nor compressed.`;
+  }
   try {
     if (field === "networkData") checkNetworkVersion(await parseYaml(text));
     else if (field === "metaData") await parseYaml(text);
-    else await parsePayload(text);
+    else checkCommands(await parsePayload(text));
     return undefined;
   } catch (error) {
     if (error instanceof YamlSyntaxError) return error.message;
@@ -59,4 +65,16 @@ function checkNetworkVersion({ values }: EditableYaml): void {
   const { version, config } = (values.network ?? values) as { version?: unknown; config?: unknown };
   if (version === "1" || version === "2" || config === "disabled") return;
   throw new YamlSyntaxError("needs `version: 1` or `version: 2`, or cloud-init ignores it.");
+}
+
+/** `- echo a: b` is a mapping, and one of those makes cloud-init skip the whole list. */
+function checkCommands(data: ParsedData): void {
+  for (const key of ["bootcmd", "runcmd"]) {
+    const commands = data.format === "yaml" ? [data.yaml.values[key]].flat() : [];
+    const index = commands.findIndex((command) => isTree(command));
+    if (index >= 0)
+      throw new YamlSyntaxError(
+        `has ": " in command ${index + 1} of ${key}, which makes it a mapping. Quote that command.`,
+      );
+  }
 }

@@ -1,4 +1,5 @@
 import type * as Yaml from "yaml";
+import { nodeFlaw, pastingFlaw, quoteForPyYaml } from "./yaml-dialect";
 
 export type Mapping = Record<string, unknown>;
 
@@ -26,20 +27,18 @@ export async function parseMapping(text: string): Promise<EditableYaml> {
     throw new YamlSyntaxError(`line ${line}, column ${col}: ${problem}`);
   }
 
+  const pasted = pastingFlaw(yaml, document, text);
+  if (pasted) fail(pasted.offset, pasted.problem);
   const [error] = document.errors;
   if (error?.code === "MULTIPLE_DOCS") fail(error.pos[0], "a second document starts here, and cloud-init reads one");
   if (error) fail(error.pos[0], error.message.replace(/: .*/s, ""));
-  yaml.visit(document, {
-    Alias(_, alias) {
-      if (!alias.resolve(document))
-        fail(alias.range?.[0] ?? 0, "this alias has no anchor; quote a value that starts with *");
-    },
-  });
+  const flaw = nodeFlaw(yaml, document);
+  if (flaw) fail(flaw.offset, flaw.problem);
+  quoteForPyYaml(yaml, document);
   const { contents } = document;
   if (contents === null || (yaml.isScalar(contents) && contents.source === "")) document.contents = new yaml.YAMLMap();
   else if (!yaml.isMap(contents)) fail(contents.range?.[0] ?? 0, "expected `key: value` lines");
 
-  let edited = false;
   return {
     values: document.toJS({ maxAliasCount: -1 }) as Mapping,
     set(key, value) {
@@ -47,9 +46,8 @@ export async function parseMapping(text: string): Promise<EditableYaml> {
       const anchor = (document.get(key, true) as Yaml.Node | undefined)?.anchor;
       if (node && anchor) Object.assign(node, { anchor });
       document.set(key, node);
-      edited = true;
     },
-    toString: () => (edited ? document.toString({ lineWidth: 0 }) : text),
+    toString: () => document.toString({ lineWidth: 0 }),
   };
 }
 
