@@ -1,4 +1,5 @@
-import { formatPath } from "../fields";
+import { formatPath, valueAt } from "../fields";
+import type { Plan } from "../plan";
 import { PartialFailure, type Saved } from "../plugin/protocol";
 import { ApiError } from "../pve";
 import { Refusal, describeFinding } from "./findings";
@@ -54,13 +55,28 @@ export async function update(
       message: `differs in PVE, and only a replacement can change it. ${LOOK_AGAIN}`,
     });
   }
-  if (!context.preview) await refuseSurprises(context, planning, previewed, reviewed.verdict);
+  if (!context.preview) {
+    refuseSwappedDrives(planning, previewed, reviewed.plan, reviewed.verdict);
+    await refuseSurprises(context, planning, previewed, reviewed.verdict);
+  }
   pronounce(context, reviewed.verdict);
   if (context.preview) return { id, state: forecast(program, ledger, reviewed) };
   return carryOut(context, planning, ledger, "update");
 }
 
 const LOOK_AGAIN = 'Nothing was changed. Run "pulumi up --refresh" to see it in the preview first.';
+
+/** A drive that is declared for the first time may have left its slot since the last refresh, and would come back blank. */
+function refuseSwappedDrives({ earlier }: Planning, { live }: Ledger, { changes }: Plan, { refusals }: Verdict): void {
+  for (const { key, before, added } of changes) {
+    const volume = before === undefined && added?.node.options.volumeOf?.(live[key] ?? "");
+    if (added && volume && valueAt(earlier.values, added.path) === undefined)
+      refusals.push({
+        path: added.path,
+        message: `no longer holds ${volume}, as it did at the last refresh. ${LOOK_AGAIN}`,
+      });
+  }
+}
 
 /** The preview saw state, not PVE. What only PVE's present condition calls for must be previewed first. */
 async function refuseSurprises(

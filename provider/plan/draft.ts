@@ -66,7 +66,11 @@ export class Draft {
     if (isSatisfied(spot.node, from, wanted, this.current)) return;
     const to = wanted === "" ? undefined : wanted;
     const { key, part, format } = spot;
-    if (part === undefined || format === undefined) return this.record(key, to, { spot, cause, from, to });
+    if (part === undefined || format === undefined) {
+      // An overlay can undo an earlier edit, and the text may then differ from the live one by its spelling alone.
+      const isBackToLive = isSatisfied(spot.node, this.live[key], wanted, this.live);
+      return this.record(key, isBackToLive ? this.live[key] : to, { spot, cause, from, to });
+    }
 
     const pending = this.entries.get(key)?.value;
     const parts = typeof pending === "object" ? pending.parts : format.parse(this.current[key] ?? "");

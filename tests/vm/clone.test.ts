@@ -200,7 +200,6 @@ test("a restored VM inherits from its backup", async () => {
 test("a long clone shows its progress", async () => {
   const { sim, stack } = setUp();
   await makeTemplate(sim, { scsi0: "data:500" });
-  sim.cluster.options.profile = { durations: { qmclone: 60_000 } };
   const { statuses } = await stack.up({ web: clone() });
   expect(statuses).toContainEqual(expect.stringMatching(/^web: cloning ubuntu: \d+%$/));
 });

@@ -121,6 +121,27 @@ test("a declared disk that somebody erased is replaced by a blank one only after
   expect((await stack.up(program)).preview.warnings).toEqual([expect.stringMatching(/has lost its volume/)]);
 });
 
+test("an inherited disk that somebody detached is not swapped for a blank one by declaring it", async () => {
+  const { sim, stack } = setUp();
+  await makeTemplate(sim, { scsi1: "data:1" });
+  await stack.up({ web: clone() });
+  await byHand(sim, { delete: "scsi1" });
+  await expect(stack.apply({ web: clone({ disks: { scsi1: disk("2G") } }) })).rejects.toThrow(
+    /disks.scsi1 no longer holds data:100.*Nothing was changed/,
+  );
+  expect(configOf(sim).scsi1).toBeUndefined();
+});
+
+test("a disk whose removal waits for a restart keeps its data when it is declared again", async () => {
+  const { sim, stack } = setUp();
+  await stack.up(having({ sata0: disk() }, { reboot: "never" }));
+  const data = dataIn(sim, "sata0");
+  await stack.up(having({}, { reboot: "never", onDiskRemoval: "destroy" }));
+  await stack.up(having({ sata0: disk("2G") }, { onDiskRemoval: "destroy" }));
+  expect(dataIn(sim, "sata0")).toBe(data);
+  expect(stack.outputs("web")).toMatchObject({ disks: { sata0: { size: "2G" } }, pendingChanges: [], unusedDisks: [] });
+});
+
 test("an inherited disk that was removed returns only when declared, with its data", async () => {
   const { sim, stack } = setUp();
   await makeTemplate(sim, { scsi1: "data:1" });

@@ -152,7 +152,7 @@ test("an update writes only the keys that change, under a digest, and retries af
 test("a guest whose later step fails is in state, and the next up finishes it, even after a refresh", async () => {
   const { sim, stack } = setUp();
   await makeTemplate(sim);
-  sim.faults.inject({ kind: "500", match: /^PUT .*config/ });
+  sim.faults.inject({ kind: "500", match: /^(POST|PUT) .*config/ });
   await expect(stack.apply({ web: clone({ cloudInit: { password: "swordfish" } }) })).rejects.toThrow(
     /100 exists and is in the stack's state/,
   );
@@ -210,9 +210,9 @@ test("a secret input stays secret in every output, in the baseline and in errors
   await stack.refresh();
   expect(stack.plainState()).not.toMatch(/canary/);
   const error = await stack
-    .apply(stopped({ ...inputs, keyboard: secret("canary-four") }))
+    .apply(stopped({ ...inputs, cdroms: { ide0: { file: secret("local:iso/canary-four.iso") } } }))
     .catch(({ message }) => message);
-  expect(error).toMatch(/keyboard/);
+  expect(error).toMatch(/\[secret\]/);
   expect(error + stack.plainState()).not.toMatch(/canary/);
 });
 

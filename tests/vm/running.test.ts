@@ -141,7 +141,7 @@ describe("a reboot group", () => {
     const events = sim
       .providerRequests()
       .slice(start)
-      .filter(({ path, status }) => /shutdown|ping/.test(path) && status === 200);
+      .filter(({ path, status }) => /(shutdown|ping)$/.test(path) && status === 200);
     expect(events.map(({ path }) => path.split("/").at(-1))).toEqual([
       "shutdown",
       "ping",

@@ -1,4 +1,4 @@
-import { type Config, type Path, isDevice } from "../../fields";
+import { type Config, type Path, isDevice, isPresent } from "../../fields";
 import type { Ledger } from "../../lifecycle";
 import type { Change, Plan } from "../../plan";
 import { type GuestInputs, VMID } from "./fields";
@@ -32,13 +32,16 @@ export function detachments(type: GuestType, plan: Plan, live: Config, inputs: G
 
 /**
  * The drive that a slot had before, if its volume is among the unused ones. That is a declared drive that somebody
- * detached, or an inherited one that the program removed and now declares without saying what to allocate.
+ * detached, or an inherited one that the program removed and now declares without saying what to allocate. A drive
+ * whose removal still waits for a restart stays, too.
  */
 export function formerDrive(
   { key, added }: Change,
   { memo, baseline, live }: Readonly<Ledger>,
   allocates: boolean,
 ): string | undefined {
+  const leaving = live[key] === undefined ? currentOf(live)[key] : undefined;
+  if (leaving !== undefined && added && isPresent(added, { [key]: leaving })) return leaving;
   const former = memo[detachedKey(key)] ?? (allocates ? undefined : baseline[key]);
   const volume = former && added?.node.options.volumeOf?.(former);
   return volume && Object.values(unusedSlots(live)).includes(volume) ? former : undefined;

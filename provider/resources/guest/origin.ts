@@ -10,6 +10,8 @@ import type { GuestType } from "./type";
 /** What PVE does not hand down to a clone. */
 const NOT_CLONED = /^(template|lock|digest|parent|snap(time|state)|vmstate|running.*|unused\d+)$/;
 
+const DECLARED_IDS = Symbol("the URN of the new guest that declares each id");
+
 interface Naming {
   defaultName?: string;
   replaced?: string;
@@ -37,7 +39,8 @@ export async function originOf(
   const named = (config: Config): Config =>
     naming.defaultName ? { ...config, [type.nameKey]: naming.defaultName } : config;
   const unseen = { config: named({}), complete: false };
-  if (!isStated("clone")) return isStated("restore") ? unseen : { config: named(type.startingValues(inputs)), complete: true };
+  if (!isStated("clone"))
+    return isStated("restore") ? unseen : { config: named(type.startingValues(inputs)), complete: true };
   const { clone } = inputs;
   if (!clone || isUnknown("clone") || (clone.vmId ?? clone.name) === undefined) return unseen;
 
@@ -93,7 +96,9 @@ async function checkIdIsFree(
 ): Promise<void> {
   const { pve, preview } = context;
   pve.reserveVmId(vmId);
-  if (context.planned("index:").some((other) => other.vmId === vmId && "started" in other)) {
+  const declaredBy = pve.perCluster(DECLARED_IDS, () => new Map<number, string>());
+  if (!declaredBy.has(vmId)) declaredBy.set(vmId, context.urn);
+  if (declaredBy.get(vmId) !== context.urn) {
     return inspection.refuse(
       "vmId",
       `${vmId} is declared by another guest of this program too. Give each its own, or omit it.`,

@@ -67,6 +67,11 @@ export function reviewDrives(review: VmReview): void {
     if (change.added) reviewNewDrive(review, change, change.added.path);
     else reviewChangedDrive(review, change);
     reviewVolume(review, change);
+    if (/^[^:/]+:iso\//.test(fileOf(change.after ?? "")))
+      refuse(
+        ["disks", change.key],
+        "is an ISO image attached as a disk, which PVE's API refuses to write. Use cdroms, or edit the VM's config file on its node.",
+      );
   }
 }
 
