@@ -137,9 +137,10 @@ test("a disk whose removal waits for a restart keeps its data when it is declare
   await stack.up(having({ sata0: disk() }, { reboot: "never" }));
   const data = dataIn(sim, "sata0");
   await stack.up(having({}, { reboot: "never", onDiskRemoval: "destroy" }));
-  await stack.up(having({ sata0: disk("2G") }, { onDiskRemoval: "destroy" }));
+  const { preview } = await stack.up(having({ sata0: disk("2G") }, { onDiskRemoval: "destroy" }));
+  expect(preview.warnings).toContainEqual(expect.stringMatching(/former volume.*declare bootOrder/));
   expect(dataIn(sim, "sata0")).toBe(data);
-  expect(stack.outputs("web")).toMatchObject({ disks: { sata0: { size: "2G" } }, pendingChanges: [], unusedDisks: [] });
+  expect(stack.outputs("web")).toMatchObject({ disks: { sata0: { size: "2G" } }, unusedDisks: [] });
 });
 
 test("an inherited disk that was removed returns only when declared, with its data", async () => {

@@ -9,6 +9,7 @@ import { allocationOf } from "./allocation";
 import { BUSES_WITH } from "./disks";
 import { drive, drivesOf, fileOf, isCdrom, isDriveKey } from "./drive-format";
 import type { VmFields, VmInputs } from "./fields";
+import { bootOrderOf } from "./platform";
 
 type VmReview = Review<VmFields>;
 
@@ -85,7 +86,13 @@ function reviewNewDrive(
   const [elsewhere] =
     drivesOf(plan.target).find(([, raw]) => former !== undefined && fileOf(raw) === fileOf(former)) ?? [];
   if (allocation.how === "attach" || allocation.how === "reattach") {
-    if (allocation.how === "reattach") warn(path, `gets its former volume ${allocation.volume} back, with its data.`);
+    const hasLeftBootOrder =
+      bootOrderOf(ledger.baseline).includes(change.key) && !bootOrderOf(plan.target).includes(change.key);
+    const bootNote = hasLeftBootOrder
+      ? " PVE has taken it out of the boot order: to boot from it, declare bootOrder."
+      : "";
+    if (allocation.how === "reattach")
+      warn(path, `gets its former volume ${allocation.volume} back, with its data.${bootNote}`);
     unsettle([...path, "storage"]);
     if (!creating) unsettle("unusedDisks");
   } else if (elsewhere !== undefined) {
