@@ -5,15 +5,40 @@ import * as pulumi from "@pulumi/pulumi";
 import * as utilities from "./utilities";
 
 // Export members:
+export { ContainerArgs } from "./container";
+export type Container = import("./container").Container;
+export const Container: typeof import("./container").Container = null as any;
+utilities.lazyLoad(exports, ["Container"], () => require("./container"));
+
 export { GetApiArgs, GetApiResult, GetApiOutputArgs } from "./getApi";
 export const getApi: typeof import("./getApi").getApi = null as any;
 export const getApiOutput: typeof import("./getApi").getApiOutput = null as any;
 utilities.lazyLoad(exports, ["getApi","getApiOutput"], () => require("./getApi"));
 
+export { GetContainerArgs, GetContainerResult, GetContainerOutputArgs } from "./getContainer";
+export const getContainer: typeof import("./getContainer").getContainer = null as any;
+export const getContainerOutput: typeof import("./getContainer").getContainerOutput = null as any;
+utilities.lazyLoad(exports, ["getContainer","getContainerOutput"], () => require("./getContainer"));
+
+export { GetContainersArgs, GetContainersResult, GetContainersOutputArgs } from "./getContainers";
+export const getContainers: typeof import("./getContainers").getContainers = null as any;
+export const getContainersOutput: typeof import("./getContainers").getContainersOutput = null as any;
+utilities.lazyLoad(exports, ["getContainers","getContainersOutput"], () => require("./getContainers"));
+
+export { GetFilesArgs, GetFilesResult, GetFilesOutputArgs } from "./getFiles";
+export const getFiles: typeof import("./getFiles").getFiles = null as any;
+export const getFilesOutput: typeof import("./getFiles").getFilesOutput = null as any;
+utilities.lazyLoad(exports, ["getFiles","getFilesOutput"], () => require("./getFiles"));
+
 export { GetNodesResult } from "./getNodes";
 export const getNodes: typeof import("./getNodes").getNodes = null as any;
 export const getNodesOutput: typeof import("./getNodes").getNodesOutput = null as any;
 utilities.lazyLoad(exports, ["getNodes","getNodesOutput"], () => require("./getNodes"));
+
+export { GetPciDevicesArgs, GetPciDevicesResult, GetPciDevicesOutputArgs } from "./getPciDevices";
+export const getPciDevices: typeof import("./getPciDevices").getPciDevices = null as any;
+export const getPciDevicesOutput: typeof import("./getPciDevices").getPciDevicesOutput = null as any;
+utilities.lazyLoad(exports, ["getPciDevices","getPciDevicesOutput"], () => require("./getPciDevices"));
 
 export { GetPoolArgs, GetPoolResult, GetPoolOutputArgs } from "./getPool";
 export const getPool: typeof import("./getPool").getPool = null as any;
@@ -35,10 +60,35 @@ export const getPools: typeof import("./getPools").getPools = null as any;
 export const getPoolsOutput: typeof import("./getPools").getPoolsOutput = null as any;
 utilities.lazyLoad(exports, ["getPools","getPoolsOutput"], () => require("./getPools"));
 
+export { GetSnapshotArgs, GetSnapshotResult, GetSnapshotOutputArgs } from "./getSnapshot";
+export const getSnapshot: typeof import("./getSnapshot").getSnapshot = null as any;
+export const getSnapshotOutput: typeof import("./getSnapshot").getSnapshotOutput = null as any;
+utilities.lazyLoad(exports, ["getSnapshot","getSnapshotOutput"], () => require("./getSnapshot"));
+
+export { GetSnapshotsResult } from "./getSnapshots";
+export const getSnapshots: typeof import("./getSnapshots").getSnapshots = null as any;
+export const getSnapshotsOutput: typeof import("./getSnapshots").getSnapshotsOutput = null as any;
+utilities.lazyLoad(exports, ["getSnapshots","getSnapshotsOutput"], () => require("./getSnapshots"));
+
+export { GetStoragesArgs, GetStoragesResult, GetStoragesOutputArgs } from "./getStorages";
+export const getStorages: typeof import("./getStorages").getStorages = null as any;
+export const getStoragesOutput: typeof import("./getStorages").getStoragesOutput = null as any;
+utilities.lazyLoad(exports, ["getStorages","getStoragesOutput"], () => require("./getStorages"));
+
 export { GetVersionResult } from "./getVersion";
 export const getVersion: typeof import("./getVersion").getVersion = null as any;
 export const getVersionOutput: typeof import("./getVersion").getVersionOutput = null as any;
 utilities.lazyLoad(exports, ["getVersion","getVersionOutput"], () => require("./getVersion"));
+
+export { GetVirtualMachineArgs, GetVirtualMachineResult, GetVirtualMachineOutputArgs } from "./getVirtualMachine";
+export const getVirtualMachine: typeof import("./getVirtualMachine").getVirtualMachine = null as any;
+export const getVirtualMachineOutput: typeof import("./getVirtualMachine").getVirtualMachineOutput = null as any;
+utilities.lazyLoad(exports, ["getVirtualMachine","getVirtualMachineOutput"], () => require("./getVirtualMachine"));
+
+export { GetVirtualMachinesArgs, GetVirtualMachinesResult, GetVirtualMachinesOutputArgs } from "./getVirtualMachines";
+export const getVirtualMachines: typeof import("./getVirtualMachines").getVirtualMachines = null as any;
+export const getVirtualMachinesOutput: typeof import("./getVirtualMachines").getVirtualMachinesOutput = null as any;
+utilities.lazyLoad(exports, ["getVirtualMachines","getVirtualMachinesOutput"], () => require("./getVirtualMachines"));
 
 export { PoolArgs } from "./pool";
 export type Pool = import("./pool").Pool;
@@ -55,18 +105,44 @@ export type Provider = import("./provider").Provider;
 export const Provider: typeof import("./provider").Provider = null as any;
 utilities.lazyLoad(exports, ["Provider"], () => require("./provider"));
 
+export { SnapshotArgs } from "./snapshot";
+export type Snapshot = import("./snapshot").Snapshot;
+export const Snapshot: typeof import("./snapshot").Snapshot = null as any;
+utilities.lazyLoad(exports, ["Snapshot"], () => require("./snapshot"));
+
+export { VirtualMachineArgs } from "./virtualMachine";
+export type VirtualMachine = import("./virtualMachine").VirtualMachine;
+export const VirtualMachine: typeof import("./virtualMachine").VirtualMachine = null as any;
+utilities.lazyLoad(exports, ["VirtualMachine"], () => require("./virtualMachine"));
+
 
 // Export enums:
 export * from "./types/enums";
 
 // Export sub-modules:
 import * as access from "./access";
+import * as cluster from "./cluster";
 import * as config from "./config";
+import * as firewall from "./firewall";
+import * as ha from "./ha";
+import * as network from "./network";
+import * as node from "./node";
+import * as notifications from "./notifications";
+import * as sdn from "./sdn";
+import * as storage from "./storage";
 import * as types from "./types";
 
 export {
     access,
+    cluster,
     config,
+    firewall,
+    ha,
+    network,
+    node,
+    notifications,
+    sdn,
+    storage,
     types,
 };
 
@@ -74,10 +150,16 @@ const _module = {
     version: utilities.getVersion(),
     construct: (name: string, type: string, urn: string): pulumi.Resource => {
         switch (type) {
+            case "proxmox:index:Container":
+                return new Container(name, <any>undefined, { urn })
             case "proxmox:index:Pool":
                 return new Pool(name, <any>undefined, { urn })
             case "proxmox:index:PoolMember":
                 return new PoolMember(name, <any>undefined, { urn })
+            case "proxmox:index:Snapshot":
+                return new Snapshot(name, <any>undefined, { urn })
+            case "proxmox:index:VirtualMachine":
+                return new VirtualMachine(name, <any>undefined, { urn })
             default:
                 throw new Error(`unknown resource type ${type}`);
         }

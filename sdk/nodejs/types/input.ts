@@ -6,6 +6,360 @@ import * as inputs from "../types/input";
 import * as outputs from "../types/output";
 import * as enums from "../types/enums";
 
+export interface ContainerCloneArgs {
+    /**
+     * Share the template's disks instead of copying them. The template then cannot be deleted. Default: `false`.
+     */
+    linked?: pulumi.Input<boolean | undefined>;
+    /**
+     * Its name, which must fit one guest.
+     */
+    name?: pulumi.Input<string | undefined>;
+    /**
+     * Its node, where several guests have that name.
+     */
+    node?: pulumi.Input<string | undefined>;
+    /**
+     * Copy this snapshot of it.
+     */
+    snapshot?: pulumi.Input<string | undefined>;
+    /**
+     * Where a full clone's disks go. Each stays on its source's storage if omitted.
+     */
+    storage?: pulumi.Input<string | undefined>;
+    /**
+     * The id of the template or guest to copy. Give this or `name`.
+     */
+    vmId?: pulumi.Input<number | undefined>;
+}
+
+export interface ContainerConsoleArgs {
+    /**
+     * Give it `/dev/console`. PVE: `console`. PVE's default: `true`.
+     */
+    enabled?: pulumi.Input<boolean | undefined>;
+    /**
+     * What PVE's console opens. PVE: `cmode`. PVE's default: `"tty"`.
+     */
+    mode?: pulumi.Input<enums.ContainerConsoleMode | undefined>;
+    /**
+     * How many terminals it has. PVE: `tty`. PVE's default: `2`.
+     */
+    ttys?: pulumi.Input<number | undefined>;
+}
+
+export interface ContainerCpuArgs {
+    /**
+     * How many cores it may use. All of them if omitted. PVE: `cores`.
+     */
+    cores?: pulumi.Input<number | undefined>;
+    /**
+     * How many cores' worth of time it gets. 0 is no limit. PVE: `cpulimit`. PVE's default: `0`.
+     */
+    limit?: pulumi.Input<number | undefined>;
+    /**
+     * Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+     */
+    units?: pulumi.Input<number | undefined>;
+}
+
+export interface ContainerDeviceArgs {
+    /**
+     * Refuse writes to it. PVE: `deny-write=`. PVE's default: `false`.
+     */
+    denyWrite?: pulumi.Input<boolean | undefined>;
+    /**
+     * Its group in the container. PVE: `gid=`.
+     */
+    gid?: pulumi.Input<number | undefined>;
+    /**
+     * Its permissions in the container. PVE: `mode=`.
+     */
+    mode?: pulumi.Input<string | undefined>;
+    /**
+     * The device on the node. PVE: `path=`.
+     */
+    path?: pulumi.Input<string | undefined>;
+    /**
+     * Its owner in the container. PVE: `uid=`.
+     */
+    uid?: pulumi.Input<number | undefined>;
+}
+
+export interface ContainerFeaturesArgs {
+    /**
+     * Mount `/sys` writable. PVE: `features: force_rw_sys=`. PVE's default: `false`. Only a password login as root@pam may set it.
+     */
+    forceWritableSys?: pulumi.Input<boolean | undefined>;
+    /**
+     * Mount FUSE file systems. PVE: `features: fuse=`. PVE's default: `false`. Only a password login as root@pam may set it.
+     */
+    fuse?: pulumi.Input<boolean | undefined>;
+    /**
+     * Use the kernel's keyrings, as Docker does. PVE: `features: keyctl=`. PVE's default: `false`. Only a password login as root@pam may set it.
+     */
+    keyctl?: pulumi.Input<boolean | undefined>;
+    /**
+     * Make device nodes. PVE: `features: mknod=`. PVE's default: `false`. Only a password login as root@pam may set it.
+     */
+    mknod?: pulumi.Input<boolean | undefined>;
+    /**
+     * The file system types that it may mount. PVE: `features: mount=`. Only a password login as root@pam may set it.
+     */
+    mount?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Run containers inside it; a recent systemd needs this too. On in a new unprivileged container. PVE: `features: nesting=`. PVE's default: `false`.
+     */
+    nesting?: pulumi.Input<boolean | undefined>;
+}
+
+export interface ContainerIdMapArgs {
+    /**
+     * The first id, as the container sees it. PVE: `container`.
+     */
+    containerId: pulumi.Input<number>;
+    /**
+     * How many ids follow. PVE: `count`.
+     */
+    count: pulumi.Input<number>;
+    /**
+     * The first id on the node. PVE: `host`.
+     */
+    hostId: pulumi.Input<number>;
+    /**
+     * Whether it maps users or groups. PVE: `type`.
+     */
+    type: pulumi.Input<enums.ContainerIdMapType>;
+}
+
+export interface ContainerMemoryArgs {
+    /**
+     * The most memory that it may use. PVE: `memory`. PVE's default: `"512M"`.
+     */
+    size?: pulumi.Input<string | undefined>;
+    /**
+     * The most swap that it may use. A new container gets 512M. PVE: `swap`. PVE's default: `"0M"`.
+     */
+    swap?: pulumi.Input<string | undefined>;
+}
+
+export interface ContainerMigrationArgs {
+    /**
+     * Where local disks go on the new node, unless they declare a storage.
+     */
+    storage?: pulumi.Input<string | undefined>;
+}
+
+export interface ContainerMountPointArgs {
+    /**
+     * Turn POSIX ACLs on or off, instead of leaving that to the file system. PVE: `acl=`.
+     */
+    acl?: pulumi.Input<boolean | undefined>;
+    /**
+     * Include it in backups. PVE leaves mount points out unless told to. PVE: `backup=`. PVE's default: `false`.
+     */
+    backup?: pulumi.Input<boolean | undefined>;
+    /**
+     * A folder or block device of the node to mount. Needs a password login as root@pam. PVE: `hostPath=`.
+     */
+    hostPath?: pulumi.Input<string | undefined>;
+    /**
+     * Ids for this mount alone: `passthrough`, or `u:CONTAINER:DISK:COUNT` entries joined by `;`. PVE: `idmap=`. Needs PVE 9.2.
+     */
+    idMap?: pulumi.Input<string | undefined>;
+    /**
+     * Give it the owner and mode of the folder that it is mounted on. PVE: `keepattrs=`. PVE's default: `false`. Needs PVE 9.1.
+     */
+    keepAttributes?: pulumi.Input<boolean | undefined>;
+    /**
+     * Options such as `discard`, `noatime` and `noexec`. PVE: `mountoptions=`.
+     */
+    mountOptions?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Where it appears in the container. PVE: `mp=`.
+     */
+    path?: pulumi.Input<string | undefined>;
+    /**
+     * Allow user quotas. Not for unprivileged containers or ZFS. PVE: `quota=`. PVE's default: `false`.
+     */
+    quota?: pulumi.Input<boolean | undefined>;
+    /**
+     * Mount it read-only. PVE: `ro=`. PVE's default: `false`.
+     */
+    readOnly?: pulumi.Input<boolean | undefined>;
+    /**
+     * Include it in replication jobs. PVE: `replicate=`. PVE's default: `true`.
+     */
+    replicate?: pulumi.Input<boolean | undefined>;
+    /**
+     * Promise that a host path is the same on every node, which allows migration. PVE: `shared=`. PVE's default: `false`.
+     */
+    shared?: pulumi.Input<boolean | undefined>;
+    /**
+     * Its least size. It grows in place, also while the container runs, and never shrinks. PVE: `size=`.
+     */
+    size?: pulumi.Input<string | undefined>;
+    /**
+     * The storage that holds it. Another one moves it, while the container is shut down. PVE: `storage=`.
+     */
+    storage?: pulumi.Input<string | undefined>;
+    /**
+     * An existing volume to mount. One that another id owns outlives the container. PVE: `volume=`.
+     */
+    volume?: pulumi.Input<string | undefined>;
+}
+
+export interface ContainerNicArgs {
+    /**
+     * The bridge or vnet that it is plugged into. PVE: `bridge=`.
+     */
+    bridge?: pulumi.Input<string | undefined>;
+    /**
+     * Apply the container's firewall rules to it. PVE: `firewall=`. PVE's default: `false`.
+     */
+    firewall?: pulumi.Input<boolean | undefined>;
+    /**
+     * The IPv4 gateway. PVE: `gw=`.
+     */
+    gateway4?: pulumi.Input<string | undefined>;
+    /**
+     * The IPv6 gateway. PVE: `gw6=`.
+     */
+    gateway6?: pulumi.Input<string | undefined>;
+    /**
+     * Let the node set its addresses, for an image that has no network tools. PVE: `host-managed=`. PVE's default: `false`. Needs PVE 9.1.
+     */
+    hostManaged?: pulumi.Input<boolean | undefined>;
+    /**
+     * An address with its prefix length, `dhcp` or `manual`. PVE: `ip=`.
+     */
+    ipv4?: pulumi.Input<string | undefined>;
+    /**
+     * An address with its prefix length, `auto`, `dhcp` or `manual`. PVE: `ip6=`.
+     */
+    ipv6?: pulumi.Input<string | undefined>;
+    /**
+     * Leave it unplugged. PVE: `link_down=`. PVE's default: `false`.
+     */
+    linkDown?: pulumi.Input<boolean | undefined>;
+    /**
+     * Generated if omitted. PVE: `hwaddr=`.
+     */
+    macAddress?: pulumi.Input<string | undefined>;
+    /**
+     * At most the bridge's, which it has if omitted. PVE: `mtu=`.
+     */
+    mtu?: pulumi.Input<number | undefined>;
+    /**
+     * Its name inside the container. A new `net2` is called `eth2`. PVE: `name=`.
+     */
+    name?: pulumi.Input<string | undefined>;
+    /**
+     * A limit in megabytes a second. PVE: `rate=`.
+     */
+    rate?: pulumi.Input<number | undefined>;
+    /**
+     * The VLANs that pass through tagged. PVE: `trunks=`.
+     */
+    trunks?: pulumi.Input<pulumi.Input<number>[] | undefined>;
+    /**
+     * VLAN tag. PVE: `tag=`.
+     */
+    vlan?: pulumi.Input<number | undefined>;
+}
+
+export interface ContainerRestoreArgs {
+    /**
+     * The backup's volume id.
+     */
+    archive: pulumi.Input<string>;
+    /**
+     * Where its volumes go. If omitted, `rootfs.storage` or the node's only storage for containers.
+     */
+    storage?: pulumi.Input<string | undefined>;
+    /**
+     * Give it new MAC addresses, for a copy that runs beside the original. Default: `false`.
+     */
+    unique?: pulumi.Input<boolean | undefined>;
+}
+
+export interface ContainerRootfsArgs {
+    /**
+     * Turn POSIX ACLs on or off, instead of leaving that to the file system. PVE: `rootfs: acl=`.
+     */
+    acl?: pulumi.Input<boolean | undefined>;
+    /**
+     * Ids for this mount alone: `passthrough`, or `u:CONTAINER:DISK:COUNT` entries joined by `;`. PVE: `rootfs: idmap=`. Needs PVE 9.2.
+     */
+    idMap?: pulumi.Input<string | undefined>;
+    /**
+     * Options such as `discard`, `noatime` and `noexec`. PVE: `rootfs: mountoptions=`.
+     */
+    mountOptions?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Allow user quotas. Not for unprivileged containers or ZFS. PVE: `rootfs: quota=`. PVE's default: `false`.
+     */
+    quota?: pulumi.Input<boolean | undefined>;
+    /**
+     * Mount it read-only. PVE: `rootfs: ro=`. PVE's default: `false`.
+     */
+    readOnly?: pulumi.Input<boolean | undefined>;
+    /**
+     * Include it in replication jobs. PVE: `rootfs: replicate=`. PVE's default: `true`.
+     */
+    replicate?: pulumi.Input<boolean | undefined>;
+    /**
+     * Promise that a host path is the same on every node, which allows migration. PVE: `rootfs: shared=`. PVE's default: `false`.
+     */
+    shared?: pulumi.Input<boolean | undefined>;
+    /**
+     * Its least size. It grows in place, also while the container runs, and never shrinks. PVE: `rootfs: size=`.
+     */
+    size?: pulumi.Input<string | undefined>;
+    /**
+     * The storage that holds it. Another one moves it, while the container is shut down. PVE: `rootfs: storage=`.
+     */
+    storage?: pulumi.Input<string | undefined>;
+    /**
+     * Its volume, which PVE chooses. PVE: `rootfs: volume=`.
+     */
+    volume?: pulumi.Input<string | undefined>;
+}
+
+export interface ContainerStartupArgs {
+    /**
+     * How long it may take to shut down. PVE: `startup: down=`.
+     */
+    downDelay?: pulumi.Input<string | undefined>;
+    /**
+     * Lower numbers start first and stop last. PVE: `startup: order=`.
+     */
+    order?: pulumi.Input<number | undefined>;
+    /**
+     * The pause before the next guest starts. PVE: `startup: up=`.
+     */
+    upDelay?: pulumi.Input<string | undefined>;
+}
+
+export interface ContainerWaitForArgs {
+    /**
+     * Wait for an address in this network, and prefer it in the outputs.
+     */
+    cidr?: pulumi.Input<string | undefined>;
+    /**
+     * Wait for an IPv4 address.
+     */
+    ipv4?: pulumi.Input<boolean | undefined>;
+    /**
+     * Wait for an IPv6 address that is not link-local.
+     */
+    ipv6?: pulumi.Input<boolean | undefined>;
+    /**
+     * How long to wait for all of it. Default: `"5m"`.
+     */
+    timeout?: pulumi.Input<string | undefined>;
+}
+
 export interface ProviderSshArgs {
     /**
      * Log in through the SSH agent.
@@ -55,6 +409,896 @@ export interface ProviderVmIdRangeArgs {
      */
     min?: pulumi.Input<number | undefined>;
 }
+
+export interface VirtualMachineAgentArgs {
+    /**
+     * Whether the guest has the agent. PVE: `agent: enabled=`. PVE's default: `false`.
+     */
+    enabled?: pulumi.Input<boolean | undefined>;
+    /**
+     * Freeze the file systems for a backup. PVE: `agent: freeze-fs-on-backup=`. PVE's default: `true`.
+     */
+    freezeFilesystems?: pulumi.Input<boolean | undefined>;
+    /**
+     * Trim the file systems after a disk has moved. PVE: `agent: fstrim_cloned_disks=`. PVE's default: `false`.
+     */
+    trimClonedDisks?: pulumi.Input<boolean | undefined>;
+    /**
+     * The kind of channel. PVE: `agent: type=`. PVE's default: `"virtio"`.
+     */
+    type?: pulumi.Input<enums.VirtualMachineAgentType | undefined>;
+}
+
+export interface VirtualMachineAmdSevArgs {
+    /**
+     * Allow simultaneous multithreading. PVE: `allow-smt=`. PVE's default: `true`.
+     */
+    allowSmt?: pulumi.Input<boolean | undefined>;
+    /**
+     * Measure the kernel along with the firmware. PVE: `kernel-hashes=`. PVE's default: `false`.
+     */
+    kernelHashes?: pulumi.Input<boolean | undefined>;
+    /**
+     * Forbid debugging. PVE: `no-debug=`. PVE's default: `false`.
+     */
+    noDebug?: pulumi.Input<boolean | undefined>;
+    /**
+     * Forbid sharing keys with other guests. PVE: `no-key-sharing=`. PVE's default: `false`.
+     */
+    noKeySharing?: pulumi.Input<boolean | undefined>;
+    /**
+     * The generation. PVE: `type=`.
+     */
+    type?: pulumi.Input<enums.VirtualMachineAmdSevType | undefined>;
+}
+
+export interface VirtualMachineAudioArgs {
+    /**
+     * The model. A new card gets `ich9-intel-hda`. PVE: `device=`.
+     */
+    device?: pulumi.Input<enums.VirtualMachineAudioDevice | undefined>;
+    /**
+     * Where the sound goes. PVE: `driver=`. PVE's default: `"spice"`.
+     */
+    driver?: pulumi.Input<enums.VirtualMachineAudioDriver | undefined>;
+}
+
+export interface VirtualMachineCdromArgs {
+    /**
+     * The image in the drive; `none` leaves it empty, and `cdrom` is the node's own drive. PVE: `file=`. PVE's default: `"none"`.
+     */
+    file?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineCloneArgs {
+    /**
+     * The image format of a full clone's disks.
+     */
+    format?: pulumi.Input<enums.VirtualMachineCloneFormat | undefined>;
+    /**
+     * Share the template's disks instead of copying them. The template then cannot be deleted. Default: `false`.
+     */
+    linked?: pulumi.Input<boolean | undefined>;
+    /**
+     * Its name, which must fit one guest.
+     */
+    name?: pulumi.Input<string | undefined>;
+    /**
+     * Its node, where several guests have that name.
+     */
+    node?: pulumi.Input<string | undefined>;
+    /**
+     * Copy this snapshot of it.
+     */
+    snapshot?: pulumi.Input<string | undefined>;
+    /**
+     * Where a full clone's disks go. Each stays on its source's storage if omitted.
+     */
+    storage?: pulumi.Input<string | undefined>;
+    /**
+     * The id of the template or guest to copy. Give this or `name`.
+     */
+    vmId?: pulumi.Input<number | undefined>;
+}
+
+export interface VirtualMachineCloudInitArgs {
+    /**
+     * Name servers; the node's if omitted. PVE: `nameserver`.
+     */
+    dnsServers?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The drive from which the guest reads all this. If the VM has none, one is added on the boot disk's storage.
+     */
+    drive?: pulumi.Input<inputs.VirtualMachineCloudInitDriveArgs | undefined>;
+    /**
+     * The ISO storage for that image. If omitted, one that the node can reach, shared if there is one.
+     */
+    imageStorage?: pulumi.Input<string | undefined>;
+    /**
+     * The addresses of each card. Keys: net0 to net31.
+     */
+    ipConfig?: pulumi.Input<{[key: string]: pulumi.Input<inputs.VirtualMachineCloudInitIpConfigArgs>} | undefined>;
+    /**
+     * Instance metadata as YAML. An `instance-id` in it keeps changes from making a new instance.
+     */
+    metaData?: pulumi.Input<string | undefined>;
+    /**
+     * A whole network configuration, version 1 or 2, in place of `ipConfig` and the DNS fields.
+     */
+    networkData?: pulumi.Input<string | undefined>;
+    /**
+     * Whether a change waits for the guest's next boot, or restarts it at once. Default: `"nextBoot"`.
+     */
+    onChange?: pulumi.Input<enums.VirtualMachineCloudInitOnChange | undefined>;
+    /**
+     * That user's password, plain or as a crypt hash. PVE: `cipassword`.
+     */
+    password?: pulumi.Input<string | undefined>;
+    /**
+     * Search domains; the node's if omitted. PVE: `searchdomain`.
+     */
+    searchDomains?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Files on a storage, each of which takes the place of one part of what PVE generates.
+     */
+    snippets?: pulumi.Input<inputs.VirtualMachineCloudInitSnippetsArgs | undefined>;
+    /**
+     * That user's public keys: the text of an `authorized_keys` file. PVE: `sshkeys`.
+     */
+    sshKeys?: pulumi.Input<string | undefined>;
+    /**
+     * The format of the drive. PVE chooses by `osType` if omitted. PVE: `citype`.
+     */
+    type?: pulumi.Input<enums.VirtualMachineCloudInitType | undefined>;
+    /**
+     * Upgrade the packages at first boot. PVE: `ciupgrade`. PVE's default: `true`.
+     */
+    upgrade?: pulumi.Input<boolean | undefined>;
+    /**
+     * The user who gets the password and keys, in place of the image's own. PVE: `ciuser`.
+     */
+    user?: pulumi.Input<string | undefined>;
+    /**
+     * Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+     */
+    userData?: pulumi.Input<string | undefined>;
+    /**
+     * Cloud-config YAML or a script, which `userData` overrides key by key.
+     */
+    vendorData?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineCloudInitDriveArgs {
+    /**
+     * Its slot.
+     */
+    slot?: pulumi.Input<string | undefined>;
+    /**
+     * Its storage.
+     */
+    storage?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineCloudInitIpConfigArgs {
+    /**
+     * The IPv4 default gateway. PVE: `gw=`.
+     */
+    gateway4?: pulumi.Input<string | undefined>;
+    /**
+     * The IPv6 default gateway. PVE: `gw6=`.
+     */
+    gateway6?: pulumi.Input<string | undefined>;
+    /**
+     * An address with its prefix length, or `dhcp`. PVE: `ip=`.
+     */
+    ipv4?: pulumi.Input<string | undefined>;
+    /**
+     * An address with its prefix length, `dhcp`, or `auto` for SLAAC. PVE: `ip6=`.
+     */
+    ipv6?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineCloudInitSnippetsArgs {
+    /**
+     * Instance metadata. PVE: `cicustom: meta=`.
+     */
+    meta?: pulumi.Input<string | undefined>;
+    /**
+     * Network configuration. It silences `ipConfig`. PVE: `cicustom: network=`.
+     */
+    network?: pulumi.Input<string | undefined>;
+    /**
+     * User data. It silences `user`, `password`, `sshKeys` and the host name. PVE: `cicustom: user=`.
+     */
+    user?: pulumi.Input<string | undefined>;
+    /**
+     * Vendor data, which adds to the user data. PVE: `cicustom: vendor=`.
+     */
+    vendor?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineCpuArgs {
+    /**
+     * The node's cores that it may run on. PVE: `affinity`. Only a password login as root@pam may set it.
+     */
+    affinity?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The instruction set. PVE: `arch`. PVE's default: `"x86_64"`. Only a password login as root@pam may set it.
+     */
+    architecture?: pulumi.Input<enums.VirtualMachineCpuArchitecture | undefined>;
+    /**
+     * Cores in each socket. PVE: `cores`. PVE's default: `1`.
+     */
+    cores?: pulumi.Input<number | undefined>;
+    /**
+     * Features to add or take away. PVE: `cpu: flags=`.
+     */
+    flags?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The address width that the firmware may use. PVE: `cpu: guest-phys-bits=`. Needs PVE 9.0.
+     */
+    guestPhysicalBits?: pulumi.Input<number | undefined>;
+    /**
+     * Do not tell the guest that it runs on KVM. PVE: `cpu: hidden=`. PVE's default: `false`.
+     */
+    hidden?: pulumi.Input<boolean | undefined>;
+    /**
+     * The vendor id in the Hyper-V interface. PVE: `cpu: hv-vendor-id=`.
+     */
+    hypervVendorId?: pulumi.Input<string | undefined>;
+    /**
+     * The highest basic CPUID leaf. PVE: `cpu: level=`. Needs PVE 9.1.
+     */
+    level?: pulumi.Input<number | undefined>;
+    /**
+     * The most CPU time that it gets, in cores; 0 is no limit. PVE: `cpulimit`. PVE's default: `0`.
+     */
+    limit?: pulumi.Input<number | undefined>;
+    /**
+     * Show the guest a NUMA topology. PVE: `numa`. PVE's default: `false`.
+     */
+    numa?: pulumi.Input<boolean | undefined>;
+    /**
+     * The width of physical addresses. PVE: `cpu: phys-bits=`.
+     */
+    physicalBits?: pulumi.Input<string | undefined>;
+    /**
+     * The model that a custom CPU type reports. PVE: `cpu: reported-model=`.
+     */
+    reportedModel?: pulumi.Input<string | undefined>;
+    /**
+     * Sockets. PVE: `sockets`. PVE's default: `1`.
+     */
+    sockets?: pulumi.Input<number | undefined>;
+    /**
+     * The model, such as `host` or `x86-64-v3`. A VM made from nothing gets `x86-64-v2-AES`. PVE: `cpu: cputype=`. PVE's default: `"kvm64"`.
+     */
+    type?: pulumi.Input<string | undefined>;
+    /**
+     * Its weight against other guests when CPU time is short. PVE: `cpuunits`.
+     */
+    units?: pulumi.Input<number | undefined>;
+    /**
+     * How many of the cores are plugged in; all if omitted. PVE: `vcpus`.
+     */
+    vcpus?: pulumi.Input<number | undefined>;
+}
+
+export interface VirtualMachineDiskArgs {
+    /**
+     * How the node does asynchronous I/O on it. PVE: `aio=`.
+     */
+    aio?: pulumi.Input<enums.VirtualMachineDiskAio | undefined>;
+    /**
+     * Include it in backups. PVE: `backup=`. PVE's default: `true`.
+     */
+    backup?: pulumi.Input<boolean | undefined>;
+    /**
+     * How long reads and writes may burst in throughput. PVE: `bps_max_length=`.
+     */
+    bpsMaxLength?: pulumi.Input<string | undefined>;
+    /**
+     * How long reads may burst in throughput. PVE: `bps_rd_max_length=`.
+     */
+    bpsReadMaxLength?: pulumi.Input<string | undefined>;
+    /**
+     * How long writes may burst in throughput. PVE: `bps_wr_max_length=`.
+     */
+    bpsWriteMaxLength?: pulumi.Input<string | undefined>;
+    /**
+     * How the node caches it. PVE: `cache=`. PVE's default: `"none"`.
+     */
+    cache?: pulumi.Input<enums.VirtualMachineDiskCache | undefined>;
+    /**
+     * Treat writes of zeroes as holes. PVE: `detect_zeroes=`. PVE's default: `true`.
+     */
+    detectZeroes?: pulumi.Input<boolean | undefined>;
+    /**
+     * Give blocks that the guest trims back to the storage. PVE: `discard=`. PVE's default: `false`.
+     */
+    discard?: pulumi.Input<boolean | undefined>;
+    /**
+     * Its image format; another one converts it. The storage decides if omitted. PVE: `format=`.
+     */
+    format?: pulumi.Input<enums.VirtualMachineDiskFormat | undefined>;
+    /**
+     * A disk image or another volume to fill it from. Matters at create only.
+     */
+    importFrom?: pulumi.Input<string | undefined>;
+    /**
+     * Give it an I/O thread of its own. On scsi and virtio. PVE: `iothread=`. PVE's default: `false`.
+     */
+    ioThread?: pulumi.Input<boolean | undefined>;
+    /**
+     * Limit for reads and writes, in operations a second. PVE: `iops=`.
+     */
+    iops?: pulumi.Input<number | undefined>;
+    /**
+     * Burst limit for reads and writes, in operations a second. PVE: `iops_max=`.
+     */
+    iopsMax?: pulumi.Input<number | undefined>;
+    /**
+     * How long reads and writes may burst in operations. PVE: `iops_max_length=`.
+     */
+    iopsMaxLength?: pulumi.Input<string | undefined>;
+    /**
+     * Limit for reads, in operations a second. PVE: `iops_rd=`.
+     */
+    iopsRead?: pulumi.Input<number | undefined>;
+    /**
+     * Burst limit for reads, in operations a second. PVE: `iops_rd_max=`.
+     */
+    iopsReadMax?: pulumi.Input<number | undefined>;
+    /**
+     * How long reads may burst in operations. PVE: `iops_rd_max_length=`.
+     */
+    iopsReadMaxLength?: pulumi.Input<string | undefined>;
+    /**
+     * Limit for writes, in operations a second. PVE: `iops_wr=`.
+     */
+    iopsWrite?: pulumi.Input<number | undefined>;
+    /**
+     * Burst limit for writes, in operations a second. PVE: `iops_wr_max=`.
+     */
+    iopsWriteMax?: pulumi.Input<number | undefined>;
+    /**
+     * How long writes may burst in operations. PVE: `iops_wr_max_length=`.
+     */
+    iopsWriteMaxLength?: pulumi.Input<string | undefined>;
+    /**
+     * Limit for reads and writes, in MiB a second. PVE: `mbps=`.
+     */
+    mbps?: pulumi.Input<number | undefined>;
+    /**
+     * Burst limit for reads and writes, in MiB a second. PVE: `mbps_max=`.
+     */
+    mbpsMax?: pulumi.Input<number | undefined>;
+    /**
+     * Limit for reads, in MiB a second. PVE: `mbps_rd=`.
+     */
+    mbpsRead?: pulumi.Input<number | undefined>;
+    /**
+     * Burst limit for reads, in MiB a second. PVE: `mbps_rd_max=`.
+     */
+    mbpsReadMax?: pulumi.Input<number | undefined>;
+    /**
+     * Limit for writes, in MiB a second. PVE: `mbps_wr=`.
+     */
+    mbpsWrite?: pulumi.Input<number | undefined>;
+    /**
+     * Burst limit for writes, in MiB a second. PVE: `mbps_wr_max=`.
+     */
+    mbpsWriteMax?: pulumi.Input<number | undefined>;
+    /**
+     * The model that it reports. On ide. PVE: `model=`.
+     */
+    model?: pulumi.Input<string | undefined>;
+    /**
+     * What happens when a read fails. PVE: `rerror=`.
+     */
+    onReadError?: pulumi.Input<enums.VirtualMachineDiskOnReadError | undefined>;
+    /**
+     * What happens when a write fails. PVE: `werror=`.
+     */
+    onWriteError?: pulumi.Input<enums.VirtualMachineDiskOnWriteError | undefined>;
+    /**
+     * The product that it reports. On scsi. PVE: `product=`.
+     */
+    product?: pulumi.Input<string | undefined>;
+    /**
+     * The number of queues. On scsi. PVE: `queues=`.
+     */
+    queues?: pulumi.Input<number | undefined>;
+    /**
+     * Refuse the guest's writes. On scsi and virtio. PVE: `ro=`. PVE's default: `false`.
+     */
+    readOnly?: pulumi.Input<boolean | undefined>;
+    /**
+     * Include it in replication. PVE: `replicate=`. PVE's default: `true`.
+     */
+    replicate?: pulumi.Input<boolean | undefined>;
+    /**
+     * Pass SCSI commands straight to a device of the node. On scsi. PVE: `scsiblock=`. PVE's default: `false`.
+     */
+    scsiBlock?: pulumi.Input<boolean | undefined>;
+    /**
+     * The serial number that it reports. PVE: `serial=`.
+     */
+    serial?: pulumi.Input<string | undefined>;
+    /**
+     * Vouch that a device of the node is the same on every node. PVE: `shared=`. PVE's default: `false`.
+     */
+    shared?: pulumi.Input<boolean | undefined>;
+    /**
+     * The least size that it has. A disk grows in place, and never shrinks. PVE: `size=`.
+     */
+    size?: pulumi.Input<string | undefined>;
+    /**
+     * Throw the guest's writes away when it stops. PVE: `snapshot=`. PVE's default: `false`.
+     */
+    snapshot?: pulumi.Input<boolean | undefined>;
+    /**
+     * Present it as a solid-state drive. Not on virtio. PVE: `ssd=`. PVE's default: `false`.
+     */
+    ssd?: pulumi.Input<boolean | undefined>;
+    /**
+     * The storage that holds it; another one moves it there. PVE: `storage=`.
+     */
+    storage?: pulumi.Input<string | undefined>;
+    /**
+     * The maker that it reports. On scsi. PVE: `vendor=`.
+     */
+    vendor?: pulumi.Input<string | undefined>;
+    /**
+     * An existing volume, or a device on the node, to attach instead of allocating one. PVE: `file=`.
+     */
+    volume?: pulumi.Input<string | undefined>;
+    /**
+     * The world wide name that it reports. Not on virtio. PVE: `wwn=`.
+     */
+    wwn?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineEfiDiskArgs {
+    /**
+     * Its image format; another one converts it. The storage decides if omitted. PVE: `format=`.
+     */
+    format?: pulumi.Input<enums.VirtualMachineEfiDiskFormat | undefined>;
+    /**
+     * A disk image or another volume to fill it from. Matters at create only.
+     */
+    importFrom?: pulumi.Input<string | undefined>;
+    /**
+     * Which of Microsoft's certificates are enrolled, such as `2023k`. PVE: `ms-cert=`. Needs PVE 9.0.
+     */
+    microsoftCertificate?: pulumi.Input<string | undefined>;
+    /**
+     * Start with the usual secure boot keys enrolled. Fixed once it exists. PVE: `pre-enrolled-keys=`. PVE's default: `false`.
+     */
+    preEnrolledKeys?: pulumi.Input<boolean | undefined>;
+    /**
+     * The storage that holds it; another one moves it there. PVE: `storage=`.
+     */
+    storage?: pulumi.Input<string | undefined>;
+    /**
+     * The layout; secure boot needs `4m`, which a new one gets. Fixed once it exists. PVE: `efitype=`. PVE's default: `"2m"`.
+     */
+    type?: pulumi.Input<enums.VirtualMachineEfiDiskType | undefined>;
+    /**
+     * An existing volume, or a device on the node, to attach instead of allocating one. PVE: `file=`.
+     */
+    volume?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineIntelTdxArgs {
+    /**
+     * Offer the guest remote attestation. PVE: `attestation=`.
+     */
+    attestation?: pulumi.Input<boolean | undefined>;
+    /**
+     * The generation. PVE: `type=`.
+     */
+    type?: pulumi.Input<enums.VirtualMachineIntelTdxType | undefined>;
+    /**
+     * The address of the quote service. PVE: `vsock-cid=`. PVE's default: `2`.
+     */
+    vsockCid?: pulumi.Input<number | undefined>;
+    /**
+     * Its port. PVE: `vsock-port=`. PVE's default: `4050`.
+     */
+    vsockPort?: pulumi.Input<number | undefined>;
+}
+
+export interface VirtualMachineMachineArgs {
+    /**
+     * That IOMMU's address width in bits. PVE: `machine: aw-bits=`. Needs PVE 9.0.
+     */
+    addressWidth?: pulumi.Input<number | undefined>;
+    /**
+     * Offer the guest suspend to memory. PVE: `machine: enable-s3=`.
+     */
+    enableS3?: pulumi.Input<boolean | undefined>;
+    /**
+     * Offer the guest suspend to disk. PVE: `machine: enable-s4=`.
+     */
+    enableS4?: pulumi.Input<boolean | undefined>;
+    /**
+     * `pc` or `q35`, or one version of either. PVE: `machine: type=`. PVE's default: `"pc"`.
+     */
+    type?: pulumi.Input<string | undefined>;
+    /**
+     * Give the guest an IOMMU of this kind. PVE: `machine: viommu=`.
+     */
+    viommu?: pulumi.Input<enums.VirtualMachineMachineViommu | undefined>;
+}
+
+export interface VirtualMachineMemoryArgs {
+    /**
+     * Let the node merge its pages with equal ones. PVE: `allow-ksm`. PVE's default: `true`. Needs PVE 9.1.
+     */
+    allowKsm?: pulumi.Input<boolean | undefined>;
+    /**
+     * The least that ballooning leaves it; `0M` removes the balloon device. PVE: `balloon`.
+     */
+    balloon?: pulumi.Input<string | undefined>;
+    /**
+     * Back it with huge pages of this size. PVE: `hugepages`. Only a password login as root@pam may set it.
+     */
+    hugepages?: pulumi.Input<enums.VirtualMachineMemoryHugepages | undefined>;
+    /**
+     * Keep the huge pages reserved while it is stopped. PVE: `keephugepages`. PVE's default: `false`. Only a password login as root@pam may set it.
+     */
+    keepHugepages?: pulumi.Input<boolean | undefined>;
+    /**
+     * Its weight when spare memory is handed out. PVE: `shares`. PVE's default: `1000`.
+     */
+    shares?: pulumi.Input<number | undefined>;
+    /**
+     * How much it has. A VM made from nothing gets 2G. PVE: `memory: current=`. PVE's default: `"512M"`.
+     */
+    size?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineMigrationArgs {
+    /**
+     * Where local disks go on the new node, unless they declare a storage.
+     */
+    storage?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineNicArgs {
+    /**
+     * The bridge or SDN vnet that it is plugged into. PVE: `bridge=`.
+     */
+    bridge?: pulumi.Input<string | undefined>;
+    /**
+     * Pass its traffic through the guest's firewall rules. PVE: `firewall=`. PVE's default: `false`.
+     */
+    firewall?: pulumi.Input<boolean | undefined>;
+    /**
+     * Pull its cable. PVE: `link_down=`. PVE's default: `false`.
+     */
+    linkDown?: pulumi.Input<boolean | undefined>;
+    /**
+     * Generated if omitted. PVE: `macaddr=`.
+     */
+    macAddress?: pulumi.Input<string | undefined>;
+    /**
+     * The card's model. A new card gets `virtio`. PVE: `model=`.
+     */
+    model?: pulumi.Input<string | undefined>;
+    /**
+     * The MTU of a virtio card; 1 takes the bridge's. PVE: `mtu=`.
+     */
+    mtu?: pulumi.Input<number | undefined>;
+    /**
+     * The number of packet queues. PVE: `queues=`.
+     */
+    queues?: pulumi.Input<number | undefined>;
+    /**
+     * The limit in megabytes a second. PVE: `rate=`.
+     */
+    rate?: pulumi.Input<number | undefined>;
+    /**
+     * The VLANs that the guest may tag itself. PVE: `trunks=`.
+     */
+    trunks?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The VLAN that its traffic is tagged with. PVE: `tag=`.
+     */
+    vlan?: pulumi.Input<number | undefined>;
+}
+
+export interface VirtualMachineNumaNodeArgs {
+    /**
+     * The guest's CPUs in it. PVE: `cpus=`.
+     */
+    cpus?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The node's NUMA nodes that back it. PVE: `hostnodes=`.
+     */
+    hostNodes?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Its share of the memory. PVE: `memory=`.
+     */
+    memory?: pulumi.Input<string | undefined>;
+    /**
+     * How strictly it keeps to them. PVE: `policy=`.
+     */
+    policy?: pulumi.Input<enums.VirtualMachineNumaNodePolicy | undefined>;
+}
+
+export interface VirtualMachinePciDeviceArgs {
+    /**
+     * The device id that the guest sees. PVE: `device-id=`.
+     */
+    deviceId?: pulumi.Input<string | undefined>;
+    /**
+     * Whether the node binds it to vfio-pci or keeps its driver. PVE: `driver=`. PVE's default: `"vfio"`. Needs PVE 9.1.
+     */
+    driver?: pulumi.Input<enums.VirtualMachinePciDeviceDriver | undefined>;
+    /**
+     * Its addresses on the node; one without a function passes them all. PVE: `host=`.
+     */
+    host?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Pass Intel's integrated graphics in legacy mode. PVE: `legacy-igd=`. PVE's default: `false`.
+     */
+    legacyIgd?: pulumi.Input<boolean | undefined>;
+    /**
+     * The cluster's PCI mapping to take it from. PVE: `mapping=`.
+     */
+    mapping?: pulumi.Input<string | undefined>;
+    /**
+     * The type of mediated device to create on it. PVE: `mdev=`.
+     */
+    mediatedType?: pulumi.Input<string | undefined>;
+    /**
+     * Attach it as PCI Express. Needs the q35 machine. PVE: `pcie=`. PVE's default: `false`.
+     */
+    pcie?: pulumi.Input<boolean | undefined>;
+    /**
+     * Make it the guest's main display. PVE: `x-vga=`. PVE's default: `false`.
+     */
+    primaryGpu?: pulumi.Input<boolean | undefined>;
+    /**
+     * Show the guest its ROM. PVE: `rombar=`. PVE's default: `true`.
+     */
+    romBar?: pulumi.Input<boolean | undefined>;
+    /**
+     * A ROM to use instead, in /usr/share/kvm on the node. PVE: `romfile=`.
+     */
+    romFile?: pulumi.Input<string | undefined>;
+    /**
+     * The subsystem device id that the guest sees. PVE: `sub-device-id=`.
+     */
+    subDeviceId?: pulumi.Input<string | undefined>;
+    /**
+     * The subsystem vendor id that the guest sees. PVE: `sub-vendor-id=`.
+     */
+    subVendorId?: pulumi.Input<string | undefined>;
+    /**
+     * The vendor id that the guest sees. PVE: `vendor-id=`.
+     */
+    vendorId?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineRestoreArgs {
+    /**
+     * The backup's volume id.
+     */
+    archive: pulumi.Input<string>;
+    /**
+     * Where its disks go. Each returns to its former storage if omitted.
+     */
+    storage?: pulumi.Input<string | undefined>;
+    /**
+     * Give it new MAC addresses, for a copy that runs beside the original. Default: `false`.
+     */
+    unique?: pulumi.Input<boolean | undefined>;
+}
+
+export interface VirtualMachineRngArgs {
+    /**
+     * The most bytes in each period; 0 is no limit. PVE: `max_bytes=`. PVE's default: `1024`.
+     */
+    maxBytes?: pulumi.Input<number | undefined>;
+    /**
+     * The length of that period. PVE: `period=`. PVE's default: `"1s"`.
+     */
+    period?: pulumi.Input<string | undefined>;
+    /**
+     * Where it comes from. A new one gets `/dev/urandom`. PVE: `source=`.
+     */
+    source?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineSharedDirectoryArgs {
+    /**
+     * What the guest may cache. PVE: `cache=`. PVE's default: `"auto"`.
+     */
+    cache?: pulumi.Input<enums.VirtualMachineSharedDirectoryCache | undefined>;
+    /**
+     * Honour the guest's O_DIRECT. PVE: `direct-io=`. PVE's default: `false`.
+     */
+    directIo?: pulumi.Input<boolean | undefined>;
+    /**
+     * Pass POSIX ACLs through. PVE: `expose-acl=`. PVE's default: `false`.
+     */
+    exposeAcl?: pulumi.Input<boolean | undefined>;
+    /**
+     * Pass extended attributes through. PVE: `expose-xattr=`. PVE's default: `false`.
+     */
+    exposeXattr?: pulumi.Input<boolean | undefined>;
+    /**
+     * The cluster's directory mapping, which is also the mount tag. PVE: `dirid=`.
+     */
+    mapping?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineSharedMemoryArgs {
+    /**
+     * Its name on the node; the VMID if omitted. PVE: `name=`.
+     */
+    name?: pulumi.Input<string | undefined>;
+    /**
+     * How much. PVE: `size=`.
+     */
+    size?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineSmbiosArgs {
+    /**
+     * Its product family. PVE: `smbios1: family=`.
+     */
+    family?: pulumi.Input<string | undefined>;
+    /**
+     * Its maker. PVE: `smbios1: manufacturer=`.
+     */
+    manufacturer?: pulumi.Input<string | undefined>;
+    /**
+     * Its product name. PVE: `smbios1: product=`.
+     */
+    product?: pulumi.Input<string | undefined>;
+    /**
+     * Its serial number. PVE: `smbios1: serial=`.
+     */
+    serial?: pulumi.Input<string | undefined>;
+    /**
+     * Its stock-keeping unit. PVE: `smbios1: sku=`.
+     */
+    sku?: pulumi.Input<string | undefined>;
+    /**
+     * The machine's UUID. Generated if omitted. PVE: `smbios1: uuid=`.
+     */
+    uuid?: pulumi.Input<string | undefined>;
+    /**
+     * Its version. PVE: `smbios1: version=`.
+     */
+    version?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineSpiceArgs {
+    /**
+     * Let the client share a folder. PVE: `spice_enhancements: foldersharing=`. PVE's default: `false`.
+     */
+    folderSharing?: pulumi.Input<boolean | undefined>;
+    /**
+     * Which moving pictures are compressed as video. PVE: `spice_enhancements: videostreaming=`. PVE's default: `"off"`.
+     */
+    videoStreaming?: pulumi.Input<enums.VirtualMachineSpiceVideoStreaming | undefined>;
+}
+
+export interface VirtualMachineStartupArgs {
+    /**
+     * How long it may take to shut down. PVE: `startup: down=`.
+     */
+    downDelay?: pulumi.Input<string | undefined>;
+    /**
+     * Lower numbers start first and stop last. PVE: `startup: order=`.
+     */
+    order?: pulumi.Input<number | undefined>;
+    /**
+     * The pause before the next guest starts. PVE: `startup: up=`.
+     */
+    upDelay?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineTpmArgs {
+    /**
+     * Its image format; another one converts it. The storage decides if omitted. PVE: `format=`.
+     */
+    format?: pulumi.Input<enums.VirtualMachineTpmFormat | undefined>;
+    /**
+     * A disk image or another volume to fill it from. Matters at create only.
+     */
+    importFrom?: pulumi.Input<string | undefined>;
+    /**
+     * The storage that holds it; another one moves it there. PVE: `storage=`.
+     */
+    storage?: pulumi.Input<string | undefined>;
+    /**
+     * The interface; a new one gets `v2.0`. Fixed once it exists. PVE: `version=`. PVE's default: `"v1.2"`.
+     */
+    version?: pulumi.Input<enums.VirtualMachineTpmVersion | undefined>;
+    /**
+     * An existing volume, or a device on the node, to attach instead of allocating one. PVE: `file=`.
+     */
+    volume?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineUsbDeviceArgs {
+    /**
+     * The device by vendor and product, the node's port, or `spice` for one of the console's client. PVE: `host=`.
+     */
+    host?: pulumi.Input<string | undefined>;
+    /**
+     * The cluster's USB mapping to take it from. PVE: `mapping=`.
+     */
+    mapping?: pulumi.Input<string | undefined>;
+    /**
+     * Plug it into a USB 3 controller. PVE: `usb3=`. PVE's default: `false`.
+     */
+    usb3?: pulumi.Input<boolean | undefined>;
+}
+
+export interface VirtualMachineVgaArgs {
+    /**
+     * Share the clipboard over VNC. PVE: `vga: clipboard=`.
+     */
+    clipboard?: pulumi.Input<enums.VirtualMachineVgaClipboard | undefined>;
+    /**
+     * The card's memory. PVE: `vga: memory=`.
+     */
+    memory?: pulumi.Input<string | undefined>;
+    /**
+     * The card, such as `std`, `qxl` or `virtio`; `serial0` for a serial console; or `none`. PVE: `vga: type=`. PVE's default: `"std"`.
+     */
+    type?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineWaitForArgs {
+    /**
+     * Wait until the agent answers.
+     */
+    agent?: pulumi.Input<boolean | undefined>;
+    /**
+     * Wait for an address in this network, and prefer it in the outputs.
+     */
+    cidr?: pulumi.Input<string | undefined>;
+    /**
+     * Wait until cloud-init has finished, and fail if it has failed.
+     */
+    cloudInit?: pulumi.Input<boolean | undefined>;
+    /**
+     * A program and its arguments, run in the guest without a shell until it exits with 0.
+     */
+    command?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Wait for an IPv4 address.
+     */
+    ipv4?: pulumi.Input<boolean | undefined>;
+    /**
+     * Wait for an IPv6 address that is not link-local.
+     */
+    ipv6?: pulumi.Input<boolean | undefined>;
+    /**
+     * How long to wait for all of it. Default: `"5m"`.
+     */
+    timeout?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineWatchdogArgs {
+    /**
+     * What it does. PVE: `action=`.
+     */
+    action?: pulumi.Input<enums.VirtualMachineWatchdogAction | undefined>;
+    /**
+     * The model. PVE: `model=`. PVE's default: `"i6300esb"`.
+     */
+    model?: pulumi.Input<enums.VirtualMachineWatchdogModel | undefined>;
+}
+
 export namespace access {
     export interface ActiveDirectoryRealmSecondFactorArgs {
         /**
@@ -200,6 +1444,1085 @@ export namespace access {
          * What to sync. PVE: `sync-defaults-options: scope=`.
          */
         scope?: pulumi.Input<enums.access.LdapRealmSyncDefaultsScope | undefined>;
+    }
+
+}
+
+export namespace cluster {
+    export interface BackupJobFleecingArgs {
+        /**
+         * Use the buffer. PVE: `fleecing: enabled=`.
+         */
+        enabled?: pulumi.Input<boolean | undefined>;
+        /**
+         * A fast local storage for it. PVE: `fleecing: storage=`.
+         */
+        storage?: pulumi.Input<string | undefined>;
+    }
+
+    export interface BackupJobPerformanceArgs {
+        /**
+         * How many I/O workers a VM's backup uses. PVE: `performance: max-workers=`.
+         */
+        maxWorkers?: pulumi.Input<number | undefined>;
+        /**
+         * How many files of a container are held in memory at once. PVE: `performance: pbs-entries-max=`.
+         */
+        pbsEntriesMax?: pulumi.Input<number | undefined>;
+    }
+
+    export interface BackupJobRetentionArgs {
+        /**
+         * Never prune. It excludes the other rules. PVE: `prune-backups: keep-all=`. PVE's default: `false`.
+         */
+        keepAll?: pulumi.Input<boolean | undefined>;
+        /**
+         * For how many days one backup each stays. PVE: `prune-backups: keep-daily=`. PVE's default: `0`.
+         */
+        keepDaily?: pulumi.Input<number | undefined>;
+        /**
+         * For how many hours one backup each stays. PVE: `prune-backups: keep-hourly=`. PVE's default: `0`.
+         */
+        keepHourly?: pulumi.Input<number | undefined>;
+        /**
+         * How many of the newest backups stay. PVE: `prune-backups: keep-last=`. PVE's default: `0`.
+         */
+        keepLast?: pulumi.Input<number | undefined>;
+        /**
+         * For how many months one backup each stays. PVE: `prune-backups: keep-monthly=`. PVE's default: `0`.
+         */
+        keepMonthly?: pulumi.Input<number | undefined>;
+        /**
+         * For how many weeks one backup each stays. PVE: `prune-backups: keep-weekly=`. PVE's default: `0`.
+         */
+        keepWeekly?: pulumi.Input<number | undefined>;
+        /**
+         * For how many years one backup each stays. PVE: `prune-backups: keep-yearly=`. PVE's default: `0`.
+         */
+        keepYearly?: pulumi.Input<number | undefined>;
+    }
+
+    export interface CephPoolErasureCodingArgs {
+        /**
+         * Use only these devices, such as `ssd`. Matters at create only.
+         */
+        deviceClass?: pulumi.Input<string | undefined>;
+        /**
+         * What no two chunks share; `host` unless given. Matters at create only.
+         */
+        failureDomain?: pulumi.Input<string | undefined>;
+        /**
+         * The number of data chunks. Matters at create only.
+         */
+        k?: pulumi.Input<number | undefined>;
+        /**
+         * The number of coding chunks: how many may be lost. Matters at create only.
+         */
+        m?: pulumi.Input<number | undefined>;
+        /**
+         * An existing profile to use instead of a new one. Matters at create only.
+         */
+        profile?: pulumi.Input<string | undefined>;
+    }
+
+    export interface DirectoryMappingDirectoryArgs {
+        /**
+         * The node that has it. PVE: `node`.
+         */
+        node: pulumi.Input<string>;
+        /**
+         * The folder. PVE: `path`.
+         */
+        path: pulumi.Input<string>;
+    }
+
+    export interface MetricsServerGraphiteArgs {
+        /**
+         * The prefix of each metric's name. PVE: `path`.
+         */
+        path?: pulumi.Input<string | undefined>;
+        /**
+         * How metrics are sent. PVE: `proto`. PVE's default: `"udp"`.
+         */
+        protocol?: pulumi.Input<enums.cluster.MetricsServerGraphiteProtocol | undefined>;
+    }
+
+    export interface MetricsServerInfluxDbArgs {
+        /**
+         * What a reverse proxy puts before `/api/v2`. PVE: `api-path-prefix`.
+         */
+        apiPathPrefix?: pulumi.Input<string | undefined>;
+        /**
+         * The bucket or database, over HTTP. PVE: `bucket`.
+         */
+        bucket?: pulumi.Input<string | undefined>;
+        /**
+         * The largest request. PVE: `max-body-size`.
+         */
+        maxBodySize?: pulumi.Input<string | undefined>;
+        /**
+         * The organization, over HTTP. PVE: `organization`.
+         */
+        organization?: pulumi.Input<string | undefined>;
+        /**
+         * How metrics are sent. PVE: `influxdbproto`. PVE's default: `"udp"`.
+         */
+        protocol?: pulumi.Input<enums.cluster.MetricsServerInfluxDbProtocol | undefined>;
+        /**
+         * The access token, over HTTP. PVE: `token`.
+         */
+        token?: pulumi.Input<string | undefined>;
+        /**
+         * Check the server's certificate. PVE: `verify-certificate`. PVE's default: `true`.
+         */
+        verifyCertificate?: pulumi.Input<boolean | undefined>;
+    }
+
+    export interface MetricsServerOpenTelemetryArgs {
+        /**
+         * How requests are compressed. PVE: `otel-compression`. PVE's default: `"gzip"`.
+         */
+        compression?: pulumi.Input<enums.cluster.MetricsServerOpenTelemetryCompression | undefined>;
+        /**
+         * HTTP headers, by name. Keys: the name of an HTTP header.
+         */
+        headers?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+        /**
+         * The largest request. PVE: `otel-max-body-size`.
+         */
+        maxBodySize?: pulumi.Input<string | undefined>;
+        /**
+         * The collector's path. PVE: `otel-path`. PVE's default: `"/v1/metrics"`.
+         */
+        path?: pulumi.Input<string | undefined>;
+        /**
+         * How metrics are sent. PVE: `otel-protocol`. PVE's default: `"https"`.
+         */
+        protocol?: pulumi.Input<enums.cluster.MetricsServerOpenTelemetryProtocol | undefined>;
+        /**
+         * Attributes that go with every metric. Keys: a name without spaces.
+         */
+        resourceAttributes?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+        /**
+         * How long to wait, up to 10 seconds. PVE: `otel-timeout`. PVE's default: `"5s"`.
+         */
+        timeout?: pulumi.Input<string | undefined>;
+        /**
+         * Check the collector's certificate. PVE: `otel-verify-ssl`. PVE's default: `true`.
+         */
+        verifyCertificate?: pulumi.Input<boolean | undefined>;
+    }
+
+    export interface OptionsBandwidthLimitsArgs {
+        /**
+         * The limit for clones, per second. PVE: `bwlimit: clone=`.
+         */
+        clone?: pulumi.Input<string | undefined>;
+        /**
+         * The limit for whatever has none of its own, per second. PVE: `bwlimit: default=`.
+         */
+        default?: pulumi.Input<string | undefined>;
+        /**
+         * The limit for migrations, per second. PVE: `bwlimit: migration=`.
+         */
+        migration?: pulumi.Input<string | undefined>;
+        /**
+         * The limit for moving disks, per second. PVE: `bwlimit: move=`.
+         */
+        move?: pulumi.Input<string | undefined>;
+        /**
+         * The limit for restoring backups, per second. PVE: `bwlimit: restore=`.
+         */
+        restore?: pulumi.Input<string | undefined>;
+    }
+
+    export interface OptionsHaArgs {
+        /**
+         * What becomes of HA guests when their node shuts down. PVE: `ha: shutdown_policy=`. PVE's default: `"conditional"`.
+         */
+        shutdownPolicy?: pulumi.Input<enums.cluster.OptionsHaShutdownPolicy | undefined>;
+    }
+
+    export interface OptionsLocationArgs {
+        /**
+         * In degrees. PVE: `location: latitude=`.
+         */
+        latitude?: pulumi.Input<number | undefined>;
+        /**
+         * In degrees. PVE: `location: longitude=`.
+         */
+        longitude?: pulumi.Input<number | undefined>;
+        /**
+         * The name of the place. PVE: `location: name=`.
+         */
+        name?: pulumi.Input<string | undefined>;
+    }
+
+    export interface OptionsMigrationArgs {
+        /**
+         * The network to use. PVE: `migration: network=`.
+         */
+        network?: pulumi.Input<string | undefined>;
+        /**
+         * Whether the data goes through SSH. PVE: `migration: type=`. PVE's default: `"secure"`.
+         */
+        type?: pulumi.Input<enums.cluster.OptionsMigrationType | undefined>;
+    }
+
+    export interface OptionsNextIdArgs {
+        /**
+         * The first id. PVE: `next-id: lower=`. PVE's default: `100`.
+         */
+        lower?: pulumi.Input<number | undefined>;
+        /**
+         * The first id beyond the range. PVE: `next-id: upper=`. PVE's default: `1000000`.
+         */
+        upper?: pulumi.Input<number | undefined>;
+    }
+
+    export interface OptionsNotifyArgs {
+        /**
+         * New packages; `auto` means with a subscription. PVE: `notify: package-updates=`. PVE's default: `"auto"`.
+         */
+        packageUpdates?: pulumi.Input<enums.cluster.OptionsNotifyPackageUpdates | undefined>;
+    }
+
+    export interface OptionsReplicationArgs {
+        /**
+         * The network to use. PVE: `replication: network=`.
+         */
+        network?: pulumi.Input<string | undefined>;
+        /**
+         * Whether the data goes through SSH. PVE: `replication: type=`. PVE's default: `"secure"`.
+         */
+        type?: pulumi.Input<enums.cluster.OptionsReplicationType | undefined>;
+    }
+
+    export interface OptionsSchedulerArgs {
+        /**
+         * Move running guests to even out load. PVE: `crs: ha-auto-rebalance=`. Needs PVE 9.2.
+         */
+        autoRebalance?: pulumi.Input<boolean | undefined>;
+        /**
+         * For how many HA rounds the imbalance must last. PVE: `crs: ha-auto-rebalance-hold-duration=`. Needs PVE 9.2.
+         */
+        autoRebalanceHoldRounds?: pulumi.Input<number | undefined>;
+        /**
+         * The least gain that is worth a move, in percent. PVE: `crs: ha-auto-rebalance-margin=`. Needs PVE 9.2.
+         */
+        autoRebalanceMargin?: pulumi.Input<number | undefined>;
+        /**
+         * How moves are scored. PVE: `crs: ha-auto-rebalance-method=`. Needs PVE 9.2.
+         */
+        autoRebalanceMethod?: pulumi.Input<enums.cluster.OptionsSchedulerAutoRebalanceMethod | undefined>;
+        /**
+         * The imbalance that calls for a move, in percent. PVE: `crs: ha-auto-rebalance-threshold=`. Needs PVE 9.2.
+         */
+        autoRebalanceThreshold?: pulumi.Input<number | undefined>;
+        /**
+         * What counts as load: `basic`, `static` or, from PVE 9.2, `dynamic`. PVE: `crs: ha=`. PVE's default: `"basic"`.
+         */
+        mode?: pulumi.Input<string | undefined>;
+        /**
+         * Pick the best node whenever a guest starts. PVE: `crs: ha-rebalance-on-start=`. PVE's default: `false`.
+         */
+        rebalanceOnStart?: pulumi.Input<boolean | undefined>;
+    }
+
+    export interface OptionsTagStyleArgs {
+        /**
+         * Keep the case of tags. PVE: `tag-style: case-sensitive=`. PVE's default: `false`.
+         */
+        caseSensitive?: pulumi.Input<boolean | undefined>;
+        /**
+         * Each item is `tag:background` or `tag:background:text`, in hexadecimal. PVE: `tag-style: color-map=`.
+         */
+        colorMap?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+        /**
+         * Keep tags as written, or sort them. PVE: `tag-style: ordering=`. PVE's default: `"alphabetical"`.
+         */
+        ordering?: pulumi.Input<enums.cluster.OptionsTagStyleOrdering | undefined>;
+        /**
+         * How the tree shows a tag. PVE: `tag-style: shape=`. PVE's default: `"circle"`.
+         */
+        shape?: pulumi.Input<enums.cluster.OptionsTagStyleShape | undefined>;
+    }
+
+    export interface OptionsU2fArgs {
+        /**
+         * The application's URL. PVE: `u2f: appid=`.
+         */
+        appId?: pulumi.Input<string | undefined>;
+        /**
+         * The origin, if it differs. PVE: `u2f: origin=`.
+         */
+        origin?: pulumi.Input<string | undefined>;
+    }
+
+    export interface OptionsUserTagAccessArgs {
+        /**
+         * None, those listed, also those in use, or any. PVE: `user-tag-access: user-allow=`. PVE's default: `"free"`.
+         */
+        allow?: pulumi.Input<enums.cluster.OptionsUserTagAccessAllow | undefined>;
+        /**
+         * The listed tags. PVE: `user-tag-access: user-allow-list=`.
+         */
+        allowList?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    }
+
+    export interface OptionsWebauthnArgs {
+        /**
+         * Accept subdomains of the origin. PVE: `webauthn: allow-subdomains=`. PVE's default: `true`.
+         */
+        allowSubdomains?: pulumi.Input<boolean | undefined>;
+        /**
+         * The site's domain. A change invalidates every registered key. PVE: `webauthn: id=`.
+         */
+        domain?: pulumi.Input<string | undefined>;
+        /**
+         * The URL of the web interface. PVE: `webauthn: origin=`.
+         */
+        origin?: pulumi.Input<string | undefined>;
+        /**
+         * The name that users see. PVE: `webauthn: rp=`.
+         */
+        relyingParty?: pulumi.Input<string | undefined>;
+    }
+
+    export interface PciMappingPciDeviceArgs {
+        /**
+         * Free text, without commas. PVE: `description`.
+         */
+        description?: pulumi.Input<string | undefined>;
+        /**
+         * The vendor and the device, as `10de:2684`. PVE: `id`.
+         */
+        deviceId: pulumi.Input<string>;
+        /**
+         * Its IOMMU group. A VM starts only if it matches. PVE: `iommugroup`.
+         */
+        iommuGroup?: pulumi.Input<number | undefined>;
+        /**
+         * The node that has it. PVE: `node`.
+         */
+        node: pulumi.Input<string>;
+        /**
+         * Its address, or those of the functions that go together. PVE: `path`.
+         */
+        paths: pulumi.Input<pulumi.Input<string>[]>;
+        /**
+         * The subsystem's vendor and device. A VM starts only if it matches. PVE: `subsystem-id`.
+         */
+        subsystemId?: pulumi.Input<string | undefined>;
+    }
+
+    export interface UsbMappingUsbDeviceArgs {
+        /**
+         * Free text, without commas. PVE: `description`.
+         */
+        description?: pulumi.Input<string | undefined>;
+        /**
+         * The vendor and the device, as `10de:2684`. PVE: `id`.
+         */
+        deviceId: pulumi.Input<string>;
+        /**
+         * The node that has it. PVE: `node`.
+         */
+        node: pulumi.Input<string>;
+        /**
+         * Its port, if the id alone does not settle it. PVE: `path`.
+         */
+        path?: pulumi.Input<string | undefined>;
+    }
+
+}
+
+export namespace firewall {
+    export interface IpSetIpSetEntryArgs {
+        /**
+         * An address, a network or an alias. PVE: `cidr`.
+         */
+        cidr: pulumi.Input<string>;
+        /**
+         * One line of text. PVE: `comment`.
+         */
+        comment?: pulumi.Input<string | undefined>;
+        /**
+         * Leaves this out of a larger network in the set. PVE: `nomatch`. PVE's default: `false`.
+         */
+        noMatch?: pulumi.Input<boolean | undefined>;
+    }
+
+    export interface OptionsConntrackArgs {
+        /**
+         * Lets packets through that fit no tracked connection. PVE: `nf_conntrack_allow_invalid`.
+         */
+        allowInvalid?: pulumi.Input<boolean | undefined>;
+        /**
+         * How long an idle TCP connection is remembered; at least 7875s. PVE: `nf_conntrack_tcp_timeout_established`.
+         */
+        establishedTimeout?: pulumi.Input<string | undefined>;
+        /**
+         * Protocols whose related connections are followed, such as `ftp`. PVE: `nf_conntrack_helpers`.
+         */
+        helpers?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+        /**
+         * Logs tracked connections. PVE: `log_nf_conntrack`.
+         */
+        log?: pulumi.Input<boolean | undefined>;
+        /**
+         * How many connections are tracked at most. PVE: `nf_conntrack_max`.
+         */
+        max?: pulumi.Input<number | undefined>;
+        /**
+         * How long a half-open TCP connection is remembered; 30s to 60s. PVE: `nf_conntrack_tcp_timeout_syn_recv`.
+         */
+        synReceivedTimeout?: pulumi.Input<string | undefined>;
+    }
+
+    export interface OptionsLogRateLimitArgs {
+        /**
+         * How many entries may come at once before the rate applies. PVE: `log_ratelimit: burst=`.
+         */
+        burst?: pulumi.Input<number | undefined>;
+        /**
+         * Whether the limit applies. PVE: `log_ratelimit: enable=`. PVE's default: `true`.
+         */
+        enabled?: pulumi.Input<boolean | undefined>;
+        /**
+         * How many entries in a second, minute, hour or day. PVE: `log_ratelimit: rate=`.
+         */
+        rate?: pulumi.Input<string | undefined>;
+    }
+
+    export interface OptionsSynFloodProtectionArgs {
+        /**
+         * How many may come at once. PVE: `protection_synflood_burst`.
+         */
+        burst?: pulumi.Input<number | undefined>;
+        /**
+         * Whether the limit applies. PVE: `protection_synflood`.
+         */
+        enabled?: pulumi.Input<boolean | undefined>;
+        /**
+         * New connections a second. PVE: `protection_synflood_rate`.
+         */
+        rate?: pulumi.Input<number | undefined>;
+    }
+
+    export interface RuleSetRuleArgs {
+        /**
+         * What happens to a packet that matches. PVE: `action`.
+         */
+        action?: pulumi.Input<enums.firewall.RuleSetRuleAction | undefined>;
+        /**
+         * One line of text. PVE: `comment`.
+         */
+        comment?: pulumi.Input<string | undefined>;
+        /**
+         * Where packets go, written like `source`. PVE: `dest`.
+         */
+        destination?: pulumi.Input<string | undefined>;
+        /**
+         * Ports, ranges and service names: `80,8000:8080`. PVE: `dport`.
+         */
+        destinationPort?: pulumi.Input<string | undefined>;
+        /**
+         * The traffic that it applies to. Give this and `action`, or `securityGroup`. PVE: `type`.
+         */
+        direction?: pulumi.Input<enums.firewall.RuleSetRuleDirection | undefined>;
+        /**
+         * False keeps the rule in the list without effect. True unless given. PVE: `enable`.
+         */
+        enabled?: pulumi.Input<boolean | undefined>;
+        /**
+         * The ICMP message, such as `echo-request`. PVE: `icmp-type`.
+         */
+        icmpType?: pulumi.Input<string | undefined>;
+        /**
+         * Only on this interface: a guest's slot, such as `net0`, or a node's own interface. PVE: `iface`.
+         */
+        interface?: pulumi.Input<string | undefined>;
+        /**
+         * The level at which matches are logged. PVE: `log`. PVE's default: `"nolog"`.
+         */
+        log?: pulumi.Input<enums.firewall.RuleSetRuleLog | undefined>;
+        /**
+         * A service that PVE knows the protocol and ports of, such as `SSH` or `Ping`. PVE: `macro`.
+         */
+        macro?: pulumi.Input<string | undefined>;
+        /**
+         * The IP protocol, by name or number. Ports need one. PVE: `proto`.
+         */
+        protocol?: pulumi.Input<string | undefined>;
+        /**
+         * Applies the rules of this security group at this place.
+         */
+        securityGroup?: pulumi.Input<string | undefined>;
+        /**
+         * Where packets come from: addresses or networks parted by commas, a range, an alias, or `+` and an IP set. PVE: `source`.
+         */
+        source?: pulumi.Input<string | undefined>;
+        /**
+         * Source ports, written like `destinationPort`. PVE: `sport`.
+         */
+        sourcePort?: pulumi.Input<string | undefined>;
+    }
+
+    export interface SecurityGroupRuleArgs {
+        /**
+         * What happens to a packet that matches. PVE: `action`.
+         */
+        action?: pulumi.Input<enums.firewall.SecurityGroupRuleAction | undefined>;
+        /**
+         * One line of text. PVE: `comment`.
+         */
+        comment?: pulumi.Input<string | undefined>;
+        /**
+         * Where packets go, written like `source`. PVE: `dest`.
+         */
+        destination?: pulumi.Input<string | undefined>;
+        /**
+         * Ports, ranges and service names: `80,8000:8080`. PVE: `dport`.
+         */
+        destinationPort?: pulumi.Input<string | undefined>;
+        /**
+         * The traffic that it applies to. Give this and `action`, or `securityGroup`. PVE: `type`.
+         */
+        direction?: pulumi.Input<enums.firewall.SecurityGroupRuleDirection | undefined>;
+        /**
+         * False keeps the rule in the list without effect. True unless given. PVE: `enable`.
+         */
+        enabled?: pulumi.Input<boolean | undefined>;
+        /**
+         * The ICMP message, such as `echo-request`. PVE: `icmp-type`.
+         */
+        icmpType?: pulumi.Input<string | undefined>;
+        /**
+         * Only on this interface: a guest's slot, such as `net0`, or a node's own interface. PVE: `iface`.
+         */
+        interface?: pulumi.Input<string | undefined>;
+        /**
+         * The level at which matches are logged. PVE: `log`. PVE's default: `"nolog"`.
+         */
+        log?: pulumi.Input<enums.firewall.SecurityGroupRuleLog | undefined>;
+        /**
+         * A service that PVE knows the protocol and ports of, such as `SSH` or `Ping`. PVE: `macro`.
+         */
+        macro?: pulumi.Input<string | undefined>;
+        /**
+         * The IP protocol, by name or number. Ports need one. PVE: `proto`.
+         */
+        protocol?: pulumi.Input<string | undefined>;
+        /**
+         * Applies the rules of this security group at this place.
+         */
+        securityGroup?: pulumi.Input<string | undefined>;
+        /**
+         * Where packets come from: addresses or networks parted by commas, a range, an alias, or `+` and an IP set. PVE: `source`.
+         */
+        source?: pulumi.Input<string | undefined>;
+        /**
+         * Source ports, written like `destinationPort`. PVE: `sport`.
+         */
+        sourcePort?: pulumi.Input<string | undefined>;
+    }
+
+}
+
+export namespace ha {
+}
+
+export namespace network {
+}
+
+export namespace node {
+    export interface AcmeCertificateAcmeDomainArgs {
+        /**
+         * The domain to which its DNS challenge is delegated. PVE: `alias`.
+         */
+        alias?: pulumi.Input<string | undefined>;
+        /**
+         * The domain name. PVE: `domain`.
+         */
+        name: pulumi.Input<string>;
+        /**
+         * The `cluster.AcmePlugin` that proves it by DNS. Without one, port 80 of the node does. PVE: `plugin`. PVE's default: `"standalone"`.
+         */
+        plugin?: pulumi.Input<string | undefined>;
+    }
+
+    export interface OptionsLocationArgs {
+        /**
+         * Degrees north. PVE: `location: latitude=`.
+         */
+        latitude?: pulumi.Input<number | undefined>;
+        /**
+         * Degrees east. PVE: `location: longitude=`.
+         */
+        longitude?: pulumi.Input<number | undefined>;
+        /**
+         * The place's name. PVE: `location: name=`.
+         */
+        name?: pulumi.Input<string | undefined>;
+    }
+
+    export interface OptionsWakeOnLanArgs {
+        /**
+         * Where the packet is sent. PVE: `wakeonlan: broadcast-address=`.
+         */
+        broadcastAddress?: pulumi.Input<string | undefined>;
+        /**
+         * The interface on which the packet is sent. PVE: `wakeonlan: bind-interface=`.
+         */
+        interface?: pulumi.Input<string | undefined>;
+        /**
+         * The MAC of the card that listens. The other fields need it. PVE: `wakeonlan: mac=`.
+         */
+        macAddress?: pulumi.Input<string | undefined>;
+    }
+
+    export interface ZpoolDraidArgs {
+        /**
+         * Data disks in each redundancy group.
+         */
+        data: pulumi.Input<number>;
+        /**
+         * Distributed spares.
+         */
+        spares: pulumi.Input<number>;
+    }
+
+}
+
+export namespace notifications {
+}
+
+export namespace sdn {
+    export interface FabricNodeFabricInterfaceArgs {
+        /**
+         * How many missed greetings end a neighbourhood, under OpenFabric. PVE: `hello_multiplier`.
+         */
+        helloMultiplier?: pulumi.Input<number | undefined>;
+        /**
+         * Its own IPv4 address, if it is not to borrow the node's. PVE: `ip`.
+         */
+        ipv4?: pulumi.Input<string | undefined>;
+        /**
+         * Its own IPv6 address, under OpenFabric. PVE: `ip6`.
+         */
+        ipv6?: pulumi.Input<string | undefined>;
+        /**
+         * The interface. PVE: `name`.
+         */
+        name: pulumi.Input<string>;
+    }
+
+    export interface SubnetDhcpRangeArgs {
+        /**
+         * The last address. PVE: `end-address`.
+         */
+        end: pulumi.Input<string>;
+        /**
+         * The first address. PVE: `start-address`.
+         */
+        start: pulumi.Input<string>;
+    }
+
+}
+
+export namespace storage {
+    export interface BackupServerRetentionArgs {
+        /**
+         * Never prune. It excludes the other rules. PVE: `prune-backups: keep-all=`. PVE's default: `false`.
+         */
+        keepAll?: pulumi.Input<boolean | undefined>;
+        /**
+         * For how many days one backup each stays. PVE: `prune-backups: keep-daily=`. PVE's default: `0`.
+         */
+        keepDaily?: pulumi.Input<number | undefined>;
+        /**
+         * For how many hours one backup each stays. PVE: `prune-backups: keep-hourly=`. PVE's default: `0`.
+         */
+        keepHourly?: pulumi.Input<number | undefined>;
+        /**
+         * How many of the newest backups stay. PVE: `prune-backups: keep-last=`. PVE's default: `0`.
+         */
+        keepLast?: pulumi.Input<number | undefined>;
+        /**
+         * For how many months one backup each stays. PVE: `prune-backups: keep-monthly=`. PVE's default: `0`.
+         */
+        keepMonthly?: pulumi.Input<number | undefined>;
+        /**
+         * For how many weeks one backup each stays. PVE: `prune-backups: keep-weekly=`. PVE's default: `0`.
+         */
+        keepWeekly?: pulumi.Input<number | undefined>;
+        /**
+         * For how many years one backup each stays. PVE: `prune-backups: keep-yearly=`. PVE's default: `0`.
+         */
+        keepYearly?: pulumi.Input<number | undefined>;
+    }
+
+    export interface BtrfsRetentionArgs {
+        /**
+         * Never prune. It excludes the other rules. PVE: `prune-backups: keep-all=`. PVE's default: `false`.
+         */
+        keepAll?: pulumi.Input<boolean | undefined>;
+        /**
+         * For how many days one backup each stays. PVE: `prune-backups: keep-daily=`. PVE's default: `0`.
+         */
+        keepDaily?: pulumi.Input<number | undefined>;
+        /**
+         * For how many hours one backup each stays. PVE: `prune-backups: keep-hourly=`. PVE's default: `0`.
+         */
+        keepHourly?: pulumi.Input<number | undefined>;
+        /**
+         * How many of the newest backups stay. PVE: `prune-backups: keep-last=`. PVE's default: `0`.
+         */
+        keepLast?: pulumi.Input<number | undefined>;
+        /**
+         * For how many months one backup each stays. PVE: `prune-backups: keep-monthly=`. PVE's default: `0`.
+         */
+        keepMonthly?: pulumi.Input<number | undefined>;
+        /**
+         * For how many weeks one backup each stays. PVE: `prune-backups: keep-weekly=`. PVE's default: `0`.
+         */
+        keepWeekly?: pulumi.Input<number | undefined>;
+        /**
+         * For how many years one backup each stays. PVE: `prune-backups: keep-yearly=`. PVE's default: `0`.
+         */
+        keepYearly?: pulumi.Input<number | undefined>;
+    }
+
+    export interface CephFsBandwidthLimitsArgs {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: pulumi.Input<number | undefined>;
+    }
+
+    export interface CephFsRetentionArgs {
+        /**
+         * Never prune. It excludes the other rules. PVE: `prune-backups: keep-all=`. PVE's default: `false`.
+         */
+        keepAll?: pulumi.Input<boolean | undefined>;
+        /**
+         * For how many days one backup each stays. PVE: `prune-backups: keep-daily=`. PVE's default: `0`.
+         */
+        keepDaily?: pulumi.Input<number | undefined>;
+        /**
+         * For how many hours one backup each stays. PVE: `prune-backups: keep-hourly=`. PVE's default: `0`.
+         */
+        keepHourly?: pulumi.Input<number | undefined>;
+        /**
+         * How many of the newest backups stay. PVE: `prune-backups: keep-last=`. PVE's default: `0`.
+         */
+        keepLast?: pulumi.Input<number | undefined>;
+        /**
+         * For how many months one backup each stays. PVE: `prune-backups: keep-monthly=`. PVE's default: `0`.
+         */
+        keepMonthly?: pulumi.Input<number | undefined>;
+        /**
+         * For how many weeks one backup each stays. PVE: `prune-backups: keep-weekly=`. PVE's default: `0`.
+         */
+        keepWeekly?: pulumi.Input<number | undefined>;
+        /**
+         * For how many years one backup each stays. PVE: `prune-backups: keep-yearly=`. PVE's default: `0`.
+         */
+        keepYearly?: pulumi.Input<number | undefined>;
+    }
+
+    export interface CifsBandwidthLimitsArgs {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: pulumi.Input<number | undefined>;
+    }
+
+    export interface CifsRetentionArgs {
+        /**
+         * Never prune. It excludes the other rules. PVE: `prune-backups: keep-all=`. PVE's default: `false`.
+         */
+        keepAll?: pulumi.Input<boolean | undefined>;
+        /**
+         * For how many days one backup each stays. PVE: `prune-backups: keep-daily=`. PVE's default: `0`.
+         */
+        keepDaily?: pulumi.Input<number | undefined>;
+        /**
+         * For how many hours one backup each stays. PVE: `prune-backups: keep-hourly=`. PVE's default: `0`.
+         */
+        keepHourly?: pulumi.Input<number | undefined>;
+        /**
+         * How many of the newest backups stay. PVE: `prune-backups: keep-last=`. PVE's default: `0`.
+         */
+        keepLast?: pulumi.Input<number | undefined>;
+        /**
+         * For how many months one backup each stays. PVE: `prune-backups: keep-monthly=`. PVE's default: `0`.
+         */
+        keepMonthly?: pulumi.Input<number | undefined>;
+        /**
+         * For how many weeks one backup each stays. PVE: `prune-backups: keep-weekly=`. PVE's default: `0`.
+         */
+        keepWeekly?: pulumi.Input<number | undefined>;
+        /**
+         * For how many years one backup each stays. PVE: `prune-backups: keep-yearly=`. PVE's default: `0`.
+         */
+        keepYearly?: pulumi.Input<number | undefined>;
+    }
+
+    export interface DirectoryBandwidthLimitsArgs {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: pulumi.Input<number | undefined>;
+    }
+
+    export interface DirectoryRetentionArgs {
+        /**
+         * Never prune. It excludes the other rules. PVE: `prune-backups: keep-all=`. PVE's default: `false`.
+         */
+        keepAll?: pulumi.Input<boolean | undefined>;
+        /**
+         * For how many days one backup each stays. PVE: `prune-backups: keep-daily=`. PVE's default: `0`.
+         */
+        keepDaily?: pulumi.Input<number | undefined>;
+        /**
+         * For how many hours one backup each stays. PVE: `prune-backups: keep-hourly=`. PVE's default: `0`.
+         */
+        keepHourly?: pulumi.Input<number | undefined>;
+        /**
+         * How many of the newest backups stay. PVE: `prune-backups: keep-last=`. PVE's default: `0`.
+         */
+        keepLast?: pulumi.Input<number | undefined>;
+        /**
+         * For how many months one backup each stays. PVE: `prune-backups: keep-monthly=`. PVE's default: `0`.
+         */
+        keepMonthly?: pulumi.Input<number | undefined>;
+        /**
+         * For how many weeks one backup each stays. PVE: `prune-backups: keep-weekly=`. PVE's default: `0`.
+         */
+        keepWeekly?: pulumi.Input<number | undefined>;
+        /**
+         * For how many years one backup each stays. PVE: `prune-backups: keep-yearly=`. PVE's default: `0`.
+         */
+        keepYearly?: pulumi.Input<number | undefined>;
+    }
+
+    export interface IscsiBandwidthLimitsArgs {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: pulumi.Input<number | undefined>;
+    }
+
+    export interface LvmBandwidthLimitsArgs {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: pulumi.Input<number | undefined>;
+    }
+
+    export interface LvmThinBandwidthLimitsArgs {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: pulumi.Input<number | undefined>;
+    }
+
+    export interface NfsBandwidthLimitsArgs {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: pulumi.Input<number | undefined>;
+    }
+
+    export interface NfsRetentionArgs {
+        /**
+         * Never prune. It excludes the other rules. PVE: `prune-backups: keep-all=`. PVE's default: `false`.
+         */
+        keepAll?: pulumi.Input<boolean | undefined>;
+        /**
+         * For how many days one backup each stays. PVE: `prune-backups: keep-daily=`. PVE's default: `0`.
+         */
+        keepDaily?: pulumi.Input<number | undefined>;
+        /**
+         * For how many hours one backup each stays. PVE: `prune-backups: keep-hourly=`. PVE's default: `0`.
+         */
+        keepHourly?: pulumi.Input<number | undefined>;
+        /**
+         * How many of the newest backups stay. PVE: `prune-backups: keep-last=`. PVE's default: `0`.
+         */
+        keepLast?: pulumi.Input<number | undefined>;
+        /**
+         * For how many months one backup each stays. PVE: `prune-backups: keep-monthly=`. PVE's default: `0`.
+         */
+        keepMonthly?: pulumi.Input<number | undefined>;
+        /**
+         * For how many weeks one backup each stays. PVE: `prune-backups: keep-weekly=`. PVE's default: `0`.
+         */
+        keepWeekly?: pulumi.Input<number | undefined>;
+        /**
+         * For how many years one backup each stays. PVE: `prune-backups: keep-yearly=`. PVE's default: `0`.
+         */
+        keepYearly?: pulumi.Input<number | undefined>;
+    }
+
+    export interface RbdBandwidthLimitsArgs {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: pulumi.Input<number | undefined>;
+    }
+
+    export interface ZfsPoolBandwidthLimitsArgs {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: pulumi.Input<number | undefined>;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: pulumi.Input<number | undefined>;
     }
 
 }

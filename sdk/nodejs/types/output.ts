@@ -6,6 +6,573 @@ import * as inputs from "../types/input";
 import * as outputs from "../types/output";
 import * as enums from "../types/enums";
 
+export interface ContainerCloneInfo {
+    /**
+     * Share the template's disks instead of copying them. The template then cannot be deleted. Default: `false`.
+     */
+    linked: boolean;
+    /**
+     * Its name, which must fit one guest.
+     */
+    name?: string;
+    /**
+     * Its node, where several guests have that name.
+     */
+    node?: string;
+    /**
+     * Copy this snapshot of it.
+     */
+    snapshot?: string;
+    /**
+     * Where a full clone's disks go. Each stays on its source's storage if omitted.
+     */
+    storage?: string;
+    /**
+     * The id of the template or guest to copy. Give this or `name`.
+     */
+    vmId?: number;
+}
+
+export interface ContainerConsoleInfo {
+    /**
+     * Give it `/dev/console`. PVE: `console`. PVE's default: `true`.
+     */
+    enabled: boolean;
+    /**
+     * What PVE's console opens. PVE: `cmode`. PVE's default: `"tty"`.
+     */
+    mode: string;
+    /**
+     * How many terminals it has. PVE: `tty`. PVE's default: `2`.
+     */
+    ttys: number;
+}
+
+export interface ContainerCpuInfo {
+    /**
+     * How many cores it may use. All of them if omitted. PVE: `cores`.
+     */
+    cores?: number;
+    /**
+     * How many cores' worth of time it gets. 0 is no limit. PVE: `cpulimit`. PVE's default: `0`.
+     */
+    limit: number;
+    /**
+     * Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+     */
+    units: number;
+}
+
+export interface ContainerDeviceInfo {
+    /**
+     * Refuse writes to it. PVE: `deny-write=`. PVE's default: `false`.
+     */
+    denyWrite: boolean;
+    /**
+     * Its group in the container. PVE: `gid=`.
+     */
+    gid?: number;
+    /**
+     * Its permissions in the container. PVE: `mode=`.
+     */
+    mode?: string;
+    /**
+     * The device on the node. PVE: `path=`.
+     */
+    path: string;
+    /**
+     * Its owner in the container. PVE: `uid=`.
+     */
+    uid?: number;
+}
+
+export interface ContainerFeaturesInfo {
+    /**
+     * Mount `/sys` writable. PVE: `features: force_rw_sys=`. PVE's default: `false`. Only a password login as root@pam may set it.
+     */
+    forceWritableSys: boolean;
+    /**
+     * Mount FUSE file systems. PVE: `features: fuse=`. PVE's default: `false`. Only a password login as root@pam may set it.
+     */
+    fuse: boolean;
+    /**
+     * Use the kernel's keyrings, as Docker does. PVE: `features: keyctl=`. PVE's default: `false`. Only a password login as root@pam may set it.
+     */
+    keyctl: boolean;
+    /**
+     * Make device nodes. PVE: `features: mknod=`. PVE's default: `false`. Only a password login as root@pam may set it.
+     */
+    mknod: boolean;
+    /**
+     * The file system types that it may mount. PVE: `features: mount=`. Only a password login as root@pam may set it.
+     */
+    mount?: string[];
+    /**
+     * Run containers inside it; a recent systemd needs this too. On in a new unprivileged container. PVE: `features: nesting=`. PVE's default: `false`.
+     */
+    nesting: boolean;
+}
+
+export interface ContainerIdMapInfo {
+    /**
+     * The first id, as the container sees it. PVE: `container`.
+     */
+    containerId: number;
+    /**
+     * How many ids follow. PVE: `count`.
+     */
+    count: number;
+    /**
+     * The first id on the node. PVE: `host`.
+     */
+    hostId: number;
+    /**
+     * Whether it maps users or groups. PVE: `type`.
+     */
+    type: string;
+}
+
+export interface ContainerInfo {
+    /**
+     * Its CPU architecture. Detected if omitted. PVE: `arch`. PVE's default: `"amd64"`.
+     */
+    arch: string;
+    /**
+     * Its terminals.
+     */
+    console: outputs.ContainerConsoleInfo;
+    /**
+     * Its share of the node's CPUs.
+     */
+    cpu: outputs.ContainerCpuInfo;
+    /**
+     * Log more when it starts. PVE: `debug`. PVE's default: `false`.
+     */
+    debug: boolean;
+    /**
+     * Notes, in Markdown. PVE: `description`.
+     */
+    description?: string;
+    /**
+     * Device nodes of the host that appear in the container. Keys: dev0 to dev255.
+     */
+    devices: {[key: string]: outputs.ContainerDeviceInfo};
+    /**
+     * Its DNS servers. The node's if omitted. PVE: `nameserver`.
+     */
+    dnsServers?: string[];
+    /**
+     * The command that runs as its first process. PVE: `entrypoint`. PVE's default: `"/sbin/init"`. Needs PVE 9.1.
+     */
+    entrypoint: string;
+    /**
+     * That process's whole environment, as `NAME=value`. It replaces that of an OCI image. PVE: `env`. Needs PVE 9.1.
+     */
+    environment?: string[];
+    /**
+     * Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+     */
+    extraConfig: {[key: string]: string};
+    /**
+     * What the container may do. All but `nesting` on an unprivileged container need a password login as root@pam.
+     */
+    features: outputs.ContainerFeaturesInfo;
+    /**
+     * A script that PVE runs around each start and stop. PVE: `hookscript`. Only a password login as root@pam may set it.
+     */
+    hookScript?: string;
+    /**
+     * The whole map of user and group ids (`lxc.idmap`). Changing it needs the provider's `ssh`, and does not change the owners of existing files.
+     */
+    idMaps?: outputs.ContainerIdMapInfo[];
+    /**
+     * The network cards as the guest last reported them.
+     */
+    interfaces: outputs.ContainerInterfaceInfo[];
+    /**
+     * The first IPv4 address that the running guest reports, or else its static one.
+     */
+    ipv4Address?: string;
+    /**
+     * Likewise for IPv6. Never a link-local address.
+     */
+    ipv6Address?: string;
+    /**
+     * Its memory limits.
+     */
+    memory: outputs.ContainerMemoryInfo;
+    /**
+     * Further file systems: a new volume (`storage` and `size`), an existing `volume`, or a `hostPath`. Keys: mp0 to mp255.
+     */
+    mountPoints: {[key: string]: outputs.ContainerMountPointInfo};
+    /**
+     * The guest's name. A new guest gets its Pulumi name, made valid. PVE: `hostname`.
+     */
+    name: string;
+    /**
+     * Network cards. A running container takes changes at once. Keys: net0 to net31.
+     */
+    networks: {[key: string]: outputs.ContainerNicInfo};
+    /**
+     * The node to run on; another one migrates the guest. If omitted, one is chosen and the guest is followed wherever it moves.
+     */
+    node: string;
+    /**
+     * Start it when its node boots. PVE: `onboot`. PVE's default: `false`.
+     */
+    onBoot: boolean;
+    /**
+     * How PVE writes its network and host files. Detected if omitted. PVE: `ostype`.
+     */
+    osType?: string;
+    /**
+     * The fields whose new value waits for a restart.
+     */
+    pendingChanges: string[];
+    /**
+     * The pool that the guest belongs to.
+     */
+    pool?: string;
+    /**
+     * Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
+     */
+    protection: boolean;
+    /**
+     * The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
+     */
+    rootfs: outputs.ContainerRootfsInfo;
+    /**
+     * Its DNS search domains. The node's if omitted. PVE: `searchdomain`.
+     */
+    searchDomains?: string[];
+    /**
+     * Whether it runs. If omitted, a new guest is started and an existing one is left as it is.
+     */
+    started: boolean;
+    /**
+     * Its turn when the node boots and shuts down.
+     */
+    startup: outputs.ContainerStartupInfo;
+    /**
+     * Labels, compared as a set. PVE: `tags`.
+     */
+    tags: string[];
+    /**
+     * Make it a template. PVE cannot undo that, so `false` replaces a template. PVE: `template`. PVE's default: `false`.
+     */
+    template: boolean;
+    /**
+     * Its time zone, or `host` for the node's. PVE: `timezone`.
+     */
+    timezone?: string;
+    /**
+     * Whether its root is an ordinary user on the node. A new container is. Changing it replaces the container. PVE: `unprivileged`. PVE's default: `false`. Changing it replaces the resource.
+     */
+    unprivileged: boolean;
+    /**
+     * The volumes that the guest owns but has not attached.
+     */
+    unusedDisks: string[];
+    /**
+     * The guest's id, which is also the resource's. A free one is allocated if omitted. Changing it replaces the resource.
+     */
+    vmId: number;
+}
+
+export interface ContainerInterfaceInfo {
+    /**
+     * Its IPv4 addresses.
+     */
+    ipv4Addresses: string[];
+    /**
+     * Its IPv6 addresses.
+     */
+    ipv6Addresses: string[];
+    /**
+     * Its MAC address.
+     */
+    macAddress: string;
+    /**
+     * Its name inside the guest.
+     */
+    name: string;
+    /**
+     * The slot of its card in `networks`.
+     */
+    network?: string;
+}
+
+export interface ContainerMemoryInfo {
+    /**
+     * The most memory that it may use. PVE: `memory`. PVE's default: `"512M"`.
+     */
+    size: string;
+    /**
+     * The most swap that it may use. A new container gets 512M. PVE: `swap`. PVE's default: `"0M"`.
+     */
+    swap: string;
+}
+
+export interface ContainerMigrationInfo {
+    /**
+     * Where local disks go on the new node, unless they declare a storage.
+     */
+    storage?: string;
+}
+
+export interface ContainerMountPointInfo {
+    /**
+     * Turn POSIX ACLs on or off, instead of leaving that to the file system. PVE: `acl=`.
+     */
+    acl?: boolean;
+    /**
+     * Include it in backups. PVE leaves mount points out unless told to. PVE: `backup=`. PVE's default: `false`.
+     */
+    backup: boolean;
+    /**
+     * A folder or block device of the node to mount. Needs a password login as root@pam. PVE: `hostPath=`.
+     */
+    hostPath?: string;
+    /**
+     * Ids for this mount alone: `passthrough`, or `u:CONTAINER:DISK:COUNT` entries joined by `;`. PVE: `idmap=`. Needs PVE 9.2.
+     */
+    idMap?: string;
+    /**
+     * Give it the owner and mode of the folder that it is mounted on. PVE: `keepattrs=`. PVE's default: `false`. Needs PVE 9.1.
+     */
+    keepAttributes: boolean;
+    /**
+     * Options such as `discard`, `noatime` and `noexec`. PVE: `mountoptions=`.
+     */
+    mountOptions?: string[];
+    /**
+     * Where it appears in the container. PVE: `mp=`.
+     */
+    path: string;
+    /**
+     * Allow user quotas. Not for unprivileged containers or ZFS. PVE: `quota=`. PVE's default: `false`.
+     */
+    quota: boolean;
+    /**
+     * Mount it read-only. PVE: `ro=`. PVE's default: `false`.
+     */
+    readOnly: boolean;
+    /**
+     * Include it in replication jobs. PVE: `replicate=`. PVE's default: `true`.
+     */
+    replicate: boolean;
+    /**
+     * Promise that a host path is the same on every node, which allows migration. PVE: `shared=`. PVE's default: `false`.
+     */
+    shared: boolean;
+    /**
+     * Its least size. It grows in place, also while the container runs, and never shrinks. PVE: `size=`.
+     */
+    size?: string;
+    /**
+     * The storage that holds it. Another one moves it, while the container is shut down. PVE: `storage=`.
+     */
+    storage?: string;
+    /**
+     * An existing volume to mount. One that another id owns outlives the container. PVE: `volume=`.
+     */
+    volume?: string;
+}
+
+export interface ContainerNicInfo {
+    /**
+     * The bridge or vnet that it is plugged into. PVE: `bridge=`.
+     */
+    bridge?: string;
+    /**
+     * Apply the container's firewall rules to it. PVE: `firewall=`. PVE's default: `false`.
+     */
+    firewall: boolean;
+    /**
+     * The IPv4 gateway. PVE: `gw=`.
+     */
+    gateway4?: string;
+    /**
+     * The IPv6 gateway. PVE: `gw6=`.
+     */
+    gateway6?: string;
+    /**
+     * Let the node set its addresses, for an image that has no network tools. PVE: `host-managed=`. PVE's default: `false`. Needs PVE 9.1.
+     */
+    hostManaged: boolean;
+    /**
+     * An address with its prefix length, `dhcp` or `manual`. PVE: `ip=`.
+     */
+    ipv4?: string;
+    /**
+     * An address with its prefix length, `auto`, `dhcp` or `manual`. PVE: `ip6=`.
+     */
+    ipv6?: string;
+    /**
+     * Leave it unplugged. PVE: `link_down=`. PVE's default: `false`.
+     */
+    linkDown: boolean;
+    /**
+     * Generated if omitted. PVE: `hwaddr=`.
+     */
+    macAddress: string;
+    /**
+     * At most the bridge's, which it has if omitted. PVE: `mtu=`.
+     */
+    mtu?: number;
+    /**
+     * Its name inside the container. A new `net2` is called `eth2`. PVE: `name=`.
+     */
+    name: string;
+    /**
+     * A limit in megabytes a second. PVE: `rate=`.
+     */
+    rate?: number;
+    /**
+     * The VLANs that pass through tagged. PVE: `trunks=`.
+     */
+    trunks?: number[];
+    /**
+     * VLAN tag. PVE: `tag=`.
+     */
+    vlan?: number;
+}
+
+export interface ContainerRestoreInfo {
+    /**
+     * The backup's volume id.
+     */
+    archive?: string;
+    /**
+     * Where its volumes go. If omitted, `rootfs.storage` or the node's only storage for containers.
+     */
+    storage?: string;
+    /**
+     * Give it new MAC addresses, for a copy that runs beside the original. Default: `false`.
+     */
+    unique: boolean;
+}
+
+export interface ContainerRootfsInfo {
+    /**
+     * Turn POSIX ACLs on or off, instead of leaving that to the file system. PVE: `rootfs: acl=`.
+     */
+    acl?: boolean;
+    /**
+     * Ids for this mount alone: `passthrough`, or `u:CONTAINER:DISK:COUNT` entries joined by `;`. PVE: `rootfs: idmap=`. Needs PVE 9.2.
+     */
+    idMap?: string;
+    /**
+     * Options such as `discard`, `noatime` and `noexec`. PVE: `rootfs: mountoptions=`.
+     */
+    mountOptions?: string[];
+    /**
+     * Allow user quotas. Not for unprivileged containers or ZFS. PVE: `rootfs: quota=`. PVE's default: `false`.
+     */
+    quota: boolean;
+    /**
+     * Mount it read-only. PVE: `rootfs: ro=`. PVE's default: `false`.
+     */
+    readOnly: boolean;
+    /**
+     * Include it in replication jobs. PVE: `rootfs: replicate=`. PVE's default: `true`.
+     */
+    replicate: boolean;
+    /**
+     * Promise that a host path is the same on every node, which allows migration. PVE: `rootfs: shared=`. PVE's default: `false`.
+     */
+    shared: boolean;
+    /**
+     * Its least size. It grows in place, also while the container runs, and never shrinks. PVE: `rootfs: size=`.
+     */
+    size?: string;
+    /**
+     * The storage that holds it. Another one moves it, while the container is shut down. PVE: `rootfs: storage=`.
+     */
+    storage?: string;
+    /**
+     * Its volume, which PVE chooses. PVE: `rootfs: volume=`.
+     */
+    volume?: string;
+}
+
+export interface ContainerStartupInfo {
+    /**
+     * How long it may take to shut down. PVE: `startup: down=`.
+     */
+    downDelay?: string;
+    /**
+     * Lower numbers start first and stop last. PVE: `startup: order=`.
+     */
+    order?: number;
+    /**
+     * The pause before the next guest starts. PVE: `startup: up=`.
+     */
+    upDelay?: string;
+}
+
+export interface ContainerWaitForInfo {
+    /**
+     * Wait for an address in this network, and prefer it in the outputs.
+     */
+    cidr?: string;
+    /**
+     * Wait for an IPv4 address.
+     */
+    ipv4?: boolean;
+    /**
+     * Wait for an IPv6 address that is not link-local.
+     */
+    ipv6?: boolean;
+    /**
+     * How long to wait for all of it. Default: `"5m"`.
+     */
+    timeout: string;
+}
+
+export interface GetFilesStoredFileInfo {
+    /**
+     * Its type of content.
+     */
+    content: string;
+    /**
+     * When it was made, in ISO 8601.
+     */
+    createdAt?: string;
+    /**
+     * Its format, such as `qcow2` or `tzst`.
+     */
+    format: string;
+    /**
+     * Its name, without storage and folder.
+     */
+    name: string;
+    /**
+     * The node that listed it.
+     */
+    node: string;
+    /**
+     * A backup's notes.
+     */
+    notes?: string;
+    /**
+     * Its size.
+     */
+    size: string;
+    /**
+     * Its storage.
+     */
+    storage: string;
+    /**
+     * The guest that a backup or a volume belongs to.
+     */
+    vmId?: number;
+    /**
+     * The id by which guests refer to it.
+     */
+    volumeId: string;
+}
+
 export interface GetNodesNodeInfo {
     /**
      * Its logical CPUs.
@@ -27,6 +594,80 @@ export interface GetNodesNodeInfo {
      * Whether the cluster can reach it.
      */
     online: boolean;
+}
+
+export interface GetPciDevicesPciDeviceInfo {
+    /**
+     * Where it sits: `0000:01:00.0`.
+     */
+    address: string;
+    /**
+     * Its class, as six hex digits.
+     */
+    classCode: string;
+    /**
+     * The ids of its vendor and model: `8086:1521`.
+     */
+    deviceId: string;
+    /**
+     * Its model.
+     */
+    deviceName?: string;
+    /**
+     * Its IOMMU group, unless the IOMMU is off.
+     */
+    iommuGroup?: number;
+    /**
+     * Whether it can be split into mediated devices.
+     */
+    mediated: boolean;
+    /**
+     * The ids of the card's maker and model.
+     */
+    subsystemId?: string;
+    /**
+     * Its vendor.
+     */
+    vendorName?: string;
+}
+
+export interface GetStoragesNodeStorageInfo {
+    /**
+     * Whether the node can reach it now.
+     */
+    active: boolean;
+    /**
+     * The size that is free.
+     */
+    available: string;
+    /**
+     * What it may hold.
+     */
+    content: string[];
+    /**
+     * The storage's id.
+     */
+    name: string;
+    /**
+     * The node that these figures are from.
+     */
+    node: string;
+    /**
+     * Whether every node sees the same data.
+     */
+    shared: boolean;
+    /**
+     * Its whole size.
+     */
+    size: string;
+    /**
+     * PVE's name for its type, such as `lvmthin`.
+     */
+    type: string;
+    /**
+     * The size in use.
+     */
+    used: string;
 }
 
 export interface PoolInfo {
@@ -103,6 +744,1200 @@ export interface ProviderVmIdRange {
      * The lowest id.
      */
     min?: number;
+}
+
+export interface SnapshotInfo {
+    /**
+     * Free text. PVE: `description`.
+     */
+    description?: string;
+    /**
+     * Also save the memory of a running VM. PVE: `vmstate`. PVE's default: `false`. Changing it replaces the resource.
+     */
+    includeMemory: boolean;
+    /**
+     * The snapshot's name. Defaults to the resource's Pulumi name. PVE: `snapname`. Changing it replaces the resource.
+     */
+    name: string;
+    /**
+     * The snapshot before it.
+     */
+    parent?: string;
+    /**
+     * When it was taken, in ISO 8601.
+     */
+    takenAt?: string;
+    /**
+     * The guest. PVE: `vmid`. Changing it replaces the resource.
+     */
+    vmId: number;
+}
+
+export interface VirtualMachineAgentInfo {
+    /**
+     * Whether the guest has the agent. PVE: `agent: enabled=`. PVE's default: `false`.
+     */
+    enabled: boolean;
+    /**
+     * Freeze the file systems for a backup. PVE: `agent: freeze-fs-on-backup=`. PVE's default: `true`.
+     */
+    freezeFilesystems: boolean;
+    /**
+     * Trim the file systems after a disk has moved. PVE: `agent: fstrim_cloned_disks=`. PVE's default: `false`.
+     */
+    trimClonedDisks: boolean;
+    /**
+     * The kind of channel. PVE: `agent: type=`. PVE's default: `"virtio"`.
+     */
+    type: string;
+}
+
+export interface VirtualMachineAmdSevInfo {
+    /**
+     * Allow simultaneous multithreading. PVE: `allow-smt=`. PVE's default: `true`.
+     */
+    allowSmt: boolean;
+    /**
+     * Measure the kernel along with the firmware. PVE: `kernel-hashes=`. PVE's default: `false`.
+     */
+    kernelHashes: boolean;
+    /**
+     * Forbid debugging. PVE: `no-debug=`. PVE's default: `false`.
+     */
+    noDebug: boolean;
+    /**
+     * Forbid sharing keys with other guests. PVE: `no-key-sharing=`. PVE's default: `false`.
+     */
+    noKeySharing: boolean;
+    /**
+     * The generation. PVE: `type=`.
+     */
+    type: string;
+}
+
+export interface VirtualMachineAudioInfo {
+    /**
+     * The model. A new card gets `ich9-intel-hda`. PVE: `device=`.
+     */
+    device: string;
+    /**
+     * Where the sound goes. PVE: `driver=`. PVE's default: `"spice"`.
+     */
+    driver: string;
+}
+
+export interface VirtualMachineCdromInfo {
+    /**
+     * The image in the drive; `none` leaves it empty, and `cdrom` is the node's own drive. PVE: `file=`. PVE's default: `"none"`.
+     */
+    file: string;
+}
+
+export interface VirtualMachineCloneInfo {
+    /**
+     * The image format of a full clone's disks.
+     */
+    format?: string;
+    /**
+     * Share the template's disks instead of copying them. The template then cannot be deleted. Default: `false`.
+     */
+    linked: boolean;
+    /**
+     * Its name, which must fit one guest.
+     */
+    name?: string;
+    /**
+     * Its node, where several guests have that name.
+     */
+    node?: string;
+    /**
+     * Copy this snapshot of it.
+     */
+    snapshot?: string;
+    /**
+     * Where a full clone's disks go. Each stays on its source's storage if omitted.
+     */
+    storage?: string;
+    /**
+     * The id of the template or guest to copy. Give this or `name`.
+     */
+    vmId?: number;
+}
+
+export interface VirtualMachineCloudInitDriveInfo {
+    /**
+     * Its slot.
+     */
+    slot: string;
+    /**
+     * Its storage.
+     */
+    storage: string;
+}
+
+export interface VirtualMachineCloudInitInfo {
+    /**
+     * Name servers; the node's if omitted. PVE: `nameserver`.
+     */
+    dnsServers?: string[];
+    /**
+     * The drive from which the guest reads all this. If the VM has none, one is added on the boot disk's storage.
+     */
+    drive?: outputs.VirtualMachineCloudInitDriveInfo;
+    /**
+     * The ISO storage for that image. If omitted, one that the node can reach, shared if there is one.
+     */
+    imageStorage?: string;
+    /**
+     * The addresses of each card. Keys: net0 to net31.
+     */
+    ipConfig: {[key: string]: outputs.VirtualMachineCloudInitIpConfigInfo};
+    /**
+     * Instance metadata as YAML. An `instance-id` in it keeps changes from making a new instance.
+     */
+    metaData?: string;
+    /**
+     * A whole network configuration, version 1 or 2, in place of `ipConfig` and the DNS fields.
+     */
+    networkData?: string;
+    /**
+     * Whether a change waits for the guest's next boot, or restarts it at once. Default: `"nextBoot"`.
+     */
+    onChange: string;
+    /**
+     * That user's password, plain or as a crypt hash. PVE: `cipassword`.
+     */
+    password?: string;
+    /**
+     * Search domains; the node's if omitted. PVE: `searchdomain`.
+     */
+    searchDomains?: string[];
+    /**
+     * Files on a storage, each of which takes the place of one part of what PVE generates.
+     */
+    snippets: outputs.VirtualMachineCloudInitSnippetsInfo;
+    /**
+     * That user's public keys: the text of an `authorized_keys` file. PVE: `sshkeys`.
+     */
+    sshKeys?: string;
+    /**
+     * The format of the drive. PVE chooses by `osType` if omitted. PVE: `citype`.
+     */
+    type?: string;
+    /**
+     * Upgrade the packages at first boot. PVE: `ciupgrade`. PVE's default: `true`.
+     */
+    upgrade: boolean;
+    /**
+     * The user who gets the password and keys, in place of the image's own. PVE: `ciuser`.
+     */
+    user?: string;
+    /**
+     * Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+     */
+    userData?: string;
+    /**
+     * Cloud-config YAML or a script, which `userData` overrides key by key.
+     */
+    vendorData?: string;
+}
+
+export interface VirtualMachineCloudInitIpConfigInfo {
+    /**
+     * The IPv4 default gateway. PVE: `gw=`.
+     */
+    gateway4?: string;
+    /**
+     * The IPv6 default gateway. PVE: `gw6=`.
+     */
+    gateway6?: string;
+    /**
+     * An address with its prefix length, or `dhcp`. PVE: `ip=`.
+     */
+    ipv4?: string;
+    /**
+     * An address with its prefix length, `dhcp`, or `auto` for SLAAC. PVE: `ip6=`.
+     */
+    ipv6?: string;
+}
+
+export interface VirtualMachineCloudInitSnippetsInfo {
+    /**
+     * Instance metadata. PVE: `cicustom: meta=`.
+     */
+    meta?: string;
+    /**
+     * Network configuration. It silences `ipConfig`. PVE: `cicustom: network=`.
+     */
+    network?: string;
+    /**
+     * User data. It silences `user`, `password`, `sshKeys` and the host name. PVE: `cicustom: user=`.
+     */
+    user?: string;
+    /**
+     * Vendor data, which adds to the user data. PVE: `cicustom: vendor=`.
+     */
+    vendor?: string;
+}
+
+export interface VirtualMachineCpuInfo {
+    /**
+     * The node's cores that it may run on. PVE: `affinity`. Only a password login as root@pam may set it.
+     */
+    affinity?: string[];
+    /**
+     * The instruction set. PVE: `arch`. PVE's default: `"x86_64"`. Only a password login as root@pam may set it.
+     */
+    architecture: string;
+    /**
+     * Cores in each socket. PVE: `cores`. PVE's default: `1`.
+     */
+    cores: number;
+    /**
+     * Features to add or take away. PVE: `cpu: flags=`.
+     */
+    flags?: string[];
+    /**
+     * The address width that the firmware may use. PVE: `cpu: guest-phys-bits=`. Needs PVE 9.0.
+     */
+    guestPhysicalBits?: number;
+    /**
+     * Do not tell the guest that it runs on KVM. PVE: `cpu: hidden=`. PVE's default: `false`.
+     */
+    hidden: boolean;
+    /**
+     * The vendor id in the Hyper-V interface. PVE: `cpu: hv-vendor-id=`.
+     */
+    hypervVendorId?: string;
+    /**
+     * The highest basic CPUID leaf. PVE: `cpu: level=`. Needs PVE 9.1.
+     */
+    level?: number;
+    /**
+     * The most CPU time that it gets, in cores; 0 is no limit. PVE: `cpulimit`. PVE's default: `0`.
+     */
+    limit: number;
+    /**
+     * Show the guest a NUMA topology. PVE: `numa`. PVE's default: `false`.
+     */
+    numa: boolean;
+    /**
+     * The width of physical addresses. PVE: `cpu: phys-bits=`.
+     */
+    physicalBits?: string;
+    /**
+     * The model that a custom CPU type reports. PVE: `cpu: reported-model=`.
+     */
+    reportedModel?: string;
+    /**
+     * Sockets. PVE: `sockets`. PVE's default: `1`.
+     */
+    sockets: number;
+    /**
+     * The model, such as `host` or `x86-64-v3`. A VM made from nothing gets `x86-64-v2-AES`. PVE: `cpu: cputype=`. PVE's default: `"kvm64"`.
+     */
+    type: string;
+    /**
+     * Its weight against other guests when CPU time is short. PVE: `cpuunits`.
+     */
+    units?: number;
+    /**
+     * How many of the cores are plugged in; all if omitted. PVE: `vcpus`.
+     */
+    vcpus?: number;
+}
+
+export interface VirtualMachineDiskInfo {
+    /**
+     * How the node does asynchronous I/O on it. PVE: `aio=`.
+     */
+    aio?: string;
+    /**
+     * Include it in backups. PVE: `backup=`. PVE's default: `true`.
+     */
+    backup: boolean;
+    /**
+     * How long reads and writes may burst in throughput. PVE: `bps_max_length=`.
+     */
+    bpsMaxLength?: string;
+    /**
+     * How long reads may burst in throughput. PVE: `bps_rd_max_length=`.
+     */
+    bpsReadMaxLength?: string;
+    /**
+     * How long writes may burst in throughput. PVE: `bps_wr_max_length=`.
+     */
+    bpsWriteMaxLength?: string;
+    /**
+     * How the node caches it. PVE: `cache=`. PVE's default: `"none"`.
+     */
+    cache: string;
+    /**
+     * Treat writes of zeroes as holes. PVE: `detect_zeroes=`. PVE's default: `true`.
+     */
+    detectZeroes: boolean;
+    /**
+     * Give blocks that the guest trims back to the storage. PVE: `discard=`. PVE's default: `false`.
+     */
+    discard: boolean;
+    /**
+     * Its image format; another one converts it. The storage decides if omitted. PVE: `format=`.
+     */
+    format?: string;
+    /**
+     * A disk image or another volume to fill it from. Matters at create only.
+     */
+    importFrom?: string;
+    /**
+     * Give it an I/O thread of its own. On scsi and virtio. PVE: `iothread=`. PVE's default: `false`.
+     */
+    ioThread: boolean;
+    /**
+     * Limit for reads and writes, in operations a second. PVE: `iops=`.
+     */
+    iops?: number;
+    /**
+     * Burst limit for reads and writes, in operations a second. PVE: `iops_max=`.
+     */
+    iopsMax?: number;
+    /**
+     * How long reads and writes may burst in operations. PVE: `iops_max_length=`.
+     */
+    iopsMaxLength?: string;
+    /**
+     * Limit for reads, in operations a second. PVE: `iops_rd=`.
+     */
+    iopsRead?: number;
+    /**
+     * Burst limit for reads, in operations a second. PVE: `iops_rd_max=`.
+     */
+    iopsReadMax?: number;
+    /**
+     * How long reads may burst in operations. PVE: `iops_rd_max_length=`.
+     */
+    iopsReadMaxLength?: string;
+    /**
+     * Limit for writes, in operations a second. PVE: `iops_wr=`.
+     */
+    iopsWrite?: number;
+    /**
+     * Burst limit for writes, in operations a second. PVE: `iops_wr_max=`.
+     */
+    iopsWriteMax?: number;
+    /**
+     * How long writes may burst in operations. PVE: `iops_wr_max_length=`.
+     */
+    iopsWriteMaxLength?: string;
+    /**
+     * Limit for reads and writes, in MiB a second. PVE: `mbps=`.
+     */
+    mbps?: number;
+    /**
+     * Burst limit for reads and writes, in MiB a second. PVE: `mbps_max=`.
+     */
+    mbpsMax?: number;
+    /**
+     * Limit for reads, in MiB a second. PVE: `mbps_rd=`.
+     */
+    mbpsRead?: number;
+    /**
+     * Burst limit for reads, in MiB a second. PVE: `mbps_rd_max=`.
+     */
+    mbpsReadMax?: number;
+    /**
+     * Limit for writes, in MiB a second. PVE: `mbps_wr=`.
+     */
+    mbpsWrite?: number;
+    /**
+     * Burst limit for writes, in MiB a second. PVE: `mbps_wr_max=`.
+     */
+    mbpsWriteMax?: number;
+    /**
+     * The model that it reports. On ide. PVE: `model=`.
+     */
+    model?: string;
+    /**
+     * What happens when a read fails. PVE: `rerror=`.
+     */
+    onReadError?: string;
+    /**
+     * What happens when a write fails. PVE: `werror=`.
+     */
+    onWriteError?: string;
+    /**
+     * The product that it reports. On scsi. PVE: `product=`.
+     */
+    product?: string;
+    /**
+     * The number of queues. On scsi. PVE: `queues=`.
+     */
+    queues?: number;
+    /**
+     * Refuse the guest's writes. On scsi and virtio. PVE: `ro=`. PVE's default: `false`.
+     */
+    readOnly: boolean;
+    /**
+     * Include it in replication. PVE: `replicate=`. PVE's default: `true`.
+     */
+    replicate: boolean;
+    /**
+     * Pass SCSI commands straight to a device of the node. On scsi. PVE: `scsiblock=`. PVE's default: `false`.
+     */
+    scsiBlock: boolean;
+    /**
+     * The serial number that it reports. PVE: `serial=`.
+     */
+    serial?: string;
+    /**
+     * Vouch that a device of the node is the same on every node. PVE: `shared=`. PVE's default: `false`.
+     */
+    shared: boolean;
+    /**
+     * The least size that it has. A disk grows in place, and never shrinks. PVE: `size=`.
+     */
+    size?: string;
+    /**
+     * Throw the guest's writes away when it stops. PVE: `snapshot=`. PVE's default: `false`.
+     */
+    snapshot: boolean;
+    /**
+     * Present it as a solid-state drive. Not on virtio. PVE: `ssd=`. PVE's default: `false`.
+     */
+    ssd: boolean;
+    /**
+     * The storage that holds it; another one moves it there. PVE: `storage=`.
+     */
+    storage?: string;
+    /**
+     * The maker that it reports. On scsi. PVE: `vendor=`.
+     */
+    vendor?: string;
+    /**
+     * An existing volume, or a device on the node, to attach instead of allocating one. PVE: `file=`.
+     */
+    volume: string;
+    /**
+     * The world wide name that it reports. Not on virtio. PVE: `wwn=`.
+     */
+    wwn?: string;
+}
+
+export interface VirtualMachineEfiDiskInfo {
+    /**
+     * Its image format; another one converts it. The storage decides if omitted. PVE: `format=`.
+     */
+    format?: string;
+    /**
+     * A disk image or another volume to fill it from. Matters at create only.
+     */
+    importFrom?: string;
+    /**
+     * Which of Microsoft's certificates are enrolled, such as `2023k`. PVE: `ms-cert=`. Needs PVE 9.0.
+     */
+    microsoftCertificate?: string;
+    /**
+     * Start with the usual secure boot keys enrolled. Fixed once it exists. PVE: `pre-enrolled-keys=`. PVE's default: `false`.
+     */
+    preEnrolledKeys: boolean;
+    /**
+     * The storage that holds it; another one moves it there. PVE: `storage=`.
+     */
+    storage?: string;
+    /**
+     * The layout; secure boot needs `4m`, which a new one gets. Fixed once it exists. PVE: `efitype=`. PVE's default: `"2m"`.
+     */
+    type: string;
+    /**
+     * An existing volume, or a device on the node, to attach instead of allocating one. PVE: `file=`.
+     */
+    volume: string;
+}
+
+export interface VirtualMachineInfo {
+    /**
+     * Offer ACPI. PVE: `acpi`. PVE's default: `true`.
+     */
+    acpi: boolean;
+    /**
+     * The channel to qemu-guest-agent, through which addresses are read and `waitFor` looks.
+     */
+    agent: outputs.VirtualMachineAgentInfo;
+    /**
+     * Whether a reboot inside the guest restarts it, rather than ending it. PVE: `reboot`. PVE's default: `true`.
+     */
+    allowReboot: boolean;
+    /**
+     * Memory encryption by AMD SEV. PVE: `amd-sev`. Only a password login as root@pam may set it.
+     */
+    amdSev?: outputs.VirtualMachineAmdSevInfo;
+    /**
+     * More arguments for QEMU, as on its command line. PVE: `args`. Only a password login as root@pam may set it.
+     */
+    args?: string;
+    /**
+     * A sound card. PVE: `audio0`.
+     */
+    audio?: outputs.VirtualMachineAudioInfo;
+    /**
+     * Restart after a crash. PVE stores this, and does nothing with it. PVE: `autostart`. PVE's default: `false`.
+     */
+    autoRestart: boolean;
+    /**
+     * The firmware. `ovmf` is UEFI, and wants an `efiDisk`. PVE: `bios`. PVE's default: `"seabios"`.
+     */
+    bios: string;
+    /**
+     * The slots to boot from, in turn. PVE: `boot: order=`.
+     */
+    bootOrder?: string[];
+    /**
+     * CD-ROM drives. Keys: ide0 to ide3, sata0 to sata5, scsi0 to scsi30.
+     */
+    cdroms: {[key: string]: outputs.VirtualMachineCdromInfo};
+    /**
+     * First-boot configuration, for images that run cloud-init.
+     */
+    cloudInit: outputs.VirtualMachineCloudInitInfo;
+    /**
+     * The processor.
+     */
+    cpu: outputs.VirtualMachineCpuInfo;
+    /**
+     * Notes, in Markdown. PVE: `description`.
+     */
+    description?: string;
+    /**
+     * Hard disks. A disk is its slot. Keys: ide0 to ide3, sata0 to sata5, scsi0 to scsi30, virtio0 to virtio15.
+     */
+    disks: {[key: string]: outputs.VirtualMachineDiskInfo};
+    /**
+     * Where OVMF keeps its variables. A new one goes on the boot disk's storage unless told otherwise. PVE: `efidisk0`.
+     */
+    efiDisk?: outputs.VirtualMachineEfiDiskInfo;
+    /**
+     * Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+     */
+    extraConfig: {[key: string]: string};
+    /**
+     * Start with the CPUs halted. PVE: `freeze`. PVE's default: `false`.
+     */
+    freeze: boolean;
+    /**
+     * The id by which the guest notices a rollback or a copy. Generated if omitted. PVE: `vmgenid`. Only a password login as root@pam may set it.
+     */
+    generationId?: string;
+    /**
+     * A snippet that the node runs around each start and stop. PVE: `hookscript`. Only a password login as root@pam may set it.
+     */
+    hookScript?: string;
+    /**
+     * What can be plugged in while it runs. PVE: `hotplug`. PVE's default: `["network","disk","usb"]`.
+     */
+    hotplug: string[];
+    /**
+     * Memory encryption by Intel TDX. PVE: `intel-tdx`. Needs PVE 9.1. Only a password login as root@pam may set it.
+     */
+    intelTdx?: outputs.VirtualMachineIntelTdxInfo;
+    /**
+     * The network cards as the guest last reported them.
+     */
+    interfaces: outputs.VirtualMachineInterfaceInfo[];
+    /**
+     * The first IPv4 address that the running guest reports, or else its static one.
+     */
+    ipv4Address?: string;
+    /**
+     * Likewise for IPv6. Never a link-local address.
+     */
+    ipv6Address?: string;
+    /**
+     * The console's keyboard layout, such as `en-gb`. PVE: `keyboard`.
+     */
+    keyboard?: string;
+    /**
+     * Use hardware virtualisation. PVE: `kvm`. PVE's default: `true`.
+     */
+    kvm: boolean;
+    /**
+     * Run its clock on local time. PVE does so for Windows unless told otherwise. PVE: `localtime`.
+     */
+    localTime?: boolean;
+    /**
+     * The chipset.
+     */
+    machine: outputs.VirtualMachineMachineInfo;
+    /**
+     * The memory.
+     */
+    memory: outputs.VirtualMachineMemoryInfo;
+    /**
+     * The longest pause that a live migration aims for. PVE: `migrate_downtime`. PVE's default: `"100ms"`.
+     */
+    migrateDowntime: string;
+    /**
+     * The limit for a migration in MiB a second; 0 is none. PVE: `migrate_speed`. PVE's default: `0`.
+     */
+    migrateSpeed: number;
+    /**
+     * The guest's name. A new guest gets its Pulumi name, made valid. PVE: `name`.
+     */
+    name: string;
+    /**
+     * Network cards. Keys: net0 to net31.
+     */
+    networks: {[key: string]: outputs.VirtualMachineNicInfo};
+    /**
+     * The node to run on; another one migrates the guest. If omitted, one is chosen and the guest is followed wherever it moves.
+     */
+    node: string;
+    /**
+     * The NUMA nodes that the guest sees. Keys: numa0 to numa7.
+     */
+    numaNodes: {[key: string]: outputs.VirtualMachineNumaNodeInfo};
+    /**
+     * Start it when its node boots. PVE: `onboot`. PVE's default: `false`.
+     */
+    onBoot: boolean;
+    /**
+     * The kind of guest system, such as `l26` or `win11`. A VM made from nothing gets `l26`. PVE: `ostype`. PVE's default: `"other"`.
+     */
+    osType: string;
+    /**
+     * Parallel ports of the node. Keys: parallel0 to parallel2.
+     */
+    parallelPorts: {[key: string]: string};
+    /**
+     * PCI devices of the node, passed through. One named by `host` needs root@pam; a `mapping` does not. Keys: hostpci0 to hostpci15.
+     */
+    pciDevices: {[key: string]: outputs.VirtualMachinePciDeviceInfo};
+    /**
+     * The fields whose new value waits for a restart.
+     */
+    pendingChanges: string[];
+    /**
+     * The pool that the guest belongs to.
+     */
+    pool?: string;
+    /**
+     * Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
+     */
+    protection: boolean;
+    /**
+     * A source of randomness from the node. PVE: `rng0`.
+     */
+    rng?: outputs.VirtualMachineRngInfo;
+    /**
+     * The controller of the scsi slots. A VM made from nothing gets `virtio-scsi-single`. PVE: `scsihw`. PVE's default: `"lsi"`.
+     */
+    scsiController: string;
+    /**
+     * Serial ports: `socket` for a console, or a device of the node. Keys: serial0 to serial3.
+     */
+    serialPorts: {[key: string]: string};
+    /**
+     * Memory shared with the node or with other VMs. PVE: `ivshmem`. Only a password login as root@pam may set it.
+     */
+    sharedMemory?: outputs.VirtualMachineSharedMemoryInfo;
+    /**
+     * What the firmware tells the guest about its machine.
+     */
+    smbios: outputs.VirtualMachineSmbiosInfo;
+    /**
+     * Extras of a SPICE console. Only a password login as root@pam may set it.
+     */
+    spice: outputs.VirtualMachineSpiceInfo;
+    /**
+     * What its clock shows at start. PVE: `startdate`. PVE's default: `"now"`.
+     */
+    startDate: string;
+    /**
+     * Whether it runs. If omitted, a new guest is started and an existing one is left as it is.
+     */
+    started: boolean;
+    /**
+     * Its turn when the node boots and shuts down.
+     */
+    startup: outputs.VirtualMachineStartupInfo;
+    /**
+     * Where its memory is saved by snapshots and hibernation. PVE: `vmstatestorage`.
+     */
+    stateStorage?: string;
+    /**
+     * Attach an absolute pointing device for the console. PVE: `tablet`. PVE's default: `true`.
+     */
+    tablet: boolean;
+    /**
+     * Labels, compared as a set. PVE: `tags`.
+     */
+    tags: string[];
+    /**
+     * Make it a template. PVE cannot undo that, so `false` replaces a template. PVE: `template`. PVE's default: `false`.
+     */
+    template: boolean;
+    /**
+     * Make up for timer ticks that the guest missed. PVE: `tdf`. PVE's default: `false`.
+     */
+    timeDriftFix: boolean;
+    /**
+     * An emulated TPM. A new one goes on the boot disk's storage unless told otherwise. PVE: `tpmstate0`.
+     */
+    tpm?: outputs.VirtualMachineTpmInfo;
+    /**
+     * The volumes that the guest owns but has not attached.
+     */
+    unusedDisks: string[];
+    /**
+     * USB devices, passed through. One of the node named by `host` needs root@pam; a `mapping` does not. Keys: usb0 to usb13.
+     */
+    usbDevices: {[key: string]: outputs.VirtualMachineUsbDeviceInfo};
+    /**
+     * The display.
+     */
+    vga: outputs.VirtualMachineVgaInfo;
+    /**
+     * Directories of the node, shared over virtiofs. Keys: virtiofs0 to virtiofs9.
+     */
+    virtiofs: {[key: string]: outputs.VirtualMachineSharedDirectoryInfo};
+    /**
+     * The guest's id, which is also the resource's. A free one is allocated if omitted. Changing it replaces the resource.
+     */
+    vmId: number;
+    /**
+     * A timer that acts when the guest stops resetting it. PVE: `watchdog`.
+     */
+    watchdog?: outputs.VirtualMachineWatchdogInfo;
+}
+
+export interface VirtualMachineIntelTdxInfo {
+    /**
+     * Offer the guest remote attestation. PVE: `attestation=`.
+     */
+    attestation: boolean;
+    /**
+     * The generation. PVE: `type=`.
+     */
+    type: string;
+    /**
+     * The address of the quote service. PVE: `vsock-cid=`. PVE's default: `2`.
+     */
+    vsockCid: number;
+    /**
+     * Its port. PVE: `vsock-port=`. PVE's default: `4050`.
+     */
+    vsockPort: number;
+}
+
+export interface VirtualMachineInterfaceInfo {
+    /**
+     * Its IPv4 addresses.
+     */
+    ipv4Addresses: string[];
+    /**
+     * Its IPv6 addresses.
+     */
+    ipv6Addresses: string[];
+    /**
+     * Its MAC address.
+     */
+    macAddress: string;
+    /**
+     * Its name inside the guest.
+     */
+    name: string;
+    /**
+     * The slot of its card in `networks`.
+     */
+    network?: string;
+}
+
+export interface VirtualMachineMachineInfo {
+    /**
+     * That IOMMU's address width in bits. PVE: `machine: aw-bits=`. Needs PVE 9.0.
+     */
+    addressWidth?: number;
+    /**
+     * Offer the guest suspend to memory. PVE: `machine: enable-s3=`.
+     */
+    enableS3?: boolean;
+    /**
+     * Offer the guest suspend to disk. PVE: `machine: enable-s4=`.
+     */
+    enableS4?: boolean;
+    /**
+     * `pc` or `q35`, or one version of either. PVE: `machine: type=`. PVE's default: `"pc"`.
+     */
+    type: string;
+    /**
+     * Give the guest an IOMMU of this kind. PVE: `machine: viommu=`.
+     */
+    viommu?: string;
+}
+
+export interface VirtualMachineMemoryInfo {
+    /**
+     * Let the node merge its pages with equal ones. PVE: `allow-ksm`. PVE's default: `true`. Needs PVE 9.1.
+     */
+    allowKsm: boolean;
+    /**
+     * The least that ballooning leaves it; `0M` removes the balloon device. PVE: `balloon`.
+     */
+    balloon?: string;
+    /**
+     * Back it with huge pages of this size. PVE: `hugepages`. Only a password login as root@pam may set it.
+     */
+    hugepages?: string;
+    /**
+     * Keep the huge pages reserved while it is stopped. PVE: `keephugepages`. PVE's default: `false`. Only a password login as root@pam may set it.
+     */
+    keepHugepages: boolean;
+    /**
+     * Its weight when spare memory is handed out. PVE: `shares`. PVE's default: `1000`.
+     */
+    shares: number;
+    /**
+     * How much it has. A VM made from nothing gets 2G. PVE: `memory: current=`. PVE's default: `"512M"`.
+     */
+    size: string;
+}
+
+export interface VirtualMachineMigrationInfo {
+    /**
+     * Where local disks go on the new node, unless they declare a storage.
+     */
+    storage?: string;
+}
+
+export interface VirtualMachineNicInfo {
+    /**
+     * The bridge or SDN vnet that it is plugged into. PVE: `bridge=`.
+     */
+    bridge?: string;
+    /**
+     * Pass its traffic through the guest's firewall rules. PVE: `firewall=`. PVE's default: `false`.
+     */
+    firewall: boolean;
+    /**
+     * Pull its cable. PVE: `link_down=`. PVE's default: `false`.
+     */
+    linkDown: boolean;
+    /**
+     * Generated if omitted. PVE: `macaddr=`.
+     */
+    macAddress: string;
+    /**
+     * The card's model. A new card gets `virtio`. PVE: `model=`.
+     */
+    model: string;
+    /**
+     * The MTU of a virtio card; 1 takes the bridge's. PVE: `mtu=`.
+     */
+    mtu?: number;
+    /**
+     * The number of packet queues. PVE: `queues=`.
+     */
+    queues?: number;
+    /**
+     * The limit in megabytes a second. PVE: `rate=`.
+     */
+    rate?: number;
+    /**
+     * The VLANs that the guest may tag itself. PVE: `trunks=`.
+     */
+    trunks?: string[];
+    /**
+     * The VLAN that its traffic is tagged with. PVE: `tag=`.
+     */
+    vlan?: number;
+}
+
+export interface VirtualMachineNumaNodeInfo {
+    /**
+     * The guest's CPUs in it. PVE: `cpus=`.
+     */
+    cpus?: string[];
+    /**
+     * The node's NUMA nodes that back it. PVE: `hostnodes=`.
+     */
+    hostNodes?: string[];
+    /**
+     * Its share of the memory. PVE: `memory=`.
+     */
+    memory?: string;
+    /**
+     * How strictly it keeps to them. PVE: `policy=`.
+     */
+    policy?: string;
+}
+
+export interface VirtualMachinePciDeviceInfo {
+    /**
+     * The device id that the guest sees. PVE: `device-id=`.
+     */
+    deviceId?: string;
+    /**
+     * Whether the node binds it to vfio-pci or keeps its driver. PVE: `driver=`. PVE's default: `"vfio"`. Needs PVE 9.1.
+     */
+    driver: string;
+    /**
+     * Its addresses on the node; one without a function passes them all. PVE: `host=`.
+     */
+    host?: string[];
+    /**
+     * Pass Intel's integrated graphics in legacy mode. PVE: `legacy-igd=`. PVE's default: `false`.
+     */
+    legacyIgd: boolean;
+    /**
+     * The cluster's PCI mapping to take it from. PVE: `mapping=`.
+     */
+    mapping?: string;
+    /**
+     * The type of mediated device to create on it. PVE: `mdev=`.
+     */
+    mediatedType?: string;
+    /**
+     * Attach it as PCI Express. Needs the q35 machine. PVE: `pcie=`. PVE's default: `false`.
+     */
+    pcie: boolean;
+    /**
+     * Make it the guest's main display. PVE: `x-vga=`. PVE's default: `false`.
+     */
+    primaryGpu: boolean;
+    /**
+     * Show the guest its ROM. PVE: `rombar=`. PVE's default: `true`.
+     */
+    romBar: boolean;
+    /**
+     * A ROM to use instead, in /usr/share/kvm on the node. PVE: `romfile=`.
+     */
+    romFile?: string;
+    /**
+     * The subsystem device id that the guest sees. PVE: `sub-device-id=`.
+     */
+    subDeviceId?: string;
+    /**
+     * The subsystem vendor id that the guest sees. PVE: `sub-vendor-id=`.
+     */
+    subVendorId?: string;
+    /**
+     * The vendor id that the guest sees. PVE: `vendor-id=`.
+     */
+    vendorId?: string;
+}
+
+export interface VirtualMachineRestoreInfo {
+    /**
+     * The backup's volume id.
+     */
+    archive?: string;
+    /**
+     * Where its disks go. Each returns to its former storage if omitted.
+     */
+    storage?: string;
+    /**
+     * Give it new MAC addresses, for a copy that runs beside the original. Default: `false`.
+     */
+    unique: boolean;
+}
+
+export interface VirtualMachineRngInfo {
+    /**
+     * The most bytes in each period; 0 is no limit. PVE: `max_bytes=`. PVE's default: `1024`.
+     */
+    maxBytes: number;
+    /**
+     * The length of that period. PVE: `period=`. PVE's default: `"1s"`.
+     */
+    period: string;
+    /**
+     * Where it comes from. A new one gets `/dev/urandom`. PVE: `source=`.
+     */
+    source: string;
+}
+
+export interface VirtualMachineSharedDirectoryInfo {
+    /**
+     * What the guest may cache. PVE: `cache=`. PVE's default: `"auto"`.
+     */
+    cache: string;
+    /**
+     * Honour the guest's O_DIRECT. PVE: `direct-io=`. PVE's default: `false`.
+     */
+    directIo: boolean;
+    /**
+     * Pass POSIX ACLs through. PVE: `expose-acl=`. PVE's default: `false`.
+     */
+    exposeAcl: boolean;
+    /**
+     * Pass extended attributes through. PVE: `expose-xattr=`. PVE's default: `false`.
+     */
+    exposeXattr: boolean;
+    /**
+     * The cluster's directory mapping, which is also the mount tag. PVE: `dirid=`.
+     */
+    mapping: string;
+}
+
+export interface VirtualMachineSharedMemoryInfo {
+    /**
+     * Its name on the node; the VMID if omitted. PVE: `name=`.
+     */
+    name?: string;
+    /**
+     * How much. PVE: `size=`.
+     */
+    size: string;
+}
+
+export interface VirtualMachineSmbiosInfo {
+    /**
+     * Its product family. PVE: `smbios1: family=`.
+     */
+    family?: string;
+    /**
+     * Its maker. PVE: `smbios1: manufacturer=`.
+     */
+    manufacturer?: string;
+    /**
+     * Its product name. PVE: `smbios1: product=`.
+     */
+    product?: string;
+    /**
+     * Its serial number. PVE: `smbios1: serial=`.
+     */
+    serial?: string;
+    /**
+     * Its stock-keeping unit. PVE: `smbios1: sku=`.
+     */
+    sku?: string;
+    /**
+     * The machine's UUID. Generated if omitted. PVE: `smbios1: uuid=`.
+     */
+    uuid?: string;
+    /**
+     * Its version. PVE: `smbios1: version=`.
+     */
+    version?: string;
+}
+
+export interface VirtualMachineSpiceInfo {
+    /**
+     * Let the client share a folder. PVE: `spice_enhancements: foldersharing=`. PVE's default: `false`.
+     */
+    folderSharing: boolean;
+    /**
+     * Which moving pictures are compressed as video. PVE: `spice_enhancements: videostreaming=`. PVE's default: `"off"`.
+     */
+    videoStreaming: string;
+}
+
+export interface VirtualMachineStartupInfo {
+    /**
+     * How long it may take to shut down. PVE: `startup: down=`.
+     */
+    downDelay?: string;
+    /**
+     * Lower numbers start first and stop last. PVE: `startup: order=`.
+     */
+    order?: number;
+    /**
+     * The pause before the next guest starts. PVE: `startup: up=`.
+     */
+    upDelay?: string;
+}
+
+export interface VirtualMachineTpmInfo {
+    /**
+     * Its image format; another one converts it. The storage decides if omitted. PVE: `format=`.
+     */
+    format?: string;
+    /**
+     * A disk image or another volume to fill it from. Matters at create only.
+     */
+    importFrom?: string;
+    /**
+     * The storage that holds it; another one moves it there. PVE: `storage=`.
+     */
+    storage?: string;
+    /**
+     * The interface; a new one gets `v2.0`. Fixed once it exists. PVE: `version=`. PVE's default: `"v1.2"`.
+     */
+    version: string;
+    /**
+     * An existing volume, or a device on the node, to attach instead of allocating one. PVE: `file=`.
+     */
+    volume: string;
+}
+
+export interface VirtualMachineUsbDeviceInfo {
+    /**
+     * The device by vendor and product, the node's port, or `spice` for one of the console's client. PVE: `host=`.
+     */
+    host?: string;
+    /**
+     * The cluster's USB mapping to take it from. PVE: `mapping=`.
+     */
+    mapping?: string;
+    /**
+     * Plug it into a USB 3 controller. PVE: `usb3=`. PVE's default: `false`.
+     */
+    usb3: boolean;
+}
+
+export interface VirtualMachineVgaInfo {
+    /**
+     * Share the clipboard over VNC. PVE: `vga: clipboard=`.
+     */
+    clipboard?: string;
+    /**
+     * The card's memory. PVE: `vga: memory=`.
+     */
+    memory?: string;
+    /**
+     * The card, such as `std`, `qxl` or `virtio`; `serial0` for a serial console; or `none`. PVE: `vga: type=`. PVE's default: `"std"`.
+     */
+    type: string;
+}
+
+export interface VirtualMachineWaitForInfo {
+    /**
+     * Wait until the agent answers.
+     */
+    agent?: boolean;
+    /**
+     * Wait for an address in this network, and prefer it in the outputs.
+     */
+    cidr?: string;
+    /**
+     * Wait until cloud-init has finished, and fail if it has failed.
+     */
+    cloudInit?: boolean;
+    /**
+     * A program and its arguments, run in the guest without a shell until it exits with 0.
+     */
+    command?: string[];
+    /**
+     * Wait for an IPv4 address.
+     */
+    ipv4?: boolean;
+    /**
+     * Wait for an IPv6 address that is not link-local.
+     */
+    ipv6?: boolean;
+    /**
+     * How long to wait for all of it. Default: `"5m"`.
+     */
+    timeout: string;
+}
+
+export interface VirtualMachineWatchdogInfo {
+    /**
+     * What it does. PVE: `action=`.
+     */
+    action?: string;
+    /**
+     * The model. PVE: `model=`. PVE's default: `"i6300esb"`.
+     */
+    model: string;
 }
 
 export namespace access {
@@ -705,6 +2540,3600 @@ export namespace access {
          * For the realms `pve` and `pam`. Any login can set it at create; changing it takes a password login. PVE cannot unset it. PVE: `password`.
          */
         password?: string;
+    }
+
+}
+
+export namespace cluster {
+    export interface AcmeAccountInfo {
+        /**
+         * The addresses that the authority may write to. PVE: `contact`. Only a password login as root@pam may set it.
+         */
+        contacts?: string[];
+        /**
+         * The authority's directory. PVE: `directory`. PVE's default: `"https://acme-v02.api.letsencrypt.org/directory"`. Changing it replaces the resource.
+         */
+        directory: string;
+        /**
+         * The account's name in PVE. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The account's URL at the authority.
+         */
+        url?: string;
+    }
+
+    export interface AcmePluginInfo {
+        /**
+         * The DNS provider, as acme.sh names it without `dns_`. PVE: `api`.
+         */
+        api?: string;
+        /**
+         * The provider's variables, such as its token. Keys: the name of a variable.
+         */
+        data: {[key: string]: string};
+        /**
+         * False switches it off and keeps its settings. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * The plugin's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes that may use it; all if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * Answer challenges in DNS, or over HTTP on port 80. PVE: `type`. PVE's default: `"dns"`. Changing it replaces the resource.
+         */
+        type: string;
+        /**
+         * How long a new DNS record is given to spread. PVE: `validation-delay`. PVE's default: `"30s"`.
+         */
+        validationDelay: string;
+    }
+
+    export interface BackupJobFleecingInfo {
+        /**
+         * Use the buffer. PVE: `fleecing: enabled=`.
+         */
+        enabled?: boolean;
+        /**
+         * A fast local storage for it. PVE: `fleecing: storage=`.
+         */
+        storage?: string;
+    }
+
+    export interface BackupJobInfo {
+        /**
+         * Back up every guest. PVE: `all`. PVE's default: `false`.
+         */
+        all: boolean;
+        /**
+         * The most to read per second. PVE: `bwlimit`.
+         */
+        bandwidthLimit?: string;
+        /**
+         * How a backup server finds a container's changed files. PVE: `pbs-change-detection-mode`.
+         */
+        changeDetection?: string;
+        /**
+         * Free text, on one line. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * How archives are compressed. A backup server does its own. PVE: `compress`.
+         */
+        compression?: string;
+        /**
+         * A folder for the backups, instead of a storage. PVE: `dumpdir`. Only a password login as root@pam may set it.
+         */
+        dumpDirectory?: string;
+        /**
+         * False pauses the job. PVE: `enabled`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * The guests that `all` leaves out. PVE: `exclude`.
+         */
+        exclude?: number[];
+        /**
+         * Globs of a container's files to leave out. PVE: `exclude-path`.
+         */
+        excludePaths?: string[];
+        /**
+         * A buffer that keeps a slow backup from stalling a VM.
+         */
+        fleecing: outputs.cluster.BackupJobFleecingInfo;
+        /**
+         * The I/O priority, from 0 (highest) to 8 (idle). PVE: `ionice`.
+         */
+        ioPriority?: number;
+        /**
+         * How long to wait for another backup on the node. PVE: `lockwait`.
+         */
+        lockWait?: string;
+        /**
+         * When `mailTo` is mailed. PVE: `mailnotification`.
+         */
+        mailNotification?: string;
+        /**
+         * Who is mailed, past the matchers. PVE: `mailto`.
+         */
+        mailTo?: string[];
+        /**
+         * How a running guest is held still. PVE: `mode`.
+         */
+        mode?: string;
+        /**
+         * The job's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * Back up only what is on this node. PVE: `node`.
+         */
+        node?: string;
+        /**
+         * Each backup's notes; may hold `{{guestname}}`, `{{vmid}}`, `{{node}}` and `{{cluster}}`. PVE: `notes-template`.
+         */
+        notesTemplate?: string;
+        /**
+         * Whether to mail `mailTo` or use matchers; `auto` mails if `mailTo` is set. PVE: `notification-mode`.
+         */
+        notificationMode?: string;
+        /**
+         * Tuning.
+         */
+        performance: outputs.cluster.BackupJobPerformanceInfo;
+        /**
+         * Use pigz for gzip: 1 means half of the cores, more is a number of threads. PVE: `pigz`.
+         */
+        pigzThreads?: number;
+        /**
+         * Back up the guests of this pool. PVE: `pool`.
+         */
+        pool?: string;
+        /**
+         * Shield the backups from pruning and deletion. PVE: `protected`.
+         */
+        protected?: boolean;
+        /**
+         * Prune old backups after each run. PVE: `remove`.
+         */
+        prune?: boolean;
+        /**
+         * Log less. PVE: `quiet`.
+         */
+        quiet?: boolean;
+        /**
+         * Catch up on a run that the node was down for. PVE: `repeat-missed`. PVE's default: `false`.
+         */
+        repeatMissed: boolean;
+        /**
+         * Which backups stay, instead of what the storage says.
+         */
+        retention: outputs.cluster.BackupJobRetentionInfo;
+        /**
+         * When it runs, as a calendar event: `02:30`, `sat 03:00`. PVE: `schedule`.
+         */
+        schedule: string;
+        /**
+         * A hook script on the node. PVE: `script`. Only a password login as root@pam may set it.
+         */
+        script?: string;
+        /**
+         * Leave out a container's temporary files and logs. PVE: `stdexcludes`.
+         */
+        standardExcludes?: boolean;
+        /**
+         * First abort a backup that is running on the node. PVE: `stop`.
+         */
+        stopRunning?: boolean;
+        /**
+         * How long to wait for a guest to stop. PVE: `stopwait`.
+         */
+        stopWait?: string;
+        /**
+         * Where the backups go. PVE: `storage`.
+         */
+        storage?: string;
+        /**
+         * A folder for temporary files. PVE: `tmpdir`. Only a password login as root@pam may set it.
+         */
+        temporaryDirectory?: string;
+        /**
+         * Back up these guests. PVE: `vmid`.
+         */
+        vmIds?: number[];
+        /**
+         * Threads for zstd; 0 means half of the cores. PVE: `zstd`.
+         */
+        zstdThreads?: number;
+    }
+
+    export interface BackupJobPerformanceInfo {
+        /**
+         * How many I/O workers a VM's backup uses. PVE: `performance: max-workers=`.
+         */
+        maxWorkers?: number;
+        /**
+         * How many files of a container are held in memory at once. PVE: `performance: pbs-entries-max=`.
+         */
+        pbsEntriesMax?: number;
+    }
+
+    export interface BackupJobRetentionInfo {
+        /**
+         * Never prune. It excludes the other rules. PVE: `prune-backups: keep-all=`. PVE's default: `false`.
+         */
+        keepAll: boolean;
+        /**
+         * For how many days one backup each stays. PVE: `prune-backups: keep-daily=`. PVE's default: `0`.
+         */
+        keepDaily: number;
+        /**
+         * For how many hours one backup each stays. PVE: `prune-backups: keep-hourly=`. PVE's default: `0`.
+         */
+        keepHourly: number;
+        /**
+         * How many of the newest backups stay. PVE: `prune-backups: keep-last=`. PVE's default: `0`.
+         */
+        keepLast: number;
+        /**
+         * For how many months one backup each stays. PVE: `prune-backups: keep-monthly=`. PVE's default: `0`.
+         */
+        keepMonthly: number;
+        /**
+         * For how many weeks one backup each stays. PVE: `prune-backups: keep-weekly=`. PVE's default: `0`.
+         */
+        keepWeekly: number;
+        /**
+         * For how many years one backup each stays. PVE: `prune-backups: keep-yearly=`. PVE's default: `0`.
+         */
+        keepYearly: number;
+    }
+
+    export interface CephPoolErasureCodingInfo {
+        /**
+         * Use only these devices, such as `ssd`. Matters at create only.
+         */
+        deviceClass?: string;
+        /**
+         * What no two chunks share; `host` unless given. Matters at create only.
+         */
+        failureDomain?: string;
+        /**
+         * The number of data chunks. Matters at create only.
+         */
+        k?: number;
+        /**
+         * The number of coding chunks: how many may be lost. Matters at create only.
+         */
+        m?: number;
+        /**
+         * An existing profile to use instead of a new one. Matters at create only.
+         */
+        profile?: string;
+    }
+
+    export interface CephPoolInfo {
+        /**
+         * What the pool is for. It cannot be changed. PVE: `application`. PVE's default: `"rbd"`.
+         */
+        application: string;
+        /**
+         * Whether Ceph adjusts the number of placement groups. PVE: `pg_autoscale_mode`. PVE's default: `"warn"`.
+         */
+        autoscale: string;
+        /**
+         * The CRUSH rule that places the copies. PVE: `crush_rule`.
+         */
+        crushRule?: string;
+        /**
+         * The `dataPool` of such a storage, with erasure coding.
+         */
+        dataPool?: string;
+        /**
+         * The fewest that the autoscaler may choose. PVE: `pg_num_min`. PVE's default: `0`.
+         */
+        minPlacementGroups: number;
+        /**
+         * With fewer copies than this, I/O stops. PVE: `min_size`. PVE's default: `2`.
+         */
+        minSize: number;
+        /**
+         * The pool's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The number of placement groups. Ceph approaches a new one gradually. PVE: `pg_num`.
+         */
+        placementGroups?: number;
+        /**
+         * The `pool` of a `storage.Rbd` on it.
+         */
+        pool: string;
+        /**
+         * How many copies of each object are kept. PVE: `size`. PVE's default: `3`.
+         */
+        size: number;
+        /**
+         * How much it is expected to hold, for the autoscaler. PVE: `target_size`. PVE's default: `"0M"`.
+         */
+        targetSize: string;
+        /**
+         * Its expected share beside other pools, for the autoscaler. PVE: `target_size_ratio`. PVE's default: `0`.
+         */
+        targetSizeRatio: number;
+    }
+
+    export interface DirectoryMappingDirectoryInfo {
+        /**
+         * The node that has it. PVE: `node`.
+         */
+        node: string;
+        /**
+         * The folder. PVE: `path`.
+         */
+        path: string;
+    }
+
+    export interface DirectoryMappingInfo {
+        /**
+         * Free text, on one line. PVE: `description`.
+         */
+        description?: string;
+        /**
+         * The folder on each node. PVE: `map`.
+         */
+        directories: outputs.cluster.DirectoryMappingDirectoryInfo[];
+        /**
+         * The name by which guests ask for it. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
+         */
+        name: string;
+    }
+
+    export interface MetricsServerGraphiteInfo {
+        /**
+         * The prefix of each metric's name. PVE: `path`.
+         */
+        path?: string;
+        /**
+         * How metrics are sent. PVE: `proto`. PVE's default: `"udp"`.
+         */
+        protocol: string;
+    }
+
+    export interface MetricsServerInfluxDbInfo {
+        /**
+         * What a reverse proxy puts before `/api/v2`. PVE: `api-path-prefix`.
+         */
+        apiPathPrefix?: string;
+        /**
+         * The bucket or database, over HTTP. PVE: `bucket`.
+         */
+        bucket?: string;
+        /**
+         * The largest request. PVE: `max-body-size`.
+         */
+        maxBodySize?: string;
+        /**
+         * The organization, over HTTP. PVE: `organization`.
+         */
+        organization?: string;
+        /**
+         * How metrics are sent. PVE: `influxdbproto`. PVE's default: `"udp"`.
+         */
+        protocol: string;
+        /**
+         * The access token, over HTTP. PVE: `token`.
+         */
+        token?: string;
+        /**
+         * Check the server's certificate. PVE: `verify-certificate`. PVE's default: `true`.
+         */
+        verifyCertificate: boolean;
+    }
+
+    export interface MetricsServerInfo {
+        /**
+         * False switches it off and keeps its settings. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * For Graphite.
+         */
+        graphite: outputs.cluster.MetricsServerGraphiteInfo;
+        /**
+         * For InfluxDB.
+         */
+        influxDb: outputs.cluster.MetricsServerInfluxDbInfo;
+        /**
+         * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`.
+         */
+        mtu?: number;
+        /**
+         * The entry's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * For an OpenTelemetry collector.
+         */
+        openTelemetry: outputs.cluster.MetricsServerOpenTelemetryInfo;
+        /**
+         * Its port. PVE: `port`.
+         */
+        port: number;
+        /**
+         * Its host name or address. PVE: `server`.
+         */
+        server: string;
+        /**
+         * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`.
+         */
+        timeout?: string;
+        /**
+         * The kind of server. OpenTelemetry needs PVE 9. PVE: `type`. Changing it replaces the resource.
+         */
+        type: string;
+    }
+
+    export interface MetricsServerOpenTelemetryInfo {
+        /**
+         * How requests are compressed. PVE: `otel-compression`. PVE's default: `"gzip"`.
+         */
+        compression: string;
+        /**
+         * HTTP headers, by name. Keys: the name of an HTTP header.
+         */
+        headers: {[key: string]: string};
+        /**
+         * The largest request. PVE: `otel-max-body-size`.
+         */
+        maxBodySize?: string;
+        /**
+         * The collector's path. PVE: `otel-path`. PVE's default: `"/v1/metrics"`.
+         */
+        path: string;
+        /**
+         * How metrics are sent. PVE: `otel-protocol`. PVE's default: `"https"`.
+         */
+        protocol: string;
+        /**
+         * Attributes that go with every metric. Keys: a name without spaces.
+         */
+        resourceAttributes: {[key: string]: string};
+        /**
+         * How long to wait, up to 10 seconds. PVE: `otel-timeout`. PVE's default: `"5s"`.
+         */
+        timeout: string;
+        /**
+         * Check the collector's certificate. PVE: `otel-verify-ssl`. PVE's default: `true`.
+         */
+        verifyCertificate: boolean;
+    }
+
+    export interface OptionsBandwidthLimitsInfo {
+        /**
+         * The limit for clones, per second. PVE: `bwlimit: clone=`.
+         */
+        clone?: string;
+        /**
+         * The limit for whatever has none of its own, per second. PVE: `bwlimit: default=`.
+         */
+        default?: string;
+        /**
+         * The limit for migrations, per second. PVE: `bwlimit: migration=`.
+         */
+        migration?: string;
+        /**
+         * The limit for moving disks, per second. PVE: `bwlimit: move=`.
+         */
+        move?: string;
+        /**
+         * The limit for restoring backups, per second. PVE: `bwlimit: restore=`.
+         */
+        restore?: string;
+    }
+
+    export interface OptionsHaInfo {
+        /**
+         * What becomes of HA guests when their node shuts down. PVE: `ha: shutdown_policy=`. PVE's default: `"conditional"`.
+         */
+        shutdownPolicy: string;
+    }
+
+    export interface OptionsInfo {
+        /**
+         * Limits on disk and network traffic.
+         */
+        bandwidthLimits: outputs.cluster.OptionsBandwidthLimitsInfo;
+        /**
+         * What users must accept before they log in, in Markdown. PVE: `consent-text`.
+         */
+        consentText?: string;
+        /**
+         * The console that opens by default: noVNC, SPICE or xterm.js. PVE: `console`.
+         */
+        console?: string;
+        /**
+         * The datacenter's notes, in Markdown. PVE: `description`.
+         */
+        description?: string;
+        /**
+         * The sender of PVE's mail. PVE: `email_from`.
+         */
+        emailFrom?: string;
+        /**
+         * How HA cuts off a failed node. PVE: `fencing`. PVE's default: `"watchdog"`.
+         */
+        fencing: string;
+        /**
+         * High availability.
+         */
+        ha: outputs.cluster.OptionsHaInfo;
+        /**
+         * The proxy for downloads. PVE: `http_proxy`.
+         */
+        httpProxy?: string;
+        /**
+         * The keyboard layout of VNC consoles, such as `en-us`. PVE: `keyboard`.
+         */
+        keyboard?: string;
+        /**
+         * The web interface's language, such as `de`. PVE: `language`.
+         */
+        language?: string;
+        /**
+         * Where the cluster stands. Needs PVE 9.2.
+         */
+        location: outputs.cluster.OptionsLocationInfo;
+        /**
+         * How generated MAC addresses begin. PVE: `mac_prefix`. PVE's default: `"BC:24:11"`.
+         */
+        macPrefix: string;
+        /**
+         * How many tasks a bulk action or HA runs at once on a node. PVE: `max_workers`.
+         */
+        maxWorkers?: number;
+        /**
+         * How guests travel between nodes.
+         */
+        migration: outputs.cluster.OptionsMigrationInfo;
+        /**
+         * The ids that PVE offers for new guests.
+         */
+        nextId: outputs.cluster.OptionsNextIdInfo;
+        /**
+         * Which events are announced.
+         */
+        notify: outputs.cluster.OptionsNotifyInfo;
+        /**
+         * Tags that only someone with `Sys.Modify` on `/` may set. PVE: `registered-tags`.
+         */
+        registeredTags?: string[];
+        /**
+         * How replicas travel between nodes. Needs PVE 9.0.
+         */
+        replication: outputs.cluster.OptionsReplicationInfo;
+        /**
+         * How HA picks nodes.
+         */
+        scheduler: outputs.cluster.OptionsSchedulerInfo;
+        /**
+         * How tags are stored and shown.
+         */
+        tagStyle: outputs.cluster.OptionsTagStyleInfo;
+        /**
+         * U2F, which WebAuthn supersedes.
+         */
+        u2f: outputs.cluster.OptionsU2fInfo;
+        /**
+         * Which tags everyone else may set.
+         */
+        userTagAccess: outputs.cluster.OptionsUserTagAccessInfo;
+        /**
+         * WebAuthn as a second factor.
+         */
+        webauthn: outputs.cluster.OptionsWebauthnInfo;
+    }
+
+    export interface OptionsLocationInfo {
+        /**
+         * In degrees. PVE: `location: latitude=`.
+         */
+        latitude?: number;
+        /**
+         * In degrees. PVE: `location: longitude=`.
+         */
+        longitude?: number;
+        /**
+         * The name of the place. PVE: `location: name=`.
+         */
+        name?: string;
+    }
+
+    export interface OptionsMigrationInfo {
+        /**
+         * The network to use. PVE: `migration: network=`.
+         */
+        network?: string;
+        /**
+         * Whether the data goes through SSH. PVE: `migration: type=`. PVE's default: `"secure"`.
+         */
+        type: string;
+    }
+
+    export interface OptionsNextIdInfo {
+        /**
+         * The first id. PVE: `next-id: lower=`. PVE's default: `100`.
+         */
+        lower: number;
+        /**
+         * The first id beyond the range. PVE: `next-id: upper=`. PVE's default: `1000000`.
+         */
+        upper: number;
+    }
+
+    export interface OptionsNotifyInfo {
+        /**
+         * New packages; `auto` means with a subscription. PVE: `notify: package-updates=`. PVE's default: `"auto"`.
+         */
+        packageUpdates: string;
+    }
+
+    export interface OptionsReplicationInfo {
+        /**
+         * The network to use. PVE: `replication: network=`.
+         */
+        network?: string;
+        /**
+         * Whether the data goes through SSH. PVE: `replication: type=`. PVE's default: `"secure"`.
+         */
+        type: string;
+    }
+
+    export interface OptionsSchedulerInfo {
+        /**
+         * Move running guests to even out load. PVE: `crs: ha-auto-rebalance=`. Needs PVE 9.2.
+         */
+        autoRebalance?: boolean;
+        /**
+         * For how many HA rounds the imbalance must last. PVE: `crs: ha-auto-rebalance-hold-duration=`. Needs PVE 9.2.
+         */
+        autoRebalanceHoldRounds?: number;
+        /**
+         * The least gain that is worth a move, in percent. PVE: `crs: ha-auto-rebalance-margin=`. Needs PVE 9.2.
+         */
+        autoRebalanceMargin?: number;
+        /**
+         * How moves are scored. PVE: `crs: ha-auto-rebalance-method=`. Needs PVE 9.2.
+         */
+        autoRebalanceMethod?: string;
+        /**
+         * The imbalance that calls for a move, in percent. PVE: `crs: ha-auto-rebalance-threshold=`. Needs PVE 9.2.
+         */
+        autoRebalanceThreshold?: number;
+        /**
+         * What counts as load: `basic`, `static` or, from PVE 9.2, `dynamic`. PVE: `crs: ha=`. PVE's default: `"basic"`.
+         */
+        mode: string;
+        /**
+         * Pick the best node whenever a guest starts. PVE: `crs: ha-rebalance-on-start=`. PVE's default: `false`.
+         */
+        rebalanceOnStart: boolean;
+    }
+
+    export interface OptionsTagStyleInfo {
+        /**
+         * Keep the case of tags. PVE: `tag-style: case-sensitive=`. PVE's default: `false`.
+         */
+        caseSensitive: boolean;
+        /**
+         * Each item is `tag:background` or `tag:background:text`, in hexadecimal. PVE: `tag-style: color-map=`.
+         */
+        colorMap?: string[];
+        /**
+         * Keep tags as written, or sort them. PVE: `tag-style: ordering=`. PVE's default: `"alphabetical"`.
+         */
+        ordering: string;
+        /**
+         * How the tree shows a tag. PVE: `tag-style: shape=`. PVE's default: `"circle"`.
+         */
+        shape: string;
+    }
+
+    export interface OptionsU2fInfo {
+        /**
+         * The application's URL. PVE: `u2f: appid=`.
+         */
+        appId?: string;
+        /**
+         * The origin, if it differs. PVE: `u2f: origin=`.
+         */
+        origin?: string;
+    }
+
+    export interface OptionsUserTagAccessInfo {
+        /**
+         * None, those listed, also those in use, or any. PVE: `user-tag-access: user-allow=`. PVE's default: `"free"`.
+         */
+        allow: string;
+        /**
+         * The listed tags. PVE: `user-tag-access: user-allow-list=`.
+         */
+        allowList?: string[];
+    }
+
+    export interface OptionsWebauthnInfo {
+        /**
+         * Accept subdomains of the origin. PVE: `webauthn: allow-subdomains=`. PVE's default: `true`.
+         */
+        allowSubdomains: boolean;
+        /**
+         * The site's domain. A change invalidates every registered key. PVE: `webauthn: id=`.
+         */
+        domain?: string;
+        /**
+         * The URL of the web interface. PVE: `webauthn: origin=`.
+         */
+        origin?: string;
+        /**
+         * The name that users see. PVE: `webauthn: rp=`.
+         */
+        relyingParty?: string;
+    }
+
+    export interface PciMappingInfo {
+        /**
+         * Free text, on one line. PVE: `description`.
+         */
+        description?: string;
+        /**
+         * The devices. A VM takes the first free one of its node. PVE: `map`.
+         */
+        devices: outputs.cluster.PciMappingPciDeviceInfo[];
+        /**
+         * The devices can move with a running VM. PVE: `live-migration-capable`. PVE's default: `false`.
+         */
+        liveMigrationCapable: boolean;
+        /**
+         * The devices are split into mediated ones, such as vGPUs. PVE: `mdev`. PVE's default: `false`.
+         */
+        mediated: boolean;
+        /**
+         * The name by which guests ask for it. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
+         */
+        name: string;
+    }
+
+    export interface PciMappingPciDeviceInfo {
+        /**
+         * Free text, without commas. PVE: `description`.
+         */
+        description?: string;
+        /**
+         * The vendor and the device, as `10de:2684`. PVE: `id`.
+         */
+        deviceId: string;
+        /**
+         * Its IOMMU group. A VM starts only if it matches. PVE: `iommugroup`.
+         */
+        iommuGroup?: number;
+        /**
+         * The node that has it. PVE: `node`.
+         */
+        node: string;
+        /**
+         * Its address, or those of the functions that go together. PVE: `path`.
+         */
+        paths: string[];
+        /**
+         * The subsystem's vendor and device. A VM starts only if it matches. PVE: `subsystem-id`.
+         */
+        subsystemId?: string;
+    }
+
+    export interface ReplicationJobInfo {
+        /**
+         * Free text, on one line. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * False switches it off and keeps its settings. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * Tells a guest's jobs apart. PVE: `jobnum`. PVE's default: `0`. Changing it replaces the resource.
+         */
+        jobNumber: number;
+        /**
+         * The most to send per second. PVE: `rate`.
+         */
+        rate?: string;
+        /**
+         * When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*&#47;15"`.
+         */
+        schedule: string;
+        /**
+         * The node that gets the copy. When the guest moves there, PVE turns the job around, which is no drift. PVE: `target`. Changing it replaces the resource.
+         */
+        target: string;
+        /**
+         * The VM or container. PVE: `guest`. Changing it replaces the resource.
+         */
+        vmId: number;
+    }
+
+    export interface UsbMappingInfo {
+        /**
+         * Free text, on one line. PVE: `description`.
+         */
+        description?: string;
+        /**
+         * The device on each node. PVE: `map`.
+         */
+        devices: outputs.cluster.UsbMappingUsbDeviceInfo[];
+        /**
+         * The name by which guests ask for it. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
+         */
+        name: string;
+    }
+
+    export interface UsbMappingUsbDeviceInfo {
+        /**
+         * Free text, without commas. PVE: `description`.
+         */
+        description?: string;
+        /**
+         * The vendor and the device, as `10de:2684`. PVE: `id`.
+         */
+        deviceId: string;
+        /**
+         * The node that has it. PVE: `node`.
+         */
+        node: string;
+        /**
+         * Its port, if the id alone does not settle it. PVE: `path`.
+         */
+        path?: string;
+    }
+
+}
+
+export namespace firewall {
+    export interface AliasInfo {
+        /**
+         * The address or network. PVE: `cidr`.
+         */
+        cidr: string;
+        /**
+         * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+         */
+        cluster: boolean;
+        /**
+         * One line of text. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * The alias's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
+         */
+        vmId?: number;
+    }
+
+    export interface IpSetInfo {
+        /**
+         * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+         */
+        cluster: boolean;
+        /**
+         * One line of text. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * The members, in any order. PVE: `entries`.
+         */
+        entries: outputs.firewall.IpSetIpSetEntryInfo[];
+        /**
+         * The set's name, in lower case. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
+         */
+        vmId?: number;
+    }
+
+    export interface IpSetIpSetEntryInfo {
+        /**
+         * An address, a network or an alias. PVE: `cidr`.
+         */
+        cidr: string;
+        /**
+         * One line of text. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * Leaves this out of a larger network in the set. PVE: `nomatch`. PVE's default: `false`.
+         */
+        noMatch: boolean;
+    }
+
+    export interface OptionsConntrackInfo {
+        /**
+         * Lets packets through that fit no tracked connection. PVE: `nf_conntrack_allow_invalid`.
+         */
+        allowInvalid?: boolean;
+        /**
+         * How long an idle TCP connection is remembered; at least 7875s. PVE: `nf_conntrack_tcp_timeout_established`.
+         */
+        establishedTimeout?: string;
+        /**
+         * Protocols whose related connections are followed, such as `ftp`. PVE: `nf_conntrack_helpers`.
+         */
+        helpers?: string[];
+        /**
+         * Logs tracked connections. PVE: `log_nf_conntrack`.
+         */
+        log?: boolean;
+        /**
+         * How many connections are tracked at most. PVE: `nf_conntrack_max`.
+         */
+        max?: number;
+        /**
+         * How long a half-open TCP connection is remembered; 30s to 60s. PVE: `nf_conntrack_tcp_timeout_syn_recv`.
+         */
+        synReceivedTimeout?: string;
+    }
+
+    export interface OptionsInfo {
+        /**
+         * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+         */
+        cluster: boolean;
+        /**
+         * Node: connection tracking.
+         */
+        conntrack: outputs.firewall.OptionsConntrackInfo;
+        /**
+         * Guest: lets DHCP through. PVE: `dhcp`.
+         */
+        dhcp?: boolean;
+        /**
+         * Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
+         */
+        ebtables?: boolean;
+        /**
+         * Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+         */
+        enabled?: boolean;
+        /**
+         * Guest: may send only from the addresses in its IP sets `ipfilter-net0` and so on. PVE: `ipfilter`.
+         */
+        ipFilter?: boolean;
+        /**
+         * Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+         */
+        logLevelForward?: string;
+        /**
+         * Node or guest: the level for incoming packets that the policy stops. PVE: `log_level_in`.
+         */
+        logLevelIn?: string;
+        /**
+         * Node or guest: the level for outgoing packets that the policy stops. PVE: `log_level_out`.
+         */
+        logLevelOut?: string;
+        /**
+         * Cluster: how fast the firewall may log.
+         */
+        logRateLimit: outputs.firewall.OptionsLogRateLimitInfo;
+        /**
+         * Guest: may send only from its own MAC addresses. PVE: `macfilter`.
+         */
+        macFilter?: boolean;
+        /**
+         * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`.
+         */
+        ndp?: boolean;
+        /**
+         * Node: uses the nftables firewall instead of iptables. PVE: `nftables`.
+         */
+        nftables?: boolean;
+        /**
+         * The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
+         */
+        node?: string;
+        /**
+         * Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+         */
+        policyForward?: string;
+        /**
+         * Cluster or guest: the fate of incoming packets that no rule matches. PVE drops them unless told. PVE: `policy_in`.
+         */
+        policyIn?: string;
+        /**
+         * Cluster or guest: the fate of outgoing packets that no rule matches. PVE accepts them unless told. PVE: `policy_out`.
+         */
+        policyOut?: string;
+        /**
+         * Guest: may send IPv6 router advertisements. PVE: `radv`.
+         */
+        routerAdvertisements?: boolean;
+        /**
+         * Node: drops packets from broadcast and multicast addresses. PVE: `nosmurfs`.
+         */
+        smurfFilter?: boolean;
+        /**
+         * Node: the level for what `smurfFilter` drops. PVE: `smurf_log_level`.
+         */
+        smurfLogLevel?: string;
+        /**
+         * Node: limits new TCP connections from each address.
+         */
+        synFloodProtection: outputs.firewall.OptionsSynFloodProtectionInfo;
+        /**
+         * Node: drops packets with impossible TCP flags. PVE: `tcpflags`.
+         */
+        tcpFlagsFilter?: boolean;
+        /**
+         * Node: the level for what `tcpFlagsFilter` drops. PVE: `tcp_flags_log_level`.
+         */
+        tcpFlagsLogLevel?: string;
+        /**
+         * The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
+         */
+        vmId?: number;
+    }
+
+    export interface OptionsLogRateLimitInfo {
+        /**
+         * How many entries may come at once before the rate applies. PVE: `log_ratelimit: burst=`.
+         */
+        burst?: number;
+        /**
+         * Whether the limit applies. PVE: `log_ratelimit: enable=`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * How many entries in a second, minute, hour or day. PVE: `log_ratelimit: rate=`.
+         */
+        rate?: string;
+    }
+
+    export interface OptionsSynFloodProtectionInfo {
+        /**
+         * How many may come at once. PVE: `protection_synflood_burst`.
+         */
+        burst?: number;
+        /**
+         * Whether the limit applies. PVE: `protection_synflood`.
+         */
+        enabled?: boolean;
+        /**
+         * New connections a second. PVE: `protection_synflood_rate`.
+         */
+        rate?: number;
+    }
+
+    export interface RuleSetInfo {
+        /**
+         * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+         */
+        cluster: boolean;
+        /**
+         * What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+         */
+        inherited: string;
+        /**
+         * The rules that were there first, and apply after `rules`.
+         */
+        inheritedRules: outputs.firewall.RuleSetRuleInfo[];
+        /**
+         * The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
+         */
+        node?: string;
+        /**
+         * The rules, in order: the first that matches decides. PVE: `rules`.
+         */
+        rules: outputs.firewall.RuleSetRuleInfo[];
+        /**
+         * The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
+         */
+        vmId?: number;
+    }
+
+    export interface RuleSetRuleInfo {
+        /**
+         * What happens to a packet that matches. PVE: `action`.
+         */
+        action?: string;
+        /**
+         * One line of text. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * Where packets go, written like `source`. PVE: `dest`.
+         */
+        destination?: string;
+        /**
+         * Ports, ranges and service names: `80,8000:8080`. PVE: `dport`.
+         */
+        destinationPort?: string;
+        /**
+         * The traffic that it applies to. Give this and `action`, or `securityGroup`. PVE: `type`.
+         */
+        direction?: string;
+        /**
+         * False keeps the rule in the list without effect. True unless given. PVE: `enable`.
+         */
+        enabled?: boolean;
+        /**
+         * The ICMP message, such as `echo-request`. PVE: `icmp-type`.
+         */
+        icmpType?: string;
+        /**
+         * Only on this interface: a guest's slot, such as `net0`, or a node's own interface. PVE: `iface`.
+         */
+        interface?: string;
+        /**
+         * The level at which matches are logged. PVE: `log`. PVE's default: `"nolog"`.
+         */
+        log: string;
+        /**
+         * A service that PVE knows the protocol and ports of, such as `SSH` or `Ping`. PVE: `macro`.
+         */
+        macro?: string;
+        /**
+         * The IP protocol, by name or number. Ports need one. PVE: `proto`.
+         */
+        protocol?: string;
+        /**
+         * Applies the rules of this security group at this place.
+         */
+        securityGroup?: string;
+        /**
+         * Where packets come from: addresses or networks parted by commas, a range, an alias, or `+` and an IP set. PVE: `source`.
+         */
+        source?: string;
+        /**
+         * Source ports, written like `destinationPort`. PVE: `sport`.
+         */
+        sourcePort?: string;
+    }
+
+    export interface SecurityGroupInfo {
+        /**
+         * One line of text. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * The group's name, in lower case. Defaults to the resource's Pulumi name. PVE: `group`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The rules, in order: the first that matches decides. PVE: `rules`.
+         */
+        rules: outputs.firewall.SecurityGroupRuleInfo[];
+    }
+
+    export interface SecurityGroupRuleInfo {
+        /**
+         * What happens to a packet that matches. PVE: `action`.
+         */
+        action?: string;
+        /**
+         * One line of text. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * Where packets go, written like `source`. PVE: `dest`.
+         */
+        destination?: string;
+        /**
+         * Ports, ranges and service names: `80,8000:8080`. PVE: `dport`.
+         */
+        destinationPort?: string;
+        /**
+         * The traffic that it applies to. Give this and `action`, or `securityGroup`. PVE: `type`.
+         */
+        direction?: string;
+        /**
+         * False keeps the rule in the list without effect. True unless given. PVE: `enable`.
+         */
+        enabled?: boolean;
+        /**
+         * The ICMP message, such as `echo-request`. PVE: `icmp-type`.
+         */
+        icmpType?: string;
+        /**
+         * Only on this interface: a guest's slot, such as `net0`, or a node's own interface. PVE: `iface`.
+         */
+        interface?: string;
+        /**
+         * The level at which matches are logged. PVE: `log`. PVE's default: `"nolog"`.
+         */
+        log: string;
+        /**
+         * A service that PVE knows the protocol and ports of, such as `SSH` or `Ping`. PVE: `macro`.
+         */
+        macro?: string;
+        /**
+         * The IP protocol, by name or number. Ports need one. PVE: `proto`.
+         */
+        protocol?: string;
+        /**
+         * Applies the rules of this security group at this place.
+         */
+        securityGroup?: string;
+        /**
+         * Where packets come from: addresses or networks parted by commas, a range, an alias, or `+` and an IP set. PVE: `source`.
+         */
+        source?: string;
+        /**
+         * Source ports, written like `destinationPort`. PVE: `sport`.
+         */
+        sourcePort?: string;
+    }
+
+}
+
+export namespace ha {
+    export interface GroupInfo {
+        /**
+         * Free text, on one line. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * The group's name. Defaults to the resource's Pulumi name. PVE: `group`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * Stay put when a node of higher priority returns. PVE: `nofailback`. PVE's default: `false`.
+         */
+        noFailback: boolean;
+        /**
+         * The nodes to run on. `"pve1:2"` gives a node a priority; the highest one that is online wins. PVE: `nodes`.
+         */
+        nodes: string[];
+        /**
+         * Stop the guests rather than run them on any other node. PVE: `restricted`. PVE's default: `false`.
+         */
+        restricted: boolean;
+    }
+
+    export interface GuestInfo {
+        /**
+         * Let the scheduler move it to even out load. PVE: `auto-rebalance`. PVE's default: `true`. Needs PVE 9.2.
+         */
+        autoRebalance: boolean;
+        /**
+         * Free text, on one line. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * Move back when a node of higher priority returns. PVE: `failback`. PVE's default: `true`. Needs PVE 9.0.
+         */
+        failback: boolean;
+        /**
+         * The `ha.Group` whose nodes it runs on. PVE 8 only: PVE 9 has `ha.Rule`. PVE: `group`.
+         */
+        group?: string;
+        /**
+         * How often a failed start is then tried on another node. PVE: `max_relocate`. PVE's default: `1`.
+         */
+        maxRelocate: number;
+        /**
+         * How often a failed start is tried again on the same node. PVE: `max_restart`. PVE's default: `1`.
+         */
+        maxRestart: number;
+        /**
+         * HA's name for the guest, such as `vm:100`. An `ha.Rule` takes it.
+         */
+        sid: string;
+        /**
+         * What HA aims for. `disabled` also stops recovery, and `ignored` leaves the guest alone. If omitted, it starts as the guest is, and follows the guest's `started`. PVE: `state`. PVE's default: `"started"`.
+         */
+        state: string;
+        /**
+         * The VM or container. PVE: `vmid`. Changing it replaces the resource.
+         */
+        vmId: number;
+    }
+
+    export interface RuleInfo {
+        /**
+         * Keep the guests on one node, or each on its own. PVE: `affinity`.
+         */
+        affinity?: string;
+        /**
+         * Free text, on one line. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * False switches it off and keeps its settings. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * The rule's name. Defaults to the resource's Pulumi name. PVE: `rule`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes to run on. `"pve1:2"` gives a node a priority; the highest one that is online wins. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * The guests, by the `sid` output of each `ha.Guest`. PVE: `resources`.
+         */
+        resources: string[];
+        /**
+         * Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+         */
+        strict: boolean;
+        /**
+         * `node-affinity` or `resource-affinity`.
+         */
+        type: string;
+    }
+
+}
+
+export namespace network {
+    export interface BondInfo {
+        /**
+         * Whether it comes up at boot and at a reload. A new interface starts with `true`. PVE: `autostart`. PVE's default: `false`.
+         */
+        autostart: boolean;
+        /**
+         * Free text. PVE: `comments`.
+         */
+        comment?: string;
+        /**
+         * The default IPv4 gateway. A node has at most one. PVE: `gateway`.
+         */
+        gateway4?: string;
+        /**
+         * The default IPv6 gateway. A node has at most one. PVE: `gateway6`.
+         */
+        gateway6?: string;
+        /**
+         * Which headers choose the member, under `802.3ad` and `balance-xor`. PVE: `bond_xmit_hash_policy`.
+         */
+        hashPolicy?: string;
+        /**
+         * The node's IPv4 address on it, with the prefix length. PVE: `cidr`.
+         */
+        ipv4?: string;
+        /**
+         * The node's IPv6 address on it, with the prefix length. PVE: `cidr6`.
+         */
+        ipv6?: string;
+        /**
+         * The network cards in it. PVE: `slaves`.
+         */
+        members?: string[];
+        /**
+         * How traffic is spread over the members. `802.3ad` is LACP. PVE: `bond_mode`. PVE's default: `"balance-rr"`.
+         */
+        mode: string;
+        /**
+         * The largest packet, in bytes. The interfaces beneath must allow as much. PVE: `mtu`.
+         */
+        mtu?: number;
+        /**
+         * The interface's name. Defaults to the resource's Pulumi name. PVE: `iface`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The node that has the interface. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * The member that `active-backup` prefers. PVE: `bond-primary`.
+         */
+        primary?: string;
+    }
+
+    export interface BridgeInfo {
+        /**
+         * Whether it comes up at boot and at a reload. A new interface starts with `true`. PVE: `autostart`. PVE's default: `false`.
+         */
+        autostart: boolean;
+        /**
+         * Free text. PVE: `comments`.
+         */
+        comment?: string;
+        /**
+         * The default IPv4 gateway. A node has at most one. PVE: `gateway`.
+         */
+        gateway4?: string;
+        /**
+         * The default IPv6 gateway. A node has at most one. PVE: `gateway6`.
+         */
+        gateway6?: string;
+        /**
+         * The node's IPv4 address on it, with the prefix length. PVE: `cidr`.
+         */
+        ipv4?: string;
+        /**
+         * The node's IPv6 address on it, with the prefix length. PVE: `cidr6`.
+         */
+        ipv6?: string;
+        /**
+         * The largest packet, in bytes. The interfaces beneath must allow as much. PVE: `mtu`.
+         */
+        mtu?: number;
+        /**
+         * The interface's name. Defaults to the resource's Pulumi name. PVE: `iface`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The node that has the interface. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * The interfaces that it joins. Without any, it is internal to the node. PVE: `bridge_ports`.
+         */
+        ports?: string[];
+        /**
+         * Whether it filters by VLAN tag. PVE: `bridge_vlan_aware`. PVE's default: `false`.
+         */
+        vlanAware: boolean;
+        /**
+         * The tags that its ports carry when it is `vlanAware`: `["10", "100-199"]`. PVE: `bridge_vids`. PVE's default: `["2-4094"]`.
+         */
+        vlans: string[];
+    }
+
+    export interface OvsBondInfo {
+        /**
+         * The `OvsBridge` that it belongs to. PVE: `ovs_bridge`. Changing it replaces the resource.
+         */
+        bridge: string;
+        /**
+         * Free text. PVE: `comments`.
+         */
+        comment?: string;
+        /**
+         * The network cards in it. PVE: `ovs_bonds`.
+         */
+        members?: string[];
+        /**
+         * How traffic is spread over the members. PVE: `bond_mode`. PVE's default: `"active-backup"`.
+         */
+        mode: string;
+        /**
+         * The largest packet, in bytes. The interfaces beneath must allow as much. PVE: `mtu`.
+         */
+        mtu?: number;
+        /**
+         * The interface's name. Defaults to the resource's Pulumi name. PVE: `iface`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The node that has the interface. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * Further settings for `ovs-vsctl`, such as `["vlan_mode=native-untagged"]`. PVE: `ovs_options`.
+         */
+        options?: string[];
+        /**
+         * The VLAN to which it has access. PVE: `ovs_tag`.
+         */
+        tag?: number;
+    }
+
+    export interface OvsBridgeInfo {
+        /**
+         * Whether it comes up at boot and at a reload. A new interface starts with `true`. PVE: `autostart`. PVE's default: `false`.
+         */
+        autostart: boolean;
+        /**
+         * Free text. PVE: `comments`.
+         */
+        comment?: string;
+        /**
+         * The default IPv4 gateway. A node has at most one. PVE: `gateway`.
+         */
+        gateway4?: string;
+        /**
+         * The default IPv6 gateway. A node has at most one. PVE: `gateway6`.
+         */
+        gateway6?: string;
+        /**
+         * The node's IPv4 address on it, with the prefix length. PVE: `cidr`.
+         */
+        ipv4?: string;
+        /**
+         * The node's IPv6 address on it, with the prefix length. PVE: `cidr6`.
+         */
+        ipv6?: string;
+        /**
+         * The largest packet, in bytes. The interfaces beneath must allow as much. PVE: `mtu`.
+         */
+        mtu?: number;
+        /**
+         * The interface's name. Defaults to the resource's Pulumi name. PVE: `iface`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The node that has the interface. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * Further settings for `ovs-vsctl`, such as `["vlan_mode=native-untagged"]`. PVE: `ovs_options`.
+         */
+        options?: string[];
+        /**
+         * The network cards in it (`ovs_ports`). An `OvsBond` or `OvsPort` joins by its own `bridge`, and is not listed here.
+         */
+        ports?: string[];
+    }
+
+    export interface OvsPortInfo {
+        /**
+         * The `OvsBridge` that it belongs to. PVE: `ovs_bridge`. Changing it replaces the resource.
+         */
+        bridge: string;
+        /**
+         * Free text. PVE: `comments`.
+         */
+        comment?: string;
+        /**
+         * The default IPv4 gateway. A node has at most one. PVE: `gateway`.
+         */
+        gateway4?: string;
+        /**
+         * The default IPv6 gateway. A node has at most one. PVE: `gateway6`.
+         */
+        gateway6?: string;
+        /**
+         * The node's IPv4 address on it, with the prefix length. PVE: `cidr`.
+         */
+        ipv4?: string;
+        /**
+         * The node's IPv6 address on it, with the prefix length. PVE: `cidr6`.
+         */
+        ipv6?: string;
+        /**
+         * The largest packet, in bytes. The interfaces beneath must allow as much. PVE: `mtu`.
+         */
+        mtu?: number;
+        /**
+         * The interface's name. Defaults to the resource's Pulumi name. PVE: `iface`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The node that has the interface. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * Further settings for `ovs-vsctl`, such as `["vlan_mode=native-untagged"]`. PVE: `ovs_options`.
+         */
+        options?: string[];
+        /**
+         * The VLAN to which it has access. PVE: `ovs_tag`.
+         */
+        tag?: number;
+    }
+
+    export interface VlanInfo {
+        /**
+         * Whether it comes up at boot and at a reload. A new interface starts with `true`. PVE: `autostart`. PVE's default: `false`.
+         */
+        autostart: boolean;
+        /**
+         * Free text. PVE: `comments`.
+         */
+        comment?: string;
+        /**
+         * The default IPv4 gateway. A node has at most one. PVE: `gateway`.
+         */
+        gateway4?: string;
+        /**
+         * The default IPv6 gateway. A node has at most one. PVE: `gateway6`.
+         */
+        gateway6?: string;
+        /**
+         * The node's IPv4 address on it, with the prefix length. PVE: `cidr`.
+         */
+        ipv4?: string;
+        /**
+         * The node's IPv6 address on it, with the prefix length. PVE: `cidr6`.
+         */
+        ipv6?: string;
+        /**
+         * The largest packet, in bytes. The interfaces beneath must allow as much. PVE: `mtu`.
+         */
+        mtu?: number;
+        /**
+         * The interface's name. Defaults to the resource's Pulumi name. PVE: `iface`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The node that has the interface. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * The interface beneath. A name such as `bond0.20` implies it. PVE: `vlan-raw-device`. Changing it replaces the resource.
+         */
+        parent?: string;
+        /**
+         * The VLAN tag. A name such as `bond0.20` or `vlan20` implies it. PVE: `vlan-id`. Changing it replaces the resource.
+         */
+        tag?: number;
+    }
+
+}
+
+export namespace node {
+    export interface AcmeCertificateAcmeDomainInfo {
+        /**
+         * The domain to which its DNS challenge is delegated. PVE: `alias`.
+         */
+        alias?: string;
+        /**
+         * The domain name. PVE: `domain`.
+         */
+        name: string;
+        /**
+         * The `cluster.AcmePlugin` that proves it by DNS. Without one, port 80 of the node does. PVE: `plugin`. PVE's default: `"standalone"`.
+         */
+        plugin: string;
+    }
+
+    export interface AcmeCertificateInfo {
+        /**
+         * The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+         */
+        account: string;
+        /**
+         * The names that it is for (`acmedomain0` and up).
+         */
+        domains: outputs.node.AcmeCertificateAcmeDomainInfo[];
+        /**
+         * When it expires, in ISO 8601.
+         */
+        expires?: string;
+        /**
+         * Its SHA-256 fingerprint.
+         */
+        fingerprint?: string;
+        /**
+         * Who issued it.
+         */
+        issuer?: string;
+        /**
+         * The names and addresses for which it is valid.
+         */
+        names?: string[];
+        /**
+         * The node. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * Whom it was issued to.
+         */
+        subject?: string;
+    }
+
+    export interface AptRepositoryInfo {
+        /**
+         * Whether APT uses it. PVE: `enabled`.
+         */
+        enabled: boolean;
+        /**
+         * The file that holds any other entry. PVE: `path`. Changing it replaces the resource.
+         */
+        file?: string;
+        /**
+         * A standard repository: `enterprise`, `no-subscription`, `test`, `ceph-squid-enterprise` and so on. Give this, or `file` and `index`. PVE: `handle`. Changing it replaces the resource.
+         */
+        handle?: string;
+        /**
+         * The entry's position in that file, from 0. PVE: `index`. Changing it replaces the resource.
+         */
+        index?: number;
+        /**
+         * The node. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * Where its packages come from, if the node has an entry for it.
+         */
+        url?: string;
+    }
+
+    export interface CertificateInfo {
+        /**
+         * The certificate in PEM, followed by its intermediates. PVE: `certificates`.
+         */
+        chain: string;
+        /**
+         * When it expires, in ISO 8601.
+         */
+        expires?: string;
+        /**
+         * Its SHA-256 fingerprint.
+         */
+        fingerprint?: string;
+        /**
+         * Who issued it.
+         */
+        issuer?: string;
+        /**
+         * The names and addresses for which it is valid.
+         */
+        names?: string[];
+        /**
+         * The node. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * Its private key in PEM, without a passphrase. PVE: `key`.
+         */
+        privateKey?: string;
+        /**
+         * Whom it was issued to.
+         */
+        subject?: string;
+    }
+
+    export interface DnsInfo {
+        /**
+         * The node. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * The domain in which short names are looked up. PVE: `search`.
+         */
+        searchDomain?: string;
+        /**
+         * The DNS servers, in the order in which they are asked (`dns1` to `dns3`).
+         */
+        servers?: string[];
+    }
+
+    export interface HostsInfo {
+        /**
+         * For each address its names, the full one first. Keys: IP addresses, those of IPv6 in their shortest form ("2001:db8::1").
+         */
+        entries: {[key: string]: string[]};
+        /**
+         * The node. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+    }
+
+    export interface OptionsInfo {
+        /**
+         * The memory use, in percent, above which guests give some back. PVE: `ballooning-target`. PVE's default: `80`.
+         */
+        ballooningTarget: number;
+        /**
+         * Notes, in Markdown. PVE: `description`.
+         */
+        description?: string;
+        /**
+         * Where it stands. Needs PVE 9.2.
+         */
+        location: outputs.node.OptionsLocationInfo;
+        /**
+         * The node. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * How long it waits before starting its `onBoot` guests. PVE: `startall-onboot-delay`. PVE's default: `"0s"`.
+         */
+        onBootDelay: string;
+        /**
+         * How the other nodes wake it.
+         */
+        wakeOnLan: outputs.node.OptionsWakeOnLanInfo;
+    }
+
+    export interface OptionsLocationInfo {
+        /**
+         * Degrees north. PVE: `location: latitude=`.
+         */
+        latitude?: number;
+        /**
+         * Degrees east. PVE: `location: longitude=`.
+         */
+        longitude?: number;
+        /**
+         * The place's name. PVE: `location: name=`.
+         */
+        name?: string;
+    }
+
+    export interface OptionsWakeOnLanInfo {
+        /**
+         * Where the packet is sent. PVE: `wakeonlan: broadcast-address=`.
+         */
+        broadcastAddress?: string;
+        /**
+         * The interface on which the packet is sent. PVE: `wakeonlan: bind-interface=`.
+         */
+        interface?: string;
+        /**
+         * The MAC of the card that listens. The other fields need it. PVE: `wakeonlan: mac=`.
+         */
+        macAddress?: string;
+    }
+
+    export interface TimeInfo {
+        /**
+         * The node. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * The zone's name. PVE: `timezone`.
+         */
+        timeZone: string;
+    }
+
+    export interface ZpoolDraidInfo {
+        /**
+         * Data disks in each redundancy group.
+         */
+        data?: number;
+        /**
+         * Distributed spares.
+         */
+        spares?: number;
+    }
+
+    export interface ZpoolInfo {
+        /**
+         * The pool's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The node. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * Its raw size.
+         */
+        size?: string;
+    }
+
+}
+
+export namespace notifications {
+    export interface GotifyInfo {
+        /**
+         * Free text, on one line. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * False switches it off and keeps its settings. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * Its name, which no other target or matcher may have. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The server's URL. PVE: `server`.
+         */
+        server: string;
+        /**
+         * An application's token. PVE: `token`.
+         */
+        token?: string;
+    }
+
+    export interface MatcherInfo {
+        /**
+         * Free text, on one line. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * False switches it off and keeps its settings. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * Route what does not match instead. PVE: `invert-match`. PVE's default: `false`.
+         */
+        invertMatch: boolean;
+        /**
+         * Conditions on the time, as `mon..fri 8:00-17:00`. PVE: `match-calendar`.
+         */
+        matchCalendar?: string[];
+        /**
+         * Conditions on `type`, `hostname` or `job-id`, as `exact:type=vzdump,replication` or `regex:hostname=^pve`. PVE: `match-field`.
+         */
+        matchFields?: string[];
+        /**
+         * One condition: the severity is any of these. PVE: `match-severity`.
+         */
+        matchSeverity?: string[];
+        /**
+         * How many of the conditions must hold. PVE: `mode`. PVE's default: `"all"`.
+         */
+        mode: string;
+        /**
+         * Its name, which no other target or matcher may have. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The names of the targets to notify. PVE: `target`.
+         */
+        targets?: string[];
+    }
+
+    export interface SendmailInfo {
+        /**
+         * The sender's name. PVE: `author`.
+         */
+        author?: string;
+        /**
+         * Free text, on one line. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * False switches it off and keeps its settings. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * The sender's address, instead of the datacenter's `emailFrom`. PVE: `from-address`.
+         */
+        fromAddress?: string;
+        /**
+         * The addresses to write to. PVE: `mailto`.
+         */
+        mailTo?: string[];
+        /**
+         * PVE users to write to, at their own addresses. PVE: `mailto-user`.
+         */
+        mailToUsers?: string[];
+        /**
+         * Its name, which no other target or matcher may have. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+         */
+        name: string;
+    }
+
+    export interface SmtpInfo {
+        /**
+         * The sender's name. PVE: `author`.
+         */
+        author?: string;
+        /**
+         * Free text, on one line. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * False switches it off and keeps its settings. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * The sender's address. PVE: `from-address`.
+         */
+        fromAddress: string;
+        /**
+         * The addresses to write to. PVE: `mailto`.
+         */
+        mailTo?: string[];
+        /**
+         * PVE users to write to, at their own addresses. PVE: `mailto-user`.
+         */
+        mailToUsers?: string[];
+        /**
+         * How the connection is encrypted. PVE: `mode`. PVE's default: `"tls"`.
+         */
+        mode: string;
+        /**
+         * Its name, which no other target or matcher may have. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * Its password. PVE: `password`.
+         */
+        password?: string;
+        /**
+         * Its port, if not the usual one of the mode. PVE: `port`.
+         */
+        port?: number;
+        /**
+         * The relay's host name or address. PVE: `server`.
+         */
+        server: string;
+        /**
+         * The login. PVE: `username`.
+         */
+        username?: string;
+    }
+
+    export interface WebhookInfo {
+        /**
+         * The request's body. PVE: `body`.
+         */
+        body?: string;
+        /**
+         * Free text, on one line. PVE: `comment`.
+         */
+        comment?: string;
+        /**
+         * False switches it off and keeps its settings. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * HTTP headers, by name. Keys: the name of an HTTP header.
+         */
+        headers: {[key: string]: string};
+        /**
+         * The request's method. PVE: `method`. PVE's default: `"post"`.
+         */
+        method: string;
+        /**
+         * Its name, which no other target or matcher may have. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * Values that only the templates can read, by name. Keys: a name of letters, digits and _ . -.
+         */
+        secrets: {[key: string]: string};
+        /**
+         * Where the request goes. PVE: `url`.
+         */
+        url: string;
+    }
+
+}
+
+export namespace sdn {
+    export interface BgpControllerInfo {
+        /**
+         * The number of the autonomous system. PVE: `asn`.
+         */
+        asn: number;
+        /**
+         * Whether the routers are in another autonomous system. PVE: `ebgp`. PVE's default: `false`.
+         */
+        ebgp: boolean;
+        /**
+         * How many hops away such a router may be. PVE: `ebgp-multihop`.
+         */
+        ebgpMultihop?: number;
+        /**
+         * The interface whose address the sessions come from. PVE: `loopback`.
+         */
+        loopback?: string;
+        /**
+         * Share load between equally long routes through different autonomous systems. PVE: `bgp-multipath-as-path-relax`. PVE's default: `false`.
+         */
+        multipathAsPathRelax: boolean;
+        /**
+         * The controller's name. Defaults to the resource's Pulumi name. PVE: `controller`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The node that holds the sessions. PVE: `node`.
+         */
+        node: string;
+        /**
+         * The routers' addresses, in any order. PVE: `peers`.
+         */
+        peers: string[];
+    }
+
+    export interface DnsInfo {
+        /**
+         * The SHA-256 fingerprint of the server's certificate, if it is self-signed. PVE: `fingerprint`.
+         */
+        fingerprint?: string;
+        /**
+         * The key for its API. PVE: `key`.
+         */
+        key?: string;
+        /**
+         * The server's name in PVE. Defaults to the resource's Pulumi name. PVE: `dns`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The prefix length of the reverse zones for IPv6. PVE: `reversemaskv6`.
+         */
+        reverseMaskV6?: number;
+        /**
+         * How long the records may be cached. PVE: `ttl`.
+         */
+        ttl?: string;
+        /**
+         * The URL of its API. PVE: `url`.
+         */
+        url: string;
+    }
+
+    export interface EvpnControllerInfo {
+        /**
+         * The number of the autonomous system. PVE: `asn`.
+         */
+        asn: number;
+        /**
+         * The `Fabric` whose nodes are the tunnel ends. PVE: `fabric`. Needs PVE 9.0.
+         */
+        fabric?: string;
+        /**
+         * The controller's name. Defaults to the resource's Pulumi name. PVE: `controller`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The addresses of all tunnel ends, in any order. Give this or `fabric`. PVE: `peers`.
+         */
+        peers?: string[];
+    }
+
+    export interface EvpnZoneInfo {
+        /**
+         * Announce whole subnets, for guests that stay silent. PVE: `advertise-subnets`. PVE's default: `false`.
+         */
+        advertiseSubnets: boolean;
+        /**
+         * Its `EvpnController`. PVE: `controller`.
+         */
+        controller: string;
+        /**
+         * Flood ARP and neighbour discovery, for addresses that move between guests. PVE: `disable-arp-nd-suppression`. PVE's default: `false`.
+         */
+        disableArpNdSuppression: boolean;
+        /**
+         * Stop its bridges from learning MAC addresses. PVE: `bridge-disable-mac-learning`. PVE's default: `false`.
+         */
+        disableMacLearning: boolean;
+        /**
+         * The `Dns` server in which guests are registered. PVE: `dns`.
+         */
+        dns?: string;
+        /**
+         * The domain in which guests are registered. Needs `dns`. PVE: `dnszone`.
+         */
+        dnsZone?: string;
+        /**
+         * The nodes through which traffic leaves the zone. PVE: `exitnodes`.
+         */
+        exitNodes?: string[];
+        /**
+         * Let the exit nodes themselves reach its guests. PVE: `exitnodes-local-routing`. PVE's default: `false`.
+         */
+        exitNodesLocalRouting: boolean;
+        /**
+         * Route targets whose routes it takes in. PVE: `rt-import`.
+         */
+        importRouteTargets?: string[];
+        /**
+         * The `Ipam` that hands out its addresses. `"pve"` is built in. PVE: `ipam`.
+         */
+        ipam?: string;
+        /**
+         * The MAC of the gateway on every node. Generated if omitted. PVE: `mac`.
+         */
+        macAddress?: string;
+        /**
+         * The largest packet on its vnets, in bytes. PVE: `mtu`.
+         */
+        mtu?: number;
+        /**
+         * The zone's name. Defaults to the resource's Pulumi name. PVE: `zone`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes that have it. All, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * The exit node to prefer over the others. PVE: `exitnodes-primary`.
+         */
+        primaryExitNode?: string;
+        /**
+         * The `Dns` server for reverse records. PVE: `reversedns`.
+         */
+        reverseDns?: string;
+        /**
+         * The VXLAN id for routing between its vnets. PVE: `vrf-vxlan`.
+         */
+        vrfVxlan: number;
+        /**
+         * The UDP port of the tunnels. PVE: `vxlan-port`. PVE's default: `4789`.
+         */
+        vxlanPort: number;
+    }
+
+    export interface FabricInfo {
+        /**
+         * The area, which OSPF needs. PVE: `area`.
+         */
+        area?: string;
+        /**
+         * How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
+         */
+        csnpInterval?: string;
+        /**
+         * How often OpenFabric greets its neighbours. PVE: `hello_interval`.
+         */
+        helloInterval?: string;
+        /**
+         * The network of its nodes' IPv4 addresses. PVE cannot unset it. PVE: `ip_prefix`.
+         */
+        ipv4Prefix?: string;
+        /**
+         * The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+         */
+        ipv6Prefix?: string;
+        /**
+         * The fabric's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+         */
+        protocol: string;
+    }
+
+    export interface FabricNodeFabricInterfaceInfo {
+        /**
+         * How many missed greetings end a neighbourhood, under OpenFabric. PVE: `hello_multiplier`.
+         */
+        helloMultiplier?: number;
+        /**
+         * Its own IPv4 address, if it is not to borrow the node's. PVE: `ip`.
+         */
+        ipv4?: string;
+        /**
+         * Its own IPv6 address, under OpenFabric. PVE: `ip6`.
+         */
+        ipv6?: string;
+        /**
+         * The interface. PVE: `name`.
+         */
+        name: string;
+    }
+
+    export interface FabricNodeInfo {
+        /**
+         * The fabric. PVE: `fabric_id`. Changing it replaces the resource.
+         */
+        fabric: string;
+        /**
+         * The interfaces that lead to its neighbours. PVE: `interfaces`.
+         */
+        interfaces?: outputs.sdn.FabricNodeFabricInterfaceInfo[];
+        /**
+         * The node's address within the fabric's `ipv4Prefix`. PVE: `ip`.
+         */
+        ipv4?: string;
+        /**
+         * The node's address within the fabric's `ipv6Prefix`. PVE: `ip6`.
+         */
+        ipv6?: string;
+        /**
+         * The node. PVE: `node_id`. Changing it replaces the resource.
+         */
+        node: string;
+    }
+
+    export interface IpamInfo {
+        /**
+         * The SHA-256 fingerprint of the server's certificate, if it is self-signed. PVE: `fingerprint`.
+         */
+        fingerprint?: string;
+        /**
+         * The IPAM's name. Defaults to the resource's Pulumi name. PVE: `ipam`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The id of the section, for phpIPAM. PVE: `section`.
+         */
+        section?: number;
+        /**
+         * The token for its API. PVE: `token`.
+         */
+        token?: string;
+        /**
+         * The product. PVE has one of the type `pve` built in. PVE: `type`. Changing it replaces the resource.
+         */
+        type: string;
+        /**
+         * The URL of its API. PVE: `url`.
+         */
+        url?: string;
+    }
+
+    export interface QinqZoneInfo {
+        /**
+         * The bridge, present on each of its nodes, that carries the VLANs. PVE: `bridge`.
+         */
+        bridge: string;
+        /**
+         * Stop its bridges from learning MAC addresses. PVE: `bridge-disable-mac-learning`. PVE's default: `false`.
+         */
+        disableMacLearning: boolean;
+        /**
+         * The `Dns` server in which guests are registered. PVE: `dns`.
+         */
+        dns?: string;
+        /**
+         * The domain in which guests are registered. Needs `dns`. PVE: `dnszone`.
+         */
+        dnsZone?: string;
+        /**
+         * The `Ipam` that hands out its addresses. `"pve"` is built in. PVE: `ipam`.
+         */
+        ipam?: string;
+        /**
+         * The largest packet on its vnets, in bytes. PVE: `mtu`.
+         */
+        mtu?: number;
+        /**
+         * The zone's name. Defaults to the resource's Pulumi name. PVE: `zone`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes that have it. All, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * The `Dns` server for reverse records. PVE: `reversedns`.
+         */
+        reverseDns?: string;
+        /**
+         * The outer VLAN tag. PVE: `tag`.
+         */
+        tag: number;
+        /**
+         * The kind of the outer tag. PVE: `vlan-protocol`. PVE's default: `"802.1q"`.
+         */
+        vlanProtocol: string;
+    }
+
+    export interface SimpleZoneInfo {
+        /**
+         * The DHCP server for its subnets. Needs `ipam`, and dnsmasq on the nodes. PVE: `dhcp`.
+         */
+        dhcp?: string;
+        /**
+         * The `Dns` server in which guests are registered. PVE: `dns`.
+         */
+        dns?: string;
+        /**
+         * The domain in which guests are registered. Needs `dns`. PVE: `dnszone`.
+         */
+        dnsZone?: string;
+        /**
+         * The `Ipam` that hands out its addresses. `"pve"` is built in. PVE: `ipam`.
+         */
+        ipam?: string;
+        /**
+         * The largest packet on its vnets, in bytes. PVE: `mtu`.
+         */
+        mtu?: number;
+        /**
+         * The zone's name. Defaults to the resource's Pulumi name. PVE: `zone`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes that have it. All, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * The `Dns` server for reverse records. PVE: `reversedns`.
+         */
+        reverseDns?: string;
+    }
+
+    export interface SubnetDhcpRangeInfo {
+        /**
+         * The last address. PVE: `end-address`.
+         */
+        end: string;
+        /**
+         * The first address. PVE: `start-address`.
+         */
+        start: string;
+    }
+
+    export interface SubnetInfo {
+        /**
+         * The network, with its prefix length. PVE: `cidr`. Changing it replaces the resource.
+         */
+        cidr: string;
+        /**
+         * The DNS server that DHCP announces. PVE: `dhcp-dns-server`.
+         */
+        dhcpDnsServer?: string;
+        /**
+         * The addresses that DHCP hands out. PVE: `dhcp-range`.
+         */
+        dhcpRanges?: outputs.sdn.SubnetDhcpRangeInfo[];
+        /**
+         * Put between a guest's name and the zone's `dnsZone`. PVE: `dnszoneprefix`.
+         */
+        dnsZonePrefix?: string;
+        /**
+         * The gateway. In a simple or EVPN zone, the nodes take this address. PVE: `gateway`.
+         */
+        gateway?: string;
+        /**
+         * Give its guests the node's address on their way out. PVE: `snat`. PVE's default: `false`.
+         */
+        snat: boolean;
+        /**
+         * Its vnet. PVE: `vnet`. Changing it replaces the resource.
+         */
+        vnet: string;
+    }
+
+    export interface VlanZoneInfo {
+        /**
+         * The bridge, present on each of its nodes, that carries the VLANs. PVE: `bridge`.
+         */
+        bridge: string;
+        /**
+         * Stop its bridges from learning MAC addresses. PVE: `bridge-disable-mac-learning`. PVE's default: `false`.
+         */
+        disableMacLearning: boolean;
+        /**
+         * The `Dns` server in which guests are registered. PVE: `dns`.
+         */
+        dns?: string;
+        /**
+         * The domain in which guests are registered. Needs `dns`. PVE: `dnszone`.
+         */
+        dnsZone?: string;
+        /**
+         * The `Ipam` that hands out its addresses. `"pve"` is built in. PVE: `ipam`.
+         */
+        ipam?: string;
+        /**
+         * The largest packet on its vnets, in bytes. PVE: `mtu`.
+         */
+        mtu?: number;
+        /**
+         * The zone's name. Defaults to the resource's Pulumi name. PVE: `zone`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes that have it. All, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * The `Dns` server for reverse records. PVE: `reversedns`.
+         */
+        reverseDns?: string;
+    }
+
+    export interface VnetInfo {
+        /**
+         * A longer name, shown in PVE. PVE: `alias`.
+         */
+        alias?: string;
+        /**
+         * Keep its guests on one node from reaching one another. PVE: `isolate-ports`. PVE's default: `false`.
+         */
+        isolatePorts: boolean;
+        /**
+         * The vnet's name. Defaults to the resource's Pulumi name. PVE: `vnet`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * Its VLAN tag or VXLAN id. A simple zone takes none. PVE: `tag`.
+         */
+        tag?: number;
+        /**
+         * Let guests use VLANs inside it. It can then have no subnets. PVE: `vlanaware`. PVE's default: `false`.
+         */
+        vlanAware: boolean;
+        /**
+         * Its zone. PVE moves a vnet only while it has no subnets. PVE: `zone`.
+         */
+        zone: string;
+    }
+
+    export interface VxlanZoneInfo {
+        /**
+         * The `Dns` server in which guests are registered. PVE: `dns`.
+         */
+        dns?: string;
+        /**
+         * The domain in which guests are registered. Needs `dns`. PVE: `dnszone`.
+         */
+        dnsZone?: string;
+        /**
+         * The `Fabric` whose nodes are the tunnel ends. PVE: `fabric`. Needs PVE 9.0.
+         */
+        fabric?: string;
+        /**
+         * The `Ipam` that hands out its addresses. `"pve"` is built in. PVE: `ipam`.
+         */
+        ipam?: string;
+        /**
+         * The largest packet on its vnets, in bytes. PVE: `mtu`.
+         */
+        mtu?: number;
+        /**
+         * The zone's name. Defaults to the resource's Pulumi name. PVE: `zone`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes that have it. All, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * The addresses of all tunnel ends, in any order. Give this or `fabric`. PVE: `peers`.
+         */
+        peers?: string[];
+        /**
+         * The `Dns` server for reverse records. PVE: `reversedns`.
+         */
+        reverseDns?: string;
+        /**
+         * The UDP port of the tunnels. PVE: `vxlan-port`. PVE's default: `4789`.
+         */
+        vxlanPort: number;
+    }
+
+}
+
+export namespace storage {
+    export interface BackupServerInfo {
+        /**
+         * What it may hold. `images` are VM disks and `rootdir` container volumes. PVE: `content`. PVE's default: `["backup"]`.
+         */
+        content: string[];
+        /**
+         * The datastore. PVE: `datastore`. Changing it replaces the resource.
+         */
+        datastore: string;
+        /**
+         * Whether the nodes use it. PVE does not connect to a storage that is disabled. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * Encrypts backups on the nodes: the text of a key file, or "autogen" to have PVE make one. PVE: `encryption-key`.
+         */
+        encryptionKey?: string;
+        /**
+         * The SHA-256 fingerprint of its certificate, if no authority signed that. PVE: `fingerprint`.
+         */
+        fingerprint?: string;
+        /**
+         * The key that PVE made. Keep a copy outside the cluster and the stack.
+         */
+        generatedKey?: string;
+        /**
+         * The fingerprint of the encryption key, or 1 if it has none.
+         */
+        keyFingerprint?: string;
+        /**
+         * An RSA key in PEM format. Each backup gets a copy of the encryption key that its private half can open. PVE: `master-pubkey`.
+         */
+        masterPublicKey?: string;
+        /**
+         * How many backups of one guest may be protected; -1 is no limit. PVE: `max-protected-backups`.
+         */
+        maxProtectedBackups?: number;
+        /**
+         * The storage's id. Defaults to the resource's Pulumi name. PVE: `storage`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The namespace in the datastore. PVE: `namespace`.
+         */
+        namespace?: string;
+        /**
+         * The nodes that use it. All of them, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * That user's password, or the token's secret. PVE: `password`.
+         */
+        password?: string;
+        /**
+         * Its port. PVE: `port`. PVE's default: `8007`.
+         */
+        port: number;
+        /**
+         * Which backups are kept when a job has no rule of its own.
+         */
+        retention: outputs.storage.BackupServerRetentionInfo;
+        /**
+         * The backup server. PVE: `server`. Changing it replaces the resource.
+         */
+        server: string;
+        /**
+         * A user or an API token of the backup server. PVE: `username`.
+         */
+        username?: string;
+    }
+
+    export interface BackupServerRetentionInfo {
+        /**
+         * Never prune. It excludes the other rules. PVE: `prune-backups: keep-all=`. PVE's default: `false`.
+         */
+        keepAll: boolean;
+        /**
+         * For how many days one backup each stays. PVE: `prune-backups: keep-daily=`. PVE's default: `0`.
+         */
+        keepDaily: number;
+        /**
+         * For how many hours one backup each stays. PVE: `prune-backups: keep-hourly=`. PVE's default: `0`.
+         */
+        keepHourly: number;
+        /**
+         * How many of the newest backups stay. PVE: `prune-backups: keep-last=`. PVE's default: `0`.
+         */
+        keepLast: number;
+        /**
+         * For how many months one backup each stays. PVE: `prune-backups: keep-monthly=`. PVE's default: `0`.
+         */
+        keepMonthly: number;
+        /**
+         * For how many weeks one backup each stays. PVE: `prune-backups: keep-weekly=`. PVE's default: `0`.
+         */
+        keepWeekly: number;
+        /**
+         * For how many years one backup each stays. PVE: `prune-backups: keep-yearly=`. PVE's default: `0`.
+         */
+        keepYearly: number;
+    }
+
+    export interface BtrfsInfo {
+        /**
+         * What it may hold. `images` are VM disks and `rootdir` container volumes. PVE: `content`. PVE's default: `["images","rootdir"]`.
+         */
+        content: string[];
+        /**
+         * Create the storage's folder if it is missing. PVE: `create-base-path`. PVE's default: `true`.
+         */
+        createBasePath: boolean;
+        /**
+         * Create a folder for each type of content. PVE: `create-subdirs`. PVE's default: `true`.
+         */
+        createSubdirs: boolean;
+        /**
+         * Whether the nodes use it. PVE does not connect to a storage that is disabled. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * The format of new disks that name none. PVE: `format`. PVE's default: `"raw"`.
+         */
+        format: string;
+        /**
+         * "yes" if the path is mounted by other means, or else the mount point that it lies under. The storage is offline until that is mounted. PVE: `is_mountpoint`. PVE's default: `"no"`.
+         */
+        isMountPoint: string;
+        /**
+         * How many backups of one guest may be protected; -1 is no limit. PVE: `max-protected-backups`.
+         */
+        maxProtectedBackups?: number;
+        /**
+         * The deprecated form of `createBasePath` and `createSubdirs` together. PVE: `mkdir`. PVE's default: `true`.
+         */
+        mkdir: boolean;
+        /**
+         * The storage's id. Defaults to the resource's Pulumi name. PVE: `storage`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * Write disks in place. It also turns their checksums off. PVE: `nocow`. PVE's default: `false`.
+         */
+        noCopyOnWrite: boolean;
+        /**
+         * The nodes that use it. All of them, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * The folder. PVE: `path`. Changing it replaces the resource.
+         */
+        path: string;
+        /**
+         * How much of a new disk is set aside at once. PVE: `preallocation`. PVE's default: `"metadata"`.
+         */
+        preallocation: string;
+        /**
+         * Which backups are kept when a job has no rule of its own.
+         */
+        retention: outputs.storage.BtrfsRetentionInfo;
+        /**
+         * Tells PVE that every node sees the same data here. It does not share anything. PVE: `shared`. PVE's default: `false`.
+         */
+        shared: boolean;
+    }
+
+    export interface BtrfsRetentionInfo {
+        /**
+         * Never prune. It excludes the other rules. PVE: `prune-backups: keep-all=`. PVE's default: `false`.
+         */
+        keepAll: boolean;
+        /**
+         * For how many days one backup each stays. PVE: `prune-backups: keep-daily=`. PVE's default: `0`.
+         */
+        keepDaily: number;
+        /**
+         * For how many hours one backup each stays. PVE: `prune-backups: keep-hourly=`. PVE's default: `0`.
+         */
+        keepHourly: number;
+        /**
+         * How many of the newest backups stay. PVE: `prune-backups: keep-last=`. PVE's default: `0`.
+         */
+        keepLast: number;
+        /**
+         * For how many months one backup each stays. PVE: `prune-backups: keep-monthly=`. PVE's default: `0`.
+         */
+        keepMonthly: number;
+        /**
+         * For how many weeks one backup each stays. PVE: `prune-backups: keep-weekly=`. PVE's default: `0`.
+         */
+        keepWeekly: number;
+        /**
+         * For how many years one backup each stays. PVE: `prune-backups: keep-yearly=`. PVE's default: `0`.
+         */
+        keepYearly: number;
+    }
+
+    export interface CephFsBandwidthLimitsInfo {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: number;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: number;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: number;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: number;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: number;
+    }
+
+    export interface CephFsInfo {
+        /**
+         * How fast PVE's own work may read and write.
+         */
+        bandwidthLimits: outputs.storage.CephFsBandwidthLimitsInfo;
+        /**
+         * What it may hold. `images` are VM disks and `rootdir` container volumes. PVE: `content`. PVE's default: `["backup"]`.
+         */
+        content: string[];
+        /**
+         * Other folders than PVE's own for some types of content, each as `type=folder`. PVE: `content-dirs`.
+         */
+        contentDirs?: string[];
+        /**
+         * Create the storage's folder if it is missing. PVE: `create-base-path`. PVE's default: `true`.
+         */
+        createBasePath: boolean;
+        /**
+         * Create a folder for each type of content. PVE: `create-subdirs`. PVE's default: `true`.
+         */
+        createSubdirs: boolean;
+        /**
+         * Whether the nodes use it. PVE does not connect to a storage that is disabled. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * The file system, where Ceph has several. PVE: `fs-name`.
+         */
+        fileSystem?: string;
+        /**
+         * Mount it through FUSE rather than the kernel. PVE: `fuse`. PVE's default: `false`.
+         */
+        fuse: boolean;
+        /**
+         * That user's keyring for RBD, or its bare secret for CephFS. Only for an external cluster. PVE: `keyring`.
+         */
+        keyring?: string;
+        /**
+         * How many backups of one guest may be protected; -1 is no limit. PVE: `max-protected-backups`.
+         */
+        maxProtectedBackups?: number;
+        /**
+         * The deprecated form of `createBasePath` and `createSubdirs` together. PVE: `mkdir`. PVE's default: `true`.
+         */
+        mkdir: boolean;
+        /**
+         * The monitors of an external Ceph cluster. The nodes' own Ceph is used if omitted. PVE: `monhost`.
+         */
+        monitors?: string[];
+        /**
+         * The storage's id. Defaults to the resource's Pulumi name. PVE: `storage`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes that use it. All of them, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * Mount options. PVE: `options`.
+         */
+        options?: string[];
+        /**
+         * Where the nodes mount it. `/mnt/pve/NAME` if omitted. PVE: `path`. Changing it replaces the resource.
+         */
+        path: string;
+        /**
+         * Which backups are kept when a job has no rule of its own.
+         */
+        retention: outputs.storage.CephFsRetentionInfo;
+        /**
+         * The folder of the file system to mount. PVE: `subdir`.
+         */
+        subdirectory?: string;
+        /**
+         * The Ceph user, without `client.`. PVE: `username`. PVE's default: `"admin"`.
+         */
+        username: string;
+    }
+
+    export interface CephFsRetentionInfo {
+        /**
+         * Never prune. It excludes the other rules. PVE: `prune-backups: keep-all=`. PVE's default: `false`.
+         */
+        keepAll: boolean;
+        /**
+         * For how many days one backup each stays. PVE: `prune-backups: keep-daily=`. PVE's default: `0`.
+         */
+        keepDaily: number;
+        /**
+         * For how many hours one backup each stays. PVE: `prune-backups: keep-hourly=`. PVE's default: `0`.
+         */
+        keepHourly: number;
+        /**
+         * How many of the newest backups stay. PVE: `prune-backups: keep-last=`. PVE's default: `0`.
+         */
+        keepLast: number;
+        /**
+         * For how many months one backup each stays. PVE: `prune-backups: keep-monthly=`. PVE's default: `0`.
+         */
+        keepMonthly: number;
+        /**
+         * For how many weeks one backup each stays. PVE: `prune-backups: keep-weekly=`. PVE's default: `0`.
+         */
+        keepWeekly: number;
+        /**
+         * For how many years one backup each stays. PVE: `prune-backups: keep-yearly=`. PVE's default: `0`.
+         */
+        keepYearly: number;
+    }
+
+    export interface CifsBandwidthLimitsInfo {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: number;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: number;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: number;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: number;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: number;
+    }
+
+    export interface CifsInfo {
+        /**
+         * How fast PVE's own work may read and write.
+         */
+        bandwidthLimits: outputs.storage.CifsBandwidthLimitsInfo;
+        /**
+         * What it may hold. `images` are VM disks and `rootdir` container volumes. PVE: `content`. PVE's default: `["images"]`.
+         */
+        content: string[];
+        /**
+         * Other folders than PVE's own for some types of content, each as `type=folder`. PVE: `content-dirs`.
+         */
+        contentDirs?: string[];
+        /**
+         * Create the storage's folder if it is missing. PVE: `create-base-path`. PVE's default: `true`.
+         */
+        createBasePath: boolean;
+        /**
+         * Create a folder for each type of content. PVE: `create-subdirs`. PVE's default: `true`.
+         */
+        createSubdirs: boolean;
+        /**
+         * That user's domain. PVE: `domain`.
+         */
+        domain?: string;
+        /**
+         * Whether the nodes use it. PVE does not connect to a storage that is disabled. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * The format of new disks that name none. PVE: `format`. PVE's default: `"raw"`.
+         */
+        format: string;
+        /**
+         * How many backups of one guest may be protected; -1 is no limit. PVE: `max-protected-backups`.
+         */
+        maxProtectedBackups?: number;
+        /**
+         * The deprecated form of `createBasePath` and `createSubdirs` together. PVE: `mkdir`. PVE's default: `true`.
+         */
+        mkdir: boolean;
+        /**
+         * The storage's id. Defaults to the resource's Pulumi name. PVE: `storage`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes that use it. All of them, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * Mount options. PVE: `options`.
+         */
+        options?: string[];
+        /**
+         * That user's password. PVE: `password`.
+         */
+        password?: string;
+        /**
+         * Where the nodes mount it. `/mnt/pve/NAME` if omitted. PVE: `path`. Changing it replaces the resource.
+         */
+        path: string;
+        /**
+         * How much of a new disk is set aside at once. PVE: `preallocation`. PVE's default: `"metadata"`.
+         */
+        preallocation: string;
+        /**
+         * Which backups are kept when a job has no rule of its own.
+         */
+        retention: outputs.storage.CifsRetentionInfo;
+        /**
+         * The file server. PVE: `server`. Changing it replaces the resource.
+         */
+        server: string;
+        /**
+         * The share's name. PVE: `share`. Changing it replaces the resource.
+         */
+        share: string;
+        /**
+         * The version of the protocol. PVE: `smbversion`. PVE's default: `"default"`.
+         */
+        smbVersion: string;
+        /**
+         * Keep snapshots as chains of qcow2 volumes. PVE: `snapshot-as-volume-chain`. PVE's default: `false`. Needs PVE 9.0. Changing it replaces the resource.
+         */
+        snapshotAsVolumeChain: boolean;
+        /**
+         * The folder of the share to mount. PVE: `subdir`.
+         */
+        subdirectory?: string;
+        /**
+         * The user on the server. PVE logs in as a guest without one. PVE: `username`.
+         */
+        username?: string;
+    }
+
+    export interface CifsRetentionInfo {
+        /**
+         * Never prune. It excludes the other rules. PVE: `prune-backups: keep-all=`. PVE's default: `false`.
+         */
+        keepAll: boolean;
+        /**
+         * For how many days one backup each stays. PVE: `prune-backups: keep-daily=`. PVE's default: `0`.
+         */
+        keepDaily: number;
+        /**
+         * For how many hours one backup each stays. PVE: `prune-backups: keep-hourly=`. PVE's default: `0`.
+         */
+        keepHourly: number;
+        /**
+         * How many of the newest backups stay. PVE: `prune-backups: keep-last=`. PVE's default: `0`.
+         */
+        keepLast: number;
+        /**
+         * For how many months one backup each stays. PVE: `prune-backups: keep-monthly=`. PVE's default: `0`.
+         */
+        keepMonthly: number;
+        /**
+         * For how many weeks one backup each stays. PVE: `prune-backups: keep-weekly=`. PVE's default: `0`.
+         */
+        keepWeekly: number;
+        /**
+         * For how many years one backup each stays. PVE: `prune-backups: keep-yearly=`. PVE's default: `0`.
+         */
+        keepYearly: number;
+    }
+
+    export interface DirectoryBandwidthLimitsInfo {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: number;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: number;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: number;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: number;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: number;
+    }
+
+    export interface DirectoryInfo {
+        /**
+         * How fast PVE's own work may read and write.
+         */
+        bandwidthLimits: outputs.storage.DirectoryBandwidthLimitsInfo;
+        /**
+         * What it may hold. `images` are VM disks and `rootdir` container volumes. PVE: `content`. PVE's default: `["images","rootdir"]`.
+         */
+        content: string[];
+        /**
+         * Other folders than PVE's own for some types of content, each as `type=folder`. PVE: `content-dirs`.
+         */
+        contentDirs?: string[];
+        /**
+         * Create the storage's folder if it is missing. PVE: `create-base-path`. PVE's default: `true`.
+         */
+        createBasePath: boolean;
+        /**
+         * Create a folder for each type of content. PVE: `create-subdirs`. PVE's default: `true`.
+         */
+        createSubdirs: boolean;
+        /**
+         * Whether the nodes use it. PVE does not connect to a storage that is disabled. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * The format of new disks that name none. PVE: `format`. PVE's default: `"raw"`.
+         */
+        format: string;
+        /**
+         * "yes" if the path is mounted by other means, or else the mount point that it lies under. The storage is offline until that is mounted. PVE: `is_mountpoint`. PVE's default: `"no"`.
+         */
+        isMountPoint: string;
+        /**
+         * How many backups of one guest may be protected; -1 is no limit. PVE: `max-protected-backups`.
+         */
+        maxProtectedBackups?: number;
+        /**
+         * The deprecated form of `createBasePath` and `createSubdirs` together. PVE: `mkdir`. PVE's default: `true`.
+         */
+        mkdir: boolean;
+        /**
+         * The storage's id. Defaults to the resource's Pulumi name. PVE: `storage`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes that use it. All of them, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * The folder. PVE: `path`. Changing it replaces the resource.
+         */
+        path: string;
+        /**
+         * How much of a new disk is set aside at once. PVE: `preallocation`. PVE's default: `"metadata"`.
+         */
+        preallocation: string;
+        /**
+         * Which backups are kept when a job has no rule of its own.
+         */
+        retention: outputs.storage.DirectoryRetentionInfo;
+        /**
+         * Tells PVE that every node sees the same data here. It does not share anything. PVE: `shared`. PVE's default: `false`.
+         */
+        shared: boolean;
+        /**
+         * Keep snapshots as chains of qcow2 volumes. PVE: `snapshot-as-volume-chain`. PVE's default: `false`. Needs PVE 9.0. Changing it replaces the resource.
+         */
+        snapshotAsVolumeChain: boolean;
+    }
+
+    export interface DirectoryRetentionInfo {
+        /**
+         * Never prune. It excludes the other rules. PVE: `prune-backups: keep-all=`. PVE's default: `false`.
+         */
+        keepAll: boolean;
+        /**
+         * For how many days one backup each stays. PVE: `prune-backups: keep-daily=`. PVE's default: `0`.
+         */
+        keepDaily: number;
+        /**
+         * For how many hours one backup each stays. PVE: `prune-backups: keep-hourly=`. PVE's default: `0`.
+         */
+        keepHourly: number;
+        /**
+         * How many of the newest backups stay. PVE: `prune-backups: keep-last=`. PVE's default: `0`.
+         */
+        keepLast: number;
+        /**
+         * For how many months one backup each stays. PVE: `prune-backups: keep-monthly=`. PVE's default: `0`.
+         */
+        keepMonthly: number;
+        /**
+         * For how many weeks one backup each stays. PVE: `prune-backups: keep-weekly=`. PVE's default: `0`.
+         */
+        keepWeekly: number;
+        /**
+         * For how many years one backup each stays. PVE: `prune-backups: keep-yearly=`. PVE's default: `0`.
+         */
+        keepYearly: number;
+    }
+
+    export interface IscsiBandwidthLimitsInfo {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: number;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: number;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: number;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: number;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: number;
+    }
+
+    export interface IscsiInfo {
+        /**
+         * How fast PVE's own work may read and write.
+         */
+        bandwidthLimits: outputs.storage.IscsiBandwidthLimitsInfo;
+        /**
+         * What it may hold. `images` are VM disks and `rootdir` container volumes. PVE: `content`. PVE's default: `["images"]`.
+         */
+        content: string[];
+        /**
+         * Whether the nodes use it. PVE does not connect to a storage that is disabled. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * The storage's id. Defaults to the resource's Pulumi name. PVE: `storage`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes that use it. All of them, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * The portal's address, with or without a port. PVE: `portal`. Changing it replaces the resource.
+         */
+        portal: string;
+        /**
+         * The target's name. PVE: `target`. Changing it replaces the resource.
+         */
+        target: string;
+    }
+
+    export interface LvmBandwidthLimitsInfo {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: number;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: number;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: number;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: number;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: number;
+    }
+
+    export interface LvmInfo {
+        /**
+         * How fast PVE's own work may read and write.
+         */
+        bandwidthLimits: outputs.storage.LvmBandwidthLimitsInfo;
+        /**
+         * The iSCSI volume that the group lies on. PVE makes the group there if it has none. PVE: `base`. Changing it replaces the resource.
+         */
+        base?: string;
+        /**
+         * What it may hold. `images` are VM disks and `rootdir` container volumes. PVE: `content`. PVE's default: `["images"]`.
+         */
+        content: string[];
+        /**
+         * Whether the nodes use it. PVE does not connect to a storage that is disabled. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * The storage's id. Defaults to the resource's Pulumi name. PVE: `storage`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes that use it. All of them, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * Overwrite a volume with zeros when it is removed. PVE: `saferemove`. PVE's default: `false`.
+         */
+        safeRemove: boolean;
+        /**
+         * How many MiB are zeroed at a time. PVE: `saferemove-stepsize`. PVE's default: `32`. Needs PVE 9.1.
+         */
+        safeRemoveStepSize: number;
+        /**
+         * How fast volumes are zeroed, as `cstream -t` takes it. PVE: `saferemove_throughput`.
+         */
+        safeRemoveThroughput?: string;
+        /**
+         * Tells PVE that every node sees the same data here. It does not share anything. PVE: `shared`. PVE's default: `false`.
+         */
+        shared: boolean;
+        /**
+         * Keep snapshots as chains of qcow2 volumes. PVE: `snapshot-as-volume-chain`. PVE's default: `false`. Needs PVE 9.0.
+         */
+        snapshotAsVolumeChain: boolean;
+        /**
+         * Use only the logical volumes that are tagged `pve-vm-ID`. PVE: `tagged_only`. PVE's default: `false`.
+         */
+        taggedOnly: boolean;
+        /**
+         * The volume group. PVE: `vgname`. Changing it replaces the resource.
+         */
+        volumeGroup: string;
+    }
+
+    export interface LvmThinBandwidthLimitsInfo {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: number;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: number;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: number;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: number;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: number;
+    }
+
+    export interface LvmThinInfo {
+        /**
+         * How fast PVE's own work may read and write.
+         */
+        bandwidthLimits: outputs.storage.LvmThinBandwidthLimitsInfo;
+        /**
+         * What it may hold. `images` are VM disks and `rootdir` container volumes. PVE: `content`. PVE's default: `["images","rootdir"]`.
+         */
+        content: string[];
+        /**
+         * Whether the nodes use it. PVE does not connect to a storage that is disabled. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * The storage's id. Defaults to the resource's Pulumi name. PVE: `storage`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes that use it. All of them, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * The thin pool in that group. PVE: `thinpool`. Changing it replaces the resource.
+         */
+        thinPool: string;
+        /**
+         * The volume group. PVE: `vgname`. Changing it replaces the resource.
+         */
+        volumeGroup: string;
+    }
+
+    export interface NfsBandwidthLimitsInfo {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: number;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: number;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: number;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: number;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: number;
+    }
+
+    export interface NfsInfo {
+        /**
+         * How fast PVE's own work may read and write.
+         */
+        bandwidthLimits: outputs.storage.NfsBandwidthLimitsInfo;
+        /**
+         * What it may hold. `images` are VM disks and `rootdir` container volumes. PVE: `content`. PVE's default: `["images"]`.
+         */
+        content: string[];
+        /**
+         * Other folders than PVE's own for some types of content, each as `type=folder`. PVE: `content-dirs`.
+         */
+        contentDirs?: string[];
+        /**
+         * Create the storage's folder if it is missing. PVE: `create-base-path`. PVE's default: `true`.
+         */
+        createBasePath: boolean;
+        /**
+         * Create a folder for each type of content. PVE: `create-subdirs`. PVE's default: `true`.
+         */
+        createSubdirs: boolean;
+        /**
+         * Whether the nodes use it. PVE does not connect to a storage that is disabled. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * The exported path. PVE: `export`. Changing it replaces the resource.
+         */
+        export: string;
+        /**
+         * The format of new disks that name none. PVE: `format`. PVE's default: `"raw"`.
+         */
+        format: string;
+        /**
+         * How many backups of one guest may be protected; -1 is no limit. PVE: `max-protected-backups`.
+         */
+        maxProtectedBackups?: number;
+        /**
+         * The deprecated form of `createBasePath` and `createSubdirs` together. PVE: `mkdir`. PVE's default: `true`.
+         */
+        mkdir: boolean;
+        /**
+         * The storage's id. Defaults to the resource's Pulumi name. PVE: `storage`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes that use it. All of them, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * Mount options. PVE: `options`.
+         */
+        options?: string[];
+        /**
+         * Where the nodes mount it. `/mnt/pve/NAME` if omitted. PVE: `path`. Changing it replaces the resource.
+         */
+        path: string;
+        /**
+         * How much of a new disk is set aside at once. PVE: `preallocation`. PVE's default: `"metadata"`.
+         */
+        preallocation: string;
+        /**
+         * Which backups are kept when a job has no rule of its own.
+         */
+        retention: outputs.storage.NfsRetentionInfo;
+        /**
+         * The file server. PVE: `server`. Changing it replaces the resource.
+         */
+        server: string;
+        /**
+         * Keep snapshots as chains of qcow2 volumes. PVE: `snapshot-as-volume-chain`. PVE's default: `false`. Needs PVE 9.0. Changing it replaces the resource.
+         */
+        snapshotAsVolumeChain: boolean;
+    }
+
+    export interface NfsRetentionInfo {
+        /**
+         * Never prune. It excludes the other rules. PVE: `prune-backups: keep-all=`. PVE's default: `false`.
+         */
+        keepAll: boolean;
+        /**
+         * For how many days one backup each stays. PVE: `prune-backups: keep-daily=`. PVE's default: `0`.
+         */
+        keepDaily: number;
+        /**
+         * For how many hours one backup each stays. PVE: `prune-backups: keep-hourly=`. PVE's default: `0`.
+         */
+        keepHourly: number;
+        /**
+         * How many of the newest backups stay. PVE: `prune-backups: keep-last=`. PVE's default: `0`.
+         */
+        keepLast: number;
+        /**
+         * For how many months one backup each stays. PVE: `prune-backups: keep-monthly=`. PVE's default: `0`.
+         */
+        keepMonthly: number;
+        /**
+         * For how many weeks one backup each stays. PVE: `prune-backups: keep-weekly=`. PVE's default: `0`.
+         */
+        keepWeekly: number;
+        /**
+         * For how many years one backup each stays. PVE: `prune-backups: keep-yearly=`. PVE's default: `0`.
+         */
+        keepYearly: number;
+    }
+
+    export interface RbdBandwidthLimitsInfo {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: number;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: number;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: number;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: number;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: number;
+    }
+
+    export interface RbdInfo {
+        /**
+         * How fast PVE's own work may read and write.
+         */
+        bandwidthLimits: outputs.storage.RbdBandwidthLimitsInfo;
+        /**
+         * What it may hold. `images` are VM disks and `rootdir` container volumes. PVE: `content`. PVE's default: `["images"]`.
+         */
+        content: string[];
+        /**
+         * An erasure-coded pool for the data of new disks. PVE: `data-pool`.
+         */
+        dataPool?: string;
+        /**
+         * Whether the nodes use it. PVE does not connect to a storage that is disabled. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * That user's keyring for RBD, or its bare secret for CephFS. Only for an external cluster. PVE: `keyring`.
+         */
+        keyring?: string;
+        /**
+         * Use the kernel's client for VM disks too. PVE: `krbd`. PVE's default: `false`.
+         */
+        krbd: boolean;
+        /**
+         * The monitors of an external Ceph cluster. The nodes' own Ceph is used if omitted. PVE: `monhost`.
+         */
+        monitors?: string[];
+        /**
+         * The storage's id. Defaults to the resource's Pulumi name. PVE: `storage`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The namespace in the pool. PVE: `namespace`.
+         */
+        namespace?: string;
+        /**
+         * The nodes that use it. All of them, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * The pool. PVE: `pool`. PVE's default: `"rbd"`.
+         */
+        pool: string;
+        /**
+         * The Ceph user, without `client.`. PVE: `username`. PVE's default: `"admin"`.
+         */
+        username: string;
+    }
+
+    export interface ZfsPoolBandwidthLimitsInfo {
+        /**
+         * The limit for clones, in KiB/s. PVE: `bwlimit: clone=`.
+         */
+        clone?: number;
+        /**
+         * The limit for work without a limit of its own, in KiB/s. PVE: `bwlimit: default=`.
+         */
+        default?: number;
+        /**
+         * The limit for migrations, in KiB/s. PVE: `bwlimit: migration=`.
+         */
+        migration?: number;
+        /**
+         * The limit for moving disks, in KiB/s. PVE: `bwlimit: move=`.
+         */
+        move?: number;
+        /**
+         * The limit for restores, in KiB/s. PVE: `bwlimit: restore=`.
+         */
+        restore?: number;
+    }
+
+    export interface ZfsPoolInfo {
+        /**
+         * How fast PVE's own work may read and write.
+         */
+        bandwidthLimits: outputs.storage.ZfsPoolBandwidthLimitsInfo;
+        /**
+         * The block size of new disks. PVE: `blocksize`.
+         */
+        blockSize?: string;
+        /**
+         * What it may hold. `images` are VM disks and `rootdir` container volumes. PVE: `content`. PVE's default: `["images","rootdir"]`.
+         */
+        content: string[];
+        /**
+         * Whether the nodes use it. PVE does not connect to a storage that is disabled. PVE: `disable`. PVE's default: `true`.
+         */
+        enabled: boolean;
+        /**
+         * Where the dataset is mounted. PVE finds that out if it is omitted. PVE: `mountpoint`.
+         */
+        mountPoint?: string;
+        /**
+         * The storage's id. Defaults to the resource's Pulumi name. PVE: `storage`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The nodes that use it. All of them, if omitted. PVE: `nodes`.
+         */
+        nodes?: string[];
+        /**
+         * The pool, or a dataset in it. PVE: `pool`. Changing it replaces the resource.
+         */
+        pool: string;
+        /**
+         * Reserve no space for disks. PVE: `sparse`. PVE's default: `false`.
+         */
+        sparse: boolean;
     }
 
 }

@@ -3,10 +3,62 @@
 
 // Export sub-modules:
 import * as access from "./access";
+import * as cluster from "./cluster";
+import * as firewall from "./firewall";
+import * as ha from "./ha";
+import * as network from "./network";
+import * as node from "./node";
+import * as notifications from "./notifications";
+import * as sdn from "./sdn";
+import * as storage from "./storage";
 
 export {
     access,
+    cluster,
+    firewall,
+    ha,
+    network,
+    node,
+    notifications,
+    sdn,
+    storage,
 };
+
+export const ContainerConsoleMode = {
+    Tty: "tty",
+    Console: "console",
+    Shell: "shell",
+} as const;
+
+export type ContainerConsoleMode = (typeof ContainerConsoleMode)[keyof typeof ContainerConsoleMode];
+
+export const ContainerIdMapType = {
+    Uid: "uid",
+    Gid: "gid",
+} as const;
+
+export type ContainerIdMapType = (typeof ContainerIdMapType)[keyof typeof ContainerIdMapType];
+
+export const ContainerOnDiskRemoval = {
+    Detach: "detach",
+    Destroy: "destroy",
+} as const;
+
+export type ContainerOnDiskRemoval = (typeof ContainerOnDiskRemoval)[keyof typeof ContainerOnDiskRemoval];
+
+export const ContainerReboot = {
+    IfNeeded: "ifNeeded",
+    Never: "never",
+} as const;
+
+export type ContainerReboot = (typeof ContainerReboot)[keyof typeof ContainerReboot];
+
+export const ContainerUndeclared = {
+    Ignore: "ignore",
+    Revert: "revert",
+} as const;
+
+export type ContainerUndeclared = (typeof ContainerUndeclared)[keyof typeof ContainerUndeclared];
 
 export const PoolUndeclared = {
     Ignore: "ignore",
@@ -14,3 +66,283 @@ export const PoolUndeclared = {
 } as const;
 
 export type PoolUndeclared = (typeof PoolUndeclared)[keyof typeof PoolUndeclared];
+
+export const SnapshotUndeclared = {
+    Ignore: "ignore",
+    Revert: "revert",
+} as const;
+
+export type SnapshotUndeclared = (typeof SnapshotUndeclared)[keyof typeof SnapshotUndeclared];
+
+export const VirtualMachineAgentType = {
+    Virtio: "virtio",
+    Isa: "isa",
+} as const;
+
+export type VirtualMachineAgentType = (typeof VirtualMachineAgentType)[keyof typeof VirtualMachineAgentType];
+
+export const VirtualMachineAmdSevType = {
+    Std: "std",
+    Es: "es",
+    Snp: "snp",
+} as const;
+
+export type VirtualMachineAmdSevType = (typeof VirtualMachineAmdSevType)[keyof typeof VirtualMachineAmdSevType];
+
+export const VirtualMachineAudioDevice = {
+    Ich9IntelHda: "ich9-intel-hda",
+    IntelHda: "intel-hda",
+    AC97: "AC97",
+} as const;
+
+export type VirtualMachineAudioDevice = (typeof VirtualMachineAudioDevice)[keyof typeof VirtualMachineAudioDevice];
+
+export const VirtualMachineAudioDriver = {
+    Spice: "spice",
+    None: "none",
+} as const;
+
+export type VirtualMachineAudioDriver = (typeof VirtualMachineAudioDriver)[keyof typeof VirtualMachineAudioDriver];
+
+export const VirtualMachineBios = {
+    Seabios: "seabios",
+    Ovmf: "ovmf",
+} as const;
+
+export type VirtualMachineBios = (typeof VirtualMachineBios)[keyof typeof VirtualMachineBios];
+
+export const VirtualMachineCloneFormat = {
+    Raw: "raw",
+    Qcow2: "qcow2",
+    Vmdk: "vmdk",
+} as const;
+
+export type VirtualMachineCloneFormat = (typeof VirtualMachineCloneFormat)[keyof typeof VirtualMachineCloneFormat];
+
+export const VirtualMachineCloudInitOnChange = {
+    NextBoot: "nextBoot",
+    Reboot: "reboot",
+} as const;
+
+export type VirtualMachineCloudInitOnChange = (typeof VirtualMachineCloudInitOnChange)[keyof typeof VirtualMachineCloudInitOnChange];
+
+export const VirtualMachineCloudInitType = {
+    Nocloud: "nocloud",
+    Configdrive2: "configdrive2",
+    Opennebula: "opennebula",
+} as const;
+
+export type VirtualMachineCloudInitType = (typeof VirtualMachineCloudInitType)[keyof typeof VirtualMachineCloudInitType];
+
+export const VirtualMachineCpuArchitecture = {
+    X8664: "x86_64",
+    Aarch64: "aarch64",
+} as const;
+
+export type VirtualMachineCpuArchitecture = (typeof VirtualMachineCpuArchitecture)[keyof typeof VirtualMachineCpuArchitecture];
+
+export const VirtualMachineDiskAio = {
+    Native: "native",
+    Threads: "threads",
+    IoUring: "io_uring",
+} as const;
+
+export type VirtualMachineDiskAio = (typeof VirtualMachineDiskAio)[keyof typeof VirtualMachineDiskAio];
+
+export const VirtualMachineDiskCache = {
+    None: "none",
+    Writethrough: "writethrough",
+    Writeback: "writeback",
+    Unsafe: "unsafe",
+    Directsync: "directsync",
+} as const;
+
+export type VirtualMachineDiskCache = (typeof VirtualMachineDiskCache)[keyof typeof VirtualMachineDiskCache];
+
+export const VirtualMachineDiskFormat = {
+    Raw: "raw",
+    Qcow2: "qcow2",
+    Vmdk: "vmdk",
+} as const;
+
+export type VirtualMachineDiskFormat = (typeof VirtualMachineDiskFormat)[keyof typeof VirtualMachineDiskFormat];
+
+export const VirtualMachineDiskOnReadError = {
+    Ignore: "ignore",
+    Report: "report",
+    Stop: "stop",
+} as const;
+
+export type VirtualMachineDiskOnReadError = (typeof VirtualMachineDiskOnReadError)[keyof typeof VirtualMachineDiskOnReadError];
+
+export const VirtualMachineDiskOnWriteError = {
+    Enospc: "enospc",
+    Ignore: "ignore",
+    Report: "report",
+    Stop: "stop",
+} as const;
+
+export type VirtualMachineDiskOnWriteError = (typeof VirtualMachineDiskOnWriteError)[keyof typeof VirtualMachineDiskOnWriteError];
+
+export const VirtualMachineEfiDiskFormat = {
+    Raw: "raw",
+    Qcow2: "qcow2",
+    Vmdk: "vmdk",
+} as const;
+
+export type VirtualMachineEfiDiskFormat = (typeof VirtualMachineEfiDiskFormat)[keyof typeof VirtualMachineEfiDiskFormat];
+
+export const VirtualMachineEfiDiskType = {
+    Value2m: "2m",
+    Value4m: "4m",
+} as const;
+
+export type VirtualMachineEfiDiskType = (typeof VirtualMachineEfiDiskType)[keyof typeof VirtualMachineEfiDiskType];
+
+export const VirtualMachineHotplug = {
+    Network: "network",
+    Disk: "disk",
+    Usb: "usb",
+    Cpu: "cpu",
+    Memory: "memory",
+    Cloudinit: "cloudinit",
+} as const;
+
+export type VirtualMachineHotplug = (typeof VirtualMachineHotplug)[keyof typeof VirtualMachineHotplug];
+
+export const VirtualMachineIntelTdxType = {
+    Tdx: "tdx",
+} as const;
+
+export type VirtualMachineIntelTdxType = (typeof VirtualMachineIntelTdxType)[keyof typeof VirtualMachineIntelTdxType];
+
+export const VirtualMachineMachineViommu = {
+    Intel: "intel",
+    Virtio: "virtio",
+} as const;
+
+export type VirtualMachineMachineViommu = (typeof VirtualMachineMachineViommu)[keyof typeof VirtualMachineMachineViommu];
+
+export const VirtualMachineMemoryHugepages = {
+    Any: "any",
+    Value2M: "2M",
+    Value1G: "1G",
+} as const;
+
+export type VirtualMachineMemoryHugepages = (typeof VirtualMachineMemoryHugepages)[keyof typeof VirtualMachineMemoryHugepages];
+
+export const VirtualMachineNumaNodePolicy = {
+    Preferred: "preferred",
+    Bind: "bind",
+    Interleave: "interleave",
+} as const;
+
+export type VirtualMachineNumaNodePolicy = (typeof VirtualMachineNumaNodePolicy)[keyof typeof VirtualMachineNumaNodePolicy];
+
+export const VirtualMachineOnDiskRemoval = {
+    Detach: "detach",
+    Destroy: "destroy",
+} as const;
+
+export type VirtualMachineOnDiskRemoval = (typeof VirtualMachineOnDiskRemoval)[keyof typeof VirtualMachineOnDiskRemoval];
+
+export const VirtualMachinePciDeviceDriver = {
+    Vfio: "vfio",
+    Keep: "keep",
+} as const;
+
+export type VirtualMachinePciDeviceDriver = (typeof VirtualMachinePciDeviceDriver)[keyof typeof VirtualMachinePciDeviceDriver];
+
+export const VirtualMachineReboot = {
+    IfNeeded: "ifNeeded",
+    Never: "never",
+} as const;
+
+export type VirtualMachineReboot = (typeof VirtualMachineReboot)[keyof typeof VirtualMachineReboot];
+
+export const VirtualMachineSharedDirectoryCache = {
+    Auto: "auto",
+    Always: "always",
+    Metadata: "metadata",
+    Never: "never",
+} as const;
+
+export type VirtualMachineSharedDirectoryCache = (typeof VirtualMachineSharedDirectoryCache)[keyof typeof VirtualMachineSharedDirectoryCache];
+
+export const VirtualMachineSpiceVideoStreaming = {
+    Off: "off",
+    All: "all",
+    Filter: "filter",
+} as const;
+
+export type VirtualMachineSpiceVideoStreaming = (typeof VirtualMachineSpiceVideoStreaming)[keyof typeof VirtualMachineSpiceVideoStreaming];
+
+export const VirtualMachineTpmFormat = {
+    Raw: "raw",
+    Qcow2: "qcow2",
+    Vmdk: "vmdk",
+} as const;
+
+export type VirtualMachineTpmFormat = (typeof VirtualMachineTpmFormat)[keyof typeof VirtualMachineTpmFormat];
+
+export const VirtualMachineTpmVersion = {
+    V12: "v1.2",
+    V20: "v2.0",
+} as const;
+
+export type VirtualMachineTpmVersion = (typeof VirtualMachineTpmVersion)[keyof typeof VirtualMachineTpmVersion];
+
+export const VirtualMachineUndeclared = {
+    Ignore: "ignore",
+    Revert: "revert",
+} as const;
+
+export type VirtualMachineUndeclared = (typeof VirtualMachineUndeclared)[keyof typeof VirtualMachineUndeclared];
+
+export const VirtualMachineVgaClipboard = {
+    Vnc: "vnc",
+} as const;
+
+export type VirtualMachineVgaClipboard = (typeof VirtualMachineVgaClipboard)[keyof typeof VirtualMachineVgaClipboard];
+
+export const VirtualMachineWatchdogAction = {
+    Reset: "reset",
+    Shutdown: "shutdown",
+    Poweroff: "poweroff",
+    Pause: "pause",
+    Debug: "debug",
+    None: "none",
+} as const;
+
+export type VirtualMachineWatchdogAction = (typeof VirtualMachineWatchdogAction)[keyof typeof VirtualMachineWatchdogAction];
+
+export const VirtualMachineWatchdogModel = {
+    I6300esb: "i6300esb",
+    Ib700: "ib700",
+} as const;
+
+export type VirtualMachineWatchdogModel = (typeof VirtualMachineWatchdogModel)[keyof typeof VirtualMachineWatchdogModel];
+
+export const GetFilesContent = {
+    Iso: "iso",
+    Vztmpl: "vztmpl",
+    Import: "import",
+    Snippets: "snippets",
+    Backup: "backup",
+    Images: "images",
+    Rootdir: "rootdir",
+} as const;
+
+export type GetFilesContent = (typeof GetFilesContent)[keyof typeof GetFilesContent];
+
+export const GetStoragesContent = {
+    Images: "images",
+    Rootdir: "rootdir",
+    Iso: "iso",
+    Vztmpl: "vztmpl",
+    Import: "import",
+    Snippets: "snippets",
+    Backup: "backup",
+} as const;
+
+export type GetStoragesContent = (typeof GetStoragesContent)[keyof typeof GetStoragesContent];
