@@ -116,7 +116,7 @@ function descriptionOf(spot: Spot): string {
     node.description,
     node.kind === "map" && `Keys: ${node.slots.summary}.`,
     pveName(spot) && `PVE: \`${pveName(spot)}\`.`,
-    isLeaf(spot) && defaultNote(spot.node),
+    isLeaf(spot) && defaultNote(spot),
     own.since && `Needs PVE ${own.since}.`,
     own.rootOnly === true && "Only a password login as root@pam may set it.",
     own.source && "Matters at create only.",
@@ -132,8 +132,10 @@ function pveName({ node, key, part }: Spot): string | undefined {
   return node.holder ? `${key}: ${part}=` : part === undefined ? key : `${part}=`;
 }
 
-function defaultNote({ options: { absent }, role }: Leaf): string | undefined {
+function defaultNote(spot: Spot<Leaf>): string | undefined {
+  const { role, options } = spot.node;
+  const { absent } = options;
   if (absent === undefined || role === "output" || absent === "" || (Array.isArray(absent) && absent.length === 0))
     return undefined;
-  return `${role === "setting" ? "Default" : "PVE's default"}: \`${JSON.stringify(absent)}\`.`;
+  return `${pveName(spot) ? "PVE's default" : "Default"}: \`${JSON.stringify(absent)}\`.`;
 }

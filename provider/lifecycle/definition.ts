@@ -52,5 +52,5 @@ export interface PlainDefinition<F extends Fields> extends Pick<
   alwaysExists?: boolean;
   /** Whether the program tells `create` to take the place of an object that is already there. */
   overwrites?(inputs: Values<F>): boolean;
-  api(pve: Pve, context: Context): PlainApi<F>;
+  api(pve: Pve, context: Context): PlainApi<NoInfer<F>>;
 }

@@ -2,6 +2,7 @@ import { scenarios } from "../scenarios/access";
 import { engineStack } from "../support/engine";
 import { declare, ref, toTypeScript } from "../support/program";
 import { useSimulator } from "../support/simulator";
+import { expectWholeBatch } from "./batches";
 
 const sim = useSimulator();
 
@@ -9,7 +10,9 @@ test("examples/access makes a token that may restart its pool's guests, and noth
   const stack = await engineStack({ connection: sim(), example: "access" });
   await stack.up();
   const { apiToken } = (await stack.outputs()) as { apiToken: string };
-  expect(await sim().api.withToken(apiToken).get("/access/permissions")).toEqual({ "/pool/web-team": { "VM.Audit": 1, "VM.PowerMgmt": 1 } });
+  expect(await sim().api.withToken(apiToken).get("/access/permissions")).toEqual({
+    "/pool/web-team": { "VM.Audit": 1, "VM.PowerMgmt": 1 },
+  });
   expect(stack.stateText()).not.toContain(apiToken.split("=")[1]);
 });
 
@@ -22,6 +25,7 @@ test("every access resource lives under the real engine, and a rotated token kee
     });
   const stack = await engineStack({ connection: sim(), program: program("spring") });
   const created = await stack.up();
+  expectWholeBatch(stack, "access");
   const acl = await api.get("/access/acl");
 
   stack.setProgram(program("autumn"));

@@ -10,6 +10,7 @@ import { schemaViolations } from "../support/api-schema";
 import { engineStack } from "../support/engine";
 import { useSimulator } from "../support/simulator";
 import { type Program, toTypeScript } from "../support/stack";
+import { expectWholeBatch } from "./batches";
 
 const SKIP_PREVIEW = { args: ["--skip-preview"] };
 
@@ -34,6 +35,7 @@ describe("on PVE 9", () => {
     const fresh = await snapshot();
     const stack = await engineStack({ example: "cluster", connection: sim() });
     await stack.up();
+    expectWholeBatch(stack, "clusterExample");
     const guests = await sim().api.get("/cluster/resources", { type: "vm" });
     expect(new Set(guests.map(({ node }) => node)).size).toBe(2);
     expect(await sim().api.get("/cluster/ha/resources")).toMatchObject([{ state: "started" }, { state: "started" }]);
@@ -85,6 +87,7 @@ describe("on PVE 8", () => {
 
     const stack = await engineStack({ env, program: toTypeScript(program) });
     const { steps, output } = await stack.up(SKIP_PREVIEW);
+    expectWholeBatch(stack, "cluster");
     expect(steps.map(({ name }) => name).sort()).toEqual(Object.keys(program).sort());
     expect(notificationEntities(cluster).get("relay").options.password).toBe("smtp-hunter2");
     expect(stack.stateText() + output).not.toContain("hunter2");

@@ -1,5 +1,6 @@
 import { engineStack } from "../support/engine";
 import { useSimulator } from "../support/simulator";
+import { expectWholeBatch } from "./batches";
 
 const sim = useSimulator();
 
@@ -12,6 +13,7 @@ test("examples/firewall filters a cluster and a guest, mends a rule deleted by h
   const stack = await engineStack({ connection: sim(), example: "firewall", config });
 
   const { output } = await stack.up();
+  expectWholeBatch(stack, "firewall");
   expect(output).not.toMatch(/admits the API|does not exist/);
   expect(await api.get("/cluster/firewall/options")).toMatchObject({ enable: 1 });
   const expected = [{ action: "web" }, { macro: "SSH", source: "+admins", enable: 1 }, { macro: "NTP" }];

@@ -5,6 +5,7 @@ import { scenarios as sdn } from "../scenarios/sdn";
 import { engineStack } from "../support/engine";
 import { declare, toTypeScript } from "../support/program";
 import { useSimulator } from "../support/simulator";
+import { expectWholeBatch } from "./batches";
 
 const sim = useSimulator({ nodes: 3 });
 
@@ -27,12 +28,11 @@ test("every network, SDN and node resource lives under the real engine", async (
   const stack = await engineStack({ connection: sim(), program: toTypeScript(program) });
 
   const { output } = await stack.up();
+  expectWholeBatch(stack, "network");
   for (const { stages } of [linux, fabrics, settings]) {
-    await stages
-      .at(-1)
-      .check(sim(), {
-        outputs: (name) => stack.resources().find(({ urn }) => urn.endsWith(`::${name}`)).outputs,
-      } as never);
+    await stages.at(-1).check(sim(), {
+      outputs: (name) => stack.resources().find(({ urn }) => urn.endsWith(`::${name}`)).outputs,
+    } as never);
   }
   expect([...networkOf(sim().cluster, "pve2").active]).toEqual(
     expect.arrayContaining(["web", "vmbr3", "bond1", "mgmt"]),

@@ -7,6 +7,7 @@ import { digest, packed, rawImage, stored, useWeb, volumeIds } from "../storage/
 import { engineStack } from "../support/engine";
 import { useSimulator } from "../support/simulator";
 import { toTypeScript } from "../support/stack";
+import { expectWholeBatch } from "./batches";
 
 const sim = useSimulator({ nodes: 2 });
 const web = useWeb();
@@ -33,6 +34,7 @@ test("every storage resource lives under the real engine, and files follow their
   mkdirSync(join(stack.folder, "files"));
   writeFileSync(join(stack.folder, "files/a.iso"), "first");
   await stack.up({ args: ["--skip-preview"] });
+  expectWholeBatch(stack, "storage");
   for (const type of ["xz", "zst", "bz2"]) expect(stored(sim(), `local:import/${type}.raw`).id).toBe(digest(rawImage));
   expect(stack.plainOutputs()).toEqual({
     disk: "data:999999999/vm-999999999-db.raw",

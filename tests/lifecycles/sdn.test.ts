@@ -1,5 +1,4 @@
-import { withListing } from "../network/support";
 import { scenarios } from "../scenarios/sdn";
 import { lifecycleTests } from "../support/scenario";
 
-lifecycleTests(scenarios.map(withListing));
+lifecycleTests(scenarios);

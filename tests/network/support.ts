@@ -1,8 +1,6 @@
-import { namesOf } from "../../provider/lifecycle";
 import { networkOf } from "../../simulator/network";
-import type { Scenario } from "../support/scenario";
 import type { TestSimulator } from "../support/simulator";
-import { type Program, type Stack, declare } from "../support/stack";
+import { type Program, declare } from "../support/stack";
 
 export const bridge = (inputs = {}, options = {}) => declare("network:Bridge", { node: "pve1", ...inputs }, options);
 
@@ -39,27 +37,4 @@ export function manyVlans(nodes: string[]) {
     }
   }
   return program;
-}
-
-async function expectListed(stack: Stack) {
-  for (const [resource, { token }] of Object.entries(stack.state)) {
-    const { node, name, cidr, handle, file } = stack.outputs(resource);
-    // Only the standard repositories are listed.
-    if (file) continue;
-    const { module, plural, listField } = namesOf({ token: token.replace("proxmox:", "") } as never);
-    const listed = (await stack.invoke(`${module}:get${plural}`))[listField];
-    expect(listed).toContainEqual(expect.objectContaining(JSON.parse(JSON.stringify({ node, name, cidr, handle }))));
-  }
-}
-
-/** Also demands, once, that the list functions find all that the last stage made. */
-export function withListing(scenario: Scenario): Scenario {
-  if (scenario.simulator?.pve === 8) return scenario;
-  const { program, check } = scenario.stages.at(-1);
-  let listing: Promise<void>;
-  const checkBoth = async (simulator: TestSimulator, stack: Stack) => {
-    await check?.(simulator, stack);
-    await (listing ??= expectListed(stack));
-  };
-  return { ...scenario, stages: scenario.stages.with(-1, { program, check: checkBoth }) };
 }

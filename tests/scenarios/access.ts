@@ -1,4 +1,4 @@
-import type { Scenario } from "../support/scenario";
+import { type Scenario, onBothVersions } from "../support/scenario";
 import { declare, ref, secret } from "../support/stack";
 
 const ODD_TEXT = "Ops, floor 2: 100% café\nsecond line";
@@ -220,7 +220,4 @@ const realms: Scenario = {
   },
 };
 
-export const scenarios: Scenario[] = [people, realms].flatMap((scenario) => [
-  scenario,
-  { ...scenario, name: `${scenario.name}, on PVE 8`, simulator: { pve: 8 } },
-]);
+export const scenarios: Scenario[] = [people, realms].flatMap(onBothVersions);

@@ -1,6 +1,6 @@
 import { acmeAccounts, ceph, metricServers } from "../../simulator/cluster";
 import { storagesOf } from "../../simulator/storage";
-import type { Scenario } from "../support/scenario";
+import { type Scenario, onBothVersions } from "../support/scenario";
 import type { TestSimulator } from "../support/simulator";
 import { declare } from "../support/stack";
 
@@ -322,4 +322,7 @@ const cephPools = (pve: 8 | 9): Scenario => ({
   afterDestroy: ({ cluster }) => expect([...ceph(cluster).pools.keys()]).toEqual([".mgr"]),
 });
 
-export const scenarios = [acme, ...[options, jobs, mappingsAndMetrics, cephPools].flatMap((on) => [on(9), on(8)])];
+export const scenarios = [
+  ...onBothVersions(acme),
+  ...[options, jobs, mappingsAndMetrics, cephPools].flatMap((on) => [on(9), on(8)]),
+];

@@ -1,5 +1,5 @@
 import { addNic, networkOf } from "../../simulator/network";
-import type { Scenario } from "../support/scenario";
+import { type Scenario, onBothVersions } from "../support/scenario";
 import { declare, ref } from "../support/stack";
 
 const node = "pve1";
@@ -81,7 +81,7 @@ const bridge = ref("vmbr3", "name");
 export const scenarios: Scenario[] = [
   linux(9),
   linux(8),
-  {
+  ...onBothVersions({
     name: "an Open vSwitch bridge with a bond and an internal port",
     setUp: addNics,
     stages: [
@@ -116,5 +116,5 @@ export const scenarios: Scenario[] = [
       },
     ],
     afterDestroy: expectFresh,
-  },
+  }),
 ];

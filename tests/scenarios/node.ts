@@ -1,6 +1,6 @@
 import { disksOf, settingsOf, zpoolsOf } from "../../simulator/node";
 import { makeCertificate } from "../support/certificates";
-import type { Scenario } from "../support/scenario";
+import { type Scenario, onBothVersions } from "../support/scenario";
 import { declare } from "../support/stack";
 
 const node = "pve1";
@@ -101,7 +101,7 @@ const tank = declare("node:Zpool", {
 export const scenarios: Scenario[] = [
   settings(9),
   settings(8),
-  {
+  ...onBothVersions({
     name: "certificates and a ZFS pool",
     simulator: { nodes: 3 },
     async setUp({ api }) {
@@ -154,5 +154,5 @@ export const scenarios: Scenario[] = [
       expect(await simulator.api.get("/nodes/pve3/config")).toEqual({});
       expect(disksOf(simulator.cluster, node).filter(({ used }) => used)).toMatchObject([{ devpath: "/dev/sda" }]);
     },
-  },
+  }),
 ];

@@ -128,40 +128,39 @@ const definitionsOn = (pve: 8 | 9): Scenario => ({
   afterDestroy: async ({ api }) => expect(await api.get("/storage")).toHaveLength(3),
 });
 
-const contents = (text: string, reference: string): Program => ({
+const contents = (pve: 8 | 9, text: string, reference: string): Program => ({
   store: declare("storage:Directory", { path: "/srv/store", content: ["iso", "vztmpl", "images"] }),
   seed: declare("storage:File", { storage: ref("store", "name"), name: "seed.iso", text }),
   debian: declare("storage:Download", { storage: ref("store", "name"), appliance: "debian-13-standard" }),
-  nginx: declare("storage:OciImage", { storage: ref("store", "name"), reference }),
+  ...(pve === 9 && { nginx: declare("storage:OciImage", { storage: ref("store", "name"), reference }) }),
   disk: declare("storage:Volume", { storage: ref("store", "name"), size: "10G" }),
 });
 
-export const scenarios: Scenario[] = [
-  definitionsOn(9),
-  definitionsOn(8),
-  {
-    name: "files, images and a volume on a new storage",
-    stages: [
-      { program: contents("one", "docker.io/library/nginx:1.28") },
-      {
-        program: contents("two", "docker.io/library/nginx:1.29"),
-        check({ cluster }) {
-          const textOf = (volid: string) => volumesOf(cluster).get("pve1", volid).data.bytes.toString();
-          expect(textOf("store:iso/seed.iso")).toBe("two");
-          expect(textOf("store:vztmpl/nginx.tar")).toContain("nginx:1.29");
-          expect(volumesOf(cluster).list("pve1", "store")).toHaveLength(4);
-        },
+const contentsOn = (pve: 8 | 9): Scenario => ({
+  name: `files, images and a volume on a new storage, on PVE ${pve}`,
+  simulator: { pve },
+  stages: [
+    { program: contents(pve, "one", "docker.io/library/nginx:1.28") },
+    {
+      program: contents(pve, "two", "docker.io/library/nginx:1.29"),
+      check({ cluster }) {
+        const textOf = (volid: string) => volumesOf(cluster).get("pve1", volid).data.bytes.toString();
+        expect(textOf("store:iso/seed.iso")).toBe("two");
+        if (pve === 9) expect(textOf("store:vztmpl/nginx.tar")).toContain("nginx:1.29");
+        expect(volumesOf(cluster).list("pve1", "store")).toHaveLength(pve === 9 ? 4 : 3);
       },
-    ],
-    async drift({ cluster }) {
-      volumesOf(cluster).add("pve1", "store:iso/seed.iso", { data: dataOf("by hand") });
-      return { seed: ["text"] };
     },
-    afterDestroy: ({ cluster }) =>
-      expect(
-        volumesOf(cluster)
-          .all()
-          .filter(({ volid }) => volid.startsWith("store:")),
-      ).toEqual([]),
+  ],
+  async drift({ cluster }) {
+    volumesOf(cluster).add("pve1", "store:iso/seed.iso", { data: dataOf("by hand") });
+    return { seed: ["text"] };
   },
-];
+  afterDestroy: ({ cluster }) =>
+    expect(
+      volumesOf(cluster)
+        .all()
+        .filter(({ volid }) => volid.startsWith("store:")),
+    ).toEqual([]),
+});
+
+export const scenarios = [definitionsOn, contentsOn].flatMap((on) => [on(9), on(8)]);

@@ -1,3 +1,5 @@
+import { PlainKind, namesOf } from "../../provider/lifecycle";
+import { resources } from "../../provider/resources";
 import type { SimulatorOptions } from "../../simulator";
 import { schemaViolations } from "./api-schema";
 import type { Program } from "./program";
@@ -28,6 +30,24 @@ export interface Scenario {
   afterDestroy?: (simulator: TestSimulator) => unknown;
 }
 
+/** The scenario as it is, and again on PVE 8. */
+export const onBothVersions = (scenario: Scenario): Scenario[] => [
+  scenario,
+  { ...scenario, name: `${scenario.name}, on PVE 8`, simulator: { ...scenario.simulator, pve: 8 } },
+];
+
+/** Each resource's `getX` finds it, and its `getXs`, whose list `discover` shares, holds it. */
+async function expectFoundByFunctions(stack: Stack) {
+  for (const { token, id, inputs } of Object.values(stack.state)) {
+    const kind = resources.find((other) => `proxmox:${other.token}` === token);
+    // Of the repositories, only the standard ones are listed.
+    if (!(kind instanceof PlainKind) || inputs.file) continue;
+    const { module, name, plural, listField } = namesOf(kind);
+    const found = await stack.invoke(`${module}:get${name}`, kind.identity.keyOf(id));
+    expect((await stack.invoke(`${module}:get${plural}`))[listField]).toContainEqual(found);
+  }
+}
+
 export async function startScenario(scenario: Scenario) {
   const simulator = await startTestSimulator(scenario.simulator);
   const more = await scenario.setUp?.(simulator);
@@ -49,6 +69,7 @@ async function live(scenario: Scenario, simulator: TestSimulator, stack: Stack) 
     await last.check?.(simulator, stack);
   }
   await stack.expectImportable();
+  await expectFoundByFunctions(stack);
 
   // Deleted behind the stack's back, everything comes back with a refresh and an up.
   const mortal = Object.keys(last.program).filter((name) => !scenario.permanent?.includes(name));
@@ -65,7 +86,7 @@ async function live(scenario: Scenario, simulator: TestSimulator, stack: Stack) 
   await stale.destroy();
 }
 
-/** Create, update, drift, import, deletion by hand and destroy, with an empty preview demanded after every apply. */
+/** Create, update, drift, import, lookup, deletion by hand and destroy, with an empty preview demanded after every apply. */
 export function lifecycleTests(scenarios: Scenario[]) {
   test.each(scenarios)("$name", async (scenario) => {
     const { simulator, stack } = await startScenario(scenario);

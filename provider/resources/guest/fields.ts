@@ -188,7 +188,7 @@ export const guestFields = {
   waitFor: group(WAIT_FOR, waitFields),
 
   ipv4Address: output("@ipv4", text, "The first IPv4 address that the running guest reports, or else its static one."),
-  ipv6Address: output("@ipv6", text, "Likewise for IPv6. Never a link-local address."),
+  ipv6Address: output("@ipv6", text, "Like `ipv4Address`, for IPv6. Never a link-local address."),
   interfaces: output(
     "@interfaces",
     objects("Interface", interfaceFields),
