@@ -53,7 +53,8 @@ test-languages: package ## Run the Python, Go and YAML examples
 test-live: toolchain build ## Run the scenario tests against a real cluster; see docs/toolchain.md
 	PROXMOX_LIVE=1 npx jest --runInBand tests/live $(ARGS)
 
-bench: toolchain build ## Run each benchmark of tools/bench, or those in ONLY="startup ..."
+bench: toolchain build ## Run each benchmark of tools/bench, or those in ONLY="startup ..."; see docs/performance.md
+	@printf '| Work | Measured | Target |\n|---|---|---|\n'
 	@for name in $(or $(ONLY),$(basename $(notdir $(basename $(wildcard tools/bench/*.bench.ts))))); do \
 		$(tool) tools/bench/$$name.bench.ts || exit; done
 

@@ -114,8 +114,11 @@ export interface Pve extends Operation {
   get<T = unknown>(path: string, params?: Params): Promise<T>;
   /** Undefined only when PVE says that the object does not exist. A 403 or any other 500 stays an error. */
   getIfExists<T = unknown>(path: string, params?: Params): Promise<T | undefined>;
-  /** A read that all operations share. It never predates a finished write of this process, nor is over 10 s old. */
-  getShared<T = unknown>(path: string, params?: Params): Promise<T>;
+  /**
+   * A read that all operations share. It never predates a finished write of this process, nor is over 10 s old.
+   * Where only one guest's part of it is wanted, writes to other guests do not count.
+   */
+  getShared<T = unknown>(path: string, params?: Params, about?: { guest: number }): Promise<T>;
   /** Like `getShared`, but it outlives writes: for what they rarely change. */
   getStable<T = unknown>(path: string, params?: Params): Promise<T>;
   /** The whole reply, for the few routes that put `changes` or `digest` beside `data`. */

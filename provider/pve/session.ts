@@ -22,6 +22,7 @@ import { GUEST_LIST, locate, parseGuestList, type GuestList } from "./guests";
 import { isMissing } from "./missing";
 import { poll } from "./poll";
 import { secretsIn, type Request } from "./request";
+import type { Freshness } from "./shared-reads";
 import { readLog } from "./task-log";
 import { parseUpid } from "./upid";
 
@@ -61,8 +62,8 @@ export class Session implements Pve {
     }
   }
 
-  async getShared<T>(path: string, params?: Params): Promise<T> {
-    return (await this.cluster.reads.get({ method: "GET", path, params }, "shared", this)) as T;
+  async getShared<T>(path: string, params?: Params, about?: { guest: number }): Promise<T> {
+    return (await this.cluster.reads.get({ method: "GET", path, params }, about ?? "shared", this)) as T;
   }
 
   async getStable<T>(path: string, params?: Params): Promise<T> {
@@ -162,23 +163,24 @@ export class Session implements Pve {
   }
 
   async guests(): Promise<GuestEntry[]> {
-    return [...(await this.guestList(false)).entries];
+    return [...(await this.guestList("shared")).entries];
   }
 
   locate(vmid: number, options?: { fresh?: boolean }): Promise<GuestEntry | undefined> {
-    return locate(this, vmid, (fresh) => this.guestList(fresh), options?.fresh ?? false);
+    return locate(this, vmid, (fresh) => this.guestList(fresh ? "fresh" : { guest: vmid }), options?.fresh ?? false);
   }
 
   allocateVmId(): Promise<number> {
-    return this.cluster.vmIds.allocate(this, () => this.guestList(false));
+    // It knows the ids that this process has used without a new list.
+    return this.cluster.vmIds.allocate(this, () => this.guestList("stable"));
   }
 
   reserveVmId(vmid: number): void {
     this.cluster.vmIds.reserve(vmid);
   }
 
-  private async guestList(fresh: boolean): Promise<GuestList> {
-    return parseGuestList(await this.cluster.reads.get(GUEST_LIST, fresh ? "fresh" : "shared", this));
+  private async guestList(freshness: Freshness): Promise<GuestList> {
+    return parseGuestList(await this.cluster.reads.get(GUEST_LIST, freshness, this));
   }
 
   private async write<T>(request: Request): Promise<T> {
@@ -203,14 +205,15 @@ export class Session implements Pve {
   }
 
   /** Whatever becomes of a change, what was read before it is out of date. */
-  private async changing<T>({ params }: Request, change: () => Promise<T>): Promise<T> {
+  private async changing<T>(request: Request, change: () => Promise<T>): Promise<T> {
+    const { params } = request;
     try {
       return await change();
     } catch (error) {
       if (isVmIdTaken(error)) this.cluster.vmIds.noteLostRace(Number(params?.newid ?? params?.vmid));
       throw error;
     } finally {
-      this.cluster.reads.noteWrite();
+      this.cluster.reads.noteWrite(request);
     }
   }
 }

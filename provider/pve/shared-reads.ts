@@ -6,8 +6,17 @@ import { encodeParams } from "./url";
 
 const MAX_AGE_MS = 10_000;
 
-/** `stable` outlives writes, `shared` does not, and `fresh` is sent after it was asked for. */
-export type Freshness = "stable" | "shared" | "fresh";
+/**
+ * `stable` outlives writes, `shared` does not, and `fresh` is sent after it was asked for.
+ * Who wants one guest's row of a list names the guest, and that read outlives writes to other guests.
+ */
+export type Freshness = "stable" | "shared" | "fresh" | { guest: number };
+
+/** The guests that a write to a guest's own route can change. Undefined for any other write. */
+function guestsChangedBy({ path, params }: Request): number[] | undefined {
+  const vmid = /^\/nodes\/[^/]+\/(?:qemu|lxc)\/(\d+)(?:\/|$)/.exec(path)?.[1];
+  return vmid ? [vmid, params?.newid, params?.["target-vmid"]].filter(Boolean).map(Number) : undefined;
+}
 
 interface Read {
   joint: Joint<unknown>;
@@ -23,14 +32,20 @@ interface Read {
 export class SharedReads {
   private readonly latest = new Map<string, Read>();
   private writes = 0;
+  /** Numbers of writes: the last that may have changed any guest, and the last to each. */
+  private lastToAny = 0;
+  private readonly lastToGuest = new Map<number, number>();
 
   constructor(
     private readonly clock: Clock,
     private readonly fetch: (request: Request, operation: Operation) => Promise<unknown>,
   ) {}
 
-  noteWrite(): void {
+  noteWrite(request?: Request): void {
     this.writes++;
+    const guests = request && guestsChangedBy(request);
+    if (!guests) this.lastToAny = this.writes;
+    for (const vmid of guests ?? []) this.lastToGuest.set(vmid, this.writes);
   }
 
   get(request: Request, freshness: Freshness, operation: Operation): Promise<unknown> {
@@ -45,7 +60,9 @@ export class SharedReads {
     if (failed || joint.abandoned) return false;
     if (!sent) return true;
     if (freshness === "fresh" || this.clock.now() - sent.at > MAX_AGE_MS) return false;
-    return freshness === "stable" || sent.afterWrites === this.writes;
+    if (freshness === "stable") return true;
+    if (freshness === "shared") return sent.afterWrites === this.writes;
+    return sent.afterWrites >= Math.max(this.lastToAny, this.lastToGuest.get(freshness.guest) ?? 0);
   }
 
   private start(request: Request, previous?: Read): Read {

@@ -9,6 +9,8 @@ import { url } from "./url";
 
 /** From this many tasks on a node, one list of those that still run is cheaper than asking after each. */
 const SHARED_FROM = 3;
+/** The more tasks share that list, the more often it is read: up to this many times as often as one task's status. */
+const MOST_HASTE = 4;
 /** PVE's list can go on showing a task whose parent process was recycled, so each is still asked after now and then. */
 const DIRECT_EVERY_MS = 10_000;
 /** Long enough for a node to reboot: giving up would leave the task's result unknown. */
@@ -46,7 +48,7 @@ export class TaskWatcher {
     node.watches.add(watch);
     try {
       for (let askedAt = startedAt; ; await onRunning?.()) {
-        await this.untilDue(watch, startedAt, operation.signal);
+        await this.untilDue(watch, node, startedAt, operation.signal);
         if (!watch.unlisted && node.watches.size >= SHARED_FROM && this.clock.now() - askedAt < DIRECT_EVERY_MS) {
           if (!node.survey?.running) node.survey = new Joint((joint) => this.survey(name, node.watches, joint));
           await node.survey.join(operation);
@@ -63,10 +65,17 @@ export class TaskWatcher {
   }
 
   /** Another task's survey may put this one's turn off, or end the wait early. */
-  private async untilDue(watch: Watch, startedAt: number, signal: AbortSignal): Promise<void> {
+  private async untilDue(
+    watch: Watch,
+    { watches }: NodeWatches,
+    startedAt: number,
+    signal: AbortSignal,
+  ): Promise<void> {
     for (;;) {
       signal.throwIfAborted();
-      const remaining = watch.seenRunningAt + intervalAfter(watch.seenRunningAt - startedAt) - this.clock.now();
+      const haste = watches.size >= SHARED_FROM ? Math.min(watches.size, MOST_HASTE) : 1;
+      const interval = intervalAfter((watch.seenRunningAt - startedAt) / haste);
+      const remaining = watch.seenRunningAt + interval - this.clock.now();
       if (watch.unlisted || remaining <= 0) return;
       const alarm = new AbortController();
       const wake = (watch.wake = (): void => alarm.abort());

@@ -244,6 +244,24 @@ describe("guests and ids", () => {
     expect(reads()).toBe(3);
   });
 
+  test("a guest is located anew after a write to it or to the cluster, but not after one to another guest", async () => {
+    const { pve, requests } = await scripted(() => [{ vmid: 100, type: "qemu", node: "pve1" }]);
+    const readsAfter = async (path, params = {}) => {
+      await pve.post(path, params);
+      const before = requests.length;
+      await pve.locate(100);
+      return requests.length - before;
+    };
+    await pve.locate(100);
+    expect([
+      await readsAfter("/nodes/pve1/qemu/1000/config"),
+      await readsAfter("/nodes/pve1/lxc/9000/clone", { newid: 101 }),
+      await readsAfter("/nodes/pve1/qemu/100/migrate"),
+      await readsAfter("/nodes/pve1/qemu/9000/clone", { newid: 100 }),
+      await readsAfter("/pools", { vms: 100 }),
+    ]).toEqual([0, 0, 1, 1, 1]);
+  });
+
   test("one caller's abort does not fail the others of a shared read", async () => {
     const { pve } = await scripted(() => [1]);
     const leaving = new AbortController();

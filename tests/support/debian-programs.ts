@@ -4,9 +4,13 @@ import { delimiter, join } from "node:path";
 
 /** Filled by get-debian-programs.sh. */
 const unpacked = join(__dirname, "../../.toolchain/debian");
+const pythonPackages = join(unpacked, "usr/lib/python3/dist-packages");
+export const programEnvironment = { PATH: process.env.PATH, PYTHONPATH: pythonPackages };
 
+/** The path of a program, or of an unpacked Python package. */
 export function findProgram(name) {
-  const folders = [join(unpacked, "usr/bin"), join(unpacked, "usr/sbin"), ...process.env.PATH.split(delimiter)];
+  const own = [join(unpacked, "usr/bin"), join(unpacked, "usr/sbin"), pythonPackages];
+  const folders = [...own, ...process.env.PATH.split(delimiter)];
   return folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
 }
 
@@ -18,6 +22,5 @@ export function describeWith(programs, title, body) {
 }
 
 export function runProgram(name, ...args) {
-  const env = { PATH: process.env.PATH, PYTHONPATH: join(unpacked, "usr/lib/python3/dist-packages") };
-  return execFileSync(findProgram(name) ?? name, args, { env, encoding: "utf8", stdio: "pipe" });
+  return execFileSync(findProgram(name) ?? name, args, { env: programEnvironment, encoding: "utf8", stdio: "pipe" });
 }

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Gets the programs that the NoCloud and SSH tests are checked against. Run it as root on Debian.
+# Gets the programs that NoCloud images, SSH and the simulator are checked with. Run it as root on Debian.
 # cloud-init and OpenSSH's server are unpacked, not installed: installing them would enable their services.
 set -eu
 target="$(cd "$(dirname "$0")/../.." && pwd)/.toolchain/debian"
@@ -11,7 +11,7 @@ DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
 packages="$(mktemp -d)"
 trap 'rm -rf "$packages"' EXIT
 chmod 777 "$packages"
-(cd "$packages" && apt-get download -qq cloud-init openssh-server libnss-wrapper)
+(cd "$packages" && apt-get download -qq cloud-init openssh-server libnss-wrapper python3-proxmoxer)
 mkdir -p "$target"
 for package in "$packages"/*.deb; do dpkg-deb --extract "$package" "$target"; done
 # It gives the test's sshd a user list of its own, so that no account of this machine is needed.

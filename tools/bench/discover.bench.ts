@@ -4,6 +4,7 @@ import { inRoot } from "../paths";
 import { connectionVariables } from "../project/project";
 import { run } from "../support/process";
 import { script } from "../support/script";
+import { heading, inSeconds, median, row } from "./support/report";
 
 const count = 500;
 const runs = 3;
@@ -34,11 +35,8 @@ script(async () => {
       const found = (JSON.parse(stdout) as { resources: unknown[] }).resources.length;
       if (found !== count) throw new Error(`discover found ${found} of ${count} guests.`);
     }
-    seconds.sort((a, b) => a - b);
-    console.log(`discover, ${count} guests, ${runs} runs`);
-    console.log(
-      `  median ${seconds[runs >> 1]?.toFixed(1)} s, best ${seconds[0]?.toFixed(1)} s, ${simulator.requests.length / runs} requests`,
-    );
+    heading(`\`pulumi-proxmox discover\`, median of ${runs} runs`);
+    row(`${count} guests on 3 nodes`, `${inSeconds(median(seconds))}, ${simulator.requests.length / runs} requests`);
   } finally {
     await simulator.stop();
   }

@@ -4,6 +4,7 @@ import { linkPackages, writeTranspiledProgram, writeTranspiledProject } from "..
 import { Project, connectionVariables } from "../project/project";
 import { script } from "../support/script";
 import { ensureEngine } from "../toolchain/engine";
+import { heading, row } from "./support/report";
 
 const program = (nodes: string[]): string => `
 for (const node of ${JSON.stringify(nodes)}) {
@@ -13,7 +14,7 @@ for (const node of ${JSON.stringify(nodes)}) {
   }
 }`;
 
-async function measure(nodes: number, parallel: number): Promise<string> {
+async function measure(nodes: number, parallel: number): Promise<void> {
   const simulator = await startSimulator({ nodes });
   const names = simulator.cluster.nodes.map(({ name }) => name);
   const variables = { ...connectionVariables(simulator), PULUMI_NODEJS_TRANSPILE_ONLY: "true" };
@@ -33,7 +34,10 @@ async function measure(nodes: number, parallel: number): Promise<string> {
     await project.up({ args });
     const up = takeCounts();
     await project.destroy({ args });
-    return `${nodes} node(s), --parallel ${parallel}: up ${up}; destroy ${takeCounts()}`;
+    row(
+      `${nodes === 1 ? "1 node" : `${nodes} nodes`}, \`--parallel ${parallel}\``,
+      `up ${up}; destroy ${takeCounts()}`,
+    );
   } finally {
     project.dispose();
     await simulator.stop();
@@ -41,11 +45,11 @@ async function measure(nodes: number, parallel: number): Promise<string> {
 }
 
 script(async () => {
-  console.log("Reloads on each node for 13 VLANs and 13 bridges, with simulated reloads of 1.5 s");
+  heading("Network reloads on each node, for 13 VLANs and 13 bridges a node");
   for (const [nodes, parallel] of [
     [1, 8],
     [1, 32],
     [3, 32],
   ] as const)
-    console.log(`  ${await measure(nodes, parallel)}`);
+    await measure(nodes, parallel);
 });

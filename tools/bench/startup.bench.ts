@@ -1,16 +1,15 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { statSync } from "node:fs";
 import { inRoot } from "../paths";
 import { script } from "../support/script";
+import { heading, judge, median, row } from "./support/report";
 
 const runs = 21;
-const plugin = inRoot("bin/pulumi-resource-proxmox");
-const subjects = {
-  "bare Node.js": ["--eval", "console.log(0)"],
-  "plugin, to its port": [plugin, "127.0.0.1:0"],
-  "pulumi-proxmox --version": [inRoot("bin/pulumi-proxmox"), "--version"],
-};
+const subjects = [
+  ["--eval", "console.log(0)"],
+  [inRoot("bin/pulumi-resource-proxmox"), "127.0.0.1:0"],
+  [inRoot("bin/pulumi-proxmox"), "--version"],
+];
 
 async function timeToFirstLine(args: string[]): Promise<number> {
   const started = performance.now();
@@ -28,16 +27,14 @@ async function timeToFirstLine(args: string[]): Promise<number> {
 }
 
 script(async () => {
-  const samples = Object.entries(subjects).map(([name, args]) => ({ name, args, times: [] as number[] }));
+  const samples = subjects.map((args) => ({ args, times: [] as number[] }));
   // Interleaved, so that a change in the machine's load hits all alike.
   for (let round = 0; round < runs; round++) {
     for (const { args, times } of samples) times.push(await timeToFirstLine(args));
   }
-  console.log(
-    `Start-up, ${runs} runs, Node.js ${process.version}, plugin of ${(statSync(`${plugin}.js`).size / 1e6).toFixed(1)} MB`,
-  );
-  for (const { name, times } of samples) {
-    times.sort((a, b) => a - b);
-    console.log(`  ${name.padEnd(26)} median ${times[runs >> 1]?.toFixed(0)} ms, best ${times[0]?.toFixed(0)} ms`);
-  }
+  const [bare = NaN, toPort = NaN, command = NaN] = samples.map(({ times }) => median(times));
+  heading(`Start-up, median of ${runs} runs`);
+  row("Bare Node.js", `${bare.toFixed(0)} ms`);
+  judge("The plugin, to its port line: beyond that", toPort - bare, "at most", 150, " ms");
+  row("`pulumi-proxmox --version`: beyond that", `${(command - bare).toFixed(0)} ms`);
 });

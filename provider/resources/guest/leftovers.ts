@@ -81,16 +81,13 @@ export async function checkLeftovers(
     `Take it over with "pulumi import proxmox:${type.token} ${urn.split("::").slice(3).join("::")} ${vmid}", ` +
     `or remove it on ${node} with "${["stop", "destroy"].map((verb) => `${type.api === "qemu" ? "qm" : "pct"} ${verb} ${vmid}`).join("; ")}".`;
 
+  const prefix = namePrefix(context);
   for (const guest of guests) {
     const note = notes.find(({ vmid }) => vmid === guest.vmid);
-    if (note ? note.alive : !guest.name?.startsWith(namePrefix(context))) continue;
+    if (note ? note.alive : !guest.name?.startsWith(prefix)) continue;
     const config = await pve.getIfExists<Record<string, string>>(`${guestPath(type, guest.node, guest.vmid)}/config`);
     const current = config?.[type.nameKey] ?? "";
-    if (
-      current.startsWith(namePrefix(context)) ||
-      note?.names.includes(current) ||
-      (note && config?.lock === "clone")
-    ) {
+    if (current.startsWith(prefix) || note?.names.includes(current) || (note && config?.lock === "clone")) {
       const otherwise = note ? ` If it is in use, delete the file ${note.file} instead.` : "";
       return refuse(
         [],

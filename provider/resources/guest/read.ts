@@ -41,8 +41,12 @@ export interface NodeGuest {
 }
 
 /** Unlike the cluster's list, a node's has current names and states. */
-export const guestsOn = (pve: Pve, type: Pick<GuestType, "api">, node: string): Promise<NodeGuest[]> =>
-  pve.getShared<NodeGuest[]>(url`/nodes/${node}/${type.api}`);
+export const guestsOn = (
+  pve: Pve,
+  type: Pick<GuestType, "api">,
+  node: string,
+  about?: { guest: number },
+): Promise<NodeGuest[]> => pve.getShared<NodeGuest[]>(url`/nodes/${node}/${type.api}`, undefined, about);
 
 export async function readGuest(
   context: Context,
@@ -88,7 +92,10 @@ async function readAnew(pve: Pve, type: GuestType, { id, live }: Ledger): Promis
     const entry = await pve.locate(Number(id), { fresh: attempt > 0 });
     if (entry?.type !== type.api) return undefined;
     const path = guestPath(type, entry.node, id);
-    const [rows, listed] = await Promise.all([pve.getIfExists(`${path}/pending`), guestsOn(pve, type, entry.node)]);
+    const [rows, listed] = await Promise.all([
+      pve.getIfExists(`${path}/pending`),
+      guestsOn(pve, type, entry.node, { guest: entry.vmid }),
+    ]);
     if (rows === undefined) continue;
     const { status } =
       listed.find(({ vmid }) => String(vmid) === id) ?? (await pve.get<NodeGuest>(`${path}/status/current`));
