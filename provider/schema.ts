@@ -27,8 +27,9 @@ const withExample = (kind: Documented): string =>
     summaryOf(kind),
     "",
     "{{% examples %}}",
-    "## Example Usage",
     "{{% example %}}",
+    // Inside, so that a language without an example loses the heading too.
+    "## Example Usage",
     "```typescript",
     exampleProgram(kind),
     "```",

@@ -77,7 +77,9 @@ export const command = defineCommand({
         PROXMOX_VE_FINGERPRINTS: fingerprint,
         ...ssh,
       };
-      for (const [name, value] of Object.entries(variables)) terminal.print(`export ${name}='${value}'`);
+      // One write, so that a script that waits for the output never reads half of it.
+      const exports = Object.entries(variables).map(([name, value]) => `export ${name}='${value}'`);
+      terminal.print(exports.join("\n"));
       terminal.note(`\nFor settings that only root may change, log in as ${username} with the password ${password}`);
     }
     await stopped;

@@ -137,5 +137,8 @@ function defaultNote(spot: Spot<Leaf>): string | undefined {
   const { absent } = options;
   if (absent === undefined || role === "output" || absent === "" || (Array.isArray(absent) && absent.length === 0))
     return undefined;
-  return `${pveName(spot) ? "PVE's default" : "Default"}: \`${JSON.stringify(absent)}\`.`;
+  const value = JSON.stringify(absent);
+  // In a comment, Pulumi's generators spell this with an entity, which a code span would show as it is.
+  const shown = value.includes("*/") ? value : `\`${value}\``;
+  return `${pveName(spot) ? "PVE's default" : "Default"}: ${shown}.`;
 }
