@@ -40,13 +40,18 @@ export async function changeConfig(cluster: Cluster, guest: Guest, request: Requ
   }
   tidyPending(guest);
   const touched = new Set([...remove, ...Object.keys(set)]);
-  return applyPending(cluster, guest, (key) => touched.has(key) && (!guest.process || isHotPluggable(guest, key)));
+  return applyPending(
+    cluster,
+    guest,
+    (key) => touched.has(key) && (!guest.process || isHotPluggable(cluster, guest, key)),
+  );
 }
 
-function isHotPluggable({ config, pendingDelete }: Guest, key: string): boolean {
+function isHotPluggable({ pve }: Cluster, { config, pendingDelete }: Guest, key: string): boolean {
   if (LIVE.test(key)) return true;
   if (pendingDelete.has(key)) return /^(unused\d+|net\d)$/.test(key);
-  return isNicKey(key) || (/^(mp|dev)\d+$/.test(key) && config[key] === undefined);
+  const pluggable = pve >= 9 ? /^(mp|dev)\d+$/ : /^mp\d+$/;
+  return isNicKey(key) || (pluggable.test(key) && config[key] === undefined);
 }
 
 function queueRemoval(guest: Guest, key: string): void {

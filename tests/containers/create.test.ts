@@ -81,6 +81,9 @@ describe("from a template archive", () => {
     [{ features: { keyctl: true } }, /features.keyctl can be written only by root@pam/],
     [{ unprivileged: false, features: { nesting: true } }, /features of a privileged container/],
     [{ devices: { dev0: { path: "/dev/net/tun" } } }, /only by root@pam/],
+    [{ rootfs: { storage: "data", idMap: "1000:1000" } }, /idMap must be "passthrough"/],
+    [{ networks: { net0: { bridge: "vmbr0", hostManaged: true, ipv6: "auto" } } }, /ipv6 cannot be "auto"/],
+    [{ networks: { net0: { bridge: "vmbr0", name: "eth1" }, net1: { bridge: "vmbr1" } } }, /"eth1", like that of net1/],
     [{ rootfs: { storage: "data", quota: true } }, /keep an unprivileged container from starting/],
   ])("%j is refused in preview", async (inputs, message) => {
     await expect(new Stack(sim()).preview({ web: container(inputs) })).rejects.toThrow(message);
@@ -115,6 +118,20 @@ describe("as a clone", () => {
     });
     expect(guestOf(sim()).config.features).toBeUndefined();
     expect(dataAt(sim(), "mp0")).toBe(dataAt(sim(), "mp0", 900));
+  });
+
+  test("it inherits an id map, which then needs no SSH", async () => {
+    await makeTemplate();
+    guestOf(sim(), 900).rawLines.push(["lxc.idmap", "u 0 200000 65536"], ["lxc.idmap", "g 0 200000 65536"]);
+    const idMaps = ["uid", "gid"].map((type) => ({ type, containerId: 0, hostId: 200000, count: 65536 }));
+    await new Stack(sim()).up({ web: cloneOf({ vmId: 100, idMaps }) });
+    expect(guestOf(sim()).rawLines).toEqual(guestOf(sim(), 900).rawLines);
+  });
+
+  test("a source that runs is named in preview", async () => {
+    await handMade(sim(), 900, { start: 1 });
+    const { warnings } = await new Stack(sim()).preview({ web: cloneOf() });
+    expect(warnings.join()).toContain("will fail while container 900 runs");
   });
 
   test("it is made beside a local template, and then migrated", async () => {

@@ -1,6 +1,7 @@
+import { storagesOf } from "../../simulator/storage";
 import { useSimulator } from "../support/simulator";
-import { Stack, asRoot } from "../support/stack";
-import { container, dataAt, diskVolumes, guestOf, taskTypes } from "./support";
+import { Stack, asRoot, declare } from "../support/stack";
+import { container, dataAt, diskVolumes, guestOf, handMade, taskTypes } from "./support";
 
 const sim = useSimulator({ nodes: 2 });
 const srv = { storage: "data", size: "1G", path: "/srv" };
@@ -142,5 +143,70 @@ describe("a running container", () => {
     expect(await opOf({ unprivileged: false })).toBe("replace");
     await stack.up({ web: container({ template: true }) });
     expect(guestOf(sim()).config).toMatchObject({ template: "1", rootfs: expect.stringContaining("base-100") });
+  });
+});
+
+test("a card's MTU and trunks take a restart, as PVE only stores them", async () => {
+  const card = (more) => ({ web: container({ networks: { net0: { bridge: "vmbr0", ...more } } }) });
+  const stack = await running(card({}));
+  expect(said(await stack.up(card({ mtu: 1400 })))).toContain("will restart for networks.net0.mtu");
+  await stack.up(card({ mtu: 1400, trunks: [5] }));
+  await stack.up(card({ mtu: 1400, trunks: [5], rate: 10 }));
+  expect(restarts()).toBe(2);
+});
+
+test("what PVE clamps or trims is no difference", async () => {
+  await new Stack(sim()).up({ web: container({ cpu: { units: 100_000 }, environment: ["A=x\ty "] }) });
+  expect(guestOf(sim()).config.cpuunits).toBe("10000");
+});
+
+test("a token changes nesting beside features that are declared off", async () => {
+  const features = (nesting) => ({ web: container({ features: { nesting, keyctl: false } }) });
+  await (await running(features(true))).up(features(false));
+  expect(guestOf(sim()).config.features ?? "").not.toMatch(/nesting=1|keyctl/);
+});
+
+describe("what PVE would refuse only after the shutdown is refused in preview", () => {
+  const moved = (inputs = {}) => ({ web: container({ node: "pve2", ...inputs }) });
+
+  test("a migration or a template with another id's volume", async () => {
+    const params = { vmid: 9999, filename: "vm-9999-keep.raw", size: "1G" };
+    const volume = await sim().api.post("/nodes/pve1/storage/data/content", params);
+    const mountPoints = { mp0: { volume, path: "/keep" } };
+    const stack = await running(withMounts(mountPoints));
+    await expect(stack.preview(moved({ mountPoints }))).rejects.toThrow(/mp0 mounts .* not its own/);
+    await expect(stack.preview(withMounts(mountPoints, { template: true }))).rejects.toThrow(`would rename ${volume}`);
+  });
+
+  test.each([
+    ["lvmthin", false],
+    ["zfspool", true],
+  ])("a snapshot on %s: migrates %s, and makes no template", async (type, migrates) => {
+    storagesOf(sim().cluster).add("fast", type, { content: "rootdir" });
+    const rootfs = { storage: "fast" };
+    const stack = await running({ web: container({ rootfs }) });
+    await sim().api.post("/nodes/pve1/lxc/100/snapshot", { snapname: "old" });
+    await expect(stack.preview({ web: container({ rootfs, template: true }) })).rejects.toThrow(
+      "Delete them first: old",
+    );
+    if (migrates) await stack.up(moved({ rootfs }));
+    else await expect(stack.preview(moved({ rootfs }))).rejects.toThrow("Delete them first: old");
+    expect(guestOf(sim()).node).toBe(migrates ? "pve2" : "pve1");
+  });
+
+  test("a migration of a linked clone", async () => {
+    storagesOf(sim().cluster).add("tank", "zfspool", { content: "rootdir" });
+    await handMade(sim(), 900, { rootfs: "tank:2" });
+    await sim().api.post("/nodes/pve1/lxc/900/template");
+    await sim().cluster.tasks.idle();
+    const on = (node) => ({ web: declare("Container", { node, clone: { vmId: 900, linked: true } }) });
+    await expect((await running(on("pve1"))).preview(on("pve2"))).rejects.toThrow("rootfs is a linked clone");
+  });
+
+  test("a template on thick LVM", async () => {
+    storagesOf(sim().cluster).add("thick", "lvm", { content: "rootdir" });
+    const rootfs = { storage: "thick" };
+    const stack = await running({ web: container({ rootfs }) });
+    await expect(stack.preview({ web: container({ rootfs, template: true }) })).rejects.toThrow("thick LVM");
   });
 });

@@ -96,7 +96,8 @@ test("the VM migrates with its image, even while the data is unknown in preview"
 
   const other = vm({ vmId: 101, started: false });
   const program = { other, ...web({ userData, metaData: ref("other", "smbios.uuid") }, { node: "pve1" }) };
-  expect((await stack.preview(program)).steps.web.op).toBe("update");
+  const { steps, warnings } = await stack.preview(program);
+  expect([steps.web.op, warnings.join()]).toEqual(["update", expect.stringContaining("metaData is not known yet")]);
 });
 
 test("after a failed migration, the next up finishes with the image in place", async () => {
@@ -165,4 +166,62 @@ test("invalid YAML fails in preview with its line", async () => {
   await makeTemplate(sim());
   const program = web({ userData: "#cloud-config\r\npackages:\r\n  - git\r\n runcmd: []\r\n" });
   await expect(new Stack(sim()).preview(program)).rejects.toThrow(/cloudInit.userData is not valid YAML.*line 4/);
+});
+
+test("a fixed instance-id is not announced as a new instance", async () => {
+  const metaData = "instance-id: web\n";
+  const { stack } = await running(web({ userData, metaData }));
+  for (const change of [{ userData: "packages: [vim]" }, { userData, user: "other" }]) {
+    const warnings = said(await stack.up(web({ ...change, metaData })));
+    expect([warnings.includes("at its next boot"), warnings.includes("new instance")]).toEqual([true, false]);
+  }
+});
+
+test("a migration that a snapshot's image would fail is refused before anything is ejected", async () => {
+  const { stack } = await running(web({ userData }, { node: "pve1" }));
+  await sim().api.post("/nodes/pve1/qemu/100/snapshot", { snapname: "before" });
+  await expect(stack.preview(web({ userData }, { node: "pve2" }))).rejects.toThrow('its snapshot "before" holds');
+});
+
+test("a clone with data of its own lands on another node than its template's image", async () => {
+  storagesOf(sim().cluster).add("nas", "nfs", { content: "images" });
+  const source = web({ userData }, { template: true, node: "pve1" });
+  const { stack } = await running(source, { scsi0: "nas:10", ide2: "nas:cloudinit" });
+  const copy = (vmId, cloudInit) => vm({ vmId, node: "pve2", clone: { vmId: 100 }, cloudInit });
+  await stack.up({ ...source, own: copy(101, { userData: "packages: [vim]" }), plain: copy(102, undefined) });
+  expect([imageText("ide2", 101).includes("vim"), imageText().includes("git")]).toEqual([true, true]);
+  expect(volumeIn(sim(), "ide2", 102)).toMatch(/^nas:102\/vm-102-cloudinit/);
+  await stack.up(source);
+  expect(images().map(({ volid }) => volid)).toEqual([volumeIn(sim(), "ide2")]);
+});
+
+describe("an imported VM", () => {
+  async function imported() {
+    await running(web({ userData }, { node: "pve1" }));
+    const stack = new Stack(sim());
+    const { inputs } = await stack.import("VirtualMachine", "web", "100");
+    const program = (cloudInit, more = {}) => ({
+      web: vm({ ...inputs, cloudInit: { ...inputs.cloudInit, ...cloudInit }, ...more }),
+    });
+    return { stack, program };
+  }
+
+  test("keeps its image untouched, says what cannot reach it, and takes it along when destroyed", async () => {
+    const { stack, program } = await imported();
+    const before = imageText();
+    expect(said(await stack.up(program({ user: "other" })))).toContain("does not reach the guest");
+    expect(imageText()).toBe(before);
+    await expect(stack.preview(program({}, { node: "pve2" }))).rejects.toThrow("Declare that data");
+    await stack.destroy();
+    expect(images()).toEqual([]);
+  });
+
+  test.each([
+    ["where it is", {}, "pve1"],
+    ["along with a migration", { node: "pve2" }, "pve2"],
+  ])("has its image replaced %s once the program declares data", async (_, more, node) => {
+    const { stack, program } = await imported();
+    await stack.up(program({ userData: "packages: [vim]" }, more));
+    expect([imageText().includes("vim"), images().map((image) => image.node)]).toEqual([true, [node]]);
+  });
 });

@@ -3,7 +3,7 @@ import { findGuest } from "../../simulator/guests/store";
 import { dataOf, storagesOf, volumesOf } from "../../simulator/storage";
 import { appliancesOf } from "../../simulator/storage/catalog-routes";
 import { useSimulator } from "../support/simulator";
-import { Stack, declare, secret } from "../support/stack";
+import { Stack, declare, ref, secret } from "../support/stack";
 import { digest, packed, qcow2Image, rawImage, stored, useWeb, volumeIds } from "./web";
 
 const sim = useSimulator();
@@ -64,8 +64,13 @@ describe("disk images become importable", () => {
   });
 });
 
+const withVm = (inputs: object) => ({
+  ...image(inputs),
+  vm: declare("VirtualMachine", { started: false, cdroms: { ide2: { file: ref("image", "volumeId") } } }),
+});
+
 test("a compressed ISO with a checksum is downloaded once, though the stored size differs from the served one", async () => {
-  const program = image({
+  const program = withVm({
     url: web.serve("firewall.iso.bz2", packed("bz2")),
     checksum: digest(packed("bz2")),
     overwrite: true,
@@ -75,19 +80,22 @@ test("a compressed ISO with a checksum is downloaded once, though the stored siz
   await stack.refresh();
   expect((await stack.up(program)).steps).toEqual({});
   expect(web.requests).toEqual(["GET /firewall.iso.bz2"]);
-  expect(stack.writes()).toEqual(["POST /nodes/pve1/storage/local/download-url"]);
+  expect(stack.writes().filter((line) => line.includes("/storage/"))).toEqual([
+    "POST /nodes/pve1/storage/local/download-url",
+  ]);
   expect(stored(sim(), "local:iso/image.iso").id).toBe(digest(rawImage));
 });
 
 test("a file that was customised on the node stays, until overwrite is set", async () => {
   const url = web.serve("a.iso", "original");
-  await stack.up(image({ url }));
+  await stack.up(withVm({ url }));
   editOnNode("local:iso/image.iso");
   await stack.refresh();
   expect((await stack.up()).steps).toEqual({});
   expect(stored(sim(), "local:iso/image.iso").id).toBe(digest("customised"));
 
-  const { preview } = await stack.up(image({ url, overwrite: true }));
+  const { preview } = await stack.up(withVm({ url, overwrite: true }));
+  expect(preview.steps.vm?.op).not.toBe("replace");
   expect(preview.warnings.join()).toContain("the change that was made to it on the node is lost");
   expect(stored(sim(), "local:iso/image.iso").id).toBe(digest("original"));
 });

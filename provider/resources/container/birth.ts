@@ -5,6 +5,7 @@ import { storagesOn } from "../guest/nodes";
 import { authorizedKeys } from "../guest/ssh-keys";
 import type { Birth } from "../guest/type";
 import type { ContainerFields } from "./fields";
+import { type RawLine, idMapsIn } from "./id-maps";
 import { isMountKey, mountFormat, mountParameter, mountsIn, parseMount } from "./mount-format";
 import { isNicKey, nicFormat, nicParameter } from "./networks";
 
@@ -30,7 +31,8 @@ export function cloned(config: Config, { storage }: { storage?: string }): Confi
     const { volume, ...mount } = parseMount(raw);
     return [key, mountFormat.print({ ...mount, ...(storage && { storage }) })];
   });
-  return Object.fromEntries(entries.filter(([key]) => key !== "lxc"));
+  const { lxc = "[]", ...options } = Object.fromEntries(entries);
+  return { ...options, ...idMapsIn(JSON.parse(lxc) as RawLine[]) };
 }
 
 /** The node's only storage for containers, or else what to tell the user. */

@@ -1,4 +1,5 @@
 import {
+  type ValueType,
   decimal,
   devices,
   exactText,
@@ -38,7 +39,13 @@ const password: typeof exactText = {
 };
 const variable: typeof exactText = {
   ...exactText,
-  problem: (value) => (/^\w+=\P{Cc}*$/u.test(value) ? undefined : 'must be one line such as "NAME=value"'),
+  problem: (value) => (/^\w+=[\t\P{Cc}]*$/u.test(value) ? undefined : 'must be one line such as "NAME=value"'),
+  canonical: (raw) => raw.trimEnd(),
+};
+/** PVE takes the weights of cgroup v1 too, and clamps them. */
+const weight: ValueType<number> = {
+  ...int(0, 500_000),
+  canonical: (raw) => String(Math.min(Math.max(Number(raw), 1), 10_000)),
 };
 
 const ownFields = {
@@ -94,7 +101,7 @@ const ownFields = {
       limit: field("cpulimit", decimal(0, 8192), "How many cores' worth of time it gets. 0 is no limit.", {
         absent: 0,
       }),
-      units: field("cpuunits", int(1, 10_000), "Its weight against other guests.", { absent: 100 }),
+      units: field("cpuunits", weight, "Its weight against other guests, from 1 to 10000.", { absent: 100 }),
     },
     live,
   ),

@@ -58,9 +58,15 @@ export const sshForIdMaps = ({ settings }: Context): SshSettings =>
     "Or add the lxc.idmap lines by hand and leave idMaps out: they are then left as they are.",
   );
 
+export type RawLine = [key: string, value: string];
+
 export async function readIdMaps(pve: Pve, path: string): Promise<Config> {
-  const config = await pve.getIfExists<{ lxc?: [string, string][] }>(`${path}/config`, { current: true });
-  const lines = (config?.lxc ?? []).filter(([key]) => key === "lxc.idmap").map(([, line]) => line);
+  const config = await pve.getIfExists<{ lxc?: RawLine[] }>(`${path}/config`, { current: true });
+  return idMapsIn(config?.lxc ?? []);
+}
+
+export function idMapsIn(rawLines: readonly RawLine[]): Config {
+  const lines = rawLines.filter(([key]) => key === "lxc.idmap").map(([, line]) => line);
   return lines.length > 0 ? { [ID_MAPS]: JSON.stringify(lines) } : {};
 }
 

@@ -3,10 +3,11 @@ import { guestResource } from "../guest/resource";
 import { birth, cloned, startingValues } from "./birth";
 import { configure, unlistForeignVolumes } from "./configure";
 import { type ContainerFields, containerFields } from "./fields";
-import { ID_MAPS, readIdMaps } from "./id-maps";
+import { readIdMaps } from "./id-maps";
 import { volumesIn } from "./mount-fields";
 import { cardsIn, reportedInterfaces } from "./networks";
-import { restartsFor, review, stopsFor, validate } from "./review";
+import { readHotplugLimits, restartsFor, stopsFor, wantsRestart } from "./restarts";
+import { review, validate } from "./review";
 import { shrinkings } from "./review-mounts";
 
 export const container = guestResource<ContainerFields>({
@@ -29,7 +30,7 @@ export const address = dns.ipv4Address;`,
   startingValues,
   clonesOneAtATime: true,
 
-  readMore: readIdMaps,
+  readMore: async (pve, path) => ({ ...(await readIdMaps(pve, path)), ...(await readHotplugLimits(pve)) }),
   identifiers: (config) => cardsIn(config).flatMap(({ mac }) => mac?.toLowerCase() ?? []),
   volumes: volumesIn,
   cloned,
@@ -48,7 +49,7 @@ export const address = dns.ipv4Address;`,
     Object.keys(devices).length > 0,
   review,
   restartsFor,
-  wantsRestart: ({ changes }) => (changes.some(({ key }) => key === ID_MAPS) ? ["idMaps"] : undefined),
+  wantsRestart,
   stopsFor,
 
   birth,

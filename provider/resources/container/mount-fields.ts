@@ -9,7 +9,6 @@ import {
   numbered,
   pveSizeInBytes,
   size,
-  text,
   within,
 } from "../../fields";
 import { storageId, volumeId } from "../common";
@@ -53,7 +52,10 @@ const commonFields = {
   ),
   idMap: field(
     "idmap",
-    text,
+    matching(
+      /^(passthrough|[ug]:\d+:\d+:[1-9]\d*(;[ug]:\d+:\d+:[1-9]\d*)*)$/,
+      '"passthrough", or ranges such as "u:1000:1005:1;g:1000:1005:1"',
+    ),
     "Ids for this mount alone: `passthrough`, or `u:CONTAINER:DISK:COUNT` entries joined by `;`.",
     { since: "9.2" },
   ),

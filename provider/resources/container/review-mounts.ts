@@ -5,7 +5,7 @@ import { formerDrive } from "../guest/drives";
 import { VMID } from "../guest/fields";
 import { detachedKey } from "../guest/memo";
 import { ownerOf } from "../guest/nodes";
-import type { Course } from "../guest/type";
+
 import type { ContainerFields } from "./fields";
 import { isMountKey, mountsIn, parseMount, pathOfMount } from "./mount-format";
 
@@ -33,7 +33,7 @@ export function shrinkings(
   });
 }
 
-export function reviewMounts(context: Context, subject: ContainerReview, { migration }: Course): void {
+export function reviewMounts(context: Context, subject: ContainerReview): void {
   const { plan, before, inputs, oldInputs, creating, refuse, unsettle } = subject;
   if (!creating || subject.isStated("clone")) {
     for (const { path, actual } of shrinkings(inputs, creating ? undefined : oldInputs, before)) {
@@ -51,17 +51,6 @@ export function reviewMounts(context: Context, subject: ContainerReview, { migra
       if (hostPath)
         refuse("template", `is not possible while ${key} mounts a host path. Declare that on the clones instead.`);
       else unsettle([...pathOfMount(key), "volume"]);
-    }
-  }
-  for (const [key, { hostPath, shared, volume }] of migration ? mountsIn(before) : []) {
-    if (volume) unsettle([...pathOfMount(key), "volume"]);
-    if (volume && inputs.migration?.storage && !subject.isStated([...pathOfMount(key), "storage"]))
-      unsettle([...pathOfMount(key), "storage"]);
-    if (hostPath && !flag.decode(shared ?? "0")) {
-      refuse(
-        pathOfMount(key),
-        `mounts ${hostPath} of its node, so PVE will not migrate the container. First remove it, or mark it shared if every node has it.`,
-      );
     }
   }
   for (const [key, { quota }] of flag.decode(plan.target.unprivileged ?? "0") ? mountsIn(plan.target) : []) {

@@ -1,14 +1,17 @@
-import { type Config, type Finding, flag, isDevice } from "../../fields";
+import { flag } from "../../fields";
 import type { Context, Inspection, Review } from "../../lifecycle";
-import type { Change, Edit, Plan } from "../../plan";
+import type { Change } from "../../plan";
 import { url } from "../../pve";
+import { NODE } from "../guest/fields";
 import { onlineNodes, storageOf, storagesOn } from "../guest/nodes";
+import { findSource } from "../guest/sources";
 import type { Course } from "../guest/type";
 import { onlyStorage } from "./birth";
 import type { ContainerFields } from "./fields";
 import { ID_MAPS, idMapProblem, sshForIdMaps } from "./id-maps";
-import { isMountKey, mountsIn, parseMount, pathOfMount } from "./mount-format";
-import { isNicKey, nicFormat } from "./networks";
+import { mountsIn } from "./mount-format";
+import { isNicKey, nicFormat, nicParameter } from "./networks";
+import { reviewMigration } from "./review-migration";
 import { ROOT_ONLY, reviewMounts } from "./review-mounts";
 
 type ContainerReview = Review<ContainerFields>;
@@ -40,36 +43,15 @@ export function validate({ inputs, isStated, refuse, warn }: Inspection<Containe
   if (problem) refuse("idMaps", problem);
 }
 
-/** A new mount point or device is plugged in at once. PVE unplugs only the first ten cards. */
-export function restartsFor({ spot }: Edit, { key, before, after }: Change): boolean | undefined {
-  if (key === ID_MAPS) return false;
-  if (isNicKey(key)) return after === undefined && key.length > "net9".length;
-  return isDevice(spot) ? before !== undefined : undefined;
-}
-
-export function stopsFor({ changes }: Plan, _live: Config, migrates: boolean): Finding | undefined {
-  if (migrates) return { path: [], message: "PVE cannot migrate a running container" };
-  const move = changes.find(({ key, before, after }) => {
-    const [old, wanted] = isMountKey(key) ? [parseMount(before), parseMount(after)] : [];
-    return old?.volume !== undefined && old.volume === wanted?.volume && old.storage !== wanted.storage;
-  });
-  return (
-    move && {
-      path: [...pathOfMount(move.key), "storage"],
-      message: "moves a volume, which PVE cannot do while it is mounted",
-    }
-  );
-}
-
 export async function review(context: Context, subject: ContainerReview, course: Course): Promise<void> {
-  const { plan, before, creating, warn, refuse, unsettle } = subject;
+  const { plan, before, creating, warn, refuse } = subject;
   const changed = (key: string): Change | undefined => plan.changes.find((change) => change.key === key);
   if (creating) await reviewSource(context, subject);
-  reviewMounts(context, subject, course);
+  reviewMounts(context, subject);
+  reviewCards(subject);
+  if (course.migration) await reviewMigration(context, subject);
+  if (changed("template") && !creating) await reviewTemplateStorage(context, subject);
 
-  for (const { key, after } of plan.changes) {
-    if (isNicKey(key) && after !== undefined && !nicFormat.parse(after).name) unsettle(["networks", key, "name"]);
-  }
   if (
     changed("features") &&
     !flag.decode(plan.target.unprivileged ?? "0") &&
@@ -90,6 +72,35 @@ export async function review(context: Context, subject: ContainerReview, course:
   }
 }
 
+function reviewCards({ plan: { changes, target }, isUnknown, refuse, unsettle }: ContainerReview): void {
+  const nameOf = (key: string) => nicFormat.parse(nicParameter(key, target[key] ?? "")).name;
+  for (const { key, after } of changes) {
+    if (!isNicKey(key) || after === undefined) continue;
+    const { name, ip6, link_down: down = "0", "host-managed": hostManaged = "0" } = nicFormat.parse(after);
+    if (!name) unsettle(["networks", key, "name"]);
+    if (ip6 === "auto" && flag.decode(hostManaged) && !flag.decode(down))
+      refuse(["networks", key, "ipv6"], 'cannot be "auto" on a hostManaged card. Use "dhcp" or an address.');
+    const named = Object.keys(target).filter((slot) => isNicKey(slot) && !isUnknown(["networks", slot, "name"]));
+    const twin = named.find((slot) => named.includes(key) && slot !== key && nameOf(slot) === nameOf(key));
+    if (twin)
+      refuse(
+        ["networks", key, "name"],
+        `is "${nameOf(key)}", like that of ${twin}, and the container could not start. Declare another.`,
+      );
+  }
+}
+
+async function reviewTemplateStorage({ pve }: Context, { plan: { target }, refuse }: ContainerReview): Promise<void> {
+  const storages = await storagesOn(pve, target[NODE] ?? "");
+  for (const [key, { storage = "" }] of mountsIn(target)) {
+    if (storages.get(storage)?.type === "lvm")
+      refuse(
+        "template",
+        `is not possible while ${key} is on ${storage}, as thick LVM holds no templates. Declare another storage for it.`,
+      );
+  }
+}
+
 async function reviewSource(context: Context, subject: ContainerReview): Promise<void> {
   const { inputs, isStated, isUnknown, plan, before, refuse, unsettle } = subject;
   if (isStated("clone")) {
@@ -105,7 +116,7 @@ async function reviewSource(context: Context, subject: ContainerReview): Promise
         `cannot copy a container that mounts a host path (${key}). Take that off the source, and declare it here.`,
       );
     }
-    return inputs.clone?.linked ? reviewLinked(context, subject) : undefined;
+    return inputs.clone?.linked ? reviewLinked(context, subject) : warnOfRunningSource(context, subject);
   }
   if (!isStated("osTemplate") && !isStated("restore")) {
     refuse(
@@ -167,4 +178,18 @@ async function reviewLinked({ pve }: Context, { before, refuse }: ContainerRevie
       );
     }
   }
+}
+
+/** Only a warning, as the same update may stop the source first. */
+async function warnOfRunningSource(
+  { pve, preview }: Context,
+  { inputs: { clone }, complete, warn }: ContainerReview,
+): Promise<void> {
+  if (!preview || !complete || !clone || clone.snapshot !== undefined) return;
+  const source = await findSource(pve, { api: "lxc", noun: "container" }, clone);
+  if ("running" in source && source.running)
+    warn(
+      "clone",
+      `will fail while container ${source.vmid} runs. Stop it first, or name one of its snapshots in clone.snapshot.`,
+    );
 }

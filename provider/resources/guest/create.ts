@@ -57,7 +57,9 @@ async function createCall(context: Context, type: GuestType, job: Job<GuestField
     memoryBytes: memoryOf(target),
   });
   const { params, storages } = await type.birth(context, job, node);
-  const label = inputs.restore ? `restoring ${inputs.restore.archive}` : `creating the ${type.noun}`;
+  const [template] = statedAs(type, inputs, "osTemplate");
+  const creating = `creating the ${type.noun}${template ? ` from ${template}` : ""}`;
+  const label = inputs.restore ? `restoring ${inputs.restore.archive}` : creating;
   return { node, landsOn: node, path: url`/nodes/${node}/${type.api}`, idParam: "vmid", params, label, storages };
 }
 

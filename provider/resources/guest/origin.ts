@@ -96,7 +96,7 @@ async function checkIdIsFree(
 ): Promise<void> {
   const { pve, preview } = context;
   pve.reserveVmId(vmId);
-  const declaredBy = pve.perCluster(DECLARED_IDS, () => new Map<number, string>());
+  const declaredBy = pve.perCluster(DECLARED_IDS, () => new Map<number, string | undefined>());
   if (!declaredBy.has(vmId)) declaredBy.set(vmId, context.urn);
   if (declaredBy.get(vmId) !== context.urn) {
     return inspection.refuse(

@@ -4,6 +4,7 @@ import { chartCourse, isTemplate, takesRestart } from "./course";
 import { detachments } from "./drives";
 import { type GuestFields, NODE, STARTED, guestFields } from "./fields";
 import { recall } from "./memo";
+import { reviewTemplating } from "./obstacles";
 import { checkReferences } from "./references";
 import type { Course, GuestType } from "./type";
 import { awaitsSomething } from "./wait";
@@ -28,6 +29,7 @@ export async function reviewGuest(context: Context, type: GuestType, review: Gue
     unsettleOutputs(review, course);
   }
   announceDetachments(type, review);
+  await reviewTemplating(context, type, review);
   await type.review(context, review, creating ? { ...course, migration: undefined } : course);
 }
 

@@ -10,6 +10,7 @@ export interface Listing {
   node: string;
   name?: string;
   template: boolean;
+  running: boolean;
   tags?: string;
 }
 
@@ -23,12 +24,13 @@ type Clone = NonNullable<GuestInputs["clone"]>;
 /** Every guest of a type on the nodes that are online, with current names. */
 export async function listGuests(pve: Pve, type: Pick<GuestType, "api">): Promise<Listing[]> {
   const lists = (await onlineNodes(pve)).map(async ({ node }) =>
-    (await guestsOn(pve, type, node)).map(({ vmid, name, template, tags }) => ({
+    (await guestsOn(pve, type, node)).map(({ vmid, name, template, status, tags }) => ({
       vmid: Number(vmid),
       node,
       name,
       tags,
       template: Boolean(template),
+      running: status === "running",
     })),
   );
   return (await Promise.all(lists)).flat().sort((a, b) => a.vmid - b.vmid);
@@ -43,7 +45,7 @@ export const forgetSources = (pve: Pve): void => sourcesOf(pve).clear();
 /** The guest to clone, or what is wrong with the way that it was named. Fifty clones of one template look once. */
 export async function findSource(
   pve: Pve,
-  type: GuestType,
+  type: Pick<GuestType, "api" | "noun">,
   { vmId, name, node, snapshot }: Clone,
 ): Promise<Source | Finding> {
   const sources = sourcesOf(pve);
@@ -61,7 +63,11 @@ export async function findSource(
 
 const mention = ({ vmid, name, node }: Listing): string => `${vmid} (${name ?? "unnamed"}, on ${node})`;
 
-async function lookUp(pve: Pve, type: GuestType, { vmId, name, node, snapshot }: Clone): Promise<Source | Finding> {
+async function lookUp(
+  pve: Pve,
+  type: Pick<GuestType, "api" | "noun">,
+  { vmId, name, node, snapshot }: Clone,
+): Promise<Source | Finding> {
   const all = await listGuests(pve, type);
   const fitting = all.filter(
     (guest) => (vmId === undefined ? guest.name === name : guest.vmid === vmId) && (node ?? guest.node) === guest.node,

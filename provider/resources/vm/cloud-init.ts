@@ -137,3 +137,6 @@ export function cloudInitEdits({ changes, target }: Plan): Path[] {
     return edits.filter(({ spot }) => feeds(spot.part)).map(({ spot }) => spot.path);
   });
 }
+
+export const NEW_INSTANCE =
+  "cloud-init will see a new instance: it runs its first-boot steps again, and makes new SSH host keys.";

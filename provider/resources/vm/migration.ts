@@ -1,8 +1,8 @@
 import { type Config, flag } from "../../fields";
 import type { Context, Review } from "../../lifecycle";
 import type { Params } from "../../pve";
-import { NODE } from "../guest/fields";
-import { localVolumes, storageOf } from "../guest/nodes";
+import { NODE, VMID } from "../guest/fields";
+import { localVolumes, ownerOf, storageOf } from "../guest/nodes";
 import type { Guest } from "../guest/type";
 import { isHostDevice } from "./devices";
 import { driveString, drivesOf, fileOf, isCdrom } from "./drive-format";
@@ -21,6 +21,7 @@ async function ties({ pve }: Pick<Context, "pve">, node: string, config: Config)
     if (!local.includes(file) || flag.decode(shared)) return [];
     if (storageOf(file) === undefined) return [[key, `is the device ${file} of that node`]];
     if (isCdrom(raw)) return [[key, `holds ${file}, which only that node has`]];
+    if (ownerOf(file) !== config[VMID]) return [[key, `is ${file}, which is local to that node and not the VM's own`]];
     return /base-\d+-[^/]*\//.test(file) ? [[key, "is a linked clone on local storage"]] : [];
   });
   const devices = Object.entries(config).filter(([key, raw]) => isHostDevice(key, raw));

@@ -13,7 +13,7 @@ import { uuidOf } from "../platform";
 import { inlineDataOf } from "./fields";
 import { deleteImages, imageStorageOn, uploadImage } from "./files";
 import { imageFor } from "./from-config";
-import { imageFileName, parseImageName } from "./image-name";
+import { imageFileName, isImageOf, parseImageName } from "./image-name";
 import { isSameFile, recallImage, rememberImage } from "./memory";
 
 type Vm = Guest<VmFields>;
@@ -48,9 +48,24 @@ export async function syncImage(vm: Vm): Promise<void> {
   rememberImage(ledger, { current: undefined });
 }
 
+/** An imported VM brings along the image that another stack made for it. */
+async function adoptImage(pve: Pve, ledger: Ledger): Promise<void> {
+  const { live } = ledger;
+  const [volume, { slot = "" }] = [attachedImage(live), cloudInitDrive(live)];
+  const { current, files } = recallImage(ledger);
+  if (current || !volume || !isImageOf(volume, live[VMID], uuidOf(live))) return;
+  const isLocal = (await localVolumes(pve, live[NODE] ?? "", [volume])).length > 0;
+  const file = { volume, node: isLocal ? live[NODE] : undefined };
+  rememberImage(ledger, {
+    current: { ...file, slot },
+    files: [...files.filter((other) => !isSameFile(other, file)), file],
+  });
+}
+
 async function attachImage(vm: Vm): Promise<void> {
   const { pve, job, node, live } = vm;
   const { ledger, inputs } = job;
+  await adoptImage(pve, ledger);
   const { current } = recallImage(ledger);
   const storage = await imageStorageOn(pve, node, inputs.cloudInit?.imageStorage, storageOf(current?.volume ?? ""));
   if ("problem" in storage) throw new Error(`cloudInit.imageStorage ${storage.problem}`);
@@ -90,13 +105,8 @@ export async function releaseImage(vm: Vm): Promise<void> {
   const { ledger, inputs } = vm.job;
   const [volume, { slot }] = [attachedImage(vm.live), cloudInitDrive(vm.live)];
   if (!volume || !slot || (await localVolumes(vm.pve, vm.node, [volume])).length === 0) return;
-  if (!inlineDataOf(inputs)) {
-    await syncImage(vm);
-    if (!attachedImage(vm.live)) return;
-    throw new Error(
-      `${volume} holds cloud-init data that this program does not declare, and cannot leave ${vm.node}. Declare that data.`,
-    );
-  }
+  if (!inlineDataOf(inputs)) return syncImage(vm);
+  await adoptImage(vm.pve, ledger);
   rememberImage(ledger, { current: { volume, slot, node: vm.node } });
   await changeMedium(vm, slot, EMPTY);
 }
@@ -110,9 +120,6 @@ export async function deleteUnusedImages(vm: Vm): Promise<void> {
 }
 
 export async function deleteAllImages({ pve }: Context, { ledger }: Job<VmFields>): Promise<void> {
-  const { files } = recallImage(ledger);
-  const volume = attachedImage(ledger.live);
-  const isImported =
-    volume && parseImageName(volume)?.vmid === ledger.live[VMID] && !files.some((file) => file.volume === volume);
-  await deleteImages(pve, ledger, isImported ? [...files, { volume }] : files);
+  await adoptImage(pve, ledger);
+  await deleteImages(pve, ledger, recallImage(ledger).files);
 }

@@ -42,3 +42,6 @@ export const changedData = (inputs: InlineInputs, oldInputs: InlineInputs): stri
   dataFields
     .filter((name) => inputs.cloudInit?.[name] !== oldInputs.cloudInit?.[name])
     .map((name) => `cloudInit.${name}`);
+
+export const hasFixedInstanceId = ({ cloudInit }: InlineInputs): boolean =>
+  /(^|[{,])\s*["']?instance-id["']?\s*:/m.test(cloudInit?.metaData ?? "");

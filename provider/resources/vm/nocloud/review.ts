@@ -1,15 +1,17 @@
-import { type Path, isWithin, parsePath } from "../../../fields";
+import { type Config, type Path, isWithin, parsePath } from "../../../fields";
 import type { Context, Difference, Inspection, Ledger, Review } from "../../../lifecycle";
 import type { Plan } from "../../../plan";
 import { isTemplate } from "../../guest/course";
 import { NODE, VMID } from "../../guest/fields";
+import { localVolumes } from "../../guest/nodes";
+import { snapshotsOf } from "../../guest/obstacles";
 import type { Course } from "../../guest/type";
-import { cloudInitEdits } from "../cloud-init";
-import { CLOUD_INIT_DRIVE } from "../cloud-init-drive";
+import { NEW_INSTANCE, cloudInitEdits } from "../cloud-init";
+import { CLOUD_INIT_DRIVE, withCloudInitDrive } from "../cloud-init-drive";
 import type { VmFields, VmInputs } from "../fields";
 import { IMAGE_LOST, attachedImage } from "./attach";
 import { dataFields, dataProblem } from "./data";
-import { changedData, inlineDataOf } from "./fields";
+import { changedData, hasFixedInstanceId, inlineDataOf } from "./fields";
 import { imageStorageOn } from "./files";
 import { imageFor } from "./from-config";
 import { parseImageName } from "./image-name";
@@ -33,7 +35,8 @@ export function restartForImage({ target }: Plan, inputs: VmInputs, oldInputs: V
 }
 
 export async function reviewImage(context: Context, review: VmReview, course: Course): Promise<void> {
-  const { inputs, isStated, isUnknown, plan, refuse, warn, unsettle } = review;
+  const { inputs, isStated, isUnknown, plan, creating, refuse, warn, unsettle } = review;
+  if (course.migration) await reviewMigration(context, review);
   if (!dataFields.some((name) => isStated(["cloudInit", name]))) return reviewWithoutData(review);
   if (inputs.remove?.some((path) => isWithin(["cloudInit", "drive"], parsePath(path)))) {
     refuse("remove", "takes away the drive that inline cloud-init data needs. Keep one of the two.");
@@ -55,8 +58,31 @@ export async function reviewImage(context: Context, review: VmReview, course: Co
     const storage = await imageStorageOn(context.pve, node, inputs.cloudInit?.imageStorage).catch(() => undefined);
     if (storage && "problem" in storage) refuse("cloudInit.imageStorage", storage.problem);
   }
-  if (isValid && !dataFields.some((name) => isUnknown(["cloudInit", name])))
-    await announceImage(context, review, course);
+  const unknown = dataFields.find((name) => isUnknown(["cloudInit", name]));
+  if (unknown && !creating) warn(["cloudInit", unknown], `is not known yet. If it changes, ${NEW_INSTANCE}`);
+  if (isValid && !unknown) await announceImage(context, review, course);
+}
+
+/** A local image is ejected and made again on the other node, which takes its data. A snapshot's cannot be ejected. */
+async function reviewMigration(
+  { pve }: Context,
+  { before, ledger, inputs, isStated, refuse }: VmReview,
+): Promise<void> {
+  const { current, files } = recallImage(ledger);
+  if (!attachedImage(before) && files.length === 0) return;
+  const node = before[NODE] ?? "";
+  async function refuseIfLocal(config: Config, holder: string, remedy: string): Promise<void> {
+    const image = attachedImage(config);
+    if (!image || (await localVolumes(pve, node, [image])).length === 0) return;
+    const cause = `${holder} holds a cloud-init image that only that node has`;
+    refuse(inputs.node ? "node" : "allowedNodes", `cannot take the VM off ${node}: ${cause}. ${remedy}`);
+  }
+  if (!current && !dataFields.some((name) => isStated(["cloudInit", name])))
+    await refuseIfLocal(before, "it", "Declare that data in cloudInit, so that the image can be made again.");
+  for (const { name, config } of await snapshotsOf(pve, "qemu", before)) {
+    const remedy = "Delete the snapshot. A shared cloudInit.imageStorage spares later ones.";
+    await refuseIfLocal(withCloudInitDrive(config), `its snapshot "${name}"`, remedy);
+  }
 }
 
 async function announceImage({ pve }: Context, review: VmReview, course: Course): Promise<void> {
@@ -70,16 +96,12 @@ async function announceImage({ pve }: Context, review: VmReview, course: Course)
   // Changes to the other fields are announced with them.
   if (creating || cloudInitEdits(plan).length > 0 || review.unknown.length > 0) return;
   const cause = changedData(inputs, oldInputs).join(", ") || "the changed cloud-init settings";
-  const hasFixedId = /^\W*instance-id\W*:/m.test(inputs.cloudInit?.metaData ?? "");
   if (current?.sha256 === undefined && changedData(inputs, oldInputs).length === 0) return;
   warn(
     [],
-    `The guest takes ${cause} ${course.restarts ? "at the restart" : "at its next boot"}.${hasFixedId ? "" : ` ${NEW_INSTANCE}`}`,
+    `The guest takes ${cause} ${course.restarts ? "at the restart" : "at its next boot"}.${hasFixedInstanceId(inputs) ? "" : ` ${NEW_INSTANCE}`}`,
   );
 }
-
-const NEW_INSTANCE =
-  "cloud-init will see a new instance: it runs its first-boot steps again, and makes new SSH host keys.";
 
 function reviewWithoutData({ before, plan, ledger, creating, isStated, warn, unsettle }: VmReview): void {
   if (isStated("cloudInit.imageStorage"))
