@@ -15,8 +15,11 @@ export const toStruct = (object: WireObject): Struct =>
 export const toFailures = (failures: Failure[]): pb.CheckFailure[] =>
   failures.map(({ property, reason }) => new pb.CheckFailure().setProperty(property).setReason(reason));
 
-export const toCheckResponse = ({ inputs, failures }: CheckResult): pb.CheckResponse =>
-  new pb.CheckResponse().setInputs(toStruct(inputs)).setFailuresList(toFailures(failures));
+/** The path goes into the text: beside a property the engine prints its value, as `{<nil>}` if nested, and a secret too. */
+export function toCheckResponse({ inputs, failures }: CheckResult): pb.CheckResponse {
+  const worded = failures.map(({ property, reason }) => ({ property: "", reason: `${property} ${reason}`.trim() }));
+  return new pb.CheckResponse().setInputs(toStruct(inputs)).setFailuresList(toFailures(worded));
+}
 
 const { Kind } = pb.PropertyDiff;
 const KINDS = {

@@ -55,7 +55,7 @@ interface Options {
   env?: NodeJS.ProcessEnv;
   /** The project's name, which is part of every URN. */
   name?: string;
-  /** Stack configuration, such as `{ "proxmox:vmIdRange": "500-599" }`. Costs a CLI call. */
+  /** Stack configuration, such as `{ "proxmox:concurrency": "2" }`. Costs a CLI call. */
   config?: Record<string, string>;
   secretConfig?: Record<string, string>;
 }
