@@ -15,32 +15,41 @@ const MAX_MESSAGE_BYTES = 400 * 1024 * 1024;
 export function serve(version: string, args: readonly string[], create: (host: Host) => ResourceProvider): void {
   const host = new EngineHost(args.find((arg) => /^[\w.[\]:-]+:\d+$/.test(arg)));
   const server = new Server({ "grpc.max_receive_message_length": MAX_MESSAGE_BYTES });
-  server.addService(ResourceProviderService, handlers(version, create(host), host));
+  const answering = new Set<object>();
+  server.addService(ResourceProviderService, handlers(version, create(host), host, answering));
   server.bindAsync("127.0.0.1:0", ServerCredentials.createInsecure(), (error, port) => {
     if (error) throw error;
     process.stdout.write(`${port}\n`);
   });
-  exitWithEngine();
+  exitWithEngine(() => answering.size === 0);
 }
 
 /** A killed engine closes our standard input. Work that went on after that could never reach state. */
-function exitWithEngine(): void {
-  // Ctrl-C reaches us as Cancel, which lets us save what exists.
-  process.on("SIGINT", () => undefined);
+function exitWithEngine(isIdle: () => boolean): void {
+  // The engine ends a plugin with SIGINT, and waits five seconds for one that stays. Work under way stops by Cancel
+  // instead, which lets it save what exists.
+  process.on("SIGINT", () => isIdle() && process.exit(0));
   const input = fstatSync(0);
   if (input.isFIFO() || input.isSocket()) process.stdin.on("end", () => process.exit(0)).resume();
 }
 
-function handlers(version: string, provider: ResourceProvider, host: EngineHost): UntypedServiceImplementation {
+function handlers(
+  version: string,
+  provider: ResourceProvider,
+  host: EngineHost,
+  answering: Set<object>,
+): UntypedServiceImplementation {
   const unary =
     <Request extends object, Response>(
       handle: (request: Request) => Response | Promise<Response>,
     ): handleUnaryCall<Request, Response> =>
     ({ request }, reply) => {
       const urn = "getUrn" in request ? (request as { getUrn(): string }).getUrn() : "";
+      answering.add(request);
       Promise.resolve(request)
         .then(handle)
         .finally(() => host.flush(urn))
+        .finally(() => answering.delete(request))
         .then(
           (response) => reply(null, response),
           (error: unknown) => reply(toGrpcError(error)),

@@ -38,8 +38,12 @@ export class EngineStack extends Project {
 
   /** One CLI call. With `refresh` the preview reads PVE first, and stores nothing. */
   async expectEmptyPreview({ refresh = false } = {}) {
-    const { changes, steps, output } = await this.preview({ args: ["--diff", ...(refresh ? ["--refresh"] : [])] });
+    const { changes, steps, errors, output } = await this.preview({
+      args: ["--diff", ...(refresh ? ["--refresh"] : [])],
+    });
     if (steps.length + Object.keys(changes).length > 0) throw new Error(`The preview is not empty:\n${output}`);
+    // The engine reports a plugin that does not end properly as an error, and still exits with 0.
+    expect(errors).toEqual([]);
   }
 
   override run(command: string, args: string[], options: CommandOptions = {}) {
