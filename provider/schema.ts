@@ -46,6 +46,7 @@ function resourceSpec(writer: SchemaWriter, kind: ResourceKind): object {
     ...writer.object(token, kind.fields, "output"),
     inputProperties: inputs.properties,
     requiredInputs: inputs.required,
+    aliases: kind.predecessor?.types.map((type) => ({ type })),
   };
 }
 

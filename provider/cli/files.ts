@@ -1,4 +1,4 @@
-import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { UserError } from "./command";
 import type { Terminal } from "./terminal";
@@ -11,6 +11,8 @@ export interface NewFile {
   content: string;
   /** The content keeps all that the file says now, so there is nothing to ask. */
   onlyAdds?: boolean;
+  /** It may hold secrets, so only its owner may read it. */
+  isPrivate?: boolean;
 }
 
 export async function readIfExists(path: string): Promise<string | undefined> {
@@ -32,9 +34,11 @@ export async function writeFiles(terminal: Terminal, files: NewFile[], { force =
     if (existing !== undefined && !force && !file.onlyAdds) await askToOverwrite(terminal, file.path);
     changed.push(file);
   }
-  for (const { path, content } of changed) {
+  for (const { path, content, isPrivate } of changed) {
     await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, content);
+    // A mode applies to new files only.
+    if (isPrivate) await rm(path, { force: true });
+    await writeFile(path, content, isPrivate ? { mode: 0o600 } : {});
   }
   return changed.map(({ path }) => path);
 }

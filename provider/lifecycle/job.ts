@@ -22,10 +22,15 @@ export async function observe(context: Context, kind: ResourceKind, ledger: Ledg
 }
 
 /** The ledger of an object that we meet for the first time: its baseline is what it is now. */
-export async function meet(context: Context, kind: ResourceKind, id: string): Promise<Ledger | undefined> {
-  await kind.checkId(context, id);
+export async function firstRead(context: Context, kind: ResourceKind, id: string): Promise<Ledger | undefined> {
   const ledger = emptyLedger(id);
   return (await observe(context, kind, ledger, {})) ? { ...ledger, baseline: ledger.live } : undefined;
+}
+
+/** The same for an id that a user gave. */
+export async function meet(context: Context, kind: ResourceKind, id: string): Promise<Ledger | undefined> {
+  await kind.checkId(context, id);
+  return firstRead(context, kind, id);
 }
 
 const markOf = ({ node, key }: Bound<Device>, config: Config): string =>

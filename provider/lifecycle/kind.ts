@@ -1,4 +1,4 @@
-import type { Config, Fields, Inputs, Path, Spot, Values } from "../fields";
+import type { Config, Fields, Inputs, Path, Spot, Tree, Values } from "../fields";
 import type { Change, Plan, PlanRequest } from "../plan";
 import type { Pve } from "../pve";
 import type { Ledger } from "./ledger";
@@ -92,6 +92,17 @@ export interface Listed {
   readonly builtIn?: boolean;
 }
 
+/** Another provider's resources that become a kind of ours through an alias. */
+export interface Predecessor {
+  /** Their Pulumi types. The SDKs declare each as an alias. */
+  readonly types: readonly string[];
+  /** Whether stored inputs or outputs are that provider's. */
+  wrote(stored: Tree): boolean;
+  isId(id: string): boolean;
+  /** Throws unless the object just read is the one that it stored. Adds to the ledger what PVE does not show. */
+  recognise(ledger: Ledger, stored: { inputs: Tree; outputs: Tree }): void;
+}
+
 /** All that the driver needs of one kind of resource. Most kinds get it from `resource`. */
 export interface ResourceKind<F extends Fields = Fields> {
   /** "index:Pool" */
@@ -103,6 +114,7 @@ export interface ResourceKind<F extends Fields = Fields> {
   readonly importId: string;
   readonly fields: F;
   readonly since?: string;
+  readonly predecessor?: Predecessor;
 
   /** Checks across fields that need no request. */
   validate?(inspection: Inspection<F>): void;

@@ -15,16 +15,17 @@ import {
   parseUrn,
 } from "../plugin/protocol";
 import { type WireObject, unwrap, wrap } from "../plugin/values";
-import { type Clock, Cluster } from "../pve";
+import { type Clock, Cluster, parseEndpoint } from "../pve";
 import { check } from "./check";
 import { diff } from "./diff";
 import { Refusal, describeFinding } from "./findings";
 import type { Context, FunctionKind, ResourceKind } from "./kind";
 import { loadLedger } from "./ledger";
 import { Planning, Program } from "./program";
-import { importResource, refresh } from "./read";
+import { importResource, refresh, refreshFormer } from "./read";
 import { redactor } from "./redact";
 import { type ProviderSettings, configValues, resolveSettings, withSecretsMarked } from "./settings";
+import { diffTakeover, withIgnoreAdvice } from "./takeover";
 import { create, remove, reviewCreate, update } from "./write";
 
 export interface Catalogue {
@@ -36,6 +37,15 @@ export interface Catalogue {
 const toFailures = (findings: readonly Finding[]): Failure[] =>
   findings.map((finding) => ({ property: formatPath(finding.path), reason: finding.message }));
 
+function isOtherEndpoint(before: unknown, after: unknown): boolean {
+  if (typeof before !== "string" || typeof after !== "string" || !before || !after) return false;
+  try {
+    return parseEndpoint(before).url !== parseEndpoint(after).url;
+  } catch {
+    return before !== after;
+  }
+}
+
 /** Answers the engine for every kind of resource. One instance serves one run. */
 export class Provider implements ResourceProvider {
   private connection?: { cluster: Cluster; settings: ProviderSettings };
@@ -44,6 +54,7 @@ export class Provider implements ResourceProvider {
   private readonly checked = new Set<string>();
   /** By URN, the id of what is about to be replaced. */
   private readonly replaced = new Map<string, string>();
+  private warnedOfEndpoint = false;
   private readonly planned = new Map<string, Tree[]>();
 
   constructor(
@@ -69,7 +80,9 @@ export class Provider implements ResourceProvider {
     const changed = Object.keys({ ...before, ...after }).filter(
       (key) => !isDeepStrictEqual(before?.[key], after?.[key]),
     );
-    if (changed.includes("endpoint") && before?.endpoint && after?.endpoint) {
+    // After an alias the engine compares the other provider's configuration with ours, once for each resource.
+    if (isOtherEndpoint(before?.endpoint, after?.endpoint) && !this.warnedOfEndpoint) {
+      this.warnedOfEndpoint = true;
       const warning =
         "The endpoint has changed. The stack's resources will be looked for there: make sure that it is the same cluster.";
       this.host.log("warning", "", warning);
@@ -123,16 +136,24 @@ export class Provider implements ResourceProvider {
       const known = new Set(findings.refusals.map(({ path }) => formatPath(path)));
       findings.refusals.push(...(more?.verdict.refusals ?? []).filter(({ path }) => !known.has(formatPath(path))));
     }
+    const refusals = findings.refusals.map((refusal) => withIgnoreAdvice(kind, olds, request.news, refusal));
     return {
       inputs,
-      failures: toFailures(findings.refusals).map((failure) => ({ ...failure, reason: redact(failure.reason) })),
+      failures: toFailures(refusals).map((failure) => ({ ...failure, reason: redact(failure.reason) })),
     };
   }
 
-  async diff({ urn, id, state, news, oldInputs, ignoreChanges }: ChangeRequest): Promise<DiffResult> {
+  async diff(request: ChangeRequest): Promise<DiffResult> {
+    const { urn, id, state, news, oldInputs, ignoreChanges } = request;
     const ledger = loadLedger(id, state);
-    // Another provider's state, brought by an alias. Only an update can swap its outputs for ours.
-    if (!ledger) return { changed: true, details: {} };
+    if (!ledger) {
+      const planning = this.planning(urn, news, {}, ignoreChanges);
+      return this.run({ urn, preview: true }, [planning.program], (context) =>
+        diffTakeover(context, planning, request),
+      );
+    }
+    // The refresh that took it over compares what it read with the other provider's inputs.
+    if (!this.checked.has(urn) && this.kindOf(urn).predecessor?.wrote(news)) return { changed: false, details: {} };
     const result = await diff(this.planning(urn, news, oldInputs, ignoreChanges), ledger, !this.checked.has(urn));
     if (Object.values(result.details).some(({ replace }) => replace)) this.replaced.set(urn, id);
     return result;
@@ -150,6 +171,9 @@ export class Provider implements ResourceProvider {
   read(request: StateRequest): Promise<(Saved & { inputs: WireObject }) | undefined> {
     const { urn, id, state, oldInputs } = request;
     const ledger = loadLedger(id, state);
+    const kind = this.kindOf(urn);
+    if (!ledger && kind.predecessor?.wrote(state))
+      return this.run(request, [], (context) => refreshFormer(context, kind, request));
     const planning = this.planning(urn, oldInputs, oldInputs);
     return this.run(request, [planning.program], (context) =>
       ledger ? refresh(context, planning, ledger) : importResource(context, planning.kind, id),
@@ -161,7 +185,7 @@ export class Provider implements ResourceProvider {
     const ledger = loadLedger(id, state);
     const planning = this.planning(urn, news, ledger ? oldInputs : {}, ignoreChanges);
     const saved = await this.run(request, [planning.program, planning.earlier], (context) =>
-      update(context, planning, id, ledger),
+      update(context, planning, request, ledger),
     );
     if (request.preview) this.notePlanned(planning.kind, saved);
     return saved;
@@ -172,7 +196,7 @@ export class Provider implements ResourceProvider {
     const ledger = loadLedger(id, state);
     const inputs = ledger ? oldInputs : {};
     const planning = this.planning(urn, inputs, inputs);
-    return this.run(request, [planning.program], (context) => remove(context, planning, id, ledger));
+    return this.run(request, [planning.program], (context) => remove(context, planning, request, ledger));
   }
 
   private notePlanned({ token }: ResourceKind, { state }: Saved): void {

@@ -1,4 +1,4 @@
-import { type Fields, type Values, decodeLeaf, describe, isLeaf, isOption, withValue } from "../fields";
+import { type Fields, type Values, decodeLeaf, describe, isLeaf, isOption, parsePath, withValue } from "../fields";
 import type { Saved } from "../plugin/protocol";
 import { type WireObject, wrap } from "../plugin/values";
 import { meet, observe } from "./job";
@@ -6,6 +6,7 @@ import type { Context, ResourceKind } from "./kind";
 import type { Ledger } from "./ledger";
 import { stateOf } from "./outputs";
 import { DECLARED_KEY, NAME_KEY, type Planning, Program } from "./program";
+import { type Former, takeOver } from "./takeover";
 
 type Found = Saved & { inputs: WireObject };
 
@@ -15,6 +16,18 @@ export async function importResource(context: Context, kind: ResourceKind, id: s
   await kind.report?.(context, ledger, {});
   const inputs = describe(kind.fields, ledger.live);
   return { id, inputs, state: stateOf(new Program(kind.fields, inputs), ledger) };
+}
+
+/** Under `--run-program` an alias brings another provider's state to a refresh, which then works like an import. */
+export async function refreshFormer(context: Context, kind: ResourceKind, former: Former): Promise<Found | undefined> {
+  const ledger = await takeOver(context, kind, former);
+  if (!ledger) return undefined;
+  const inputs = wrap({
+    values: describe(kind.fields, ledger.live),
+    secret: ledger.secret.map(parsePath),
+    unknown: [],
+  });
+  return { id: ledger.id, inputs, state: stateOf(new Program(kind.fields, inputs), ledger) };
 }
 
 /** The inputs that it returns are the stored ones, in the user's spelling, with live values wherever they drifted. */

@@ -1,14 +1,15 @@
-import { formatPath, valueAt } from "../fields";
+import { type Fields, type Values, formatPath, valueAt } from "../fields";
 import type { Plan } from "../plan";
 import { PartialFailure, type Saved } from "../plugin/protocol";
 import { ApiError } from "../pve";
 import { Refusal, describeFinding } from "./findings";
-import { RunningJob, meet, observe } from "./job";
+import { RunningJob, observe } from "./job";
 import type { Context } from "./kind";
 import { type Ledger, UNFINISHED, emptyLedger, owe } from "./ledger";
 import { forecast, stateOf } from "./outputs";
 import type { Planning } from "./program";
 import { Verdict, replaces, review } from "./review";
+import { type Former, takeOver } from "./takeover";
 
 /** How long a failed or cancelled run may take to see what it leaves behind. */
 const LAST_LOOK_MS = 5000;
@@ -38,21 +39,23 @@ export async function create(context: Context, planning: Planning, replaced?: st
 export async function update(
   context: Context,
   planning: Planning,
-  id: string,
+  former: Former,
   stored: Ledger | undefined,
 ): Promise<Saved> {
   const { kind, program } = planning;
-  const ledger = stored ?? (await meet(context, kind, id));
+  const { id } = former;
+  const ledger = stored ?? (await takeOver(context, kind, former, program.values as Values<Fields>));
   const previewed = ledger && structuredClone(ledger);
   if (!previewed || (stored && !context.preview && !(await observe(context, kind, ledger, planning.earlier.values)))) {
-    throw new Error(`${id} no longer exists in PVE. Run "pulumi up --refresh" to create it again.`);
+    const remedy = stored ? 'Run "pulumi up --refresh"' : 'Forget it with "pulumi state delete"';
+    throw new Error(`${id} no longer exists in PVE. ${remedy} to create it again.`);
   }
 
   const reviewed = await review(context, planning, ledger, { creating: false });
   for (const { spot } of reviewed.plan.changes.flatMap(({ edits }) => edits).filter(replaces)) {
     reviewed.verdict.refusals.push({
       path: spot.path,
-      message: `differs in PVE, and only a replacement can change it. ${LOOK_AGAIN}`,
+      message: `differs in PVE, and only a replacement can change it. ${stored ? LOOK_AGAIN : TAKE_AS_IT_IS}`,
     });
   }
   if (!context.preview) {
@@ -65,6 +68,7 @@ export async function update(
 }
 
 const LOOK_AGAIN = 'Nothing was changed. Run "pulumi up --refresh" to see it in the preview first.';
+const TAKE_AS_IT_IS = "A takeover never replaces: declare the value that it has, or leave it out.";
 
 /** A drive that is declared for the first time may have left its slot since the last refresh, and would come back blank. */
 function refuseSwappedDrives({ earlier }: Planning, { live }: Ledger, { changes }: Plan, { refusals }: Verdict): void {
@@ -149,9 +153,9 @@ function explain(error: unknown, planning: Planning, ledger: Ledger): string {
 export async function remove(
   context: Context,
   planning: Planning,
-  id: string,
+  former: Former,
   stored: Ledger | undefined,
 ): Promise<void> {
-  const ledger = stored ?? (await meet(context, planning.kind, id));
+  const ledger = stored ?? (await takeOver(context, planning.kind, former));
   if (ledger) await planning.kind.delete(context, new RunningJob(context, planning, ledger));
 }

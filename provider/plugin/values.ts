@@ -26,7 +26,7 @@ export interface Properties {
 
 const isObject = (value: unknown): value is WireObject =>
   typeof value === "object" && value !== null && !Array.isArray(value);
-const isSecret = (value: unknown): value is { value: unknown } => isObject(value) && value[SIGNATURE] === SECRET;
+export const isSecret = (value: unknown): value is { value: unknown } => isObject(value) && value[SIGNATURE] === SECRET;
 export const asSecret = (value: unknown): WireObject => ({ [SIGNATURE]: SECRET, value });
 
 export function unwrap(wire: WireObject): Properties {

@@ -22,15 +22,15 @@ function kindWords(token: string): string {
   return module === "index" || words.includes("-") ? words : `${module}-${words}`;
 }
 
-function preferredName({ token, id, inputs }: Found): string {
+function preferredName({ token, id, inputs, label = "" }: Found): string {
   const prefix = GUEST_PREFIXES[token];
-  if (prefix === undefined) return slug(`${kindWords(token)} ${id}`);
-  const name = slug(typeof inputs.name === "string" ? inputs.name : "") || id;
+  if (prefix === undefined) return slug(`${kindWords(token)} ${slug(label) || id}`);
+  const name = slug(label) || slug(typeof inputs.name === "string" ? inputs.name : "") || id;
   return /^\d/.test(name) ? `${prefix}-${name}` : name;
 }
 
 /** Gives each a Pulumi name of its own. Guests that share a name all get their id, so that order does not matter. */
-export function withNames(found: readonly Found[], inUse: readonly string[]): (Found & { name: string })[] {
+export function withNames<F extends Found>(found: readonly F[], inUse: readonly string[]): (F & { name: string })[] {
   const taken = new Set([...RESERVED, ...inUse.map(slug)].map(variableOf));
   const claims = new Map<string, number>([...taken].map((variable) => [variable, 1]));
   for (const variable of found.map(preferredName).map(variableOf))

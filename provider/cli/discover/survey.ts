@@ -12,6 +12,8 @@ export interface Found {
   /** What an import would write into the program. */
   inputs: Tree;
   node?: string;
+  /** What another tool calls it. It is named after that, if it can be. */
+  label?: string;
 }
 
 export interface Filters {
@@ -45,9 +47,9 @@ interface Candidate {
 
 export const GUEST_TOKENS = { qemu: "index:VirtualMachine", lxc: "index:Container" };
 export const isGuestKind = ({ token }: { token: string }): boolean => Object.values(GUEST_TOKENS).includes(token);
-const PARALLEL_READS = 8;
+export const PARALLEL_READS = 8;
 
-const reasonOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+export const reasonOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 const anyOrNone = (wanted: string[], fits: (value: string) => boolean): boolean =>
   wanted.length === 0 || wanted.some(fits);
 

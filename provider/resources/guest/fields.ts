@@ -30,6 +30,8 @@ export const NODE = "@node";
 export const POOL = "@pool";
 export const STARTED = "@started";
 
+export const BARE_VMID = /^[1-9]\d{2,8}$/;
+
 const LABEL = "[a-z0-9]([a-z0-9-]*[a-z0-9])?";
 export const dnsName = matching(
   new RegExp(`^${LABEL}(\\.${LABEL})*$`, "i"),

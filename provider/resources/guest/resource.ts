@@ -1,10 +1,11 @@
 import type { Context, Difference, Inspection, ResourceKind } from "../../lifecycle";
 import { createGuest } from "./create";
 import { destroyGuest } from "./destroy";
-import { type GuestFields, NODE } from "./fields";
+import { BARE_VMID, type GuestFields, NODE } from "./fields";
 import { forgetLeftover } from "./leftovers";
 import { BASELINE } from "./memo";
 import { originOf } from "./origin";
+import { predecessorOf } from "./predecessor";
 import { readGuest } from "./read";
 import { reconcile } from "./reconcile";
 import { reviewGuest } from "./review";
@@ -24,6 +25,7 @@ export function guestResource<F extends GuestFields>(specific: GuestType<F>): Re
     example,
     fields,
     importId: "100",
+    predecessor: predecessorOf(type),
     validate(inspection) {
       validateGuest(inspection);
       type.validate?.(inspection);
@@ -76,7 +78,7 @@ function validateGuest({ inputs, isStated, isUnknown, refuse }: Inspection<Guest
 /** Only the bare VMID is an id. For the spellings of other providers, and for names, the error gives it. */
 async function checkGuestId(context: Context, type: GuestType, id: string): Promise<void> {
   const { pve } = context;
-  if (/^[1-9]\d{2,8}$/.test(id)) {
+  if (BARE_VMID.test(id)) {
     const entry = await pve.locate(Number(id));
     if (!entry || entry.type === type.api) return forgetLeftover(context);
     throw new Error(
