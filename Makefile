@@ -4,8 +4,8 @@ installed := node_modules/.package-lock.json
 slow := tests/install/ tests/languages/
 jest = mkdir -p .cache/results && npx jest --maxWorkers=100% --json --outputFile=.cache/results/$@.json
 
-.PHONY: help build toolchain env generate lint format test test-install test-languages test-live demo bench package \
-	record-release clean
+.PHONY: help build toolchain env generate lint format test test-faults test-install test-languages test-live demo bench \
+	package record-release clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-20s %s\n", $$1, $$2 }' Makefile
@@ -42,6 +42,9 @@ format: $(installed) ## Format all code
 
 test: toolchain build ## Run the tests; ARGS goes to jest
 	$(jest) $(ARGS) $(addprefix --testPathIgnorePatterns=,$(slow))
+
+test-faults: $(installed) ## Run the whole fault matrix, of which test runs a sample; FAULTS is a pattern for its cases
+	export FAULTS="$${FAULTS:-.}"; $(jest) tests/faults/matrix $(ARGS)
 
 test-install: toolchain package ## Install the package outside the checkout, under other Node.js and Pulumi versions too
 	$(jest) tests/install $(ARGS)

@@ -39,7 +39,8 @@ export function propertyString({ defaultKey, aliases = {}, fill = {} }: Property
       return Object.entries({ ...fill, ...parts })
         .sort(([a], [b]) => first(a) - first(b) || (a < b ? -1 : 1))
         .map(([name, value]) => {
-          if (value.includes(",")) throw new Error(`The value of "${name}" holds a comma, which PVE cannot store.`);
+          if (/[,\n\r]/.test(value))
+            throw new Error(`The value of "${name}" holds a comma or a line break, which PVE cannot store.`);
           return name === defaultKey && !value.includes("=") ? value : `${name}=${value}`;
         })
         .join(",");

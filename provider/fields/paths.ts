@@ -18,9 +18,15 @@ export function formatPath(path: Path): string {
 export function parsePath(text: string): Path {
   const steps = text.matchAll(/\["((?:[^"\\]|\\.)*)"\]|\[(\d+)\]|([^.[\]]+)/g);
   return [...steps].map(([, quoted, position, plain]) =>
-    position === undefined ? (plain ?? quoted?.replace(/\\(.)/g, "$1") ?? "") : Number(position),
+    position === undefined ? (plain ?? unescaped(quoted ?? "")) : Number(position),
   );
 }
+
+/** JSON's escapes, as `formatPath` writes them. In a path that a person wrote, a backslash may precede anything. */
+const unescaped = (quoted: string): string =>
+  quoted.replace(/\\([bfnrt]|u[0-9a-f]{4})|\\(.)/g, (escape, known?: string, other?: string) =>
+    known ? (JSON.parse(`"${escape}"`) as string) : (other ?? ""),
+  );
 
 /** Whether `path` is `parent` or lies below it. A `*` in the parent fits any step. */
 export const isWithin = (path: Path, parent: Path): boolean =>

@@ -37,6 +37,9 @@ export const text: ValueType<string> = {
 /** Text in which every character counts: passwords, file contents. */
 export const exactText: ValueType<string> = { shape: { kind: "string" }, ...verbatim };
 
+/** A secret that PVE keeps on a line of a config file. */
+export const exactLine: ValueType<string> = { ...text, canonical: undefined };
+
 /** Prose, whose trailing white space and line ends PVE does not keep. */
 export const multilineText: ValueType<string> = {
   ...exactText,

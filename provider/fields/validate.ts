@@ -75,7 +75,9 @@ export function suggest(word: string, candidates: readonly string[]): string | u
 function leafProblems({ node, path, part }: Spot<Leaf>, value: unknown): Finding[] {
   if (node.role === "output") return [{ path, message: "is an output, and cannot be set." }];
   const misshapen = shapeProblems(node.type.shape, value, path, node.type.expected);
-  if (misshapen.length > 0) return misshapen;
+  if (misshapen.length > 0 && !isSecret(node)) return misshapen;
+  if (misshapen.length > 0)
+    return misshapen.map((finding) => ({ ...finding, message: finding.message.replace(/, not ["\d-].*$/s, "") }));
   const problem = node.type.problem?.(value);
   if (problem !== undefined) {
     return [{ path, message: isSecret(node) ? problem.replaceAll(JSON.stringify(value), "this value") : problem }];

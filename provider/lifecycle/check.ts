@@ -46,6 +46,7 @@ export function check(kind: ResourceKind, request: CheckRequest, pulumiName: str
     unknown: [...program.unknown, ...dropped],
   };
   findings.refusals.push(...removalProblems(kind.fields, usable.values));
+  findings.warnings.push(...secretIds(program));
   kind.validate?.(findings.inspect(usable.values as Inputs<Fields>, usable.unknown));
 
   const inputs = program.secret.reduce(markSecret, {
@@ -53,6 +54,14 @@ export function check(kind: ResourceKind, request: CheckRequest, pulumiName: str
     [DECLARED_KEY]: declaredPaths(kind.fields, program.values),
   });
   return { inputs, findings, usable };
+}
+
+function secretIds({ fields, secret }: Program): Finding[] {
+  const message = "is secret, but is part of the resource's id, which Pulumi stores and shows in clear.";
+  return secret.flatMap((path) => {
+    const spot = spotAt(fields, path);
+    return spot && isLeaf(spot) && spot.node.role === "identifier" ? [{ path, message }] : [];
+  });
 }
 
 function upToList(path: Path): Path {

@@ -30,6 +30,9 @@ export interface Ledger {
 /** Owed after any failure, because a refresh clears the engine's own mark. */
 export const UNFINISHED = "unfinished";
 
+/** Owed by a create whose reply was lost, and that could not look either: the object may not exist. */
+export const UNCONFIRMED = "unconfirmed";
+
 export const emptyLedger = (id = ""): Ledger => ({
   id,
   baseline: {},

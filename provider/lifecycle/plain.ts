@@ -5,7 +5,7 @@ import type { Known, PlainApi, PlainDefinition, Write } from "./definition";
 import { Identity } from "./identity";
 import type { Context, Difference, Inspection, Job, Listed, Origin, ResourceKind, Review } from "./kind";
 import { NotAppliedError } from "./kind";
-import { type Ledger, UNFINISHED } from "./ledger";
+import { type Ledger, UNCONFIRMED, UNFINISHED, owe } from "./ledger";
 import { parametersOf } from "./params";
 import { modelSettings } from "./program";
 
@@ -128,7 +128,12 @@ export class PlainKind implements ResourceKind {
           !(error instanceof NotAppliedError) &&
           error instanceof Error &&
           /already (exists|defined|in use)/i.test(error.message);
-        const made = wasFree && !rival && (await this.exists(context, key, job).catch(() => false));
+        const made = wasFree && !rival && (await this.exists(context, key, job).catch(() => undefined));
+        if (made === undefined && lost) {
+          Object.assign(ledger, { id: this.identity.idOf(key), live: plan.target });
+          owe(ledger, UNCONFIRMED);
+          throw error;
+        }
         if (made && lost) break;
         if (made) await claim();
         if (!lost || attempt === ATTEMPTS) throw error;

@@ -46,6 +46,15 @@ function isOtherEndpoint(before: unknown, after: unknown): boolean {
   }
 }
 
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+const isCrash = (error: unknown): boolean => error instanceof TypeError || error instanceof SyntaxError;
+
+const crashAdvice = (lastReply: string): string =>
+  `The provider could not make sense of what it was told; the last reply was to ${lastReply}. ` +
+  "Check that the endpoint is Proxmox VE 8 or 9, and that no proxy rewrites its replies. If so, report this as a bug.";
+
 /** Answers the engine for every kind of resource. One instance serves one run. */
 export class Provider implements ResourceProvider {
   private connection?: { cluster: Cluster; settings: ProviderSettings };
@@ -241,8 +250,9 @@ export class Provider implements ResourceProvider {
     const deadline = new AbortController();
     const timedOut = (): void =>
       deadline.abort(new Error(`Timed out after ${timeoutSeconds}s. Raise customTimeouts to allow more.`));
-    const timer = timeoutSeconds ? setTimeout(timedOut, timeoutSeconds * 1000) : undefined;
+    const timer = timeoutSeconds ? setTimeout(timedOut, Math.min(timeoutSeconds * 1000, LONGEST_TIMER_MS)) : undefined;
     let lastStatus = "";
+    let lastReply: string | undefined;
     const pve = cluster.session({
       signal: AbortSignal.any([this.cancellation.signal, deadline.signal]),
       status: (message) => {
@@ -250,11 +260,13 @@ export class Provider implements ResourceProvider {
         lastStatus = message;
       },
       warn: (message) => this.host.log("warning", urn, redact(message)),
+      onReply: (request) => (lastReply = request),
     });
     try {
       return await work({ pve, settings, urn, preview, planned: (token) => this.planned.get(token) ?? [] });
     } catch (error) {
       if (!(error instanceof Error)) throw error;
+      if (lastReply && [error, error.cause].some(isCrash)) error.message += `\n${crashAdvice(lastReply)}`;
       error.message = redact(
         pve.signal.aborted && lastStatus ? `${error.message}\nThe last step was: ${lastStatus}` : error.message,
       );

@@ -1,26 +1,52 @@
-import { valueAt } from "../fields";
+import { isLeaf, isWithinAny, statedIn, valueAt } from "../fields";
 import type { Program } from "./program";
 
 /** Shorter secrets would blank out parts of ordinary words. */
 const SHORTEST = 4;
+/** A parser's error or PVE's status line may quote one line of a longer secret. */
+const SHORTEST_LINE = 8;
 
 function textsIn(value: unknown): string[] {
-  if (typeof value === "string") return [value];
+  if (typeof value === "string" || typeof value === "number") return [String(value)];
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
+}
+
+/** The secret values as their fields write them for PVE. */
+function encodedIn({ fields, values, secret }: Program): string[] {
+  return statedIn(fields, values).flatMap(({ spot, value }) => {
+    if (!isLeaf(spot) || !isWithinAny(spot.path, secret)) return [];
+    try {
+      return spot.node.type.encode(value);
+    } catch {
+      // An invalid value is never sent.
+      return [];
+    }
+  });
+}
+
+function spellingsIn(program: Program): string[] {
+  const { secret, values } = program;
+  if (secret.length === 0) return [];
+  const texts = [...secret.flatMap((path) => textsIn(valueAt(values, path))), ...encodedIn(program)];
+  return texts
+    .filter((text) => text.length >= SHORTEST)
+    .flatMap((text) => [
+      text,
+      JSON.stringify(text).slice(1, -1),
+      encodeURIComponent(Buffer.from(text).toString()),
+      Buffer.from(text).toString("base64"),
+      ...text
+        .split("\n")
+        .map((line) => line.trim())
+        .filter((line) => line.length >= SHORTEST_LINE),
+    ]);
 }
 
 /** Takes the programs' secrets out of a message, as PVE's errors and task logs repeat what they were sent. */
 export function redactor(...programs: Program[]): (message: string) => string {
+  let spellings: string[] | undefined;
   return (message) => {
-    const secrets = programs.flatMap(({ secret, values }) => secret.flatMap((path) => textsIn(valueAt(values, path))));
-    const spellings = secrets.flatMap((secret) => [
-      secret,
-      JSON.stringify(secret).slice(1, -1),
-      encodeURIComponent(Buffer.from(secret).toString()),
-    ]);
-    return spellings
-      .filter((spelling) => spelling.length >= SHORTEST)
-      .sort((a, b) => b.length - a.length)
-      .reduce((rest, spelling) => rest.replaceAll(spelling, "[secret]"), message);
+    spellings ??= [...new Set(programs.flatMap(spellingsIn))].sort((a, b) => b.length - a.length);
+    return spellings.reduce((rest, spelling) => rest.replaceAll(spelling, "[secret]"), message);
   };
 }

@@ -5,7 +5,7 @@ import { ApiError } from "../pve";
 import { Refusal, describeFinding } from "./findings";
 import { RunningJob, observe } from "./job";
 import type { Context } from "./kind";
-import { type Ledger, UNFINISHED, emptyLedger, owe } from "./ledger";
+import { type Ledger, UNCONFIRMED, UNFINISHED, emptyLedger, owe } from "./ledger";
 import { forecast, stateOf } from "./outputs";
 import type { Planning } from "./program";
 import { Verdict, replaces, review } from "./review";
@@ -47,6 +47,7 @@ export async function update(
   const ledger = stored ?? (await takeOver(context, kind, former, program.values as Values<Fields>));
   const previewed = ledger && structuredClone(ledger);
   if (!previewed || (stored && !context.preview && !(await observe(context, kind, ledger, planning.earlier.values)))) {
+    if (stored?.owed.includes(UNCONFIRMED)) return create(context, planning);
     const remedy = stored ? 'Run "pulumi up --refresh"' : 'Forget it with "pulumi state delete"';
     throw new Error(`${id} no longer exists in PVE. ${remedy} to create it again.`);
   }
@@ -120,12 +121,12 @@ async function carryOut(
     const message = explain(error, planning, ledger);
     if (ledger.id === "") throw new Error(message, { cause: error });
     const lastLook = { ...context, pve: context.pve.withSignal(AbortSignal.timeout(LAST_LOOK_MS)) };
-    await job.reread(lastLook).catch(() => false);
+    const exists = (await job.reread(lastLook).catch(() => false)) || verb === "update";
     planning.note(ledger, "failed");
     owe(ledger, UNFINISHED);
     const saved = { id: ledger.id, state: stateOf(program, ledger) };
     throw new PartialFailure(
-      `${message}\n${ledger.id} exists and is in the stack's state; the next "pulumi up" goes on from here.`,
+      `${message}\n${ledger.id} ${exists ? "exists" : "may exist,"} and is in the stack's state; the next "pulumi up" goes on from here.`,
       saved,
     );
   }

@@ -8,7 +8,12 @@ export const STORED_CONFIGURATION =
 
 const REMEDIES: readonly (readonly [wording: RegExp, remedy: string])[] = [
   [/hostname lookup '.*' failed|no such cluster node/, "The cluster has no such node. `pvecm nodes` lists the names."],
-  [/no quorum/, "The cluster has lost quorum and takes no changes. Bring its nodes back; `pvecm status` shows them."],
+  [/^unexpected status$/, "The task was killed, or its node went down. See the node's journal, and run again."],
+  // Without quorum /etc/pve is read-only.
+  [
+    /no quorum|unable to open file '\/etc\/pve\/.*Permission denied/,
+    "The cluster has lost quorum and takes no changes. Bring its nodes back; `pvecm status` shows them.",
+  ],
   [/VM( \d+)? is locked \(/, "Let the task that holds the lock end. If none is running, clear it: qm unlock VMID"],
   [/CT( \d+)? is locked \(/, "Let the task that holds the lock end. If none is running, clear it: pct unlock VMID"],
   [

@@ -33,6 +33,8 @@ export interface Operation {
   /** Replaces the line that says what is going on now. */
   status: (message: string) => void;
   warn: (message: string) => void;
+  /** Told of each request that PVE has answered: "GET /pools". */
+  onReply?: (request: string) => void;
 }
 
 export interface WriteOptions {
@@ -47,6 +49,8 @@ export interface TaskOptions extends WriteOptions {
   stopOnAbort?: boolean;
   /** False where the task may have acted before a lock timed out, so that the caller must look before it retries. */
   retryLocks?: boolean;
+  /** Called when PVE has started a task, for a caller that must know it after an abort too. */
+  onStart?: (upid: string) => void;
 }
 
 export interface TaskResult {

@@ -25,6 +25,11 @@ export function isLockTimeout(error: unknown): boolean {
   return ANY_LOCK_TIMEOUT.test(reasonOf(error)) && !isVmIdTaken(error);
 }
 
+/** A lock timed out or quorum was lost, perhaps midway. It may pass, but look at what was done before trying again. */
+export function isBusy(error: unknown): boolean {
+  return isLockTimeout(error) || reasonOf(error).includes("no quorum");
+}
+
 /** The guest's config has a `lock` key, as it has during a backup or a clone. */
 export function isGuestLocked(error: unknown): boolean {
   return /\b(VM|CT)( \d+)? is locked \(/.test(reasonOf(error));

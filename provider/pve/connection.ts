@@ -8,6 +8,7 @@ import { LoginError, PasswordLogin, SecondFactorError, TokenLogin, type Credenti
 import { decodeReply, nodeOf } from "./reply";
 import { secretsIn, type Envelope, type Request } from "./request";
 import { settingsProblems } from "./settings";
+import { checkShape } from "./shapes";
 import { LostReplyError } from "./transport";
 
 /** For an endpoint that takes connections but has never answered as PVE does. */
@@ -46,6 +47,7 @@ export class Connection {
         return await this.attemptInTurn(request, credentials, operation);
       } catch (error) {
         if (error instanceof LostReplyError && request.method !== "GET" && !request.repeatable) {
+          operation.status(`the reply to ${describeRequest(request)} was lost; checking what PVE did`);
           throw new UnknownOutcomeError(
             `${describeRequest(request)} got no answer (${error.message}), so PVE may or may not have done it. ` +
               `Run \`pulumi up --refresh\` to find out and go on.`,
@@ -104,10 +106,12 @@ export class Connection {
       const reply = await this.endpoints.exchange(request, credentials.headers, operation);
       from = reply.from;
       // A short value is no secret, and may well be the name of an object too.
-      const extras = Object.values(this.settings.headers ?? {}).filter((value) => value.length >= 12);
+      const extras = Object.values(this.settings.headers ?? {}).filter((value) => value.length >= 8);
       const secrets = [...credentials.secrets, ...extras, ...secretsIn(request.params)];
       const envelope = decodeReply(reply, request, { endpoint: from, principal: this.login.principal, secrets });
       this.noteAnswer(request);
+      checkShape(request, envelope.data);
+      operation.onReply?.(describeRequest(request));
       return envelope;
     } catch (error) {
       if (error instanceof UnreachableError && !this.everAnswered && !error.flaky) {

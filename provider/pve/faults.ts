@@ -39,8 +39,8 @@ export function passingFault(error: unknown, request: Request): PassingFault | u
   // Without quorum /etc/pve is read-only.
   if (/unable to open file '\/etc\/pve\/.*Permission denied/.test(reason) && isPlainEdit(request)) return noQuorum;
 
-  // These two locks stay until someone lifts them.
-  if (isGuestLocked(error) && !/locked \((suspended|mounted)\)/.test(reason)) {
+  // These locks stay until someone lifts them.
+  if (isGuestLocked(error) && !/locked \((suspended|mounted|destroyed)\)/.test(reason)) {
     return { what: `the guest is locked ${/locked (\(\w+\))/.exec(reason)?.[1] ?? ""}`, patienceMs: LOCK_PATIENCE_MS };
   }
   if (isGuestLockTimeout(error)) return { what: "another task holds the guest's lock", patienceMs: LOCK_PATIENCE_MS };

@@ -1,6 +1,6 @@
 export type * from "./api";
 export { fetchCertificate, type CertificateReport } from "./certificates";
-export { isDigestMismatch, isForbidden, isGuestLocked, isLockTimeout, isVmIdTaken } from "./classify";
+export { isBusy, isDigestMismatch, isForbidden, isGuestLocked, isLockTimeout, isVmIdTaken } from "./classify";
 export { systemClock } from "./clock";
 export { Cluster } from "./cluster";
 export { parseEndpoint, type Endpoint } from "./endpoint";

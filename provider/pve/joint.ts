@@ -23,6 +23,7 @@ export class Joint<T> {
     const operation: Operation = {
       signal: this.controller.signal,
       status: (message) => this.members.forEach((member) => member.operation.status(message)),
+      onReply: (request) => this.members.forEach((member) => member.operation.onReply?.(request)),
       warn: (message) => [...this.members][0]?.operation.warn(message),
     };
     this.result = Promise.resolve(operation).then(work);

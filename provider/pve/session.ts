@@ -33,6 +33,7 @@ export class Session implements Pve {
   readonly principal: string;
   readonly status = (message: string): void => this.operation.status(message);
   readonly warn = (message: string): void => this.operation.warn(message);
+  readonly onReply = (request: string): void => this.operation.onReply?.(request);
 
   constructor(
     private readonly cluster: ClusterState,
@@ -195,6 +196,7 @@ export class Session implements Pve {
       const upid = await this.write(request);
       if (upid === null || upid === "") return { warnings: [] };
       if (typeof upid !== "string" || !parseUpid(upid)) throw unexpectedReply(request.path, "the id of a task");
+      options.onStart?.(upid);
       try {
         return await this.changing(request, () => this.cluster.tasks.wait(upid, options, this, secretsIn(call.params)));
       } catch (error) {

@@ -20,6 +20,8 @@ export class Stack {
   env: NodeJS.ProcessEnv = {};
   /** Sees each status line; `run.provider.cancel()` is Ctrl-C. */
   onStatus?: (message: string, run: Run) => void;
+  /** Sees each command before its first request. */
+  onStart?: (run: Run) => void;
   private program: Program = {};
 
   constructor(
@@ -136,7 +138,9 @@ export class Stack {
   private run(state: State) {
     const { endpoint, apiToken, fingerprint, clock } = this.simulator;
     const config = { endpoint, apiToken, fingerprints: [fingerprint], ...this.config };
-    return new Run(state, JSON.parse(JSON.stringify(config)), { env: this.env, clock }, this.onStatus);
+    const run = new Run(state, JSON.parse(JSON.stringify(config)), { env: this.env, clock }, this.onStatus);
+    this.onStart?.(run);
+    return run;
   }
 }
 

@@ -39,18 +39,26 @@ export function run(command: string, args: string[], options: RunOptions = {}): 
   });
 }
 
+/** The live processes below one, parents first. */
+export function descendantsOf(root: number): { pid: number; command: string }[] {
+  const table = execFileSync("ps", ["-Aww", "-o", "pid=", "-o", "ppid=", "-o", "stat=", "-o", "args="], {
+    encoding: "utf8",
+  });
+  const processes = [...table.matchAll(/^ *(\d+) +(\d+) +[^Z\s]\S* +(.*)$/gm)].map(([, pid, parent, command = ""]) => ({
+    pid: Number(pid),
+    parent: Number(parent),
+    command,
+  }));
+  const tree = [{ pid: root, command: "" }];
+  for (const member of tree)
+    tree.push(...processes.filter(({ pid, parent }) => parent === member.pid && pid !== parent));
+  return tree.slice(1);
+}
+
 /** Kills a child and all that it started. A process group would not do: Pulumi gives each plugin its own. */
 export function killTree(child: ChildProcess): void {
   if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
-  const table = execFileSync("ps", ["-A", "-o", "pid=", "-o", "ppid="], { encoding: "utf8" });
-  const processes = [...table.matchAll(/(\d+) +(\d+)/g)].map(
-    ([, pid, parent]) => [Number(pid), Number(parent)] as const,
-  );
-  const tree = [child.pid];
-  for (const member of tree) {
-    tree.push(...processes.filter(([, parent]) => parent === member).map(([pid]) => pid));
-    signalProcess(member, "SIGKILL");
-  }
+  for (const pid of [child.pid, ...descendantsOf(child.pid).map(({ pid }) => pid)]) signalProcess(pid, "SIGKILL");
 }
 
 /** Returns whether the process exists. Signal 0 only asks. */

@@ -1,4 +1,4 @@
-import { exactText, field, flag, list, matching, text } from "../../fields";
+import { exactLine, field, flag, list, matching, text } from "../../fields";
 import { resource } from "../../lifecycle";
 import { realmApi, realmFields, shortText } from "./realm";
 
@@ -18,7 +18,7 @@ export const openIdRealm = resource("access:OpenIdRealm", {
     ...realmFields,
     issuerUrl: field("issuer-url", webAddress, "The provider's issuer, exactly as it spells it.", { required: true }),
     clientId: field("client-id", shortText, "PVE's id at the provider.", { required: true }),
-    clientKey: field("client-key", exactText, "PVE's secret at the provider.", { secret: true }),
+    clientKey: field("client-key", exactLine, "PVE's secret at the provider.", { secret: true }),
     usernameClaim: field(
       "username-claim",
       text,

@@ -62,7 +62,7 @@ export type RawLine = [key: string, value: string];
 
 export async function readIdMaps(pve: Pve, path: string): Promise<Config> {
   const config = await pve.getIfExists<{ lxc?: RawLine[] }>(`${path}/config`, { current: true });
-  return idMapsIn(config?.lxc ?? []);
+  return idMapsIn(Array.isArray(config?.lxc) ? config.lxc : []);
 }
 
 export function idMapsIn(rawLines: readonly RawLine[]): Config {

@@ -11,6 +11,7 @@ import {
   macAddress,
   matching,
   numbered,
+  isTree,
   propertyString,
 } from "../../fields";
 import type { Pve } from "../../pve";
@@ -76,20 +77,18 @@ export function cardsIn(config: Config): Card[] {
     });
 }
 
-interface InterfaceRow {
-  name: string;
-  hwaddr?: string;
-  /** The last address of each family. Older releases report nothing else. */
-  inet?: string;
-  inet6?: string;
-  "ip-addresses"?: { "ip-address": string }[];
-}
+const textsOf = (...values: unknown[]): string[] => values.filter((value) => typeof value === "string");
 
+/** The container has a say in this reply, so nothing in it is taken on trust. */
 export async function reportedInterfaces(pve: Pve, path: string): Promise<ReportedInterface[] | undefined> {
-  const rows = await pve.getIfExists<InterfaceRow[] | null>(`${path}/interfaces`);
-  return rows?.map(({ name, hwaddr, inet, inet6, "ip-addresses": all }) => ({
-    name,
-    mac: hwaddr,
-    addresses: all?.map((entry) => entry["ip-address"]) ?? [inet ?? [], inet6 ?? []].flat(),
+  const rows = await pve.getIfExists(`${path}/interfaces`);
+  if (!Array.isArray(rows)) return undefined;
+  // Older releases report only the last address of each family.
+  return rows.filter(isTree).map(({ name, hwaddr, inet, inet6, "ip-addresses": all }) => ({
+    name: textsOf(name)[0] ?? "",
+    mac: textsOf(hwaddr)[0],
+    addresses: Array.isArray(all)
+      ? all.filter(isTree).flatMap((entry) => textsOf(entry["ip-address"]))
+      : textsOf(inet, inet6),
   }));
 }

@@ -1,21 +1,28 @@
 import { toConfig } from "../../fields";
 import { type Context, type Job, owe } from "../../lifecycle";
-import { type Params, UnknownOutcomeError, isVmIdTaken, url } from "../../pve";
+import { type Params, TaskError, UnknownOutcomeError, isBusy, isVmIdTaken, parseUpid, url } from "../../pve";
 import { type GuestFields, NODE, POOL, STARTED, VMID } from "./fields";
 import { dropNote, noteCreating, temporaryName } from "./leftovers";
-import { BASELINE, START } from "./memo";
+import { existsAsOurs } from "./locks";
+import { BASELINE, BROKEN, START } from "./memo";
 import { localVolumes, ownerOf, storagesOf, storagesOn } from "./nodes";
 import { takenMessage } from "./origin";
 import { chooseNode, memoryOf } from "./placement";
-import { doubt, follow } from "./read";
+import { follow } from "./read";
 import { reconcile } from "./reconcile";
 import { GuestSession } from "./session";
 import { findSource } from "./sources";
 import { statedAs } from "./stated";
+import { eraseAfterCreate } from "./strays";
 import type { GuestType } from "./type";
 
-/** How many ids are tried, as rivals take them or replies get lost. */
+/** How many ids are tried, as rivals take them. */
 const ATTEMPTS = 25;
+/** How often a create is tried that came to nothing through a lost reply, a busy lock or a lack of quorum. */
+const SETBACKS = 5;
+/** Joining the pool is a create's last step. A container outlives its failure; of a VM only the disks do. */
+const POOL_LOCK = /cfs-lock 'file-user_cfg'/;
+const CLEAN_UP_MS = 5000;
 
 /** The one call that brings a guest into being. */
 interface Call {
@@ -121,42 +128,83 @@ async function bringIntoBeing(guest: GuestSession, call: Call): Promise<void> {
     owe(ledger, BASELINE);
   };
   const isThere = async (): Promise<boolean> => {
-    doubt(ledger);
-    if (await job.reread()) return true;
+    if (await existsAsOurs(guest)) return true;
     ledger.id = "";
+    delete ledger.memo[BROKEN];
     return false;
   };
 
-  for (let attempt = 1; ; attempt++) {
-    const vmid = inputs.vmId ?? (await pve.allocateVmId());
+  // A request without a reply may still wait in PVE's queue. Under the same id, only one of the two can succeed.
+  let lostId: number | undefined;
+  for (let attempt = 1, setbacks = 0; ; attempt++) {
+    const vmid: number = inputs.vmId ?? lostId ?? (await pve.allocateVmId());
     await noteCreating(context, { vmid, names: [name, temporaryName] });
     const params = { ...call.params, [call.idParam]: vmid, [type.nameKey]: temporaryName, pool: inputs.pool };
+    let taskType: string | undefined;
+    const onStart = (upid: string): void => void (taskType = parseUpid(upid)?.type);
     try {
-      await pve.task("POST", call.path, params, { label: call.label, stopOnAbort: true });
+      await pve.task("POST", call.path, params, { label: call.label, stopOnAbort: true, onStart });
       claim(vmid);
       return follow(ledger);
     } catch (error) {
       if (isVmIdTaken(error)) {
-        if (inputs.vmId !== undefined) throw new Error(`vmId ${takenMessage(type, vmid)}`, { cause: error });
-        if (attempt === ATTEMPTS)
-          throw new Error(`Others took ${ATTEMPTS} ids in a row. Give the provider a vmIdRange of its own.`, {
-            cause: error,
-          });
+        if (vmid === lostId) {
+          claim(vmid);
+          if (await isThere()) return;
+          lostId = undefined;
+        }
+        await checkAnotherTry(guest, vmid, attempt, error);
         continue;
       }
       // Until we have looked, it may exist. State then holds the id with the temporary name, by which a later run can tell.
       claim(vmid);
+      const lacksOnlyPool = /^(qm|vz)create$/.test(taskType ?? "") && POOL_LOCK.test(String(error));
+      if (taskType !== undefined && !(error instanceof UnknownOutcomeError)) {
+        if (!lacksOnlyPool || type.api === "qemu") ledger.memo[BROKEN] = "1";
+        if (taskType === "qmrestore") await markRestored(guest);
+      }
       if (pve.signal.aborted) throw error;
-      const lost = error instanceof UnknownOutcomeError;
-      if (lost) await awaitOutcome(guest, call);
-      const exists = await isThere().catch((lookFailed: unknown) => {
-        if (lost) throw lookFailed;
-        ledger.id = "";
-      });
-      if (exists && lost) return;
-      if (!lost || attempt === ATTEMPTS) throw error;
+      if (error instanceof UnknownOutcomeError) {
+        await awaitOutcome(guest, call);
+        if (await isThere()) return;
+        lostId = vmid;
+      } else if (error instanceof TaskError) {
+        // The task's own error says more than a failed look.
+        if (await isThere().catch(() => Promise.reject(error))) {
+          if (ledger.memo[BROKEN] === undefined) return;
+          throw error;
+        }
+        if (lacksOnlyPool) await eraseAfterCreate(pve, call.node, error.upid);
+        if (!isBusy(error)) throw error;
+        pve.status(`${call.label} was cut short; trying again`);
+      } else {
+        await isThere().catch(() => (ledger.id = ""));
+        throw error;
+      }
+      if (++setbacks === SETBACKS) throw error;
     }
   }
+}
+
+/** Throws unless an id that seems taken leaves a way on. Its lock may have been held by a task that is gone by now. */
+async function checkAnotherTry({ pve, job, type }: GuestSession, vmid: number, attempt: number, cause: unknown) {
+  if (job.inputs.vmId === undefined) {
+    if (attempt === ATTEMPTS)
+      throw new Error(`Others took ${ATTEMPTS} ids in a row. Give the provider a vmIdRange of its own.`, { cause });
+  } else if (!/got timeout/.test(String(cause)) || (await pve.locate(vmid, { fresh: true }))) {
+    throw new Error(`vmId ${takenMessage(type, vmid)}`, { cause });
+  } else if (attempt >= SETBACKS) {
+    throw cause;
+  }
+  pve.status(`the id ${vmid} was in use; trying again`);
+}
+
+/** A VM's failed restore keeps the id that PVE claimed for us, with a config that may be empty. The name marks it ours. */
+async function markRestored({ pve, path, job }: GuestSession): Promise<void> {
+  const cleanUp = pve.withSignal(AbortSignal.timeout(CLEAN_UP_MS));
+  await cleanUp.put(`${path}/config`, { name: job.ledger.memo.temporaryName }, { repeatable: true }).catch(() => {
+    pve.warn(`The failed restore may have left VM ${job.ledger.id} behind. Look for it in PVE.`);
+  });
 }
 
 async function awaitOutcome({ pve, vmid, label }: GuestSession, { node, sourceId }: Call): Promise<void> {

@@ -1,20 +1,33 @@
 import { flag } from "../../fields";
-import { UnknownOutcomeError } from "../../pve";
+import { TaskError, UnknownOutcomeError, isBusy } from "../../pve";
+import { existsAsOurs, removalAdvice } from "./locks";
 import { pullPlug, shutDown } from "./power";
-import { doubt } from "./read";
+import { DESTROYED } from "./read";
 import type { GuestSession } from "./session";
 import { forgetSources } from "./sources";
+import { eraseAfterDestroy } from "./strays";
 
 const ATTEMPTS = 4;
 
 export async function destroyGuest(guest: GuestSession): Promise<void> {
   const { pve, job, type, context } = guest;
   // A delete is done when its task ends. The id may be somebody else's right after, so each look checks whose it is.
-  for (let attempt = 1; await job.reread(); attempt++) {
-    await liftProtection(guest);
-    await (job.inputs.stopOnDestroy ? pullPlug(guest) : shutDown(guest));
+  for (let attempt = 1; await existsAsOurs(guest); attempt++) {
+    const skiplock = guest.live.lock === DESTROYED || undefined;
+    if (skiplock) {
+      if (!(await isStuck(guest))) continue;
+    } else {
+      await liftProtection(guest);
+      await (job.inputs.stopOnDestroy ? pullPlug(guest) : shutDown(guest));
+    }
     try {
-      await pve.task("DELETE", guest.path, { purge: true }, { label: `destroying ${guest.label}` });
+      const result = await pve.task(
+        "DELETE",
+        guest.path,
+        { purge: true, skiplock },
+        { label: `destroying ${guest.label}` },
+      );
+      await eraseAfterDestroy(pve, guest.node, result);
       break;
     } catch (error) {
       if (/in use by linked clone/.test(String(error))) {
@@ -24,13 +37,26 @@ export async function destroyGuest(guest: GuestSession): Promise<void> {
         );
       }
       const overtaken = /is running|does not exist/.test(String(error));
-      if (attempt === ATTEMPTS || !(overtaken || error instanceof UnknownOutcomeError)) throw error;
+      const mayPass = error instanceof UnknownOutcomeError || (error instanceof TaskError && isBusy(error));
+      if (attempt === ATTEMPTS || !(overtaken || mayPass)) throw error;
+      pve.status(`checking what is left of ${guest.label}`);
       await pve.waitForIdle(guest.node, { vmid: guest.vmid });
-      doubt(job.ledger);
     }
   }
   forgetSources(pve);
   await type.destroyed?.(context, job);
+}
+
+/** Whether no task is about to finish an earlier destroy. Throws if this login cannot finish it either. */
+async function isStuck(guest: GuestSession): Promise<boolean> {
+  const { pve, type, label } = guest;
+  await pve.waitForIdle(guest.node, { vmid: guest.vmid });
+  if (!(await existsAsOurs(guest)) || guest.live.lock !== DESTROYED) return false;
+  if (type.api === "qemu" && pve.principal === "root@pam") return true;
+  throw new Error(
+    `PVE erased the disks of ${label}, but then failed and left its config locked. ` +
+      `This login cannot lift that lock: ${removalAdvice(guest)}`,
+  );
 }
 
 async function liftProtection(guest: GuestSession): Promise<void> {

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import type { Context, Inspection } from "../../lifecycle";
 import type { GuestEntry } from "../../pve";
 import type { GuestFields } from "./fields";
-import { guestPath } from "./read";
+import { shellCommands } from "./locks";
+import { guestPath, guestsAtFirstSight } from "./read";
 import type { GuestType } from "./type";
 
 /*
@@ -65,8 +66,6 @@ export async function forgetLeftover(context: Context): Promise<void> {
   for (const { file, alive } of await notesOf(context)) if (!alive) await rm(file, { force: true });
 }
 
-const FIRST_SIGHT = Symbol("the guests before this run made any");
-
 /** Refuses a create while an interrupted one's guest is there, and warns of a namesake, which may be one. */
 export async function checkLeftovers(
   context: Context,
@@ -75,11 +74,11 @@ export async function checkLeftovers(
   name?: string,
 ): Promise<void> {
   const { pve, urn = "" } = context;
-  const guests = (await pve.perCluster(FIRST_SIGHT, () => pve.guests())).filter((guest) => guest.type === type.api);
+  const guests = (await guestsAtFirstSight(pve)).filter((guest) => guest.type === type.api);
   const notes = await notesOf(context);
   const commands = ({ vmid, node }: GuestEntry): string =>
     `Take it over with "pulumi import proxmox:${type.token} ${urn.split("::").slice(3).join("::")} ${vmid}", ` +
-    `or remove it on ${node} with "${["stop", "destroy"].map((verb) => `${type.api === "qemu" ? "qm" : "pct"} ${verb} ${vmid}`).join("; ")}".`;
+    `or remove it on ${node} with "${shellCommands(type, vmid, "stop", "destroy")}".`;
 
   const prefix = namePrefix(context);
   for (const guest of guests) {
@@ -87,7 +86,11 @@ export async function checkLeftovers(
     if (note ? note.alive : !guest.name?.startsWith(prefix)) continue;
     const config = await pve.getIfExists<Record<string, string>>(`${guestPath(type, guest.node, guest.vmid)}/config`);
     const current = config?.[type.nameKey] ?? "";
-    if (current.startsWith(prefix) || note?.names.includes(current) || (note && config?.lock === "clone")) {
+    if (
+      current.startsWith(prefix) ||
+      note?.names.includes(current) ||
+      (note && /^(clone|create)$/.test(config?.lock ?? ""))
+    ) {
       const otherwise = note ? ` If it is in use, delete the file ${note.file} instead.` : "";
       return refuse(
         [],

@@ -6,6 +6,9 @@ export const START = "start";
 export const RESTART = "restart";
 export const WAIT = "wait";
 
+/** Set in the memo of a guest that a failed create left behind. Its disks may be gone, so it is never finished. */
+export const BROKEN = "broken";
+
 /**
  * Lists in a guest's memo: the keys that we wrote and that are still pending; the keys that the running guest refused
  * to take; the volumes to erase once they are detached; and those of others that we detached.

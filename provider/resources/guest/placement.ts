@@ -1,7 +1,8 @@
 import { type Config, pveSizeInBytes } from "../../fields";
-import { type GuestEntry, type Pve, url } from "../../pve";
+import { type Pve, url } from "../../pve";
 import type { GuestInputs } from "./fields";
 import { type NodeEntry, onlineNodes, storageOf, storagesOn } from "./nodes";
+import { guestsAtFirstSight } from "./read";
 import { spreadTag, tagsIn } from "./tags";
 
 /** What a node must offer. */
@@ -21,7 +22,7 @@ const KEY = Symbol("placements");
 
 /** PVE's figures lag, so the choices of this run are counted on top of the cluster as the run first saw it. */
 interface Placements {
-  cluster?: Promise<[NodeEntry[], GuestEntry[]]>;
+  nodes?: NodeEntry[];
   made: { node: string; tag?: string; memoryBytes: number }[];
 }
 
@@ -40,7 +41,8 @@ export async function chooseNode(
   const settled = declared ?? needs.only ?? (allowedNodes || spreadGroup ? undefined : needs.preferred);
   if (settled !== undefined) return take(settled);
 
-  const [online, guests] = await (placements.cluster ??= Promise.all([onlineNodes(pve), pve.guests()]));
+  const [online, guests] = await Promise.all([placements.nodes ?? onlineNodes(pve), guestsAtFirstSight(pve)]);
+  placements.nodes ??= online;
   const allowed = online.filter(({ node }) => allowedNodes?.includes(node) ?? true);
   const lacking = await Promise.all(
     allowed.map(async ({ node }) => (online.length > 1 ? await whatLacks(pve, node, needs) : undefined)),

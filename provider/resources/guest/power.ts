@@ -1,5 +1,5 @@
 import { parseDuration } from "../../fields";
-import { type Params, UnknownOutcomeError, parseUpid } from "../../pve";
+import { ApiError, type Params, UnknownOutcomeError, parseUpid } from "../../pve";
 import { STARTED, guestFields } from "./fields";
 import { type NodeGuest, guestPath, loseTrack } from "./read";
 import type { GuestSession } from "./session";
@@ -21,8 +21,14 @@ export const start = (guest: GuestSession): Promise<void> => switchPower(guest, 
 export const shutDown = (guest: GuestSession): Promise<void> =>
   switchPower(guest, false, "shutdown", { timeout: shutdownSeconds(guest), forceStop: true }, "shutting down");
 
+const OVERRULE = "overrule-shutdown";
+
 export const pullPlug = (guest: GuestSession): Promise<void> =>
-  switchPower(guest, false, "stop", { "overrule-shutdown": true }, "stopping");
+  switchPower(guest, false, "stop", { [OVERRULE]: true }, "stopping").catch((error: unknown) => {
+    // PVE refuses it for a VM under HA, and does not know it before 8.2.
+    if (!(error instanceof ApiError && OVERRULE in error.errors)) throw error;
+    return switchPower(guest, false, "stop", {}, "stopping");
+  });
 
 /** HA may start a guest on another node. */
 async function isRunningNow({ pve, type, vmid }: GuestSession): Promise<boolean | undefined> {

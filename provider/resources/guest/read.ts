@@ -4,7 +4,7 @@ import { scratchBaseline } from "../../plan";
 import { type GuestEntry, type Pve, isForbidden, url } from "../../pve";
 import { INTERFACES, withAddresses } from "./addresses";
 import { type GuestInputs, NODE, POOL, STARTED, VMID } from "./fields";
-import { BASELINE, detachedKey, recall, remember } from "./memo";
+import { BASELINE, BROKEN, detachedKey, recall, remember } from "./memo";
 import { currentOf, differingPaths, mergePending, pendingKeys } from "./pending";
 import { statedAs } from "./stated";
 import { tagStyle } from "./tags";
@@ -29,6 +29,9 @@ export function doubt(ledger: Ledger): void {
   followed.delete(ledger);
 }
 
+/** The lock on what is left of a guest between the erasure of its disks and that of its config. */
+export const DESTROYED = "destroyed";
+
 export const guestPath = (type: Pick<GuestType, "api">, node: string, vmid: number | string): string =>
   url`/nodes/${node}/${type.api}/${vmid}`;
 
@@ -48,6 +51,15 @@ export const guestsOn = (
   about?: { guest: number },
 ): Promise<NodeGuest[]> => pve.getShared<NodeGuest[]>(url`/nodes/${node}/${type.api}`, undefined, about);
 
+const FIRST_SIGHT = Symbol("first sight");
+
+/** The guests before this run made any. The list is kept, not its promise, which would share one caller's timeout. */
+export async function guestsAtFirstSight(pve: Pve): Promise<GuestEntry[]> {
+  const sight = pve.perCluster<{ guests?: GuestEntry[] }>(FIRST_SIGHT, () => ({}));
+  const guests = sight.guests ?? (await pve.guests());
+  return (sight.guests ??= guests);
+}
+
 export async function readGuest(
   context: Context,
   type: GuestType,
@@ -59,6 +71,8 @@ export async function readGuest(
   const found =
     (followed.has(ledger) && (await readFollowed(pve, type, ledger))) || (await readAnew(pve, type, ledger));
   if (!found) return undefined;
+  // A destroy that failed late has emptied the config, and with it all that the guest is known by.
+  if (found.lock === DESTROYED) return { ...earlier, ...found };
   const path = guestPath(type, found[NODE] ?? "", ledger.id);
   const reported = { ...found, ...(await type.readMore?.(pve, path, found, ledger)), ...(await tagStyle(pve, found)) };
   const config = describeGuest(type, toConfig({ ...reported, [INTERFACES]: earlier[INTERFACES] }), inputs);
@@ -73,7 +87,8 @@ export async function readGuest(
     "pending",
     recall(ledger, "pending").filter((key) => pendingKeys(config).includes(key)),
   );
-  if (ledger.owed.includes(BASELINE) && config.lock === undefined) takeBaseline(type, ledger, config, inputs);
+  const isWhole = config.lock === undefined && ledger.memo[BROKEN] === undefined;
+  if (ledger.owed.includes(BASELINE) && isWhole) takeBaseline(type, ledger, config, inputs);
   return config;
 }
 

@@ -6,6 +6,7 @@ import {
   type Pve,
   TaskError,
   UnknownOutcomeError,
+  isBusy,
   isDigestMismatch,
   isLockTimeout,
 } from "../../pve";
@@ -22,6 +23,9 @@ const CLEAN_UP_MS = 15_000;
 
 const isHotplugProblem = (error: unknown): error is Error =>
   (error instanceof ApiError || error instanceof TaskError) && /hotplug problem|unable to hotplug/.test(error.message);
+
+/** The client has waited out a lack of quorum in a request already, but not one that struck in mid-task. */
+const wasCutShort = (error: unknown): boolean => (error instanceof TaskError ? isBusy(error) : isLockTimeout(error));
 
 export class GuestSession implements Guest {
   readonly pve: Pve;
@@ -78,7 +82,7 @@ export class GuestSession implements Guest {
         return await step();
       } catch (error) {
         const lost = error instanceof UnknownOutcomeError;
-        if (attempt === ATTEMPTS || !(lost || isDigestMismatch(error) || isLockTimeout(error))) throw error;
+        if (attempt === ATTEMPTS || !(lost || isDigestMismatch(error) || wasCutShort(error))) throw error;
         this.pve.status(`${lost ? "the reply was lost" : "somebody else is at work"}; checking ${this.label}`);
         if (lost) await this.pve.waitForIdle(this.node, { vmid: this.vmid });
         loseTrack(this.job.ledger);

@@ -1,5 +1,5 @@
 import { type Config, type Finding, suggest, toConfig } from "../../fields";
-import { type Pve, isMissing } from "../../pve";
+import { type Pve, PveError, isMissing } from "../../pve";
 import type { GuestInputs } from "./fields";
 import { onlineNodes } from "./nodes";
 import { guestPath, guestsOn } from "./read";
@@ -50,10 +50,13 @@ export async function findSource(
 ): Promise<Source | Finding> {
   const sources = sourcesOf(pve);
   const key = JSON.stringify([type.api, vmId, name, node, snapshot]);
-  const lookup = sources.get(key) ?? lookUp(pve, type, { vmId, name, node, snapshot });
+  const shared = sources.get(key);
+  const lookup = shared ?? lookUp(pve, type, { vmId, name, node, snapshot });
   sources.set(key, lookup);
   const found = await lookup.catch((error: unknown) => {
-    sources.delete(key);
+    if (sources.get(key) === lookup) sources.delete(key);
+    // The timeout of the resource that asked first is not ours.
+    if (shared && !(error instanceof PveError)) return findSource(pve, type, { vmId, name, node, snapshot });
     throw error;
   });
   // This run may be about to create it.

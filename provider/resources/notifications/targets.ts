@@ -1,4 +1,4 @@
-import { exactText, field, int, oneOf, text } from "../../fields";
+import { exactLine, field, int, oneOf, text } from "../../fields";
 import { resource } from "../../lifecycle";
 import { httpUrl, mailbox } from "../cluster/values";
 import { commonFields, entityApi, mailFields, requireRecipient } from "./common";
@@ -35,7 +35,7 @@ export const smtp = resource("notifications:Smtp", {
       unsetWith: "tls",
     }),
     username: field("username", text, "The login."),
-    password: field("password", exactText, "Its password.", { writeOnly: "hidden" }),
+    password: field("password", exactLine, "Its password.", { writeOnly: "hidden" }),
   },
   validate: requireRecipient,
   api: (pve) => entityApi(pve, "endpoints/smtp"),
@@ -51,7 +51,7 @@ export const gotify = resource("notifications:Gotify", {
   fields: {
     ...commonFields,
     server: field("server", httpUrl, "The server's URL.", { required: true }),
-    token: field("token", exactText, "An application's token.", { needed: true, writeOnly: "hidden" }),
+    token: field("token", exactLine, "An application's token.", { needed: true, writeOnly: "hidden" }),
   },
   api: (pve) => entityApi(pve, "endpoints/gotify"),
 });

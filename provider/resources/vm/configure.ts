@@ -5,10 +5,12 @@ import type { Params } from "../../pve";
 import { RESTART } from "../guest/memo";
 import { storagesOf } from "../guest/nodes";
 import { currentOf } from "../guest/pending";
+import { eraseAfterMove } from "../guest/strays";
 import type { Birth, Course, Guest } from "../guest/type";
 import { isCloudInitKey } from "./cloud-init";
 import { cloudInitDrive } from "./cloud-init-drive";
 import { isCloudInitDrive } from "./drive-format";
+import { fileOf } from "./drive-format";
 import type { VmFields } from "./fields";
 import { writesOf } from "./writes";
 
@@ -75,10 +77,9 @@ export async function configure(guest: Guest<VmFields>, changes: readonly Change
   }
   for (const { key, from, storage, format } of move.filter(isAttached)) {
     // PVE deletes the source only once the copy is complete and attached.
-    await run("POST", "move_disk", { disk: key, storage, format, delete: true }, `moving ${key} to ${storage}`, [
-      from,
-      storage,
-    ]);
+    const params = { disk: key, storage, format, delete: true };
+    const result = await run("POST", "move_disk", params, `moving ${key} to ${storage}`, [from, storage]);
+    await eraseAfterMove(pve, guest.node, result, fileOf(currentOf(guest.live)[key] ?? ""));
   }
   if (resize.length + move.length > 0) await guest.reread();
 }

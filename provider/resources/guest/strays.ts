@@ -1,0 +1,41 @@
+import { type Pve, PveError, type TaskResult, url } from "../../pve";
+import { storageOf } from "./nodes";
+
+/*
+ * When a lock is busy, some of PVE's tasks leave volumes that no guest names. Only what the log of our own task
+ * proves to be such a volume is erased here: its name cannot have gone to anybody else, as it is still taken.
+ */
+
+const BUSY = /got timeout|got lock request timeout|no quorum/;
+
+async function erase(pve: Pve, node: string, volumes: readonly string[]): Promise<void> {
+  for (const volume of volumes) {
+    const path = url`/nodes/${node}/storage/${storageOf(volume) ?? ""}/content/${volume}`;
+    try {
+      await pve.task("DELETE", path, {}, { label: `erasing ${volume}, which PVE left behind` });
+    } catch (error) {
+      if (!(error instanceof PveError)) throw error;
+      pve.warn(`PVE left ${volume} behind. Erase it on ${node} with "pvesm free ${volume}".\n${error.message}`);
+    }
+  }
+}
+
+/** A VM's create that cannot join its pool removes the config, and forgets the disks. */
+export async function eraseAfterCreate(pve: Pve, node: string, upid: string): Promise<void> {
+  const log = await pve.taskLog(upid);
+  const made = log.flatMap((line) => /^\w+: successfully created disk '([^',]+)/.exec(line)?.[1] ?? []);
+  await erase(pve, node, made);
+}
+
+/** A VM's destroy only warns of a disk that it could not free. */
+export function eraseAfterDestroy(pve: Pve, node: string, { warnings }: TaskResult): Promise<void> {
+  const busy = warnings.filter((line) => BUSY.test(line));
+  const kept = busy.flatMap((line) => /^Could not remove disk '([^']+)'/.exec(line)?.[1] ?? []);
+  return erase(pve, node, kept);
+}
+
+/** A move that could not free its source ends "OK" all the same. */
+export async function eraseAfterMove(pve: Pve, node: string, { upid }: TaskResult, source: string): Promise<void> {
+  const log = upid === undefined ? [] : await pve.taskLog(upid);
+  if (log.some((line) => BUSY.test(line))) await erase(pve, node, [source]);
+}

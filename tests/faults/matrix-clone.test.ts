@@ -1,0 +1,4 @@
+import { faultMatrix } from "./matrix";
+import { clonedVm, pool } from "./subjects";
+
+faultMatrix(clonedVm, pool);

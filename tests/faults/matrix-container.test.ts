@@ -1,0 +1,4 @@
+import { faultMatrix } from "./matrix";
+import { scratchContainer } from "./subjects";
+
+faultMatrix(scratchContainer);

@@ -1,0 +1,4 @@
+import { faultMatrix } from "./matrix";
+import { scratchVm } from "./subjects";
+
+faultMatrix(scratchVm);
