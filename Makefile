@@ -26,7 +26,7 @@ env: build ## Print the lines that put pulumi and bin/ on PATH: eval "$(make -s 
 demo: toolchain build ## Run examples/clone against the simulator with the real CLI
 	@$(tool) tools/demo/main.ts
 
-generate: $(installed) ## Write schema.json and the SDKs from the declarations
+generate: $(installed) ## Write schema.json, the SDKs and the reference from the declarations
 	@$(tool) tools/generate/main.ts
 
 lint: build ## Check format, lint rules, types, import directions and generated files

@@ -1,6 +1,7 @@
 import { PlainKind, namesOf } from "../../provider/lifecycle";
 import { resources } from "../../provider/resources";
 import type { SimulatorOptions } from "../../simulator";
+import { tokenWith } from "../access/logins";
 import { schemaViolations } from "./api-schema";
 import type { Program } from "./program";
 import { type TestSimulator, startTestSimulator } from "./simulator";
@@ -48,6 +49,23 @@ async function expectFoundByFunctions(stack: Stack) {
   }
 }
 
+/** Neither an unexplained refusal nor a login that may see nothing proves that an object is gone. */
+async function expectNoneTakenForGone(simulator: TestSimulator, stack: Stack) {
+  const survivorsOf = async (copy: Stack) => {
+    await copy.refresh().catch(() => undefined);
+    return Object.keys(copy.state);
+  };
+  const blind = Object.assign(stack.fork(), { config: { ...stack.config, apiToken: await tokenWith(simulator, {}) } });
+  expect({ "without privileges": await survivorsOf(blind) }).toEqual({
+    "without privileges": Object.keys(stack.state),
+  });
+  await simulator.api.delete("/access/users/ci@pve");
+
+  simulator.faults.inject({ kind: "500", match: /^GET /, times: Infinity });
+  expect({ "under 500s": await survivorsOf(stack.fork()) }).toEqual({ "under 500s": Object.keys(stack.state) });
+  simulator.faults.clear();
+}
+
 export async function startScenario(scenario: Scenario) {
   const simulator = await startTestSimulator(scenario.simulator);
   const more = await scenario.setUp?.(simulator);
@@ -70,6 +88,7 @@ async function live(scenario: Scenario, simulator: TestSimulator, stack: Stack) 
   }
   await stack.expectImportable();
   await expectFoundByFunctions(stack);
+  await expectNoneTakenForGone(simulator, stack);
 
   // Deleted behind the stack's back, everything comes back with a refresh and an up.
   const mortal = Object.keys(last.program).filter((name) => !scenario.permanent?.includes(name));
