@@ -113,11 +113,10 @@ test("no secret is in the output, an error, plain state, or a verbose log beyond
   const canaries = ["comment", "user", "data", "description", "guest", "header"].map((name) => `canary-${name}`);
   const tokens = [sim().apiToken, String((await stack.outputs()).token)].map((token) => token.split("=").at(-1));
   const lines = `${failed.output}\n${mended.output}`.split("\n");
-  // At this level the engine itself logs each value that it sends or receives, secret or not.
-  const others = lines.filter((line) => !/"msg":"(Unm|M)arshaling property for RPC.*"v":9\}$/.test(line));
-  expect(
-    others.filter((line) => leaks(line, [...canaries, ...tokens]).length > 0).map((line) => line.slice(0, 200)),
-  ).toEqual([]);
-  expect(leaks(afterFailure + stack.stateText(), [...canaries, ...tokens])).toEqual([]);
+  // At this level Pulumi's engine and SDK dump each resource's properties, secret or not.
+  const dump = /"msg":"((Unm|M)arshaling property for RPC|Planner decided|(eventSink::Debug\S*)?RegisterResource RPC)/;
+  const shown = [...lines.filter((line) => !dump.test(line)), afterFailure, stack.stateText()];
+  expect(leaks(shown.join("\n"), [...canaries, ...tokens])).toEqual([]);
+  // A token from the environment never reaches the engine.
   expect(leaks(lines.join("\n"), [tokens[0]])).toEqual([]);
 });
