@@ -7,6 +7,7 @@ import { checkLock, checkRootParams, guestAt, setRunning, withGuest } from "../g
 import { generatedFrom } from "./cloud-init-state";
 import { numberedEntries } from "./devices";
 import { guestOs } from "./guest-os";
+import { noCloudSettings } from "./nocloud";
 import { saveState, shutDownVm, startVm, stopVm } from "./power";
 import { ACL, addressOf, forkLocked, locateVm, VM, type VmCall } from "./vm";
 
@@ -125,7 +126,7 @@ export const powerRoutes = [
     return forkLocked(call, "qmreset", async ({ cluster, guest, task }) => {
       if (!call.params.skiplock) checkLock(guest);
       await task.spend("qmreset", 200);
-      guestOs(cluster, guest.vmid).boot(generatedFrom(guest));
+      guestOs(cluster, guest.vmid).boot(generatedFrom(guest) ?? noCloudSettings(cluster, guest));
     });
   }),
 

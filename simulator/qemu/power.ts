@@ -9,6 +9,7 @@ import { generatedFrom, regenerateCloudInit } from "./cloud-init-state";
 import { hasAgent, memoryMib } from "./devices";
 import { drivesOf, isCdrom } from "./drives";
 import { guestOs } from "./guest-os";
+import { noCloudSettings } from "./nocloud";
 import { versionedMachine } from "./machine";
 import { checkStartable } from "./start-checks";
 import { editOf } from "./vm";
@@ -40,7 +41,7 @@ export async function startVm(job: Job, { skiplock = false } = {}): Promise<void
   checkStartable(edit);
   await task.spend("qmstart", 800);
   setRunning(cluster, guest, true);
-  if (!isHibernated) return guestOs(cluster, guest.vmid).boot(generatedFrom(guest));
+  if (!isHibernated) return guestOs(cluster, guest.vmid).boot(generatedFrom(guest) ?? noCloudSettings(cluster, guest));
 
   task.log("Resumed VM, removing state");
   await discardVolumes(cluster, guest.node, [guest.config.vmstate ?? []].flat());

@@ -103,6 +103,14 @@ describe("as a clone", () => {
     expect(clones).toHaveLength(10);
   });
 
+  test("two stacks that clone one source wait for each other's lock", async () => {
+    await makeTemplate();
+    const apply = (stack) => new Stack(sim()).apply({ [`${stack}-1`]: cloneOf(), [`${stack}-2`]: cloneOf() });
+    await Promise.all([apply("a"), apply("b")]);
+    const running = (await sim().api.get("/nodes/pve1/lxc")).filter(({ status }) => status === "running");
+    expect(running.map(({ name }) => name).sort()).toEqual(["a-1", "a-2", "b-1", "b-2"]);
+  });
+
   test("it inherits what is not declared, even from a protected template, and shows that in preview", async () => {
     await makeTemplate({ mp0: "data:1,mp=/srv,backup=1", protection: 1 });
     const stack = new Stack(sim());

@@ -1,10 +1,12 @@
+import { wallClock } from "../../simulator/core/clock";
 import { volumesOf } from "../../simulator/storage";
 import { digest, qcow2Image, useWeb, volumeIds } from "../storage/web";
 import { engineStack } from "../support/engine";
 import { useSimulator } from "../support/simulator";
 import { SSH_KEY, configOf, dataIn, guestOf, makeTemplate, volumeIn } from "../support/vms";
 
-const sim = useSimulator({ nodes: 3 });
+// The provider waits for guests in real time here, during which a skipping clock would stand still.
+const sim = useSimulator({ nodes: 3, clock: wallClock, profile: { scale: 0.01 } });
 const web = useWeb();
 
 /** Pulumi's runner then checks the example's types, as it does for a user. */

@@ -225,3 +225,77 @@ describe("an imported VM", () => {
     expect([imageText().includes("vim"), images().map((image) => image.node)]).toEqual([true, [node]]);
   });
 });
+
+test.each([
+  [{ userData, ipConfig: { net0: { ipv4: "192.0.2.11/24" } } }],
+  [{ networkData: "network:\n  version: 2\n  ethernets:\n    eth0: { addresses: [192.0.2.11/24] }\n" }],
+])("the guest boots with the address in %j", async (cloudInit) => {
+  const { stack } = await running(web(cloudInit, { waitFor: { ipv4: true } }));
+  expect(stack.outputs("web").ipv4Address).toBe("192.0.2.11");
+});
+
+test("a login that may not delete the image is told so, and its VM is destroyed all the same", async () => {
+  const { api } = sim();
+  await makeTemplate(sim(), { ide2: "data:cloudinit" });
+  await api.post("/access/roles", { roleid: "Images", privs: "Datastore.Audit,Datastore.AllocateTemplate" });
+  await api.post("/access/users", { userid: "ci@pve" });
+  const token = await api.post("/access/users/ci@pve/token/ci", { privsep: 0 });
+  const roles = {
+    "/vms": "PVEVMAdmin",
+    "/sdn": "PVESDNUser",
+    "/storage/data": "PVEDatastoreUser",
+    "/storage/local": "Images",
+  };
+  for (const [path, role] of Object.entries(roles))
+    await api.put("/access/acl", { path, roles: role, users: "ci@pve" });
+
+  const stack = new Stack(sim(), { apiToken: `ci@pve!ci=${token.value}` });
+  await stack.up(web({ userData }));
+  await stack.up(web({ userData: "packages: [vim]" }));
+  expect(imageText()).toContain("vim");
+  expect((await stack.destroy()).warnings.join()).toContain("takes Datastore.Allocate");
+  expect([guestOf(sim()), images().length]).toEqual([undefined, 1]);
+});
+
+test("the image of a VM that was deleted by hand goes with a destroy", async () => {
+  const { stack } = await running(web({ userData }, { started: false }));
+  await sim().api.delete(`/nodes/${guestOf(sim()).node}/qemu/100`);
+  await stack.destroy();
+  expect(images()).toEqual([]);
+});
+
+test.each([
+  ["lost-after", /upload/],
+  ["failed-task", /upload/],
+  ["lost-after", /PUT .*config/],
+])(
+  "a fault (%s at %s) in an update leaves, after at most one more up, one image with the new data",
+  async (kind, match) => {
+    const { stack } = await running();
+    sim().faults.inject({ kind, match });
+    await stack
+      .apply(web({ userData: secret("packages: [vim] # hush") }))
+      .catch((error) => expect(error.message).not.toContain("hush"));
+    await stack.up();
+    expect([imageText().includes("vim"), images().length, configOf(sim()).boot]).toEqual([true, 1, "order=scsi0"]);
+    expect(stack.plainState()).not.toContain("hush");
+  },
+);
+
+test.each([
+  [
+    "a setting that PVE has but the image lacks",
+    /upload/,
+    { userData, user: "other" },
+    { userData, user: "other" },
+    /name: other/,
+  ],
+  ["data that the program has taken back", /PUT .*config/, { userData: "packages: [vim]" }, { userData }, /git/],
+])("after a failed update, the next up mends %s", async (_, match, failing, next, expected) => {
+  const { stack } = await running();
+  sim().faults.inject({ kind: "500", match });
+  await expect(stack.apply(web(failing))).rejects.toThrow("500");
+  await stack.refresh();
+  await stack.up(web(next));
+  expect(imageText()).toMatch(expected);
+});

@@ -78,6 +78,8 @@ async function attachImage(vm: Vm): Promise<void> {
   const isAttached = attachedImage(live) === volume && !live[IMAGE_LOST];
   if (isAttached && isSameFile(file, current) && current?.sha256 === image.sha256) return;
 
+  // An upload that fails may have replaced the file all the same.
+  if (current) rememberImage(ledger, { current: { ...current, sha256: undefined } });
   await uploadImage(pve, ledger, file, image);
   rememberImage(ledger, { current: { ...file, slot }, nodeDns: image.nodeDns });
   // Only an ejection makes a running VM free PVE's own drive, or let go of a file that has changed under it.
