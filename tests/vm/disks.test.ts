@@ -143,6 +143,15 @@ test("a disk whose removal waits for a restart keeps its data when it is declare
   expect(stack.outputs("web")).toMatchObject({ disks: { sata0: { size: "2G" } }, unusedDisks: [] });
 });
 
+test("a disk is moved only once nothing about it is pending", async () => {
+  const { sim, stack } = setUp();
+  await stack.up(having({ sata0: disk() }));
+  const data = dataIn(sim, "sata0");
+  await byHand(sim, { delete: "sata0" });
+  await stack.up(having({ sata0: disk("1G", { storage: "data2", cache: "writeback" }) }));
+  expect([volumeIn(sim, "sata0"), dataIn(sim, "sata0")]).toEqual([expect.stringMatching(/^data2:/), data]);
+});
+
 test("an inherited disk that was removed returns only when declared, with its data", async () => {
   const { sim, stack } = setUp();
   await makeTemplate(sim, { scsi1: "data:1" });

@@ -36,8 +36,10 @@ const story = fc.array(fc.oneof({ weight: 2, arbitrary: up }, { weight: 1, arbit
 /** By the id of its data, each volume that exists. */
 const dataOn = (sim) => new Map(guestVolumes(sim).map(({ data, volid, owner }) => [`${data.id} ${owner}`, volid]));
 
+/** A volume that somebody has put in a slot counts from then on, though it may wait for a restart. */
 function dataBySlot(sim) {
-  const entries = SLOTS.map((key) => [key, configOf(sim)[key]?.split(",")[0]]).filter(([, volume]) => volume);
+  const config = { ...configOf(sim), ...guestOf(sim).pending };
+  const entries = SLOTS.map((key) => [key, config[key]?.split(",")[0]]).filter(([, volume]) => volume);
   return Object.fromEntries(entries.map(([key, id]) => [key, volumesOf(sim.cluster).get("pve1", id).data.id]));
 }
 

@@ -4,7 +4,7 @@ import type { Change } from "../../plan";
 import type { Params } from "../../pve";
 import { RESTART } from "../guest/memo";
 import { storagesOf } from "../guest/nodes";
-import { currentOf } from "../guest/pending";
+import { currentOf, pendingKeys } from "../guest/pending";
 import { eraseAfterMove } from "../guest/strays";
 import type { Birth, Course, Guest } from "../guest/type";
 import { isCloudInitKey } from "./cloud-init";
@@ -66,8 +66,11 @@ export async function configure(guest: Guest<VmFields>, changes: readonly Change
   await guest.write({}, detach);
   await guest.write(set, unset, { allocatesOn });
 
-  // A disk that is itself still pending can be grown or moved only after the restart.
-  const isAttached = ({ key }: { key: string }): boolean => currentOf(guest.live)[key] !== undefined;
+  // A disk that is itself still pending can be grown only after the restart.
+  const isAttached = ({ key }: { key: string }): boolean =>
+    fileOf(currentOf(guest.live)[key] ?? "") === fileOf(guest.live[key] ?? "");
+  // Pending options name the old volume, and would bring it back into the slot after the move has deleted it.
+  const isSettled = ({ key }: { key: string }): boolean => !pendingKeys(guest.live).includes(key);
   const run = (method: "PUT" | "POST", action: string, params: Params, label: string, storages: string[]) =>
     pve.throttled({ node: guest.node, storages }, () =>
       pve.task(method, `${guest.path}/${action}`, params, { label, stopOnAbort: true }),
@@ -75,7 +78,7 @@ export async function configure(guest: Guest<VmFields>, changes: readonly Change
   for (const { key, size } of resize.filter(isAttached)) {
     await run("PUT", "resize", { disk: key, size }, `growing ${key} to ${size}`, storagesOf([guest.live[key] ?? ""]));
   }
-  for (const { key, from, storage, format } of move.filter(isAttached)) {
+  for (const { key, from, storage, format } of move.filter(isSettled)) {
     // PVE deletes the source only once the copy is complete and attached.
     const params = { disk: key, storage, format, delete: true };
     const result = await run("POST", "move_disk", params, `moving ${key} to ${storage}`, [from, storage]);
