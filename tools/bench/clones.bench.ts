@@ -43,7 +43,7 @@ async function cycle(label: string, server: Server, count: number, { create, des
 function tasksAlone({ count, linked }: Workload): number {
   const inWaves = (ms: number): number => (Math.ceil(count / EQUAL) * ms) / 1000;
   const create = (linked ? TASK_MS.linkedClone : TASK_MS.fullClone) + TASK_MS.start;
-  return show(`PVE's tasks alone, ${EQUAL} at a time`, inWaves(create), inWaves(TASK_MS.shutdown + TASK_MS.destroy));
+  return show(`PVE's tasks alone, ${EQUAL} at a time`, inWaves(create), inWaves(TASK_MS.stop + TASK_MS.destroy));
 }
 
 function engineAlone(workload: Workload): Promise<number> {
@@ -54,7 +54,7 @@ function engineAlone(workload: Workload): Promise<number> {
 }
 
 function ours(workload: Workload, equal: boolean): Promise<number> {
-  return withServer((server) =>
+  return withServer(workload, (server) =>
     withStack(workload, server.connection, async (project) => {
       if (equal) await project.setConfig({ "proxmox:concurrency": String(EQUAL) });
       const label = `pulumi-proxmox, ${equal ? `${EQUAL} at a time` : `defaults (${PULUMI_PARALLELISM} at a time)`}`;
@@ -64,7 +64,7 @@ function ours(workload: Workload, equal: boolean): Promise<number> {
 }
 
 function theirs(workload: Workload, peer: Peer): Promise<number> {
-  return withServer((server) =>
+  return withServer(workload, (server) =>
     withTofu(peer, server.connection, bpgClones(workload), (tofu) =>
       cycle(`bpg, defaults (${EQUAL} at a time)`, server, workload.count, {
         create: () => tofu("apply"),

@@ -8,7 +8,7 @@ export const TASK_MS = {
   // Chosen, as the recorded disks were almost empty: 2 GB at 400 MB/s.
   fullClone: 5000,
   start: 2260,
-  shutdown: 929,
+  stop: 105,
   destroy: 277,
 };
 
@@ -23,7 +23,7 @@ export const recordedPace: Profile = {
     "link-disk": work(TASK_MS.linkedClone),
     "copy-disk": work(TASK_MS.fullClone),
     qmstart: work(TASK_MS.start),
-    "guest-shutdown": work(TASK_MS.shutdown),
+    qmstop: work(TASK_MS.stop),
     qmdestroy: work(TASK_MS.destroy),
   },
 };

@@ -6,7 +6,7 @@ import { allGuests } from "../../../simulator/guests/store";
 import { script } from "../../support/script";
 import { instantPace } from "./profile";
 import type { Survey } from "./server";
-import { CORES, POOLS, TEMPLATE_ID } from "./workload";
+import { CORES, TEMPLATE_ID } from "./workload";
 
 const template = `name: template
 template: 1
@@ -34,11 +34,11 @@ function survey({ cluster, requests }: Simulator): Survey {
   return { routes, vmIds: vms.map(({ vmid }) => vmid), ready: ready.length };
 }
 
-script(async () => {
+script(async (pools) => {
   const simulator = await startSimulator({ profile: { ...instantPace } });
   const { cluster, endpoint, apiToken, fingerprint } = simulator;
   await loadGuests(cluster, [{ vmid: TEMPLATE_ID, type: "qemu", text: template }]);
-  for (const name of POOLS) accessState(cluster).pools.set(name, { guests: new Set(), storages: new Set() });
+  for (const name of pools) accessState(cluster).pools.set(name, { guests: new Set(), storages: new Set() });
   process.on("message", ({ pace }: { pace?: Profile }) => {
     Object.assign(cluster.profile, pace);
     process.send?.(survey(simulator));

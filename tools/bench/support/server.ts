@@ -3,6 +3,7 @@ import { once } from "node:events";
 import type { Profile } from "../../../simulator";
 import { inRoot } from "../../paths";
 import type { Connection } from "../../project/project";
+import { POOLS, type Workload } from "./workload";
 
 export interface Survey {
   /** The requests since the last survey, counted by method and route. */
@@ -26,7 +27,7 @@ async function nextMessage<T>(child: ChildProcess): Promise<T> {
   return message as T;
 }
 
-/** A one-node simulator with a template and ten pools, in a process of its own. */
+/** A one-node simulator with the workload's template and pools, in a process of its own. */
 export class Server {
   constructor(
     private readonly child: ChildProcess,
@@ -50,8 +51,8 @@ export class Server {
   }
 }
 
-export async function withServer<T>(work: (server: Server) => Promise<T>): Promise<T> {
-  const child = fork(inRoot("tools/run.mjs"), [inRoot("tools/bench/support/server-main.ts")]);
+export async function withServer<T>({ fleet }: Workload, work: (server: Server) => Promise<T>): Promise<T> {
+  const child = fork(inRoot("tools/run.mjs"), [inRoot("tools/bench/support/server-main.ts"), ...(fleet ? POOLS : [])]);
   try {
     return await work(new Server(child, await nextMessage(child)));
   } finally {

@@ -34,6 +34,7 @@ export function pulumiProgram(workload: Workload): string {
       agent: agent && { enabled: true },
       cpu: { cores: ${CORES} },
       memory: { size: "4G" },
+      stopOnDestroy: true,
       cloudInit: { ipConfig: { net0: { ipv4: address } } },
     });
   }`;
@@ -50,6 +51,8 @@ export function bpgClones(workload: Workload): object {
       clone: { vm_id: TEMPLATE_ID, full: !workload.linked },
       cpu: { cores: CORES },
       memory: { dedicated: 4096 },
+      // bpg does so anyway to a VM without an agent.
+      stop_on_destroy: true,
       initialization: { datastore_id: "data", ip_config: { ipv4: { address } } },
     },
   ]);
