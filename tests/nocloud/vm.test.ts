@@ -168,6 +168,17 @@ test("invalid YAML fails in preview with its line", async () => {
   await expect(new Stack(sim()).preview(program)).rejects.toThrow(/cloudInit.userData is not valid YAML.*line 4/);
 });
 
+test("an update lists the image's storage once", async () => {
+  const { stack } = await running();
+  const listings = () =>
+    sim()
+      .providerRequests()
+      .filter(({ path }) => path.endsWith("/content")).length;
+  const before = listings();
+  await stack.apply(web({ userData: "packages: [vim]" }));
+  expect(listings() - before).toBe(1);
+});
+
 test("a fixed instance-id is not announced as a new instance", async () => {
   const metaData = "instance-id: web\n";
   const { stack } = await running(web({ userData, metaData }));

@@ -21,6 +21,8 @@ type Vm = Guest<VmFields>;
 /** Set while the image is ejected, or its file is gone. */
 export const IMAGE_LOST = "@imageLost";
 const EMPTY = "none,media=cdrom";
+/** The ledgers whose file this operation has found or uploaded, so that reading a write back need not list the storage. */
+const seen = new WeakSet<Ledger>();
 
 export const attachedImage = (config: Config): string | undefined => {
   const { file } = cloudInitDrive(config);
@@ -34,9 +36,11 @@ export async function readImage(pve: Pve, config: Config, ledger: Readonly<Ledge
   const { slot, volume } = current;
   const inSlot = fileOf(config[slot] ?? "");
   if (inSlot === "none") return { [slot]: `${volume},media=cdrom`, [IMAGE_LOST]: "1" };
-  if (inSlot !== volume) return {};
+  if (inSlot !== volume || seen.has(ledger)) return {};
   const address = { node: config[NODE] ?? "", storage: storageOf(volume) ?? "", volid: volume };
-  return (await findVolume(pve, address, { content: "iso" })) ? {} : { [IMAGE_LOST]: "1" };
+  if (!(await findVolume(pve, address, { content: "iso" }))) return { [IMAGE_LOST]: "1" };
+  seen.add(ledger);
+  return {};
 }
 
 /** Gives the VM the image that its inline data calls for, or PVE's drive in place of one that it no longer should have. */
@@ -81,6 +85,7 @@ async function attachImage(vm: Vm): Promise<void> {
   // An upload that fails may have replaced the file all the same.
   if (current) rememberImage(ledger, { current: { ...current, sha256: undefined } });
   await uploadImage(pve, ledger, file, image);
+  seen.add(ledger);
   rememberImage(ledger, { current: { ...file, slot }, nodeDns: image.nodeDns });
   // Only an ejection makes a running VM free PVE's own drive, or let go of a file that has changed under it.
   const ejects = vm.isRunning && cloudInitDrive(live).slot !== undefined;
