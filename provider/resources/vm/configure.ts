@@ -9,8 +9,7 @@ import { eraseAfterMove } from "../guest/strays";
 import type { Birth, Course, Guest } from "../guest/type";
 import { isCloudInitKey } from "./cloud-init";
 import { cloudInitDrive } from "./cloud-init-drive";
-import { isCloudInitDrive } from "./drive-format";
-import { fileOf } from "./drive-format";
+import { fileOf, isCloudInitDrive } from "./drive-format";
 import type { VmFields } from "./fields";
 import { writesOf } from "./writes";
 
