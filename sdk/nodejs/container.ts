@@ -127,7 +127,7 @@ export class Container extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly ipv4Address: pulumi.Output<string | undefined>;
     /**
-     * Likewise for IPv6. Never a link-local address.
+     * Like `ipv4Address`, for IPv6. Never a link-local address.
      */
     declare public /*out*/ readonly ipv6Address: pulumi.Output<string | undefined>;
     /**
@@ -147,7 +147,7 @@ export class Container extends pulumi.CustomResource {
      */
     declare public readonly name: pulumi.Output<string>;
     /**
-     * Network cards. A running container takes changes at once. Keys: net0 to net31.
+     * Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
      */
     declare public readonly networks: pulumi.Output<{[key: string]: outputs.ContainerNicInfo}>;
     /**
@@ -385,6 +385,8 @@ export class Container extends pulumi.CustomResource {
             resourceInputs["waitFor"] = undefined /*out*/;
         }
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
+        const aliasOpts = { aliases: [{ type: "proxmoxve:CT/container:Container" }, { type: "proxmoxve:index/containerLegacy:ContainerLegacy" }] };
+        opts = pulumi.mergeOptions(opts, aliasOpts);
         const secretOpts = { additionalSecretOutputs: ["password"] };
         opts = pulumi.mergeOptions(opts, secretOpts);
         super(Container.__pulumiType, name, resourceInputs, opts);
@@ -472,7 +474,7 @@ export interface ContainerArgs {
      */
     name?: pulumi.Input<string | undefined>;
     /**
-     * Network cards. A running container takes changes at once. Keys: net0 to net31.
+     * Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
      */
     networks?: pulumi.Input<{[key: string]: pulumi.Input<inputs.ContainerNicArgs>} | undefined>;
     /**

@@ -124,7 +124,7 @@ export interface GetContainerResult {
      */
     readonly ipv4Address?: string;
     /**
-     * Likewise for IPv6. Never a link-local address.
+     * Like `ipv4Address`, for IPv6. Never a link-local address.
      */
     readonly ipv6Address?: string;
     /**
@@ -140,7 +140,7 @@ export interface GetContainerResult {
      */
     readonly name: string;
     /**
-     * Network cards. A running container takes changes at once. Keys: net0 to net31.
+     * Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
      */
     readonly networks: {[key: string]: outputs.ContainerNicInfo};
     /**

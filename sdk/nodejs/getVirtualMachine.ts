@@ -156,7 +156,7 @@ export interface GetVirtualMachineResult {
      */
     readonly ipv4Address?: string;
     /**
-     * Likewise for IPv6. Never a link-local address.
+     * Like `ipv4Address`, for IPv6. Never a link-local address.
      */
     readonly ipv6Address?: string;
     /**

@@ -158,7 +158,7 @@ export class VirtualMachine extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly ipv4Address: pulumi.Output<string | undefined>;
     /**
-     * Likewise for IPv6. Never a link-local address.
+     * Like `ipv4Address`, for IPv6. Never a link-local address.
      */
     declare public /*out*/ readonly ipv6Address: pulumi.Output<string | undefined>;
     /**
@@ -528,6 +528,8 @@ export class VirtualMachine extends pulumi.CustomResource {
             resourceInputs["watchdog"] = undefined /*out*/;
         }
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
+        const aliasOpts = { aliases: [{ type: "proxmoxve:VM/virtualMachine:VirtualMachine" }, { type: "proxmoxve:VM/virtualMachine2:VirtualMachine2" }, { type: "proxmoxve:VM/clonedVirtualMachine:ClonedVirtualMachine" }, { type: "proxmoxve:index/vmLegacy:VmLegacy" }, { type: "proxmoxve:index/vm:Vm" }, { type: "proxmoxve:index/vm2Legacy:Vm2Legacy" }, { type: "proxmoxve:cloned/vm:Vm" }, { type: "proxmoxve:cloned/vmLegacy:VmLegacy" }] };
+        opts = pulumi.mergeOptions(opts, aliasOpts);
         super(VirtualMachine.__pulumiType, name, resourceInputs, opts);
     }
 }

@@ -86,5 +86,5 @@ script(async () => {
   await project.createStack();
   await tour(project, simulator);
   await simulator.stop();
-  console.log(`That took ${Math.round((Date.now() - started) / 1000)} s. For a real cluster, see docs/install.md.`);
+  console.log(`That took ${Math.round((Date.now() - started) / 1000)} s. For a real cluster, see README.md.`);
 });

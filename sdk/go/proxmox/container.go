@@ -13,8 +13,6 @@ import (
 
 // An LXC container, made from a template archive, a clone or a backup. What the program does not declare is left as it is.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh
@@ -57,7 +55,7 @@ type Container struct {
 	Interfaces ContainerInterfaceInfoArrayOutput `pulumi:"interfaces"`
 	// The first IPv4 address that the running guest reports, or else its static one.
 	Ipv4Address pulumi.StringPtrOutput `pulumi:"ipv4Address"`
-	// Likewise for IPv6. Never a link-local address.
+	// Like `ipv4Address`, for IPv6. Never a link-local address.
 	Ipv6Address pulumi.StringPtrOutput `pulumi:"ipv6Address"`
 	// Its memory limits.
 	Memory ContainerMemoryInfoOutput `pulumi:"memory"`
@@ -67,7 +65,7 @@ type Container struct {
 	MountPoints ContainerMountPointInfoMapOutput `pulumi:"mountPoints"`
 	// The guest's name. A new guest gets its Pulumi name, made valid. PVE: `hostname`.
 	Name pulumi.StringOutput `pulumi:"name"`
-	// Network cards. A running container takes changes at once. Keys: net0 to net31.
+	// Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
 	Networks ContainerNicInfoMapOutput `pulumi:"networks"`
 	// The node to run on; another one migrates the guest. If omitted, one is chosen and the guest is followed wherever it moves.
 	Node pulumi.StringOutput `pulumi:"node"`
@@ -136,6 +134,15 @@ func NewContainer(ctx *pulumi.Context,
 		args = &ContainerArgs{}
 	}
 
+	aliases := pulumi.Aliases([]pulumi.Alias{
+		{
+			Type: pulumi.String("proxmoxve:CT/container:Container"),
+		},
+		{
+			Type: pulumi.String("proxmoxve:index/containerLegacy:ContainerLegacy"),
+		},
+	})
+	opts = append(opts, aliases)
 	if args.Password != nil {
 		args.Password = pulumi.ToSecret(args.Password).(pulumi.StringPtrInput)
 	}
@@ -214,7 +221,7 @@ type containerArgs struct {
 	MountPoints map[string]ContainerMountPoint `pulumi:"mountPoints"`
 	// The guest's name. A new guest gets its Pulumi name, made valid. PVE: `hostname`.
 	Name *string `pulumi:"name"`
-	// Network cards. A running container takes changes at once. Keys: net0 to net31.
+	// Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
 	Networks map[string]ContainerNic `pulumi:"networks"`
 	// The node to run on; another one migrates the guest. If omitted, one is chosen and the guest is followed wherever it moves.
 	Node *string `pulumi:"node"`
@@ -312,7 +319,7 @@ type ContainerArgs struct {
 	MountPoints ContainerMountPointMapInput
 	// The guest's name. A new guest gets its Pulumi name, made valid. PVE: `hostname`.
 	Name pulumi.StringPtrInput
-	// Network cards. A running container takes changes at once. Keys: net0 to net31.
+	// Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
 	Networks ContainerNicMapInput
 	// The node to run on; another one migrates the guest. If omitted, one is chosen and the guest is followed wherever it moves.
 	Node pulumi.StringPtrInput
@@ -492,7 +499,7 @@ func (o ContainerOutput) Ipv4Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Container) pulumi.StringPtrOutput { return v.Ipv4Address }).(pulumi.StringPtrOutput)
 }
 
-// Likewise for IPv6. Never a link-local address.
+// Like `ipv4Address`, for IPv6. Never a link-local address.
 func (o ContainerOutput) Ipv6Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Container) pulumi.StringPtrOutput { return v.Ipv6Address }).(pulumi.StringPtrOutput)
 }
@@ -517,7 +524,7 @@ func (o ContainerOutput) Name() pulumi.StringOutput {
 	return o.ApplyT(func(v *Container) pulumi.StringOutput { return v.Name }).(pulumi.StringOutput)
 }
 
-// Network cards. A running container takes changes at once. Keys: net0 to net31.
+// Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
 func (o ContainerOutput) Networks() ContainerNicInfoMapOutput {
 	return o.ApplyT(func(v *Container) ContainerNicInfoMapOutput { return v.Networks }).(ContainerNicInfoMapOutput)
 }

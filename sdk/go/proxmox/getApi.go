@@ -12,8 +12,6 @@ import (
 )
 
 // Any read of PVE's API, for what has no function of its own. Wrap the result in `pulumi.secret` if the route returns secrets.
-//
-// ## Example Usage
 func GetApi(ctx *pulumi.Context, args *GetApiArgs, opts ...pulumi.InvokeOption) (*GetApiResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetApiResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads the one `Container` that fits every filter given, whoever made it.
-//
-// ## Example Usage
 func LookupContainer(ctx *pulumi.Context, args *LookupContainerArgs, opts ...pulumi.InvokeOption) (*LookupContainerResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupContainerResult
@@ -72,7 +70,7 @@ type LookupContainerResult struct {
 	Interfaces []ContainerInterfaceInfo `pulumi:"interfaces"`
 	// The first IPv4 address that the running guest reports, or else its static one.
 	Ipv4Address *string `pulumi:"ipv4Address"`
-	// Likewise for IPv6. Never a link-local address.
+	// Like `ipv4Address`, for IPv6. Never a link-local address.
 	Ipv6Address *string `pulumi:"ipv6Address"`
 	// Its memory limits.
 	Memory ContainerMemoryInfo `pulumi:"memory"`
@@ -80,7 +78,7 @@ type LookupContainerResult struct {
 	MountPoints map[string]ContainerMountPointInfo `pulumi:"mountPoints"`
 	// The guest's name. A new guest gets its Pulumi name, made valid. PVE: `hostname`.
 	Name string `pulumi:"name"`
-	// Network cards. A running container takes changes at once. Keys: net0 to net31.
+	// Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
 	Networks map[string]ContainerNicInfo `pulumi:"networks"`
 	// The node to run on; another one migrates the guest. If omitted, one is chosen and the guest is followed wherever it moves.
 	Node string `pulumi:"node"`
@@ -235,7 +233,7 @@ func (o LookupContainerResultOutput) Ipv4Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupContainerResult) *string { return v.Ipv4Address }).(pulumi.StringPtrOutput)
 }
 
-// Likewise for IPv6. Never a link-local address.
+// Like `ipv4Address`, for IPv6. Never a link-local address.
 func (o LookupContainerResultOutput) Ipv6Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupContainerResult) *string { return v.Ipv6Address }).(pulumi.StringPtrOutput)
 }
@@ -255,7 +253,7 @@ func (o LookupContainerResultOutput) Name() pulumi.StringOutput {
 	return o.ApplyT(func(v LookupContainerResult) string { return v.Name }).(pulumi.StringOutput)
 }
 
-// Network cards. A running container takes changes at once. Keys: net0 to net31.
+// Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
 func (o LookupContainerResultOutput) Networks() ContainerNicInfoMapOutput {
 	return o.ApplyT(func(v LookupContainerResult) map[string]ContainerNicInfo { return v.Networks }).(ContainerNicInfoMapOutput)
 }

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Container` that fits the filters given.
-//
-// ## Example Usage
 func GetContainers(ctx *pulumi.Context, args *GetContainersArgs, opts ...pulumi.InvokeOption) (*GetContainersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetContainersResult

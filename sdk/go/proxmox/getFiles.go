@@ -12,8 +12,6 @@ import (
 )
 
 // The files on the storages, by storage, node and name. Those of a shared storage are listed once.
-//
-// ## Example Usage
 func GetFiles(ctx *pulumi.Context, args *GetFilesArgs, opts ...pulumi.InvokeOption) (*GetFilesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetFilesResult

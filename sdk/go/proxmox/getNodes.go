@@ -12,8 +12,6 @@ import (
 )
 
 // The nodes of the cluster, in the order of their names.
-//
-// ## Example Usage
 func GetNodes(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetNodesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetNodesResult

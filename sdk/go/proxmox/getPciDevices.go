@@ -12,8 +12,6 @@ import (
 )
 
 // A node's PCI devices, in the order of their addresses, with what passthrough and a `cluster.PciMapping` need.
-//
-// ## Example Usage
 func GetPciDevices(ctx *pulumi.Context, args *GetPciDevicesArgs, opts ...pulumi.InvokeOption) (*GetPciDevicesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetPciDevicesResult

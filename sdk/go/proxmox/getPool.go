@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Pool`, whoever made it.
-//
-// ## Example Usage
 func LookupPool(ctx *pulumi.Context, args *LookupPoolArgs, opts ...pulumi.InvokeOption) (*LookupPoolResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupPoolResult

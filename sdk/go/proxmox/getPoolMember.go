@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `PoolMember`, whoever made it.
-//
-// ## Example Usage
 func LookupPoolMember(ctx *pulumi.Context, args *LookupPoolMemberArgs, opts ...pulumi.InvokeOption) (*LookupPoolMemberResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupPoolMemberResult

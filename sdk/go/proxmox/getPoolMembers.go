@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `PoolMember` that the login may see.
-//
-// ## Example Usage
 func GetPoolMembers(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetPoolMembersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetPoolMembersResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Pool` that the login may see.
-//
-// ## Example Usage
 func GetPools(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetPoolsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetPoolsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Snapshot`, whoever made it.
-//
-// ## Example Usage
 func LookupSnapshot(ctx *pulumi.Context, args *LookupSnapshotArgs, opts ...pulumi.InvokeOption) (*LookupSnapshotResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupSnapshotResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Snapshot` that the login may see.
-//
-// ## Example Usage
 func GetSnapshots(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetSnapshotsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetSnapshotsResult

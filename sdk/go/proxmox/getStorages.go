@@ -12,8 +12,6 @@ import (
 )
 
 // The storages that each node may use, by name and node, with their free space.
-//
-// ## Example Usage
 func GetStorages(ctx *pulumi.Context, args *GetStoragesArgs, opts ...pulumi.InvokeOption) (*GetStoragesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetStoragesResult

@@ -12,8 +12,6 @@ import (
 )
 
 // The version of PVE that the endpoint runs.
-//
-// ## Example Usage
 func GetVersion(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetVersionResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetVersionResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads the one `VirtualMachine` that fits every filter given, whoever made it.
-//
-// ## Example Usage
 func LookupVirtualMachine(ctx *pulumi.Context, args *LookupVirtualMachineArgs, opts ...pulumi.InvokeOption) (*LookupVirtualMachineResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupVirtualMachineResult
@@ -88,7 +86,7 @@ type LookupVirtualMachineResult struct {
 	Interfaces []VirtualMachineInterfaceInfo `pulumi:"interfaces"`
 	// The first IPv4 address that the running guest reports, or else its static one.
 	Ipv4Address *string `pulumi:"ipv4Address"`
-	// Likewise for IPv6. Never a link-local address.
+	// Like `ipv4Address`, for IPv6. Never a link-local address.
 	Ipv6Address *string `pulumi:"ipv6Address"`
 	// The console's keyboard layout, such as `en-gb`. PVE: `keyboard`.
 	Keyboard *string `pulumi:"keyboard"`
@@ -329,7 +327,7 @@ func (o LookupVirtualMachineResultOutput) Ipv4Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupVirtualMachineResult) *string { return v.Ipv4Address }).(pulumi.StringPtrOutput)
 }
 
-// Likewise for IPv6. Never a link-local address.
+// Like `ipv4Address`, for IPv6. Never a link-local address.
 func (o LookupVirtualMachineResultOutput) Ipv6Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupVirtualMachineResult) *string { return v.Ipv6Address }).(pulumi.StringPtrOutput)
 }

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `VirtualMachine` that fits the filters given.
-//
-// ## Example Usage
 func GetVirtualMachines(ctx *pulumi.Context, args *GetVirtualMachinesArgs, opts ...pulumi.InvokeOption) (*GetVirtualMachinesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetVirtualMachinesResult

@@ -13,8 +13,6 @@ import (
 
 // A group of guests and storages, on which permissions can be granted as one.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // Puts a storage, or a guest that this program does not manage, into a pool. For a guest of this program, set its own `pool` instead.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -522,7 +522,7 @@ type ContainerCpu struct {
 	Cores *int `pulumi:"cores"`
 	// How many cores' worth of time it gets. 0 is no limit. PVE: `cpulimit`. PVE's default: `0`.
 	Limit *float64 `pulumi:"limit"`
-	// Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+	// Its weight against other guests, from 1 to 10000. PVE: `cpuunits`. PVE's default: `100`.
 	Units *int `pulumi:"units"`
 }
 
@@ -542,7 +542,7 @@ type ContainerCpuArgs struct {
 	Cores pulumi.IntPtrInput `pulumi:"cores"`
 	// How many cores' worth of time it gets. 0 is no limit. PVE: `cpulimit`. PVE's default: `0`.
 	Limit pulumi.Float64PtrInput `pulumi:"limit"`
-	// Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+	// Its weight against other guests, from 1 to 10000. PVE: `cpuunits`. PVE's default: `100`.
 	Units pulumi.IntPtrInput `pulumi:"units"`
 }
 
@@ -633,7 +633,7 @@ func (o ContainerCpuOutput) Limit() pulumi.Float64PtrOutput {
 	return o.ApplyT(func(v ContainerCpu) *float64 { return v.Limit }).(pulumi.Float64PtrOutput)
 }
 
-// Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+// Its weight against other guests, from 1 to 10000. PVE: `cpuunits`. PVE's default: `100`.
 func (o ContainerCpuOutput) Units() pulumi.IntPtrOutput {
 	return o.ApplyT(func(v ContainerCpu) *int { return v.Units }).(pulumi.IntPtrOutput)
 }
@@ -682,7 +682,7 @@ func (o ContainerCpuPtrOutput) Limit() pulumi.Float64PtrOutput {
 	}).(pulumi.Float64PtrOutput)
 }
 
-// Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+// Its weight against other guests, from 1 to 10000. PVE: `cpuunits`. PVE's default: `100`.
 func (o ContainerCpuPtrOutput) Units() pulumi.IntPtrOutput {
 	return o.ApplyT(func(v *ContainerCpu) *int {
 		if v == nil {
@@ -697,7 +697,7 @@ type ContainerCpuInfo struct {
 	Cores *int `pulumi:"cores"`
 	// How many cores' worth of time it gets. 0 is no limit. PVE: `cpulimit`. PVE's default: `0`.
 	Limit float64 `pulumi:"limit"`
-	// Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+	// Its weight against other guests, from 1 to 10000. PVE: `cpuunits`. PVE's default: `100`.
 	Units int `pulumi:"units"`
 }
 
@@ -725,7 +725,7 @@ func (o ContainerCpuInfoOutput) Limit() pulumi.Float64Output {
 	return o.ApplyT(func(v ContainerCpuInfo) float64 { return v.Limit }).(pulumi.Float64Output)
 }
 
-// Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+// Its weight against other guests, from 1 to 10000. PVE: `cpuunits`. PVE's default: `100`.
 func (o ContainerCpuInfoOutput) Units() pulumi.IntOutput {
 	return o.ApplyT(func(v ContainerCpuInfo) int { return v.Units }).(pulumi.IntOutput)
 }
@@ -1446,7 +1446,7 @@ type ContainerInfo struct {
 	Interfaces []ContainerInterfaceInfo `pulumi:"interfaces"`
 	// The first IPv4 address that the running guest reports, or else its static one.
 	Ipv4Address *string `pulumi:"ipv4Address"`
-	// Likewise for IPv6. Never a link-local address.
+	// Like `ipv4Address`, for IPv6. Never a link-local address.
 	Ipv6Address *string `pulumi:"ipv6Address"`
 	// Its memory limits.
 	Memory ContainerMemoryInfo `pulumi:"memory"`
@@ -1454,7 +1454,7 @@ type ContainerInfo struct {
 	MountPoints map[string]ContainerMountPointInfo `pulumi:"mountPoints"`
 	// The guest's name. A new guest gets its Pulumi name, made valid. PVE: `hostname`.
 	Name string `pulumi:"name"`
-	// Network cards. A running container takes changes at once. Keys: net0 to net31.
+	// Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
 	Networks map[string]ContainerNicInfo `pulumi:"networks"`
 	// The node to run on; another one migrates the guest. If omitted, one is chosen and the guest is followed wherever it moves.
 	Node string `pulumi:"node"`
@@ -1579,7 +1579,7 @@ func (o ContainerInfoOutput) Ipv4Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v ContainerInfo) *string { return v.Ipv4Address }).(pulumi.StringPtrOutput)
 }
 
-// Likewise for IPv6. Never a link-local address.
+// Like `ipv4Address`, for IPv6. Never a link-local address.
 func (o ContainerInfoOutput) Ipv6Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v ContainerInfo) *string { return v.Ipv6Address }).(pulumi.StringPtrOutput)
 }
@@ -1599,7 +1599,7 @@ func (o ContainerInfoOutput) Name() pulumi.StringOutput {
 	return o.ApplyT(func(v ContainerInfo) string { return v.Name }).(pulumi.StringOutput)
 }
 
-// Network cards. A running container takes changes at once. Keys: net0 to net31.
+// Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
 func (o ContainerInfoOutput) Networks() ContainerNicInfoMapOutput {
 	return o.ApplyT(func(v ContainerInfo) map[string]ContainerNicInfo { return v.Networks }).(ContainerNicInfoMapOutput)
 }
@@ -8814,7 +8814,7 @@ type VirtualMachineInfo struct {
 	Interfaces []VirtualMachineInterfaceInfo `pulumi:"interfaces"`
 	// The first IPv4 address that the running guest reports, or else its static one.
 	Ipv4Address *string `pulumi:"ipv4Address"`
-	// Likewise for IPv6. Never a link-local address.
+	// Like `ipv4Address`, for IPv6. Never a link-local address.
 	Ipv6Address *string `pulumi:"ipv6Address"`
 	// The console's keyboard layout, such as `en-gb`. PVE: `keyboard`.
 	Keyboard *string `pulumi:"keyboard"`
@@ -9025,7 +9025,7 @@ func (o VirtualMachineInfoOutput) Ipv4Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v VirtualMachineInfo) *string { return v.Ipv4Address }).(pulumi.StringPtrOutput)
 }
 
-// Likewise for IPv6. Never a link-local address.
+// Like `ipv4Address`, for IPv6. Never a link-local address.
 func (o VirtualMachineInfoOutput) Ipv6Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v VirtualMachineInfo) *string { return v.Ipv6Address }).(pulumi.StringPtrOutput)
 }

@@ -14,8 +14,6 @@ import (
 
 // A snapshot of a virtual machine or a container. Deleting it never rolls the guest back.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

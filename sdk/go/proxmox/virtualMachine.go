@@ -13,8 +13,6 @@ import (
 
 // A QEMU virtual machine: cloned from a template, restored from a backup, made from nothing or imported. Only what the program declares is managed; the rest is inherited, left alone, and reported in the outputs.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh
@@ -73,7 +71,7 @@ type VirtualMachine struct {
 	Interfaces VirtualMachineInterfaceInfoArrayOutput `pulumi:"interfaces"`
 	// The first IPv4 address that the running guest reports, or else its static one.
 	Ipv4Address pulumi.StringPtrOutput `pulumi:"ipv4Address"`
-	// Likewise for IPv6. Never a link-local address.
+	// Like `ipv4Address`, for IPv6. Never a link-local address.
 	Ipv6Address pulumi.StringPtrOutput `pulumi:"ipv6Address"`
 	// The console's keyboard layout, such as `en-gb`. PVE: `keyboard`.
 	Keyboard pulumi.StringPtrOutput `pulumi:"keyboard"`
@@ -184,6 +182,33 @@ func NewVirtualMachine(ctx *pulumi.Context,
 		args = &VirtualMachineArgs{}
 	}
 
+	aliases := pulumi.Aliases([]pulumi.Alias{
+		{
+			Type: pulumi.String("proxmoxve:VM/virtualMachine:VirtualMachine"),
+		},
+		{
+			Type: pulumi.String("proxmoxve:VM/virtualMachine2:VirtualMachine2"),
+		},
+		{
+			Type: pulumi.String("proxmoxve:VM/clonedVirtualMachine:ClonedVirtualMachine"),
+		},
+		{
+			Type: pulumi.String("proxmoxve:index/vmLegacy:VmLegacy"),
+		},
+		{
+			Type: pulumi.String("proxmoxve:index/vm:Vm"),
+		},
+		{
+			Type: pulumi.String("proxmoxve:index/vm2Legacy:Vm2Legacy"),
+		},
+		{
+			Type: pulumi.String("proxmoxve:cloned/vm:Vm"),
+		},
+		{
+			Type: pulumi.String("proxmoxve:cloned/vmLegacy:VmLegacy"),
+		},
+	})
+	opts = append(opts, aliases)
 	opts = internal.PkgResourceDefaultOpts(opts)
 	var resource VirtualMachine
 	err := ctx.RegisterResource("proxmox:index:VirtualMachine", name, args, &resource, opts...)
@@ -669,7 +694,7 @@ func (o VirtualMachineOutput) Ipv4Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *VirtualMachine) pulumi.StringPtrOutput { return v.Ipv4Address }).(pulumi.StringPtrOutput)
 }
 
-// Likewise for IPv6. Never a link-local address.
+// Like `ipv4Address`, for IPv6. Never a link-local address.
 func (o VirtualMachineOutput) Ipv6Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *VirtualMachine) pulumi.StringPtrOutput { return v.Ipv6Address }).(pulumi.StringPtrOutput)
 }

@@ -51,7 +51,7 @@ export interface GetReplicationJobResult {
      */
     readonly rate?: string;
     /**
-     * When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*&#47;15"`.
+     * When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*&#47;15".
      */
     readonly schedule: string;
     /**

@@ -75,7 +75,7 @@ export class ReplicationJob extends pulumi.CustomResource {
      */
     declare public readonly remove: pulumi.Output<string[] | undefined>;
     /**
-     * When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*&#47;15"`.
+     * When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*&#47;15".
      */
     declare public readonly schedule: pulumi.Output<string>;
     /**
@@ -164,7 +164,7 @@ export interface ReplicationJobArgs {
      */
     remove?: pulumi.Input<pulumi.Input<string>[] | undefined>;
     /**
-     * When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*&#47;15"`.
+     * When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*&#47;15".
      */
     schedule?: pulumi.Input<string | undefined>;
     /**

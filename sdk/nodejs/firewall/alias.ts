@@ -55,7 +55,7 @@ export class Alias extends pulumi.CustomResource {
      */
     declare public readonly cidr: pulumi.Output<string>;
     /**
-     * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+     * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
      */
     declare public readonly cluster: pulumi.Output<boolean>;
     /**
@@ -123,7 +123,7 @@ export interface AliasArgs {
      */
     cidr: pulumi.Input<string>;
     /**
-     * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+     * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
      */
     cluster?: pulumi.Input<boolean | undefined>;
     /**

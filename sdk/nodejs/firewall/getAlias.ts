@@ -44,7 +44,7 @@ export interface GetAliasResult {
      */
     readonly cidr: string;
     /**
-     * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+     * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
      */
     readonly cluster: boolean;
     /**

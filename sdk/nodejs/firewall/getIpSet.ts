@@ -43,7 +43,7 @@ export interface GetIpSetArgs {
 
 export interface GetIpSetResult {
     /**
-     * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+     * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
      */
     readonly cluster: boolean;
     /**

@@ -44,11 +44,11 @@ export interface GetRuleSetArgs {
 
 export interface GetRuleSetResult {
     /**
-     * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+     * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
      */
     readonly cluster: boolean;
     /**
-     * What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+     * What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
      */
     readonly inherited: string;
     /**

@@ -54,7 +54,7 @@ export class IpSet extends pulumi.CustomResource {
     }
 
     /**
-     * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+     * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
      */
     declare public readonly cluster: pulumi.Output<boolean>;
     /**
@@ -119,7 +119,7 @@ export class IpSet extends pulumi.CustomResource {
  */
 export interface IpSetArgs {
     /**
-     * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+     * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
      */
     cluster?: pulumi.Input<boolean | undefined>;
     /**

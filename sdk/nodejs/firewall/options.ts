@@ -51,7 +51,7 @@ export class Options extends pulumi.CustomResource {
     }
 
     /**
-     * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+     * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
      */
     declare public readonly cluster: pulumi.Output<boolean>;
     /**
@@ -230,7 +230,7 @@ export class Options extends pulumi.CustomResource {
  */
 export interface OptionsArgs {
     /**
-     * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+     * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
      */
     cluster?: pulumi.Input<boolean | undefined>;
     /**

@@ -57,11 +57,11 @@ export class RuleSet extends pulumi.CustomResource {
     }
 
     /**
-     * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+     * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
      */
     declare public readonly cluster: pulumi.Output<boolean>;
     /**
-     * What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+     * What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
      */
     declare public readonly inherited: pulumi.Output<string>;
     /**
@@ -128,11 +128,11 @@ export class RuleSet extends pulumi.CustomResource {
  */
 export interface RuleSetArgs {
     /**
-     * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+     * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
      */
     cluster?: pulumi.Input<boolean | undefined>;
     /**
-     * What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+     * What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
      */
     inherited?: pulumi.Input<enums.firewall.RuleSetInherited | undefined>;
     /**

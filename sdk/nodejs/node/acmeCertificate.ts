@@ -55,7 +55,7 @@ export class AcmeCertificate extends pulumi.CustomResource {
     }
 
     /**
-     * The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+     * The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
      */
     declare public readonly account: pulumi.Output<string>;
     /**
@@ -150,7 +150,7 @@ export class AcmeCertificate extends pulumi.CustomResource {
  */
 export interface AcmeCertificateArgs {
     /**
-     * The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+     * The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
      */
     account?: pulumi.Input<string | undefined>;
     /**

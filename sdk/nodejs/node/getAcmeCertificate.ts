@@ -33,7 +33,7 @@ export interface GetAcmeCertificateArgs {
 
 export interface GetAcmeCertificateResult {
     /**
-     * The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+     * The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
      */
     readonly account: string;
     /**

@@ -58,7 +58,7 @@ export interface ContainerCpuArgs {
      */
     limit?: pulumi.Input<number | undefined>;
     /**
-     * Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+     * Its weight against other guests, from 1 to 10000. PVE: `cpuunits`. PVE's default: `100`.
      */
     units?: pulumi.Input<number | undefined>;
 }

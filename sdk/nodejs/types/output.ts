@@ -58,7 +58,7 @@ export interface ContainerCpuInfo {
      */
     limit: number;
     /**
-     * Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+     * Its weight against other guests, from 1 to 10000. PVE: `cpuunits`. PVE's default: `100`.
      */
     units: number;
 }
@@ -194,7 +194,7 @@ export interface ContainerInfo {
      */
     ipv4Address?: string;
     /**
-     * Likewise for IPv6. Never a link-local address.
+     * Like `ipv4Address`, for IPv6. Never a link-local address.
      */
     ipv6Address?: string;
     /**
@@ -210,7 +210,7 @@ export interface ContainerInfo {
      */
     name: string;
     /**
-     * Network cards. A running container takes changes at once. Keys: net0 to net31.
+     * Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
      */
     networks: {[key: string]: outputs.ContainerNicInfo};
     /**
@@ -1347,7 +1347,7 @@ export interface VirtualMachineInfo {
      */
     ipv4Address?: string;
     /**
-     * Likewise for IPv6. Never a link-local address.
+     * Like `ipv4Address`, for IPv6. Never a link-local address.
      */
     ipv6Address?: string;
     /**
@@ -3354,7 +3354,7 @@ export namespace cluster {
          */
         rate?: string;
         /**
-         * When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*&#47;15"`.
+         * When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*&#47;15".
          */
         schedule: string;
         /**
@@ -3410,7 +3410,7 @@ export namespace firewall {
          */
         cidr: string;
         /**
-         * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+         * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
          */
         cluster: boolean;
         /**
@@ -3429,7 +3429,7 @@ export namespace firewall {
 
     export interface IpSetInfo {
         /**
-         * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+         * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
          */
         cluster: boolean;
         /**
@@ -3494,7 +3494,7 @@ export namespace firewall {
 
     export interface OptionsInfo {
         /**
-         * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+         * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
          */
         cluster: boolean;
         /**
@@ -3623,11 +3623,11 @@ export namespace firewall {
 
     export interface RuleSetInfo {
         /**
-         * True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+         * True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
          */
         cluster: boolean;
         /**
-         * What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+         * What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
          */
         inherited: string;
         /**
@@ -4190,7 +4190,7 @@ export namespace node {
 
     export interface AcmeCertificateInfo {
         /**
-         * The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+         * The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
          */
         account: string;
         /**

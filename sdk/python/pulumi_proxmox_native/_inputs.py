@@ -321,7 +321,7 @@ class ContainerCpuArgsDict(TypedDict):
     """
     units: NotRequired[pulumi.Input[Optional[_builtins.int]]]
     """
-    Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+    Its weight against other guests, from 1 to 10000. PVE: `cpuunits`. PVE's default: `100`.
     """
 
 @pulumi.input_type
@@ -333,7 +333,7 @@ class ContainerCpuArgs:
         """
         :param pulumi.Input[_builtins.int] cores: How many cores it may use. All of them if omitted. PVE: `cores`.
         :param pulumi.Input[_builtins.float] limit: How many cores' worth of time it gets. 0 is no limit. PVE: `cpulimit`. PVE's default: `0`.
-        :param pulumi.Input[_builtins.int] units: Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+        :param pulumi.Input[_builtins.int] units: Its weight against other guests, from 1 to 10000. PVE: `cpuunits`. PVE's default: `100`.
         """
         if cores is not None:
             pulumi.set(__self__, "cores", cores)
@@ -370,7 +370,7 @@ class ContainerCpuArgs:
     @pulumi.getter
     def units(self) -> pulumi.Input[Optional[_builtins.int]]:
         """
-        Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+        Its weight against other guests, from 1 to 10000. PVE: `cpuunits`. PVE's default: `100`.
         """
         return pulumi.get(self, "units")
 

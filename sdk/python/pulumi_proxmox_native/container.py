@@ -91,7 +91,7 @@ class ContainerArgs:
         :param pulumi.Input['ContainerMigrationArgs'] migration: How a migration is done.
         :param pulumi.Input[Mapping[str, pulumi.Input['ContainerMountPointArgs']]] mount_points: Further file systems: a new volume (`storage` and `size`), an existing `volume`, or a `hostPath`. Keys: mp0 to mp255.
         :param pulumi.Input[_builtins.str] name: The guest's name. A new guest gets its Pulumi name, made valid. PVE: `hostname`.
-        :param pulumi.Input[Mapping[str, pulumi.Input['ContainerNicArgs']]] networks: Network cards. A running container takes changes at once. Keys: net0 to net31.
+        :param pulumi.Input[Mapping[str, pulumi.Input['ContainerNicArgs']]] networks: Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
         :param pulumi.Input[_builtins.str] node: The node to run on; another one migrates the guest. If omitted, one is chosen and the guest is followed wherever it moves.
         :param pulumi.Input[_builtins.bool] on_boot: Start it when its node boots. PVE: `onboot`. PVE's default: `false`.
         :param pulumi.Input['ContainerOnDiskRemoval'] on_disk_removal: Whether a removed disk is kept in `unusedDisks`, or erased. Default: `"detach"`.
@@ -447,7 +447,7 @@ class ContainerArgs:
     @pulumi.getter
     def networks(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input['ContainerNicArgs']]]]:
         """
-        Network cards. A running container takes changes at once. Keys: net0 to net31.
+        Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
         """
         return pulumi.get(self, "networks")
 
@@ -837,8 +837,6 @@ class Container(pulumi.CustomResource):
         """
         An LXC container, made from a template archive, a clone or a backup. What the program does not declare is left as it is.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -866,7 +864,7 @@ class Container(pulumi.CustomResource):
         :param pulumi.Input[Union['ContainerMigrationArgs', 'ContainerMigrationArgsDict']] migration: How a migration is done.
         :param pulumi.Input[Mapping[str, pulumi.Input[Union['ContainerMountPointArgs', 'ContainerMountPointArgsDict']]]] mount_points: Further file systems: a new volume (`storage` and `size`), an existing `volume`, or a `hostPath`. Keys: mp0 to mp255.
         :param pulumi.Input[_builtins.str] name: The guest's name. A new guest gets its Pulumi name, made valid. PVE: `hostname`.
-        :param pulumi.Input[Mapping[str, pulumi.Input[Union['ContainerNicArgs', 'ContainerNicArgsDict']]]] networks: Network cards. A running container takes changes at once. Keys: net0 to net31.
+        :param pulumi.Input[Mapping[str, pulumi.Input[Union['ContainerNicArgs', 'ContainerNicArgsDict']]]] networks: Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
         :param pulumi.Input[_builtins.str] node: The node to run on; another one migrates the guest. If omitted, one is chosen and the guest is followed wherever it moves.
         :param pulumi.Input[_builtins.bool] on_boot: Start it when its node boots. PVE: `onboot`. PVE's default: `false`.
         :param pulumi.Input['ContainerOnDiskRemoval'] on_disk_removal: Whether a removed disk is kept in `unusedDisks`, or erased. Default: `"detach"`.
@@ -903,8 +901,6 @@ class Container(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An LXC container, made from a template archive, a clone or a backup. What the program does not declare is left as it is.
-
-        ## Example Usage
 
         ## Import
 
@@ -1035,6 +1031,8 @@ class Container(pulumi.CustomResource):
             __props__.__dict__["ipv6_address"] = None
             __props__.__dict__["pending_changes"] = None
             __props__.__dict__["unused_disks"] = None
+        alias_opts = pulumi.ResourceOptions(aliases=[pulumi.Alias(type_="proxmoxve:CT/container:Container"), pulumi.Alias(type_="proxmoxve:index/containerLegacy:ContainerLegacy")])
+        opts = pulumi.ResourceOptions.merge(opts, alias_opts)
         secret_opts = pulumi.ResourceOptions(additional_secret_outputs=["password"])
         opts = pulumi.ResourceOptions.merge(opts, secret_opts)
         super(Container, __self__).__init__(
@@ -1253,7 +1251,7 @@ class Container(pulumi.CustomResource):
     @pulumi.getter(name="ipv6Address")
     def ipv6_address(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        Likewise for IPv6. Never a link-local address.
+        Like `ipv4Address`, for IPv6. Never a link-local address.
         """
         return pulumi.get(self, "ipv6_address")
 
@@ -1293,7 +1291,7 @@ class Container(pulumi.CustomResource):
     @pulumi.getter
     def networks(self) -> pulumi.Output[Mapping[str, 'outputs.ContainerNicInfo']]:
         """
-        Network cards. A running container takes changes at once. Keys: net0 to net31.
+        Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
         """
         return pulumi.get(self, "networks")
 

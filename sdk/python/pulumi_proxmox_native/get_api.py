@@ -52,8 +52,6 @@ def get_api(params: Optional[Mapping[str, _builtins.str]] = None,
     """
     Any read of PVE's API, for what has no function of its own. Wrap the result in `pulumi.secret` if the route returns secrets.
 
-    ## Example Usage
-
     :param Mapping[str, _builtins.str] params: Its parameters.
     :param _builtins.str path: The route, as PVE's API viewer shows it.
     """
@@ -70,8 +68,6 @@ def get_api_output(params: pulumi.Input[Optional[Optional[Mapping[str, _builtins
                    opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetApiResult]:
     """
     Any read of PVE's API, for what has no function of its own. Wrap the result in `pulumi.secret` if the route returns secrets.
-
-    ## Example Usage
 
     :param Mapping[str, _builtins.str] params: Its parameters.
     :param _builtins.str path: The route, as PVE's API viewer shows it.

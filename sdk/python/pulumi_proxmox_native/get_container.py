@@ -258,7 +258,7 @@ class GetContainerResult:
     @pulumi.getter(name="ipv6Address")
     def ipv6_address(self) -> Optional[_builtins.str]:
         """
-        Likewise for IPv6. Never a link-local address.
+        Like `ipv4Address`, for IPv6. Never a link-local address.
         """
         return pulumi.get(self, "ipv6_address")
 
@@ -290,7 +290,7 @@ class GetContainerResult:
     @pulumi.getter
     def networks(self) -> Mapping[str, 'outputs.ContainerNicInfo']:
         """
-        Network cards. A running container takes changes at once. Keys: net0 to net31.
+        Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
         """
         return pulumi.get(self, "networks")
 
@@ -478,8 +478,6 @@ def get_container(most_recent: Optional[_builtins.bool] = None,
     """
     Reads the one `Container` that fits every filter given, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.bool most_recent: Of several that fit, take the newest instead of failing.
     :param _builtins.str name: Its name.
     :param _builtins.str node: The node that it is on.
@@ -546,8 +544,6 @@ def get_container_output(most_recent: pulumi.Input[Optional[Optional[_builtins.b
                          opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetContainerResult]:
     """
     Reads the one `Container` that fits every filter given, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.bool most_recent: Of several that fit, take the newest instead of failing.
     :param _builtins.str name: Its name.

@@ -57,8 +57,6 @@ def get_containers(name: Optional[_builtins.str] = None,
     """
     Lists every `Container` that fits the filters given.
 
-    ## Example Usage
-
     :param _builtins.str name: Its name.
     :param _builtins.str node: The node that it is on.
     :param _builtins.str pool: The pool that it is in.
@@ -87,8 +85,6 @@ def get_containers_output(name: pulumi.Input[Optional[Optional[_builtins.str]]] 
                           opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetContainersResult]:
     """
     Lists every `Container` that fits the filters given.
-
-    ## Example Usage
 
     :param _builtins.str name: Its name.
     :param _builtins.str node: The node that it is on.

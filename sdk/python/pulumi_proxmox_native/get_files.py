@@ -69,8 +69,6 @@ def get_files(content: Optional['GetFilesContent'] = None,
     """
     The files on the storages, by storage, node and name. Those of a shared storage are listed once.
 
-    ## Example Usage
-
     :param 'GetFilesContent' content: Only this type of content. Guests' volumes are listed only if it names them.
     :param _builtins.bool most_recent: Only the newest file that fits. It is then an error if none does.
     :param _builtins.str name: Only files of this name, in which `*` stands for any text.
@@ -97,8 +95,6 @@ def get_files_output(content: pulumi.Input[Optional[Optional['GetFilesContent']]
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetFilesResult]:
     """
     The files on the storages, by storage, node and name. Those of a shared storage are listed once.
-
-    ## Example Usage
 
     :param 'GetFilesContent' content: Only this type of content. Guests' volumes are listed only if it names them.
     :param _builtins.bool most_recent: Only the newest file that fits. It is then an error if none does.

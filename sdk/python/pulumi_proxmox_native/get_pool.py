@@ -63,8 +63,6 @@ def get_pool(name: Optional[_builtins.str] = None,
     """
     Reads one `Pool`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The pool's name; `parent/child` nests it.
     """
     __args__ = dict()
@@ -79,8 +77,6 @@ def get_pool_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetPoolResult]:
     """
     Reads one `Pool`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The pool's name; `parent/child` nests it.
     """

@@ -77,8 +77,6 @@ def get_pool_member(pool: Optional[_builtins.str] = None,
     """
     Reads one `PoolMember`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str pool: The pool.
     :param _builtins.str storage: The storage. Give this or `vmId`.
     :param _builtins.int vm_id: The guest. Give this or `storage`.
@@ -100,8 +98,6 @@ def get_pool_member_output(pool: pulumi.Input[Optional[_builtins.str]] = None,
                            opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetPoolMemberResult]:
     """
     Reads one `PoolMember`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str pool: The pool.
     :param _builtins.str storage: The storage. Give this or `vmId`.

@@ -50,8 +50,6 @@ class AwaitableGetPoolMembersResult(GetPoolMembersResult):
 def get_pool_members(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetPoolMembersResult:
     """
     Lists every `PoolMember` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_pool_members(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_pool_members_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetPoolMembersResult]:
     """
     Lists every `PoolMember` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

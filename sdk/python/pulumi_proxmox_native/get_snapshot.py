@@ -112,8 +112,6 @@ def get_snapshot(name: Optional[_builtins.str] = None,
     """
     Reads one `Snapshot`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The snapshot's name.
     :param _builtins.int vm_id: The guest.
     """
@@ -135,8 +133,6 @@ def get_snapshot_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                         opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSnapshotResult]:
     """
     Reads one `Snapshot`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The snapshot's name.
     :param _builtins.int vm_id: The guest.

@@ -67,8 +67,6 @@ def get_storages(content: Optional['GetStoragesContent'] = None,
     """
     The storages that each node may use, by name and node, with their free space.
 
-    ## Example Usage
-
     :param 'GetStoragesContent' content: Only those that hold this type of content.
     :param _builtins.str node: Only this node's. Otherwise every online node is asked.
     :param _builtins.bool shared: Only the shared ones, or only the others.
@@ -89,8 +87,6 @@ def get_storages_output(content: pulumi.Input[Optional[Optional['GetStoragesCont
                         opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetStoragesResult]:
     """
     The storages that each node may use, by name and node, with their free space.
-
-    ## Example Usage
 
     :param 'GetStoragesContent' content: Only those that hold this type of content.
     :param _builtins.str node: Only this node's. Otherwise every online node is asked.

@@ -73,8 +73,6 @@ class AwaitableGetVersionResult(GetVersionResult):
 def get_version(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVersionResult:
     """
     The version of PVE that the endpoint runs.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -87,8 +85,6 @@ def get_version(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVers
 def get_version_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVersionResult]:
     """
     The version of PVE that the endpoint runs.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

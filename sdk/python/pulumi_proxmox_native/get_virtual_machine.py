@@ -403,7 +403,7 @@ class GetVirtualMachineResult:
     @pulumi.getter(name="ipv6Address")
     def ipv6_address(self) -> Optional[_builtins.str]:
         """
-        Likewise for IPv6. Never a link-local address.
+        Like `ipv4Address`, for IPv6. Never a link-local address.
         """
         return pulumi.get(self, "ipv6_address")
 
@@ -802,8 +802,6 @@ def get_virtual_machine(most_recent: Optional[_builtins.bool] = None,
     """
     Reads the one `VirtualMachine` that fits every filter given, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.bool most_recent: Of several that fit, take the newest instead of failing.
     :param _builtins.str name: Its name.
     :param _builtins.str node: The node that it is on.
@@ -897,8 +895,6 @@ def get_virtual_machine_output(most_recent: pulumi.Input[Optional[Optional[_buil
                                opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVirtualMachineResult]:
     """
     Reads the one `VirtualMachine` that fits every filter given, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.bool most_recent: Of several that fit, take the newest instead of failing.
     :param _builtins.str name: Its name.

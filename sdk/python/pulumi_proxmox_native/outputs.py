@@ -220,7 +220,7 @@ class ContainerCpuInfo(dict):
                  cores: Optional[_builtins.int] = None):
         """
         :param _builtins.float limit: How many cores' worth of time it gets. 0 is no limit. PVE: `cpulimit`. PVE's default: `0`.
-        :param _builtins.int units: Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+        :param _builtins.int units: Its weight against other guests, from 1 to 10000. PVE: `cpuunits`. PVE's default: `100`.
         :param _builtins.int cores: How many cores it may use. All of them if omitted. PVE: `cores`.
         """
         pulumi.set(__self__, "limit", limit)
@@ -240,7 +240,7 @@ class ContainerCpuInfo(dict):
     @pulumi.getter
     def units(self) -> _builtins.int:
         """
-        Its weight against other guests. PVE: `cpuunits`. PVE's default: `100`.
+        Its weight against other guests, from 1 to 10000. PVE: `cpuunits`. PVE's default: `100`.
         """
         return pulumi.get(self, "units")
 
@@ -548,7 +548,7 @@ class ContainerInfo(dict):
         :param 'ContainerMemoryInfo' memory: Its memory limits.
         :param Mapping[str, 'ContainerMountPointInfo'] mount_points: Further file systems: a new volume (`storage` and `size`), an existing `volume`, or a `hostPath`. Keys: mp0 to mp255.
         :param _builtins.str name: The guest's name. A new guest gets its Pulumi name, made valid. PVE: `hostname`.
-        :param Mapping[str, 'ContainerNicInfo'] networks: Network cards. A running container takes changes at once. Keys: net0 to net31.
+        :param Mapping[str, 'ContainerNicInfo'] networks: Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
         :param _builtins.str node: The node to run on; another one migrates the guest. If omitted, one is chosen and the guest is followed wherever it moves.
         :param _builtins.bool on_boot: Start it when its node boots. PVE: `onboot`. PVE's default: `false`.
         :param Sequence[_builtins.str] pending_changes: The fields whose new value waits for a restart.
@@ -567,7 +567,7 @@ class ContainerInfo(dict):
         :param _builtins.str hook_script: A script that PVE runs around each start and stop. PVE: `hookscript`. Only a password login as root@pam may set it.
         :param Sequence['ContainerIdMapInfo'] id_maps: The whole map of user and group ids (`lxc.idmap`). Changing it needs the provider's `ssh`, and does not change the owners of existing files.
         :param _builtins.str ipv4_address: The first IPv4 address that the running guest reports, or else its static one.
-        :param _builtins.str ipv6_address: Likewise for IPv6. Never a link-local address.
+        :param _builtins.str ipv6_address: Like `ipv4Address`, for IPv6. Never a link-local address.
         :param _builtins.str os_type: How PVE writes its network and host files. Detected if omitted. PVE: `ostype`.
         :param _builtins.str pool: The pool that the guest belongs to.
         :param Sequence[_builtins.str] search_domains: Its DNS search domains. The node's if omitted. PVE: `searchdomain`.
@@ -721,7 +721,7 @@ class ContainerInfo(dict):
     @pulumi.getter
     def networks(self) -> Mapping[str, 'outputs.ContainerNicInfo']:
         """
-        Network cards. A running container takes changes at once. Keys: net0 to net31.
+        Network cards. A running container takes changes at once, but restarts for `mtu` and `trunks`. Keys: net0 to net31.
         """
         return pulumi.get(self, "networks")
 
@@ -873,7 +873,7 @@ class ContainerInfo(dict):
     @pulumi.getter(name="ipv6Address")
     def ipv6_address(self) -> Optional[_builtins.str]:
         """
-        Likewise for IPv6. Never a link-local address.
+        Like `ipv4Address`, for IPv6. Never a link-local address.
         """
         return pulumi.get(self, "ipv6_address")
 
@@ -3717,7 +3717,7 @@ class VirtualMachineInfo(dict):
         :param _builtins.str hook_script: A snippet that the node runs around each start and stop. PVE: `hookscript`. Only a password login as root@pam may set it.
         :param 'VirtualMachineIntelTdxInfo' intel_tdx: Memory encryption by Intel TDX. PVE: `intel-tdx`. Needs PVE 9.1. Only a password login as root@pam may set it.
         :param _builtins.str ipv4_address: The first IPv4 address that the running guest reports, or else its static one.
-        :param _builtins.str ipv6_address: Likewise for IPv6. Never a link-local address.
+        :param _builtins.str ipv6_address: Like `ipv4Address`, for IPv6. Never a link-local address.
         :param _builtins.str keyboard: The console's keyboard layout, such as `en-gb`. PVE: `keyboard`.
         :param _builtins.bool local_time: Run its clock on local time. PVE does so for Windows unless told otherwise. PVE: `localtime`.
         :param _builtins.str pool: The pool that the guest belongs to.
@@ -4246,7 +4246,7 @@ class VirtualMachineInfo(dict):
     @pulumi.getter(name="ipv6Address")
     def ipv6_address(self) -> Optional[_builtins.str]:
         """
-        Likewise for IPv6. Never a link-local address.
+        Like `ipv4Address`, for IPv6. Never a link-local address.
         """
         return pulumi.get(self, "ipv6_address")
 

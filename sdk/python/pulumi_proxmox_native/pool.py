@@ -104,8 +104,6 @@ class Pool(pulumi.CustomResource):
         """
         A group of guests and storages, on which permissions can be granted as one.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -127,8 +125,6 @@ class Pool(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A group of guests and storages, on which permissions can be granted as one.
-
-        ## Example Usage
 
         ## Import
 

@@ -85,8 +85,6 @@ class PoolMember(pulumi.CustomResource):
         """
         Puts a storage, or a guest that this program does not manage, into a pool. For a guest of this program, set its own `pool` instead.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -107,8 +105,6 @@ class PoolMember(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Puts a storage, or a guest that this program does not manage, into a pool. For a guest of this program, set its own `pool` instead.
-
-        ## Example Usage
 
         ## Import
 

@@ -137,8 +137,6 @@ class Snapshot(pulumi.CustomResource):
         """
         A snapshot of a virtual machine or a container. Deleting it never rolls the guest back.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -162,8 +160,6 @@ class Snapshot(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A snapshot of a virtual machine or a container. Deleting it never rolls the guest back.
-
-        ## Example Usage
 
         ## Import
 

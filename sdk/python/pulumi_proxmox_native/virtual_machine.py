@@ -1245,8 +1245,6 @@ class VirtualMachine(pulumi.CustomResource):
         """
         A QEMU virtual machine: cloned from a template, restored from a backup, made from nothing or imported. Only what the program declares is managed; the rest is inherited, left alone, and reported in the outputs.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -1335,8 +1333,6 @@ class VirtualMachine(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A QEMU virtual machine: cloned from a template, restored from a backup, made from nothing or imported. Only what the program declares is managed; the rest is inherited, left alone, and reported in the outputs.
-
-        ## Example Usage
 
         ## Import
 
@@ -1515,6 +1511,8 @@ class VirtualMachine(pulumi.CustomResource):
             __props__.__dict__["ipv6_address"] = None
             __props__.__dict__["pending_changes"] = None
             __props__.__dict__["unused_disks"] = None
+        alias_opts = pulumi.ResourceOptions(aliases=[pulumi.Alias(type_="proxmoxve:VM/virtualMachine:VirtualMachine"), pulumi.Alias(type_="proxmoxve:VM/virtualMachine2:VirtualMachine2"), pulumi.Alias(type_="proxmoxve:VM/clonedVirtualMachine:ClonedVirtualMachine"), pulumi.Alias(type_="proxmoxve:index/vmLegacy:VmLegacy"), pulumi.Alias(type_="proxmoxve:index/vm:Vm"), pulumi.Alias(type_="proxmoxve:index/vm2Legacy:Vm2Legacy"), pulumi.Alias(type_="proxmoxve:cloned/vm:Vm"), pulumi.Alias(type_="proxmoxve:cloned/vmLegacy:VmLegacy")])
+        opts = pulumi.ResourceOptions.merge(opts, alias_opts)
         super(VirtualMachine, __self__).__init__(
             'proxmox:index:VirtualMachine',
             resource_name,
@@ -1819,7 +1817,7 @@ class VirtualMachine(pulumi.CustomResource):
     @pulumi.getter(name="ipv6Address")
     def ipv6_address(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        Likewise for IPv6. Never a link-local address.
+        Like `ipv4Address`, for IPv6. Never a link-local address.
         """
         return pulumi.get(self, "ipv6_address")
 

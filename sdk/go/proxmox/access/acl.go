@@ -14,8 +14,6 @@ import (
 
 // Grants one role on one path to one user, group or token. It owns exactly that entry, and leaves the path's others alone.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

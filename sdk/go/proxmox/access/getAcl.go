@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Acl`, whoever made it.
-//
-// ## Example Usage
 func LookupAcl(ctx *pulumi.Context, args *LookupAclArgs, opts ...pulumi.InvokeOption) (*LookupAclResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupAclResult

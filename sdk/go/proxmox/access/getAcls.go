@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Acl` that the login may see.
-//
-// ## Example Usage
 func GetAcls(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetAclsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetAclsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `ActiveDirectoryRealm`, whoever made it.
-//
-// ## Example Usage
 func LookupActiveDirectoryRealm(ctx *pulumi.Context, args *LookupActiveDirectoryRealmArgs, opts ...pulumi.InvokeOption) (*LookupActiveDirectoryRealmResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupActiveDirectoryRealmResult

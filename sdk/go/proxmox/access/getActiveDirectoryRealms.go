@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `ActiveDirectoryRealm` that the login may see.
-//
-// ## Example Usage
 func GetActiveDirectoryRealms(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetActiveDirectoryRealmsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetActiveDirectoryRealmsResult

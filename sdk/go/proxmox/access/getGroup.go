@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Group`, whoever made it.
-//
-// ## Example Usage
 func LookupGroup(ctx *pulumi.Context, args *LookupGroupArgs, opts ...pulumi.InvokeOption) (*LookupGroupResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupGroupResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `LdapRealm`, whoever made it.
-//
-// ## Example Usage
 func LookupLdapRealm(ctx *pulumi.Context, args *LookupLdapRealmArgs, opts ...pulumi.InvokeOption) (*LookupLdapRealmResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupLdapRealmResult

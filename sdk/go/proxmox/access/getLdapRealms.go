@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `LdapRealm` that the login may see.
-//
-// ## Example Usage
 func GetLdapRealms(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetLdapRealmsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetLdapRealmsResult

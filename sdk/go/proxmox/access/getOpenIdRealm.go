@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `OpenIdRealm`, whoever made it.
-//
-// ## Example Usage
 func LookupOpenIdRealm(ctx *pulumi.Context, args *LookupOpenIdRealmArgs, opts ...pulumi.InvokeOption) (*LookupOpenIdRealmResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupOpenIdRealmResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `OpenIdRealm` that the login may see.
-//
-// ## Example Usage
 func GetOpenIdRealms(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetOpenIdRealmsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetOpenIdRealmsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `RealmSyncJob`, whoever made it.
-//
-// ## Example Usage
 func LookupRealmSyncJob(ctx *pulumi.Context, args *LookupRealmSyncJobArgs, opts ...pulumi.InvokeOption) (*LookupRealmSyncJobResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupRealmSyncJobResult

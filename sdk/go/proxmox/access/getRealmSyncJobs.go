@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `RealmSyncJob` that the login may see.
-//
-// ## Example Usage
 func GetRealmSyncJobs(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetRealmSyncJobsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetRealmSyncJobsResult

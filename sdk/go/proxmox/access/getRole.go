@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Role`, whoever made it.
-//
-// ## Example Usage
 func LookupRole(ctx *pulumi.Context, args *LookupRoleArgs, opts ...pulumi.InvokeOption) (*LookupRoleResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupRoleResult

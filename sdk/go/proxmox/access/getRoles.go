@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Role` that the login may see.
-//
-// ## Example Usage
 func GetRoles(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetRolesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetRolesResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Token`, whoever made it.
-//
-// ## Example Usage
 func LookupToken(ctx *pulumi.Context, args *LookupTokenArgs, opts ...pulumi.InvokeOption) (*LookupTokenResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupTokenResult

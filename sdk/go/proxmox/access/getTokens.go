@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Token` that the login may see.
-//
-// ## Example Usage
 func GetTokens(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetTokensResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetTokensResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `User`, whoever made it.
-//
-// ## Example Usage
 func LookupUser(ctx *pulumi.Context, args *LookupUserArgs, opts ...pulumi.InvokeOption) (*LookupUserResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupUserResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `User` that the login may see.
-//
-// ## Example Usage
 func GetUsers(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetUsersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetUsersResult

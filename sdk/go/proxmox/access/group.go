@@ -13,8 +13,6 @@ import (
 
 // A group of users, to grant roles to. Users join it through their own `groups`.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // Lets users log in with their password in an LDAP directory. Deleting it leaves its users in PVE.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // Lets users log in through an OpenID Connect provider. Deleting it leaves its users in PVE.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // Copies the users and groups of an LDAP or Active Directory realm into PVE on a schedule.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

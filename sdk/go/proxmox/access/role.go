@@ -13,8 +13,6 @@ import (
 
 // A named set of privileges, which an `Acl` grants. Deleting it also deletes the ACL entries that use it.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // An API token of a user. PVE tells its secret only once, so the stack's state keeps it, encrypted.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -13,8 +13,6 @@ import (
 
 // A user. Deleting it also deletes its tokens and ACL entries; `root@pam` is only forgotten.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -13,8 +13,6 @@ import (
 
 // An account with an ACME authority, such as Let's Encrypt. It needs a password login as root@pam. Deleting it deactivates the account for good.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -13,8 +13,6 @@ import (
 
 // How the nodes prove to an ACME authority that a domain is theirs.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

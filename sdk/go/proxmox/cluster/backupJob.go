@@ -14,8 +14,6 @@ import (
 
 // Backs guests up on a schedule. Deleting the job keeps the backups that it made.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -13,8 +13,6 @@ import (
 
 // A pool of the cluster's own Ceph. Guests use it through a `storage.Rbd`. It is never deleted while it holds data.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

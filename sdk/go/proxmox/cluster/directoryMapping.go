@@ -14,8 +14,6 @@ import (
 
 // One name for a folder on several nodes, which VMs mount through virtiofs. The folders must exist. Needs PVE 8.4.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

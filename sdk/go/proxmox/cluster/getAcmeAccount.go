@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `AcmeAccount`, whoever made it.
-//
-// ## Example Usage
 func LookupAcmeAccount(ctx *pulumi.Context, args *LookupAcmeAccountArgs, opts ...pulumi.InvokeOption) (*LookupAcmeAccountResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupAcmeAccountResult

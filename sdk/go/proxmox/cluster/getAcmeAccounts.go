@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `AcmeAccount` that the login may see.
-//
-// ## Example Usage
 func GetAcmeAccounts(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetAcmeAccountsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetAcmeAccountsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `AcmePlugin`, whoever made it.
-//
-// ## Example Usage
 func LookupAcmePlugin(ctx *pulumi.Context, args *LookupAcmePluginArgs, opts ...pulumi.InvokeOption) (*LookupAcmePluginResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupAcmePluginResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `AcmePlugin` that the login may see.
-//
-// ## Example Usage
 func GetAcmePlugins(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetAcmePluginsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetAcmePluginsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `BackupJob`, whoever made it.
-//
-// ## Example Usage
 func LookupBackupJob(ctx *pulumi.Context, args *LookupBackupJobArgs, opts ...pulumi.InvokeOption) (*LookupBackupJobResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupBackupJobResult

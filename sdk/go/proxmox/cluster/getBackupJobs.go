@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `BackupJob` that the login may see.
-//
-// ## Example Usage
 func GetBackupJobs(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetBackupJobsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetBackupJobsResult

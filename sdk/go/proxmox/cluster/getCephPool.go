@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `CephPool`, whoever made it.
-//
-// ## Example Usage
 func LookupCephPool(ctx *pulumi.Context, args *LookupCephPoolArgs, opts ...pulumi.InvokeOption) (*LookupCephPoolResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupCephPoolResult

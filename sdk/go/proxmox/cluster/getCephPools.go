@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `CephPool` that the login may see.
-//
-// ## Example Usage
 func GetCephPools(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetCephPoolsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetCephPoolsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `DirectoryMapping`, whoever made it.
-//
-// ## Example Usage
 func LookupDirectoryMapping(ctx *pulumi.Context, args *LookupDirectoryMappingArgs, opts ...pulumi.InvokeOption) (*LookupDirectoryMappingResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupDirectoryMappingResult

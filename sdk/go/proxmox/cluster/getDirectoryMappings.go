@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `DirectoryMapping` that the login may see.
-//
-// ## Example Usage
 func GetDirectoryMappings(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetDirectoryMappingsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetDirectoryMappingsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `MetricsServer`, whoever made it.
-//
-// ## Example Usage
 func LookupMetricsServer(ctx *pulumi.Context, args *LookupMetricsServerArgs, opts ...pulumi.InvokeOption) (*LookupMetricsServerResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupMetricsServerResult

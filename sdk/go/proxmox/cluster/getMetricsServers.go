@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `MetricsServer` that the login may see.
-//
-// ## Example Usage
 func GetMetricsServers(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetMetricsServersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetMetricsServersResult

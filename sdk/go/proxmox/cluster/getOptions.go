@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Options`, whoever made it.
-//
-// ## Example Usage
 func LookupOptions(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*LookupOptionsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupOptionsResult

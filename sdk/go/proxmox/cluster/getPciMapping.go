@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `PciMapping`, whoever made it.
-//
-// ## Example Usage
 func LookupPciMapping(ctx *pulumi.Context, args *LookupPciMappingArgs, opts ...pulumi.InvokeOption) (*LookupPciMappingResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupPciMappingResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `PciMapping` that the login may see.
-//
-// ## Example Usage
 func GetPciMappings(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetPciMappingsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetPciMappingsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `ReplicationJob`, whoever made it.
-//
-// ## Example Usage
 func LookupReplicationJob(ctx *pulumi.Context, args *LookupReplicationJobArgs, opts ...pulumi.InvokeOption) (*LookupReplicationJobResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupReplicationJobResult
@@ -40,7 +38,7 @@ type LookupReplicationJobResult struct {
 	JobNumber int `pulumi:"jobNumber"`
 	// The most to send per second. PVE: `rate`.
 	Rate *string `pulumi:"rate"`
-	// When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+	// When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
 	Schedule string `pulumi:"schedule"`
 	// The node that gets the copy. When the guest moves there, PVE turns the job around, which is no drift. PVE: `target`. Changing it replaces the resource.
 	Target string `pulumi:"target"`
@@ -102,7 +100,7 @@ func (o LookupReplicationJobResultOutput) Rate() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupReplicationJobResult) *string { return v.Rate }).(pulumi.StringPtrOutput)
 }
 
-// When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+// When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
 func (o LookupReplicationJobResultOutput) Schedule() pulumi.StringOutput {
 	return o.ApplyT(func(v LookupReplicationJobResult) string { return v.Schedule }).(pulumi.StringOutput)
 }

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `ReplicationJob` that the login may see.
-//
-// ## Example Usage
 func GetReplicationJobs(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetReplicationJobsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetReplicationJobsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `UsbMapping`, whoever made it.
-//
-// ## Example Usage
 func LookupUsbMapping(ctx *pulumi.Context, args *LookupUsbMappingArgs, opts ...pulumi.InvokeOption) (*LookupUsbMappingResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupUsbMappingResult

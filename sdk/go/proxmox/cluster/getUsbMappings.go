@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `UsbMapping` that the login may see.
-//
-// ## Example Usage
 func GetUsbMappings(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetUsbMappingsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetUsbMappingsResult

@@ -14,8 +14,6 @@ import (
 
 // A server to which the nodes send their metrics. PVE tests the connection at each change.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -13,8 +13,6 @@ import (
 
 // The datacenter's options. Only those that are declared are managed, and deleting the resource puts them back.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

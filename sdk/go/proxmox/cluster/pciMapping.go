@@ -14,8 +14,6 @@ import (
 
 // One name for PCI devices on several nodes. Any login with `Mapping.Use` can pass it through to a VM.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

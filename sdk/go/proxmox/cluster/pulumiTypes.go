@@ -5729,7 +5729,7 @@ type ReplicationJobInfo struct {
 	JobNumber int `pulumi:"jobNumber"`
 	// The most to send per second. PVE: `rate`.
 	Rate *string `pulumi:"rate"`
-	// When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+	// When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
 	Schedule string `pulumi:"schedule"`
 	// The node that gets the copy. When the guest moves there, PVE turns the job around, which is no drift. PVE: `target`. Changing it replaces the resource.
 	Target string `pulumi:"target"`
@@ -5771,7 +5771,7 @@ func (o ReplicationJobInfoOutput) Rate() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v ReplicationJobInfo) *string { return v.Rate }).(pulumi.StringPtrOutput)
 }
 
-// When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+// When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
 func (o ReplicationJobInfoOutput) Schedule() pulumi.StringOutput {
 	return o.ApplyT(func(v ReplicationJobInfo) string { return v.Schedule }).(pulumi.StringOutput)
 }

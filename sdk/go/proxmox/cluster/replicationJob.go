@@ -14,8 +14,6 @@ import (
 
 // Keeps a copy of a guest's ZFS volumes on another node.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh
@@ -36,7 +34,7 @@ type ReplicationJob struct {
 	Rate pulumi.StringPtrOutput `pulumi:"rate"`
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove pulumi.StringArrayOutput `pulumi:"remove"`
-	// When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+	// When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
 	Schedule pulumi.StringOutput `pulumi:"schedule"`
 	// The node that gets the copy. When the guest moves there, PVE turns the job around, which is no drift. PVE: `target`. Changing it replaces the resource.
 	Target pulumi.StringOutput `pulumi:"target"`
@@ -104,7 +102,7 @@ type replicationJobArgs struct {
 	Rate *string `pulumi:"rate"`
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove []string `pulumi:"remove"`
-	// When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+	// When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
 	Schedule *string `pulumi:"schedule"`
 	// The node that gets the copy. When the guest moves there, PVE turns the job around, which is no drift. PVE: `target`. Changing it replaces the resource.
 	Target string `pulumi:"target"`
@@ -128,7 +126,7 @@ type ReplicationJobArgs struct {
 	Rate pulumi.StringPtrInput
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove pulumi.StringArrayInput
-	// When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+	// When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
 	Schedule pulumi.StringPtrInput
 	// The node that gets the copy. When the guest moves there, PVE turns the job around, which is no drift. PVE: `target`. Changing it replaces the resource.
 	Target pulumi.StringInput
@@ -205,7 +203,7 @@ func (o ReplicationJobOutput) Remove() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v *ReplicationJob) pulumi.StringArrayOutput { return v.Remove }).(pulumi.StringArrayOutput)
 }
 
-// When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+// When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
 func (o ReplicationJobOutput) Schedule() pulumi.StringOutput {
 	return o.ApplyT(func(v *ReplicationJob) pulumi.StringOutput { return v.Schedule }).(pulumi.StringOutput)
 }

@@ -14,8 +14,6 @@ import (
 
 // One name for a USB device on several nodes. Any login with `Mapping.Use` can pass it through to a VM.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // A name for an address or a network, for use in rules and IP sets.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh
@@ -26,7 +24,7 @@ type Alias struct {
 
 	// The address or network. PVE: `cidr`.
 	Cidr pulumi.StringOutput `pulumi:"cidr"`
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster pulumi.BoolOutput `pulumi:"cluster"`
 	// One line of text. PVE: `comment`.
 	Comment pulumi.StringPtrOutput `pulumi:"comment"`
@@ -85,7 +83,7 @@ func (AliasState) ElementType() reflect.Type {
 type aliasArgs struct {
 	// The address or network. PVE: `cidr`.
 	Cidr string `pulumi:"cidr"`
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster *bool `pulumi:"cluster"`
 	// One line of text. PVE: `comment`.
 	Comment *string `pulumi:"comment"`
@@ -103,7 +101,7 @@ type aliasArgs struct {
 type AliasArgs struct {
 	// The address or network. PVE: `cidr`.
 	Cidr pulumi.StringInput
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster pulumi.BoolPtrInput
 	// One line of text. PVE: `comment`.
 	Comment pulumi.StringPtrInput
@@ -159,7 +157,7 @@ func (o AliasOutput) Cidr() pulumi.StringOutput {
 	return o.ApplyT(func(v *Alias) pulumi.StringOutput { return v.Cidr }).(pulumi.StringOutput)
 }
 
-// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 func (o AliasOutput) Cluster() pulumi.BoolOutput {
 	return o.ApplyT(func(v *Alias) pulumi.BoolOutput { return v.Cluster }).(pulumi.BoolOutput)
 }

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Alias`, whoever made it.
-//
-// ## Example Usage
 func LookupAlias(ctx *pulumi.Context, args *LookupAliasArgs, opts ...pulumi.InvokeOption) (*LookupAliasResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupAliasResult
@@ -36,7 +34,7 @@ type LookupAliasArgs struct {
 type LookupAliasResult struct {
 	// The address or network. PVE: `cidr`.
 	Cidr string `pulumi:"cidr"`
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster bool `pulumi:"cluster"`
 	// One line of text. PVE: `comment`.
 	Comment *string `pulumi:"comment"`
@@ -87,7 +85,7 @@ func (o LookupAliasResultOutput) Cidr() pulumi.StringOutput {
 	return o.ApplyT(func(v LookupAliasResult) string { return v.Cidr }).(pulumi.StringOutput)
 }
 
-// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 func (o LookupAliasResultOutput) Cluster() pulumi.BoolOutput {
 	return o.ApplyT(func(v LookupAliasResult) bool { return v.Cluster }).(pulumi.BoolOutput)
 }

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Alias` that the login may see.
-//
-// ## Example Usage
 func GetAliases(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetAliasesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetAliasesResult

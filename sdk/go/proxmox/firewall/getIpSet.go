@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `IpSet`, whoever made it.
-//
-// ## Example Usage
 func LookupIpSet(ctx *pulumi.Context, args *LookupIpSetArgs, opts ...pulumi.InvokeOption) (*LookupIpSetResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupIpSetResult
@@ -34,7 +32,7 @@ type LookupIpSetArgs struct {
 }
 
 type LookupIpSetResult struct {
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster bool `pulumi:"cluster"`
 	// One line of text. PVE: `comment`.
 	Comment *string `pulumi:"comment"`
@@ -82,7 +80,7 @@ func (o LookupIpSetResultOutput) ToLookupIpSetResultOutputWithContext(ctx contex
 	return o
 }
 
-// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 func (o LookupIpSetResultOutput) Cluster() pulumi.BoolOutput {
 	return o.ApplyT(func(v LookupIpSetResult) bool { return v.Cluster }).(pulumi.BoolOutput)
 }

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `IpSet` that the login may see.
-//
-// ## Example Usage
 func GetIpSets(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetIpSetsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetIpSetsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Options`, whoever made it.
-//
-// ## Example Usage
 func LookupOptions(ctx *pulumi.Context, args *LookupOptionsArgs, opts ...pulumi.InvokeOption) (*LookupOptionsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupOptionsResult
@@ -34,7 +32,7 @@ type LookupOptionsArgs struct {
 }
 
 type LookupOptionsResult struct {
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster bool `pulumi:"cluster"`
 	// Node: connection tracking.
 	Conntrack OptionsConntrackInfo `pulumi:"conntrack"`
@@ -120,7 +118,7 @@ func (o LookupOptionsResultOutput) ToLookupOptionsResultOutputWithContext(ctx co
 	return o
 }
 
-// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 func (o LookupOptionsResultOutput) Cluster() pulumi.BoolOutput {
 	return o.ApplyT(func(v LookupOptionsResult) bool { return v.Cluster }).(pulumi.BoolOutput)
 }

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `RuleSet`, whoever made it.
-//
-// ## Example Usage
 func LookupRuleSet(ctx *pulumi.Context, args *LookupRuleSetArgs, opts ...pulumi.InvokeOption) (*LookupRuleSetResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupRuleSetResult
@@ -34,9 +32,9 @@ type LookupRuleSetArgs struct {
 }
 
 type LookupRuleSetResult struct {
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster bool `pulumi:"cluster"`
-	// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+	// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
 	Inherited string `pulumi:"inherited"`
 	// The rules that were there first, and apply after `rules`.
 	InheritedRules []RuleSetRuleInfo `pulumi:"inheritedRules"`
@@ -84,12 +82,12 @@ func (o LookupRuleSetResultOutput) ToLookupRuleSetResultOutputWithContext(ctx co
 	return o
 }
 
-// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 func (o LookupRuleSetResultOutput) Cluster() pulumi.BoolOutput {
 	return o.ApplyT(func(v LookupRuleSetResult) bool { return v.Cluster }).(pulumi.BoolOutput)
 }
 
-// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
 func (o LookupRuleSetResultOutput) Inherited() pulumi.StringOutput {
 	return o.ApplyT(func(v LookupRuleSetResult) string { return v.Inherited }).(pulumi.StringOutput)
 }

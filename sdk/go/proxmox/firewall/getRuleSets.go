@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `RuleSet` that the login may see.
-//
-// ## Example Usage
 func GetRuleSets(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetRuleSetsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetRuleSetsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `SecurityGroup`, whoever made it.
-//
-// ## Example Usage
 func LookupSecurityGroup(ctx *pulumi.Context, args *LookupSecurityGroupArgs, opts ...pulumi.InvokeOption) (*LookupSecurityGroupResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupSecurityGroupResult

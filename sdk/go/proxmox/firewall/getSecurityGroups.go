@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `SecurityGroup` that the login may see.
-//
-// ## Example Usage
 func GetSecurityGroups(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetSecurityGroupsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetSecurityGroupsResult

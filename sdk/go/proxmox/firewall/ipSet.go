@@ -13,8 +13,6 @@ import (
 
 // A named set of addresses, which rules refer to as `+name`. The cluster's set `management` may always reach the API and SSH; a guest's set `ipfilter-net0` holds the addresses that its NIC may send from.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh
@@ -23,7 +21,7 @@ import (
 type IpSet struct {
 	pulumi.CustomResourceState
 
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster pulumi.BoolOutput `pulumi:"cluster"`
 	// One line of text. PVE: `comment`.
 	Comment pulumi.StringPtrOutput `pulumi:"comment"`
@@ -79,7 +77,7 @@ func (IpSetState) ElementType() reflect.Type {
 }
 
 type ipSetArgs struct {
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster *bool `pulumi:"cluster"`
 	// One line of text. PVE: `comment`.
 	Comment *string `pulumi:"comment"`
@@ -97,7 +95,7 @@ type ipSetArgs struct {
 
 // The set of arguments for constructing a IpSet resource.
 type IpSetArgs struct {
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster pulumi.BoolPtrInput
 	// One line of text. PVE: `comment`.
 	Comment pulumi.StringPtrInput
@@ -150,7 +148,7 @@ func (o IpSetOutput) ToIpSetOutputWithContext(ctx context.Context) IpSetOutput {
 	return o
 }
 
-// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 func (o IpSetOutput) Cluster() pulumi.BoolOutput {
 	return o.ApplyT(func(v *IpSet) pulumi.BoolOutput { return v.Cluster }).(pulumi.BoolOutput)
 }

@@ -13,8 +13,6 @@ import (
 
 // Turns the firewall of the cluster, a node or a guest on, and sets its policies. Deleting this puts the declared options back as they were.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh
@@ -23,7 +21,7 @@ import (
 type Options struct {
 	pulumi.CustomResourceState
 
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster pulumi.BoolOutput `pulumi:"cluster"`
 	// Node: connection tracking.
 	Conntrack OptionsConntrackInfoOutput `pulumi:"conntrack"`
@@ -117,7 +115,7 @@ func (OptionsState) ElementType() reflect.Type {
 }
 
 type optionsArgs struct {
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster *bool `pulumi:"cluster"`
 	// Node: connection tracking.
 	Conntrack *OptionsConntrack `pulumi:"conntrack"`
@@ -173,7 +171,7 @@ type optionsArgs struct {
 
 // The set of arguments for constructing a Options resource.
 type OptionsArgs struct {
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster pulumi.BoolPtrInput
 	// Node: connection tracking.
 	Conntrack OptionsConntrackPtrInput
@@ -264,7 +262,7 @@ func (o OptionsOutput) ToOptionsOutputWithContext(ctx context.Context) OptionsOu
 	return o
 }
 
-// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 func (o OptionsOutput) Cluster() pulumi.BoolOutput {
 	return o.ApplyT(func(v *Options) pulumi.BoolOutput { return v.Cluster }).(pulumi.BoolOutput)
 }

@@ -16,7 +16,7 @@ var _ = internal.GetEnvOrDefault
 type AliasInfo struct {
 	// The address or network. PVE: `cidr`.
 	Cidr string `pulumi:"cidr"`
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster bool `pulumi:"cluster"`
 	// One line of text. PVE: `comment`.
 	Comment *string `pulumi:"comment"`
@@ -45,7 +45,7 @@ func (o AliasInfoOutput) Cidr() pulumi.StringOutput {
 	return o.ApplyT(func(v AliasInfo) string { return v.Cidr }).(pulumi.StringOutput)
 }
 
-// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 func (o AliasInfoOutput) Cluster() pulumi.BoolOutput {
 	return o.ApplyT(func(v AliasInfo) bool { return v.Cluster }).(pulumi.BoolOutput)
 }
@@ -86,7 +86,7 @@ func (o AliasInfoArrayOutput) Index(i pulumi.IntInput) AliasInfoOutput {
 }
 
 type IpSetInfo struct {
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster bool `pulumi:"cluster"`
 	// One line of text. PVE: `comment`.
 	Comment *string `pulumi:"comment"`
@@ -112,7 +112,7 @@ func (o IpSetInfoOutput) ToIpSetInfoOutputWithContext(ctx context.Context) IpSet
 	return o
 }
 
-// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 func (o IpSetInfoOutput) Cluster() pulumi.BoolOutput {
 	return o.ApplyT(func(v IpSetInfo) bool { return v.Cluster }).(pulumi.BoolOutput)
 }
@@ -622,7 +622,7 @@ func (o OptionsConntrackInfoOutput) SynReceivedTimeout() pulumi.StringPtrOutput 
 }
 
 type OptionsInfo struct {
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster bool `pulumi:"cluster"`
 	// Node: connection tracking.
 	Conntrack OptionsConntrackInfo `pulumi:"conntrack"`
@@ -686,7 +686,7 @@ func (o OptionsInfoOutput) ToOptionsInfoOutputWithContext(ctx context.Context) O
 	return o
 }
 
-// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 func (o OptionsInfoOutput) Cluster() pulumi.BoolOutput {
 	return o.ApplyT(func(v OptionsInfo) bool { return v.Cluster }).(pulumi.BoolOutput)
 }
@@ -1253,9 +1253,9 @@ func (o OptionsSynFloodProtectionInfoOutput) Rate() pulumi.IntPtrOutput {
 }
 
 type RuleSetInfo struct {
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster bool `pulumi:"cluster"`
-	// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+	// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
 	Inherited string `pulumi:"inherited"`
 	// The rules that were there first, and apply after `rules`.
 	InheritedRules []RuleSetRuleInfo `pulumi:"inheritedRules"`
@@ -1281,12 +1281,12 @@ func (o RuleSetInfoOutput) ToRuleSetInfoOutputWithContext(ctx context.Context) R
 	return o
 }
 
-// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 func (o RuleSetInfoOutput) Cluster() pulumi.BoolOutput {
 	return o.ApplyT(func(v RuleSetInfo) bool { return v.Cluster }).(pulumi.BoolOutput)
 }
 
-// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
 func (o RuleSetInfoOutput) Inherited() pulumi.StringOutput {
 	return o.ApplyT(func(v RuleSetInfo) string { return v.Inherited }).(pulumi.StringOutput)
 }

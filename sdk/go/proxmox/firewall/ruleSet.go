@@ -13,8 +13,6 @@ import (
 
 // The rules of a guest, a node or the cluster. Rules that were there first, such as those a clone has from its template, stay below them. Updates never leave a packet with a verdict that neither the old nor the new list gives.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh
@@ -23,9 +21,9 @@ import (
 type RuleSet struct {
 	pulumi.CustomResourceState
 
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster pulumi.BoolOutput `pulumi:"cluster"`
-	// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+	// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
 	Inherited pulumi.StringOutput `pulumi:"inherited"`
 	// The rules that were there first, and apply after `rules`.
 	InheritedRules RuleSetRuleInfoArrayOutput `pulumi:"inheritedRules"`
@@ -81,9 +79,9 @@ func (RuleSetState) ElementType() reflect.Type {
 }
 
 type ruleSetArgs struct {
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster *bool `pulumi:"cluster"`
-	// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+	// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
 	Inherited *RuleSetInherited `pulumi:"inherited"`
 	// The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
 	Node *string `pulumi:"node"`
@@ -99,9 +97,9 @@ type ruleSetArgs struct {
 
 // The set of arguments for constructing a RuleSet resource.
 type RuleSetArgs struct {
-	// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+	// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 	Cluster pulumi.BoolPtrInput
-	// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+	// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
 	Inherited RuleSetInheritedPtrInput
 	// The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
 	Node pulumi.StringPtrInput
@@ -152,12 +150,12 @@ func (o RuleSetOutput) ToRuleSetOutputWithContext(ctx context.Context) RuleSetOu
 	return o
 }
 
-// True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+// True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
 func (o RuleSetOutput) Cluster() pulumi.BoolOutput {
 	return o.ApplyT(func(v *RuleSet) pulumi.BoolOutput { return v.Cluster }).(pulumi.BoolOutput)
 }
 
-// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+// What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
 func (o RuleSetOutput) Inherited() pulumi.StringOutput {
 	return o.ApplyT(func(v *RuleSet) pulumi.StringOutput { return v.Inherited }).(pulumi.StringOutput)
 }

@@ -13,8 +13,6 @@ import (
 
 // A named list of rules that any `RuleSet` can apply with `securityGroup`.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

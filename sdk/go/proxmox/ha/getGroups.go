@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Group` that the login may see.
-//
-// ## Example Usage
 func GetGroups(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetGroupsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetGroupsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Guest`, whoever made it.
-//
-// ## Example Usage
 func LookupGuest(ctx *pulumi.Context, args *LookupGuestArgs, opts ...pulumi.InvokeOption) (*LookupGuestResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupGuestResult

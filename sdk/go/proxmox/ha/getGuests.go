@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Guest` that the login may see.
-//
-// ## Example Usage
 func GetGuests(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetGuestsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetGuestsResult

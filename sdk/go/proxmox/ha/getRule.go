@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Rule`, whoever made it.
-//
-// ## Example Usage
 func LookupRule(ctx *pulumi.Context, args *LookupRuleArgs, opts ...pulumi.InvokeOption) (*LookupRuleResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupRuleResult

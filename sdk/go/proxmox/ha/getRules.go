@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Rule` that the login may see.
-//
-// ## Example Usage
 func GetRules(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetRulesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetRulesResult

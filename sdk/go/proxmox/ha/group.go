@@ -14,8 +14,6 @@ import (
 
 // The nodes on which HA runs the guests that name this group. PVE 8 only: PVE 9 has `ha.Rule`.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // Puts a VM or container under high availability, so that another node restarts it when its own fails. Deleting it leaves the guest as it is.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // Says where HA runs guests: on certain `nodes`, or with an `affinity` for one another. It needs PVE 9; PVE 8 has `ha.Group`.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

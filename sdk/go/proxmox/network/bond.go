@@ -14,8 +14,6 @@ import (
 
 // Several network cards of one node acting as one link. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

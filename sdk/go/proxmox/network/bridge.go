@@ -14,8 +14,6 @@ import (
 
 // A Linux bridge on one node, to which guests can be connected. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Bond`, whoever made it.
-//
-// ## Example Usage
 func LookupBond(ctx *pulumi.Context, args *LookupBondArgs, opts ...pulumi.InvokeOption) (*LookupBondResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupBondResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Bond` that the login may see.
-//
-// ## Example Usage
 func GetBonds(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetBondsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetBondsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Bridge`, whoever made it.
-//
-// ## Example Usage
 func LookupBridge(ctx *pulumi.Context, args *LookupBridgeArgs, opts ...pulumi.InvokeOption) (*LookupBridgeResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupBridgeResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Bridge` that the login may see.
-//
-// ## Example Usage
 func GetBridges(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetBridgesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetBridgesResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `OvsBond`, whoever made it.
-//
-// ## Example Usage
 func LookupOvsBond(ctx *pulumi.Context, args *LookupOvsBondArgs, opts ...pulumi.InvokeOption) (*LookupOvsBondResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupOvsBondResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `OvsBond` that the login may see.
-//
-// ## Example Usage
 func GetOvsBonds(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetOvsBondsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetOvsBondsResult

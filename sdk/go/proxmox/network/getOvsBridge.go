@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `OvsBridge`, whoever made it.
-//
-// ## Example Usage
 func LookupOvsBridge(ctx *pulumi.Context, args *LookupOvsBridgeArgs, opts ...pulumi.InvokeOption) (*LookupOvsBridgeResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupOvsBridgeResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `OvsBridge` that the login may see.
-//
-// ## Example Usage
 func GetOvsBridges(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetOvsBridgesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetOvsBridgesResult

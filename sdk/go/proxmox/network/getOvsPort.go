@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `OvsPort`, whoever made it.
-//
-// ## Example Usage
 func LookupOvsPort(ctx *pulumi.Context, args *LookupOvsPortArgs, opts ...pulumi.InvokeOption) (*LookupOvsPortResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupOvsPortResult

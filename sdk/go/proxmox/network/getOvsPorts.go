@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `OvsPort` that the login may see.
-//
-// ## Example Usage
 func GetOvsPorts(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetOvsPortsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetOvsPortsResult

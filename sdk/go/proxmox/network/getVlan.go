@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Vlan`, whoever made it.
-//
-// ## Example Usage
 func LookupVlan(ctx *pulumi.Context, args *LookupVlanArgs, opts ...pulumi.InvokeOption) (*LookupVlanResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupVlanResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Vlan` that the login may see.
-//
-// ## Example Usage
 func GetVlans(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetVlansResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetVlansResult

@@ -14,8 +14,6 @@ import (
 
 // Several network cards as one uplink of an Open vSwitch bridge. The node needs the package `openvswitch-switch`. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // An Open vSwitch bridge on one node. The node needs the package `openvswitch-switch`. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

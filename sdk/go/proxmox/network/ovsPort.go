@@ -14,8 +14,6 @@ import (
 
 // An internal port of an Open vSwitch bridge, which gives the node an address in a VLAN. The node needs the package `openvswitch-switch`. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // One VLAN of a network card, bond or bridge, as an interface of its own. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

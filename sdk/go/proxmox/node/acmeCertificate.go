@@ -14,8 +14,6 @@ import (
 
 // A certificate from an ACME authority for a node's API and web interface. PVE renews it by itself. Deleting the resource brings back the certificate of the cluster's own authority, and revokes nothing.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh
@@ -24,7 +22,7 @@ import (
 type AcmeCertificate struct {
 	pulumi.CustomResourceState
 
-	// The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+	// The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
 	Account pulumi.StringOutput `pulumi:"account"`
 	// The names that it is for (`acmedomain0` and up).
 	Domains AcmeCertificateAcmeDomainInfoArrayOutput `pulumi:"domains"`
@@ -94,7 +92,7 @@ func (AcmeCertificateState) ElementType() reflect.Type {
 }
 
 type acmeCertificateArgs struct {
-	// The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+	// The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
 	Account *string `pulumi:"account"`
 	// The names that it is for (`acmedomain0` and up).
 	Domains []AcmeCertificateAcmeDomain `pulumi:"domains"`
@@ -110,7 +108,7 @@ type acmeCertificateArgs struct {
 
 // The set of arguments for constructing a AcmeCertificate resource.
 type AcmeCertificateArgs struct {
-	// The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+	// The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
 	Account pulumi.StringPtrInput
 	// The names that it is for (`acmedomain0` and up).
 	Domains AcmeCertificateAcmeDomainArrayInput
@@ -161,7 +159,7 @@ func (o AcmeCertificateOutput) ToAcmeCertificateOutputWithContext(ctx context.Co
 	return o
 }
 
-// The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+// The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
 func (o AcmeCertificateOutput) Account() pulumi.StringOutput {
 	return o.ApplyT(func(v *AcmeCertificate) pulumi.StringOutput { return v.Account }).(pulumi.StringOutput)
 }

@@ -14,8 +14,6 @@ import (
 
 // Turns one of a node's package repositories on or off. A standard one is added if it is missing. Deleting the resource puts the earlier state back; PVE cannot remove an entry, so an added one stays, turned off.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

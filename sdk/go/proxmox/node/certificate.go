@@ -14,8 +14,6 @@ import (
 
 // Your own certificate for a node's API and web interface. The run in progress goes on with it. Deleting the resource brings back the certificate of the cluster's own authority.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // A node's resolver, which its containers and cloud-init guests inherit. Only what is declared is changed, and deleting the resource puts that back.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `AcmeCertificate`, whoever made it.
-//
-// ## Example Usage
 func LookupAcmeCertificate(ctx *pulumi.Context, args *LookupAcmeCertificateArgs, opts ...pulumi.InvokeOption) (*LookupAcmeCertificateResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupAcmeCertificateResult
@@ -30,7 +28,7 @@ type LookupAcmeCertificateArgs struct {
 }
 
 type LookupAcmeCertificateResult struct {
-	// The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+	// The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
 	Account string `pulumi:"account"`
 	// The names that it is for (`acmedomain0` and up).
 	Domains []AcmeCertificateAcmeDomainInfo `pulumi:"domains"`
@@ -80,7 +78,7 @@ func (o LookupAcmeCertificateResultOutput) ToLookupAcmeCertificateResultOutputWi
 	return o
 }
 
-// The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+// The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
 func (o LookupAcmeCertificateResultOutput) Account() pulumi.StringOutput {
 	return o.ApplyT(func(v LookupAcmeCertificateResult) string { return v.Account }).(pulumi.StringOutput)
 }

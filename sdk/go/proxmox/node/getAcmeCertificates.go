@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `AcmeCertificate` that the login may see.
-//
-// ## Example Usage
 func GetAcmeCertificates(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetAcmeCertificatesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetAcmeCertificatesResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `AptRepository` that the login may see.
-//
-// ## Example Usage
 func GetAptRepositories(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetAptRepositoriesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetAptRepositoriesResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `AptRepository`, whoever made it.
-//
-// ## Example Usage
 func LookupAptRepository(ctx *pulumi.Context, args *LookupAptRepositoryArgs, opts ...pulumi.InvokeOption) (*LookupAptRepositoryResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupAptRepositoryResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Certificate`, whoever made it.
-//
-// ## Example Usage
 func LookupCertificate(ctx *pulumi.Context, args *LookupCertificateArgs, opts ...pulumi.InvokeOption) (*LookupCertificateResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupCertificateResult

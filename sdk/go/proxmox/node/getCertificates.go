@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Certificate` that the login may see.
-//
-// ## Example Usage
 func GetCertificates(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetCertificatesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetCertificatesResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Hosts`, whoever made it.
-//
-// ## Example Usage
 func LookupHosts(ctx *pulumi.Context, args *LookupHostsArgs, opts ...pulumi.InvokeOption) (*LookupHostsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupHostsResult

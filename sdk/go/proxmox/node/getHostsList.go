@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Hosts` that the login may see.
-//
-// ## Example Usage
 func GetHostsList(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetHostsListResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetHostsListResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Options` that the login may see.
-//
-// ## Example Usage
 func GetOptionsList(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetOptionsListResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetOptionsListResult

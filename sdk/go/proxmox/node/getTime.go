@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Time`, whoever made it.
-//
-// ## Example Usage
 func LookupTime(ctx *pulumi.Context, args *LookupTimeArgs, opts ...pulumi.InvokeOption) (*LookupTimeResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupTimeResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Time` that the login may see.
-//
-// ## Example Usage
 func GetTimes(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetTimesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetTimesResult

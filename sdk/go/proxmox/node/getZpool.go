@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Zpool`, whoever made it.
-//
-// ## Example Usage
 func LookupZpool(ctx *pulumi.Context, args *LookupZpoolArgs, opts ...pulumi.InvokeOption) (*LookupZpoolResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupZpoolResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Zpool` that the login may see.
-//
-// ## Example Usage
 func GetZpools(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetZpoolsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetZpoolsResult

@@ -14,8 +14,6 @@ import (
 
 // Entries of a node's `/etc/hosts`. Only what is declared is changed, and deleting the resource puts that back.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

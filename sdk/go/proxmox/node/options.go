@@ -14,8 +14,6 @@ import (
 
 // A node's own options. Only what is declared is changed, and deleting the resource puts that back. Its ACME settings belong to `AcmeCertificate`.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -187,7 +187,7 @@ func (o AcmeCertificateAcmeDomainInfoArrayOutput) Index(i pulumi.IntInput) AcmeC
 }
 
 type AcmeCertificateInfo struct {
-	// The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+	// The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
 	Account string `pulumi:"account"`
 	// The names that it is for (`acmedomain0` and up).
 	Domains []AcmeCertificateAcmeDomainInfo `pulumi:"domains"`
@@ -219,7 +219,7 @@ func (o AcmeCertificateInfoOutput) ToAcmeCertificateInfoOutputWithContext(ctx co
 	return o
 }
 
-// The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+// The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
 func (o AcmeCertificateInfoOutput) Account() pulumi.StringOutput {
 	return o.ApplyT(func(v AcmeCertificateInfo) string { return v.Account }).(pulumi.StringOutput)
 }

@@ -14,8 +14,6 @@ import (
 
 // A node's time zone, in which its backup schedules run. Deleting the resource puts the earlier one back.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

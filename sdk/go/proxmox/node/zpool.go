@@ -14,8 +14,6 @@ import (
 
 // A ZFS pool on a node's own disks. It takes only unused disks, and is not deleted while it holds data. To keep guests on it, add a `storage.ZfsPool`.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

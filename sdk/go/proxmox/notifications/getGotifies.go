@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Gotify` that the login may see.
-//
-// ## Example Usage
 func GetGotifies(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetGotifiesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetGotifiesResult

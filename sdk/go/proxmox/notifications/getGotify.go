@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Gotify`, whoever made it.
-//
-// ## Example Usage
 func LookupGotify(ctx *pulumi.Context, args *LookupGotifyArgs, opts ...pulumi.InvokeOption) (*LookupGotifyResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupGotifyResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Matcher`, whoever made it.
-//
-// ## Example Usage
 func LookupMatcher(ctx *pulumi.Context, args *LookupMatcherArgs, opts ...pulumi.InvokeOption) (*LookupMatcherResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupMatcherResult

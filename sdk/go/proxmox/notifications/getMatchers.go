@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Matcher` that the login may see.
-//
-// ## Example Usage
 func GetMatchers(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetMatchersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetMatchersResult

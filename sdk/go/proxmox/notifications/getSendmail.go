@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Sendmail`, whoever made it.
-//
-// ## Example Usage
 func LookupSendmail(ctx *pulumi.Context, args *LookupSendmailArgs, opts ...pulumi.InvokeOption) (*LookupSendmailResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupSendmailResult

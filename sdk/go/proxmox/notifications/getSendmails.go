@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Sendmail` that the login may see.
-//
-// ## Example Usage
 func GetSendmails(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetSendmailsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetSendmailsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Smtp`, whoever made it.
-//
-// ## Example Usage
 func LookupSmtp(ctx *pulumi.Context, args *LookupSmtpArgs, opts ...pulumi.InvokeOption) (*LookupSmtpResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupSmtpResult

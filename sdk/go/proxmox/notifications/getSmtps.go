@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Smtp` that the login may see.
-//
-// ## Example Usage
 func GetSmtps(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetSmtpsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetSmtpsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Webhook`, whoever made it.
-//
-// ## Example Usage
 func LookupWebhook(ctx *pulumi.Context, args *LookupWebhookArgs, opts ...pulumi.InvokeOption) (*LookupWebhookResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupWebhookResult

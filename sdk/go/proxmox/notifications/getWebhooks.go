@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Webhook` that the login may see.
-//
-// ## Example Usage
 func GetWebhooks(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetWebhooksResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetWebhooksResult

@@ -14,8 +14,6 @@ import (
 
 // Pushes notifications to a Gotify server. A `Matcher` routes them here.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -13,8 +13,6 @@ import (
 
 // Routes the notifications that meet its conditions to targets. Without conditions it routes all.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

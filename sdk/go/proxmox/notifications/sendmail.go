@@ -13,8 +13,6 @@ import (
 
 // Sends notifications through each node's own mail server. A `Matcher` routes them here.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

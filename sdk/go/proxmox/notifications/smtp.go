@@ -14,8 +14,6 @@ import (
 
 // Sends notifications through a mail relay. A `Matcher` routes them here.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // Sends notifications as HTTP requests. A `Matcher` routes them here. The URL, the headers and the body are templates, which may hold `{{ title }}`, `{{ message }}`, `{{ severity }}` and `{{ secrets.NAME }}`. Needs PVE 8.3.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // One node's BGP sessions with routers outside. The node needs FRR. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

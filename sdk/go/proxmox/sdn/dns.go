@@ -14,8 +14,6 @@ import (
 
 // A PowerDNS server in which zones register their guests. PVE tries the settings when they are written.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // The BGP sessions over which EVPN zones share routes. The nodes need FRR. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // A zone of tunnelled vnets that BGP routes between. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // A routed network between nodes, on which VXLAN and EVPN can run. Changes apply themselves. Needs PVE 9.0.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

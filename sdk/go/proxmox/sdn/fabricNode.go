@@ -14,8 +14,6 @@ import (
 
 // A node's part in a fabric. The node needs FRR. Changes apply themselves. Needs PVE 9.0.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `BgpController`, whoever made it.
-//
-// ## Example Usage
 func LookupBgpController(ctx *pulumi.Context, args *LookupBgpControllerArgs, opts ...pulumi.InvokeOption) (*LookupBgpControllerResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupBgpControllerResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `BgpController` that the login may see.
-//
-// ## Example Usage
 func GetBgpControllers(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetBgpControllersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetBgpControllersResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Dns`, whoever made it.
-//
-// ## Example Usage
 func LookupDns(ctx *pulumi.Context, args *LookupDnsArgs, opts ...pulumi.InvokeOption) (*LookupDnsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupDnsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Dns` that the login may see.
-//
-// ## Example Usage
 func GetDnsList(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetDnsListResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetDnsListResult

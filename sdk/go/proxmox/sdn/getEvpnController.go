@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `EvpnController`, whoever made it.
-//
-// ## Example Usage
 func LookupEvpnController(ctx *pulumi.Context, args *LookupEvpnControllerArgs, opts ...pulumi.InvokeOption) (*LookupEvpnControllerResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupEvpnControllerResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `EvpnController` that the login may see.
-//
-// ## Example Usage
 func GetEvpnControllers(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetEvpnControllersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetEvpnControllersResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `EvpnZone`, whoever made it.
-//
-// ## Example Usage
 func LookupEvpnZone(ctx *pulumi.Context, args *LookupEvpnZoneArgs, opts ...pulumi.InvokeOption) (*LookupEvpnZoneResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupEvpnZoneResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `EvpnZone` that the login may see.
-//
-// ## Example Usage
 func GetEvpnZones(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetEvpnZonesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetEvpnZonesResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Fabric`, whoever made it.
-//
-// ## Example Usage
 func LookupFabric(ctx *pulumi.Context, args *LookupFabricArgs, opts ...pulumi.InvokeOption) (*LookupFabricResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupFabricResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `FabricNode`, whoever made it.
-//
-// ## Example Usage
 func LookupFabricNode(ctx *pulumi.Context, args *LookupFabricNodeArgs, opts ...pulumi.InvokeOption) (*LookupFabricNodeResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupFabricNodeResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `FabricNode` that the login may see.
-//
-// ## Example Usage
 func GetFabricNodes(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetFabricNodesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetFabricNodesResult

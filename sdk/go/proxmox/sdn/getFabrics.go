@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Fabric` that the login may see.
-//
-// ## Example Usage
 func GetFabrics(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetFabricsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetFabricsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Ipam`, whoever made it.
-//
-// ## Example Usage
 func LookupIpam(ctx *pulumi.Context, args *LookupIpamArgs, opts ...pulumi.InvokeOption) (*LookupIpamResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupIpamResult

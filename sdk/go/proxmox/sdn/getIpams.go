@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Ipam` that the login may see.
-//
-// ## Example Usage
 func GetIpams(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetIpamsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetIpamsResult

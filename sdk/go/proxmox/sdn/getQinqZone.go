@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `QinqZone`, whoever made it.
-//
-// ## Example Usage
 func LookupQinqZone(ctx *pulumi.Context, args *LookupQinqZoneArgs, opts ...pulumi.InvokeOption) (*LookupQinqZoneResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupQinqZoneResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `QinqZone` that the login may see.
-//
-// ## Example Usage
 func GetQinqZones(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetQinqZonesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetQinqZonesResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `SimpleZone`, whoever made it.
-//
-// ## Example Usage
 func LookupSimpleZone(ctx *pulumi.Context, args *LookupSimpleZoneArgs, opts ...pulumi.InvokeOption) (*LookupSimpleZoneResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupSimpleZoneResult

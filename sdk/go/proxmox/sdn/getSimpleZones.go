@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `SimpleZone` that the login may see.
-//
-// ## Example Usage
 func GetSimpleZones(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetSimpleZonesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetSimpleZonesResult

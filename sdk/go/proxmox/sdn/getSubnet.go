@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Subnet`, whoever made it.
-//
-// ## Example Usage
 func LookupSubnet(ctx *pulumi.Context, args *LookupSubnetArgs, opts ...pulumi.InvokeOption) (*LookupSubnetResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupSubnetResult

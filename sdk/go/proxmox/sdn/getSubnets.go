@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Subnet` that the login may see.
-//
-// ## Example Usage
 func GetSubnets(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetSubnetsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetSubnetsResult

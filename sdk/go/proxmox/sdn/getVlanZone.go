@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `VlanZone`, whoever made it.
-//
-// ## Example Usage
 func LookupVlanZone(ctx *pulumi.Context, args *LookupVlanZoneArgs, opts ...pulumi.InvokeOption) (*LookupVlanZoneResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupVlanZoneResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `VlanZone` that the login may see.
-//
-// ## Example Usage
 func GetVlanZones(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetVlanZonesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetVlanZonesResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Vnet`, whoever made it.
-//
-// ## Example Usage
 func LookupVnet(ctx *pulumi.Context, args *LookupVnetArgs, opts ...pulumi.InvokeOption) (*LookupVnetResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupVnetResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Vnet` that the login may see.
-//
-// ## Example Usage
 func GetVnets(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetVnetsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetVnetsResult

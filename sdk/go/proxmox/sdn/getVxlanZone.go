@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `VxlanZone`, whoever made it.
-//
-// ## Example Usage
 func LookupVxlanZone(ctx *pulumi.Context, args *LookupVxlanZoneArgs, opts ...pulumi.InvokeOption) (*LookupVxlanZoneResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupVxlanZoneResult

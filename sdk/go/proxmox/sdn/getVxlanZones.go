@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `VxlanZone` that the login may see.
-//
-// ## Example Usage
 func GetVxlanZones(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetVxlanZonesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetVxlanZonesResult

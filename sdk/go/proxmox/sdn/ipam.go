@@ -14,8 +14,6 @@ import (
 
 // An outside register of addresses that zones can draw from. PVE tries the settings when they are written.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // A zone whose vnets are VLANs inside one outer VLAN. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

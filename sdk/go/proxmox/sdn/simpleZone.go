@@ -13,8 +13,6 @@ import (
 
 // A zone whose vnets are isolated bridges on each node, routed or translated by that node. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

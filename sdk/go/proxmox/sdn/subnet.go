@@ -14,8 +14,6 @@ import (
 
 // A range of addresses in a vnet. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

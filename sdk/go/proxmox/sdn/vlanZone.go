@@ -14,8 +14,6 @@ import (
 
 // A zone whose vnets are VLANs on an existing bridge. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // A virtual network in a zone. Guests use its name as their `bridge`. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -13,8 +13,6 @@ import (
 
 // A zone whose vnets are tunnelled between the nodes. Its `mtu` must be 50 below that of the network beneath. Changes apply themselves.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // A datastore of a Proxmox Backup Server. Deleting this resource removes the definition and leaves the data.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

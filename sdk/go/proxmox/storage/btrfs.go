@@ -14,8 +14,6 @@ import (
 
 // A folder on a Btrfs file system, with snapshots and linked clones as subvolumes. Deleting this resource removes the definition and leaves the data.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -13,8 +13,6 @@ import (
 
 // A Ceph file system that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

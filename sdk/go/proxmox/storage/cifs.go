@@ -14,8 +14,6 @@ import (
 
 // An SMB share that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

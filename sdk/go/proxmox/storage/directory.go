@@ -14,8 +14,6 @@ import (
 
 // A folder on each node, used as a storage. Deleting this resource removes the definition and leaves the data.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

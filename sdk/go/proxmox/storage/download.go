@@ -13,8 +13,6 @@ import (
 
 // A file that a node fetches from the web: an ISO, a container template or a disk image. Images named `.img` and compressed ones end up ready for a disk's `importFrom`; those that PVE cannot unpack pass through the machine that runs Pulumi.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -13,8 +13,6 @@ import (
 
 // A file that is uploaded from the machine that runs Pulumi: an ISO, a container template, a disk image or a snippet. It is uploaded again when its content changes. Snippets need the provider's `ssh`.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

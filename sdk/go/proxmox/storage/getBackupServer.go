@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `BackupServer`, whoever made it.
-//
-// ## Example Usage
 func LookupBackupServer(ctx *pulumi.Context, args *LookupBackupServerArgs, opts ...pulumi.InvokeOption) (*LookupBackupServerResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupBackupServerResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `BackupServer` that the login may see.
-//
-// ## Example Usage
 func GetBackupServers(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetBackupServersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetBackupServersResult

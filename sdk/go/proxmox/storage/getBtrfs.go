@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Btrfs`, whoever made it.
-//
-// ## Example Usage
 func LookupBtrfs(ctx *pulumi.Context, args *LookupBtrfsArgs, opts ...pulumi.InvokeOption) (*LookupBtrfsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupBtrfsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Btrfs` that the login may see.
-//
-// ## Example Usage
 func GetBtrfsList(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetBtrfsListResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetBtrfsListResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `CephFs`, whoever made it.
-//
-// ## Example Usage
 func LookupCephFs(ctx *pulumi.Context, args *LookupCephFsArgs, opts ...pulumi.InvokeOption) (*LookupCephFsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupCephFsResult

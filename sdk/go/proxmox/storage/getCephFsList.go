@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `CephFs` that the login may see.
-//
-// ## Example Usage
 func GetCephFsList(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetCephFsListResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetCephFsListResult

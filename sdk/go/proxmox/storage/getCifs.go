@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Cifs`, whoever made it.
-//
-// ## Example Usage
 func LookupCifs(ctx *pulumi.Context, args *LookupCifsArgs, opts ...pulumi.InvokeOption) (*LookupCifsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupCifsResult

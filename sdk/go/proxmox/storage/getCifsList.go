@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Cifs` that the login may see.
-//
-// ## Example Usage
 func GetCifsList(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetCifsListResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetCifsListResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Directory` that the login may see.
-//
-// ## Example Usage
 func GetDirectories(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetDirectoriesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetDirectoriesResult

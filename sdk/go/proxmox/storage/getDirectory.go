@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Directory`, whoever made it.
-//
-// ## Example Usage
 func LookupDirectory(ctx *pulumi.Context, args *LookupDirectoryArgs, opts ...pulumi.InvokeOption) (*LookupDirectoryResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupDirectoryResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Iscsi`, whoever made it.
-//
-// ## Example Usage
 func LookupIscsi(ctx *pulumi.Context, args *LookupIscsiArgs, opts ...pulumi.InvokeOption) (*LookupIscsiResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupIscsiResult

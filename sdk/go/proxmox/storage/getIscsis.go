@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Iscsi` that the login may see.
-//
-// ## Example Usage
 func GetIscsis(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetIscsisResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetIscsisResult

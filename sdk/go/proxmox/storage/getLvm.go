@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Lvm`, whoever made it.
-//
-// ## Example Usage
 func LookupLvm(ctx *pulumi.Context, args *LookupLvmArgs, opts ...pulumi.InvokeOption) (*LookupLvmResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupLvmResult

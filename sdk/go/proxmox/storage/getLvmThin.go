@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `LvmThin`, whoever made it.
-//
-// ## Example Usage
 func LookupLvmThin(ctx *pulumi.Context, args *LookupLvmThinArgs, opts ...pulumi.InvokeOption) (*LookupLvmThinResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupLvmThinResult

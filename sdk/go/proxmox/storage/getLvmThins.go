@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `LvmThin` that the login may see.
-//
-// ## Example Usage
 func GetLvmThins(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetLvmThinsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetLvmThinsResult

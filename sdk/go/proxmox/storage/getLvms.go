@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Lvm` that the login may see.
-//
-// ## Example Usage
 func GetLvms(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetLvmsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetLvmsResult

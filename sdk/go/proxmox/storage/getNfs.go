@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Nfs`, whoever made it.
-//
-// ## Example Usage
 func LookupNfs(ctx *pulumi.Context, args *LookupNfsArgs, opts ...pulumi.InvokeOption) (*LookupNfsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupNfsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Nfs` that the login may see.
-//
-// ## Example Usage
 func GetNfsList(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetNfsListResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetNfsListResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `Rbd`, whoever made it.
-//
-// ## Example Usage
 func LookupRbd(ctx *pulumi.Context, args *LookupRbdArgs, opts ...pulumi.InvokeOption) (*LookupRbdResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupRbdResult

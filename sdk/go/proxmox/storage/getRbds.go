@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `Rbd` that the login may see.
-//
-// ## Example Usage
 func GetRbds(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetRbdsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetRbdsResult

@@ -12,8 +12,6 @@ import (
 )
 
 // Reads one `ZfsPool`, whoever made it.
-//
-// ## Example Usage
 func LookupZfsPool(ctx *pulumi.Context, args *LookupZfsPoolArgs, opts ...pulumi.InvokeOption) (*LookupZfsPoolResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupZfsPoolResult

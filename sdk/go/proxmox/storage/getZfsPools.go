@@ -12,8 +12,6 @@ import (
 )
 
 // Lists every `ZfsPool` that the login may see.
-//
-// ## Example Usage
 func GetZfsPools(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetZfsPoolsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetZfsPoolsResult

@@ -14,8 +14,6 @@ import (
 
 // An iSCSI target. Guests use its LUNs whole, or a `storage.Lvm` divides one. Deleting this resource removes the definition and leaves the data.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

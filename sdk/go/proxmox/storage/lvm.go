@@ -14,8 +14,6 @@ import (
 
 // An LVM volume group, with a logical volume for each disk. Deleting this resource removes the definition and leaves the data.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

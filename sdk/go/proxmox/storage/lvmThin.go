@@ -14,8 +14,6 @@ import (
 
 // An LVM thin pool, with snapshots and linked clones. Deleting this resource removes the definition and leaves the data.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -13,8 +13,6 @@ import (
 
 // An image that a node pulls from an OCI registry, for a container's `osTemplate`. It is pulled once, even if its tag moves. Needs PVE 9.1.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -13,8 +13,6 @@ import (
 
 // A Ceph pool of block devices. `cluster.CephPool` makes the pool itself. Deleting this resource removes the definition and leaves the data.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // A disk that belongs to no guest, so that its data outlives the guests that attach it. Deleting this resource erases the data: consider Pulumi's `protect` option.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -14,8 +14,6 @@ import (
 
 // A ZFS pool or dataset on each node. `node.Zpool` makes the pool itself. Deleting this resource removes the definition and leaves the data.
 //
-// ## Example Usage
-//
 // ## Import
 //
 // ```sh

@@ -170,8 +170,6 @@ class Acl(pulumi.CustomResource):
         """
         Grants one role on one path to one user, group or token. It owns exactly that entry, and leaves the path's others alone.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -197,8 +195,6 @@ class Acl(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Grants one role on one path to one user, group or token. It owns exactly that entry, and leaves the path's others alone.
-
-        ## Example Usage
 
         ## Import
 

@@ -563,8 +563,6 @@ class ActiveDirectoryRealm(pulumi.CustomResource):
         """
         Lets users log in with their password in Active Directory. Deleting it leaves its users in PVE.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -613,8 +611,6 @@ class ActiveDirectoryRealm(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Lets users log in with their password in Active Directory. Deleting it leaves its users in PVE.
-
-        ## Example Usage
 
         ## Import
 

@@ -115,8 +115,6 @@ def get_acl(group: Optional[_builtins.str] = None,
     """
     Reads one `Acl`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str group: The group.
     :param _builtins.str path: What the role applies to: `/`, `/vms/100`, `/pool/k8s`, `/storage/local` and so on.
     :param _builtins.str role: The role: one of yours, or one of PVE's such as `PVEVMUser`.
@@ -147,8 +145,6 @@ def get_acl_output(group: pulumi.Input[Optional[Optional[_builtins.str]]] = None
                    opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAclResult]:
     """
     Reads one `Acl`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str group: The group.
     :param _builtins.str path: What the role applies to: `/`, `/vms/100`, `/pool/k8s`, `/storage/local` and so on.

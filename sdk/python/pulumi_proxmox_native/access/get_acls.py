@@ -50,8 +50,6 @@ class AwaitableGetAclsResult(GetAclsResult):
 def get_acls(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAclsResult:
     """
     Lists every `Acl` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_acls(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAclsRes
 def get_acls_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAclsResult]:
     """
     Lists every `Acl` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -376,8 +376,6 @@ def get_active_directory_realm(name: Optional[_builtins.str] = None,
     """
     Reads one `ActiveDirectoryRealm`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The realm's name, which follows the `@` in its users' names.
     """
     __args__ = dict()
@@ -418,8 +416,6 @@ def get_active_directory_realm_output(name: pulumi.Input[Optional[_builtins.str]
                                       opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetActiveDirectoryRealmResult]:
     """
     Reads one `ActiveDirectoryRealm`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The realm's name, which follows the `@` in its users' names.
     """

@@ -50,8 +50,6 @@ class AwaitableGetActiveDirectoryRealmsResult(GetActiveDirectoryRealmsResult):
 def get_active_directory_realms(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetActiveDirectoryRealmsResult:
     """
     Lists every `ActiveDirectoryRealm` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_active_directory_realms(opts: Optional[pulumi.InvokeOptions] = None) -> 
 def get_active_directory_realms_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetActiveDirectoryRealmsResult]:
     """
     Lists every `ActiveDirectoryRealm` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -63,8 +63,6 @@ def get_group(name: Optional[_builtins.str] = None,
     """
     Reads one `Group`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The group's name.
     """
     __args__ = dict()
@@ -79,8 +77,6 @@ def get_group_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetGroupResult]:
     """
     Reads one `Group`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The group's name.
     """

@@ -364,8 +364,6 @@ def get_ldap_realm(name: Optional[_builtins.str] = None,
     """
     Reads one `LdapRealm`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The realm's name, which follows the `@` in its users' names.
     """
     __args__ = dict()
@@ -405,8 +403,6 @@ def get_ldap_realm_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                           opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetLdapRealmResult]:
     """
     Reads one `LdapRealm`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The realm's name, which follows the `@` in its users' names.
     """

@@ -50,8 +50,6 @@ class AwaitableGetLdapRealmsResult(GetLdapRealmsResult):
 def get_ldap_realms(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetLdapRealmsResult:
     """
     Lists every `LdapRealm` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_ldap_realms(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGet
 def get_ldap_realms_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetLdapRealmsResult]:
     """
     Lists every `LdapRealm` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

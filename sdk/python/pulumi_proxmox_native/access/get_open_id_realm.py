@@ -231,8 +231,6 @@ def get_open_id_realm(name: Optional[_builtins.str] = None,
     """
     Reads one `OpenIdRealm`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The realm's name, which follows the `@` in its users' names.
     """
     __args__ = dict()
@@ -261,8 +259,6 @@ def get_open_id_realm_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                              opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOpenIdRealmResult]:
     """
     Reads one `OpenIdRealm`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The realm's name, which follows the `@` in its users' names.
     """

@@ -50,8 +50,6 @@ class AwaitableGetOpenIdRealmsResult(GetOpenIdRealmsResult):
 def get_open_id_realms(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOpenIdRealmsResult:
     """
     Lists every `OpenIdRealm` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_open_id_realms(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitable
 def get_open_id_realms_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOpenIdRealmsResult]:
     """
     Lists every `OpenIdRealm` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -135,8 +135,6 @@ def get_realm_sync_job(name: Optional[_builtins.str] = None,
     """
     Reads one `RealmSyncJob`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The job's name.
     """
     __args__ = dict()
@@ -157,8 +155,6 @@ def get_realm_sync_job_output(name: pulumi.Input[Optional[_builtins.str]] = None
                               opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRealmSyncJobResult]:
     """
     Reads one `RealmSyncJob`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The job's name.
     """

@@ -50,8 +50,6 @@ class AwaitableGetRealmSyncJobsResult(GetRealmSyncJobsResult):
 def get_realm_sync_jobs(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRealmSyncJobsResult:
     """
     Lists every `RealmSyncJob` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_realm_sync_jobs(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitabl
 def get_realm_sync_jobs_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRealmSyncJobsResult]:
     """
     Lists every `RealmSyncJob` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

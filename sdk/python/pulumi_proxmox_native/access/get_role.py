@@ -63,8 +63,6 @@ def get_role(name: Optional[_builtins.str] = None,
     """
     Reads one `Role`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The role's name. It must not start with `PVE`.
     """
     __args__ = dict()
@@ -79,8 +77,6 @@ def get_role_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRoleResult]:
     """
     Reads one `Role`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The role's name. It must not start with `PVE`.
     """

@@ -136,8 +136,6 @@ def get_token(name: Optional[_builtins.str] = None,
     """
     Reads one `Token`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The token's name.
     :param _builtins.str user: The user that it belongs to.
     """
@@ -161,8 +159,6 @@ def get_token_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetTokenResult]:
     """
     Reads one `Token`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The token's name.
     :param _builtins.str user: The user that it belongs to.

@@ -50,8 +50,6 @@ class AwaitableGetTokensResult(GetTokensResult):
 def get_tokens(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetTokensResult:
     """
     Lists every `Token` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_tokens(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetToken
 def get_tokens_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetTokensResult]:
     """
     Lists every `Token` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -159,8 +159,6 @@ def get_user(name: Optional[_builtins.str] = None,
     """
     Reads one `User`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The user with its realm: `ann@pve`.
     """
     __args__ = dict()
@@ -183,8 +181,6 @@ def get_user_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetUserResult]:
     """
     Reads one `User`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The user with its realm: `ann@pve`.
     """

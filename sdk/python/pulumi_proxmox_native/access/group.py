@@ -104,8 +104,6 @@ class Group(pulumi.CustomResource):
         """
         A group of users, to grant roles to. Users join it through their own `groups`.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -127,8 +125,6 @@ class Group(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A group of users, to grant roles to. Users join it through their own `groups`.
-
-        ## Example Usage
 
         ## Import
 

@@ -545,8 +545,6 @@ class LdapRealm(pulumi.CustomResource):
         """
         Lets users log in with their password in an LDAP directory. Deleting it leaves its users in PVE.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -594,8 +592,6 @@ class LdapRealm(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Lets users log in with their password in an LDAP directory. Deleting it leaves its users in PVE.
-
-        ## Example Usage
 
         ## Import
 

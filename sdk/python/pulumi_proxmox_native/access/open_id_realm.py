@@ -340,8 +340,6 @@ class OpenIdRealm(pulumi.CustomResource):
         """
         Lets users log in through an OpenID Connect provider. Deleting it leaves its users in PVE.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -377,8 +375,6 @@ class OpenIdRealm(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Lets users log in through an OpenID Connect provider. Deleting it leaves its users in PVE.
-
-        ## Example Usage
 
         ## Import
 

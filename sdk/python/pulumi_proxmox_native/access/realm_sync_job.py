@@ -203,8 +203,6 @@ class RealmSyncJob(pulumi.CustomResource):
         """
         Copies the users and groups of an LDAP or Active Directory realm into PVE on a schedule.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -232,8 +230,6 @@ class RealmSyncJob(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Copies the users and groups of an LDAP or Active Directory realm into PVE on a schedule.
-
-        ## Example Usage
 
         ## Import
 

@@ -104,8 +104,6 @@ class Role(pulumi.CustomResource):
         """
         A named set of privileges, which an `Acl` grants. Deleting it also deletes the ACL entries that use it.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -127,8 +125,6 @@ class Role(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A named set of privileges, which an `Acl` grants. Deleting it also deletes the ACL entries that use it.
-
-        ## Example Usage
 
         ## Import
 

@@ -171,8 +171,6 @@ class Token(pulumi.CustomResource):
         """
         An API token of a user. PVE tells its secret only once, so the stack's state keeps it, encrypted.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -198,8 +196,6 @@ class Token(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An API token of a user. PVE tells its secret only once, so the stack's state keeps it, encrypted.
-
-        ## Example Usage
 
         ## Import
 

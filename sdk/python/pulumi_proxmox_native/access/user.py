@@ -240,8 +240,6 @@ class User(pulumi.CustomResource):
         """
         A user. Deleting it also deletes its tokens and ACL entries; `root@pam` is only forgotten.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -271,8 +269,6 @@ class User(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A user. Deleting it also deletes its tokens and ACL entries; `root@pam` is only forgotten.
-
-        ## Example Usage
 
         ## Import
 

@@ -189,8 +189,6 @@ class AcmeAccount(pulumi.CustomResource):
         """
         An account with an ACME authority, such as Let's Encrypt. It needs a password login as root@pam. Deleting it deactivates the account for good.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -217,8 +215,6 @@ class AcmeAccount(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An account with an ACME authority, such as Let's Encrypt. It needs a password login as root@pam. Deleting it deactivates the account for good.
-
-        ## Example Usage
 
         ## Import
 

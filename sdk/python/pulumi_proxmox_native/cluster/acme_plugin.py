@@ -189,8 +189,6 @@ class AcmePlugin(pulumi.CustomResource):
         """
         How the nodes prove to an ACME authority that a domain is theirs.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -217,8 +215,6 @@ class AcmePlugin(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         How the nodes prove to an ACME authority that a domain is theirs.
-
-        ## Example Usage
 
         ## Import
 

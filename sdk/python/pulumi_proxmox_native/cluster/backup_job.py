@@ -683,8 +683,6 @@ class BackupJob(pulumi.CustomResource):
         """
         Backs guests up on a schedule. Deleting the job keeps the backups that it made.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -740,8 +738,6 @@ class BackupJob(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Backs guests up on a schedule. Deleting the job keeps the backups that it made.
-
-        ## Example Usage
 
         ## Import
 

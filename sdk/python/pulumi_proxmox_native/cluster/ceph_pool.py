@@ -259,8 +259,6 @@ class CephPool(pulumi.CustomResource):
         """
         A pool of the cluster's own Ceph. Guests use it through a `storage.Rbd`. It is never deleted while it holds data.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -291,8 +289,6 @@ class CephPool(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A pool of the cluster's own Ceph. Guests use it through a `storage.Rbd`. It is never deleted while it holds data.
-
-        ## Example Usage
 
         ## Import
 

@@ -122,8 +122,6 @@ class DirectoryMapping(pulumi.CustomResource):
         """
         One name for a folder on several nodes, which VMs mount through virtiofs. The folders must exist. Needs PVE 8.4.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -146,8 +144,6 @@ class DirectoryMapping(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         One name for a folder on several nodes, which VMs mount through virtiofs. The folders must exist. Needs PVE 8.4.
-
-        ## Example Usage
 
         ## Import
 

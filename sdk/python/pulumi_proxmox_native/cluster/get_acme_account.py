@@ -87,8 +87,6 @@ def get_acme_account(name: Optional[_builtins.str] = None,
     """
     Reads one `AcmeAccount`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The account's name in PVE.
     """
     __args__ = dict()
@@ -105,8 +103,6 @@ def get_acme_account_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                             opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAcmeAccountResult]:
     """
     Reads one `AcmeAccount`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The account's name in PVE.
     """

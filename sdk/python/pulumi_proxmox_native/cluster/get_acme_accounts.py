@@ -50,8 +50,6 @@ class AwaitableGetAcmeAccountsResult(GetAcmeAccountsResult):
 def get_acme_accounts(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAcmeAccountsResult:
     """
     Lists every `AcmeAccount` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_acme_accounts(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableG
 def get_acme_accounts_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAcmeAccountsResult]:
     """
     Lists every `AcmeAccount` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -123,8 +123,6 @@ def get_acme_plugin(name: Optional[_builtins.str] = None,
     """
     Reads one `AcmePlugin`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The plugin's name.
     """
     __args__ = dict()
@@ -144,8 +142,6 @@ def get_acme_plugin_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                            opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAcmePluginResult]:
     """
     Reads one `AcmePlugin`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The plugin's name.
     """

@@ -50,8 +50,6 @@ class AwaitableGetAcmePluginsResult(GetAcmePluginsResult):
 def get_acme_plugins(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAcmePluginsResult:
     """
     Lists every `AcmePlugin` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_acme_plugins(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_acme_plugins_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAcmePluginsResult]:
     """
     Lists every `AcmePlugin` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

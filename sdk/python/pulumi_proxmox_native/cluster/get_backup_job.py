@@ -472,8 +472,6 @@ def get_backup_job(name: Optional[_builtins.str] = None,
     """
     Reads one `BackupJob`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The job's name.
     """
     __args__ = dict()
@@ -522,8 +520,6 @@ def get_backup_job_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                           opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBackupJobResult]:
     """
     Reads one `BackupJob`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The job's name.
     """

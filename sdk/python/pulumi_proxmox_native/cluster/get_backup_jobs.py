@@ -50,8 +50,6 @@ class AwaitableGetBackupJobsResult(GetBackupJobsResult):
 def get_backup_jobs(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBackupJobsResult:
     """
     Lists every `BackupJob` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_backup_jobs(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGet
 def get_backup_jobs_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBackupJobsResult]:
     """
     Lists every `BackupJob` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -183,8 +183,6 @@ def get_ceph_pool(name: Optional[_builtins.str] = None,
     """
     Reads one `CephPool`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The pool's name.
     """
     __args__ = dict()
@@ -209,8 +207,6 @@ def get_ceph_pool_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                          opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCephPoolResult]:
     """
     Reads one `CephPool`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The pool's name.
     """

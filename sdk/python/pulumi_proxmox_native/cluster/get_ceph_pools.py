@@ -50,8 +50,6 @@ class AwaitableGetCephPoolsResult(GetCephPoolsResult):
 def get_ceph_pools(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetCephPoolsResult:
     """
     Lists every `CephPool` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_ceph_pools(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetC
 def get_ceph_pools_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCephPoolsResult]:
     """
     Lists every `CephPool` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

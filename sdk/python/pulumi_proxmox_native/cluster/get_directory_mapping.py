@@ -76,8 +76,6 @@ def get_directory_mapping(name: Optional[_builtins.str] = None,
     """
     Reads one `DirectoryMapping`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The name by which guests ask for it.
     """
     __args__ = dict()
@@ -93,8 +91,6 @@ def get_directory_mapping_output(name: pulumi.Input[Optional[_builtins.str]] = N
                                  opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetDirectoryMappingResult]:
     """
     Reads one `DirectoryMapping`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The name by which guests ask for it.
     """

@@ -50,8 +50,6 @@ class AwaitableGetDirectoryMappingsResult(GetDirectoryMappingsResult):
 def get_directory_mappings(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetDirectoryMappingsResult:
     """
     Lists every `DirectoryMapping` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_directory_mappings(opts: Optional[pulumi.InvokeOptions] = None) -> Await
 def get_directory_mappings_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetDirectoryMappingsResult]:
     """
     Lists every `DirectoryMapping` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -160,8 +160,6 @@ def get_metrics_server(name: Optional[_builtins.str] = None,
     """
     Reads one `MetricsServer`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The entry's name.
     """
     __args__ = dict()
@@ -184,8 +182,6 @@ def get_metrics_server_output(name: pulumi.Input[Optional[_builtins.str]] = None
                               opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetMetricsServerResult]:
     """
     Reads one `MetricsServer`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The entry's name.
     """

@@ -50,8 +50,6 @@ class AwaitableGetMetricsServersResult(GetMetricsServersResult):
 def get_metrics_servers(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetMetricsServersResult:
     """
     Lists every `MetricsServer` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_metrics_servers(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitabl
 def get_metrics_servers_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetMetricsServersResult]:
     """
     Lists every `MetricsServer` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

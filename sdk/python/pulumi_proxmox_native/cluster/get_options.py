@@ -314,8 +314,6 @@ class AwaitableGetOptionsResult(GetOptionsResult):
 def get_options(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOptionsResult:
     """
     Reads one `Options`, whoever made it.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -348,8 +346,6 @@ def get_options(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOpti
 def get_options_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOptionsResult]:
     """
     Reads one `Options`, whoever made it.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

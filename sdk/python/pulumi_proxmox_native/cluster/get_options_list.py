@@ -50,8 +50,6 @@ class AwaitableGetOptionsListResult(GetOptionsListResult):
 def get_options_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOptionsListResult:
     """
     Lists every `Options` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_options_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_options_list_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOptionsListResult]:
     """
     Lists every `Options` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -100,8 +100,6 @@ def get_pci_mapping(name: Optional[_builtins.str] = None,
     """
     Reads one `PciMapping`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The name by which guests ask for it.
     """
     __args__ = dict()
@@ -119,8 +117,6 @@ def get_pci_mapping_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                            opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetPciMappingResult]:
     """
     Reads one `PciMapping`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The name by which guests ask for it.
     """

@@ -50,8 +50,6 @@ class AwaitableGetPciMappingsResult(GetPciMappingsResult):
 def get_pci_mappings(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetPciMappingsResult:
     """
     Lists every `PciMapping` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_pci_mappings(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_pci_mappings_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetPciMappingsResult]:
     """
     Lists every `PciMapping` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -82,7 +82,7 @@ class GetReplicationJobResult:
     @pulumi.getter
     def schedule(self) -> _builtins.str:
         """
-        When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+        When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
         """
         return pulumi.get(self, "schedule")
 
@@ -124,8 +124,6 @@ def get_replication_job(job_number: Optional[_builtins.int] = None,
     """
     Reads one `ReplicationJob`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.int job_number: Tells a guest's jobs apart.
     :param _builtins.int vm_id: The VM or container.
     """
@@ -148,8 +146,6 @@ def get_replication_job_output(job_number: pulumi.Input[Optional[Optional[_built
                                opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetReplicationJobResult]:
     """
     Reads one `ReplicationJob`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.int job_number: Tells a guest's jobs apart.
     :param _builtins.int vm_id: The VM or container.

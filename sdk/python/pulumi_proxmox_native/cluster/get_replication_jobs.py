@@ -50,8 +50,6 @@ class AwaitableGetReplicationJobsResult(GetReplicationJobsResult):
 def get_replication_jobs(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetReplicationJobsResult:
     """
     Lists every `ReplicationJob` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_replication_jobs(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitab
 def get_replication_jobs_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetReplicationJobsResult]:
     """
     Lists every `ReplicationJob` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

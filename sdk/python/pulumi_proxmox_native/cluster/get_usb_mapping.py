@@ -76,8 +76,6 @@ def get_usb_mapping(name: Optional[_builtins.str] = None,
     """
     Reads one `UsbMapping`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The name by which guests ask for it.
     """
     __args__ = dict()
@@ -93,8 +91,6 @@ def get_usb_mapping_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                            opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetUsbMappingResult]:
     """
     Reads one `UsbMapping`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The name by which guests ask for it.
     """

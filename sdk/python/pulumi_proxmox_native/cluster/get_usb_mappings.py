@@ -50,8 +50,6 @@ class AwaitableGetUsbMappingsResult(GetUsbMappingsResult):
 def get_usb_mappings(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetUsbMappingsResult:
     """
     Lists every `UsbMapping` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_usb_mappings(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_usb_mappings_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetUsbMappingsResult]:
     """
     Lists every `UsbMapping` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

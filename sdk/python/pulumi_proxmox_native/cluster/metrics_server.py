@@ -239,8 +239,6 @@ class MetricsServer(pulumi.CustomResource):
         """
         A server to which the nodes send their metrics. PVE tests the connection at each change.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -270,8 +268,6 @@ class MetricsServer(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A server to which the nodes send their metrics. PVE tests the connection at each change.
-
-        ## Example Usage
 
         ## Import
 

@@ -463,8 +463,6 @@ class Options(pulumi.CustomResource):
         """
         The datacenter's options. Only those that are declared are managed, and deleting the resource puts them back.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -507,8 +505,6 @@ class Options(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         The datacenter's options. Only those that are declared are managed, and deleting the resource puts them back.
-
-        ## Example Usage
 
         ## Import
 

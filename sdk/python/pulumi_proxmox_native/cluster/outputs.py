@@ -2555,7 +2555,7 @@ class ReplicationJobInfo(dict):
         """
         :param _builtins.bool enabled: False switches it off and keeps its settings. PVE: `disable`. PVE's default: `true`.
         :param _builtins.int job_number: Tells a guest's jobs apart. PVE: `jobnum`. PVE's default: `0`. Changing it replaces the resource.
-        :param _builtins.str schedule: When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+        :param _builtins.str schedule: When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
         :param _builtins.str target: The node that gets the copy. When the guest moves there, PVE turns the job around, which is no drift. PVE: `target`. Changing it replaces the resource.
         :param _builtins.int vm_id: The VM or container. PVE: `guest`. Changing it replaces the resource.
         :param _builtins.str comment: Free text, on one line. PVE: `comment`.
@@ -2591,7 +2591,7 @@ class ReplicationJobInfo(dict):
     @pulumi.getter
     def schedule(self) -> _builtins.str:
         """
-        When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+        When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
         """
         return pulumi.get(self, "schedule")
 

@@ -156,8 +156,6 @@ class PciMapping(pulumi.CustomResource):
         """
         One name for PCI devices on several nodes. Any login with `Mapping.Use` can pass it through to a VM.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -182,8 +180,6 @@ class PciMapping(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         One name for PCI devices on several nodes. Any login with `Mapping.Use` can pass it through to a VM.
-
-        ## Example Usage
 
         ## Import
 

@@ -41,7 +41,7 @@ class ReplicationJobArgs:
         :param pulumi.Input[_builtins.bool] keep_replicas: Leave the copy on the target when the job is deleted. Default: `false`.
         :param pulumi.Input[_builtins.str] rate: The most to send per second. PVE: `rate`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
-        :param pulumi.Input[_builtins.str] schedule: When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+        :param pulumi.Input[_builtins.str] schedule: When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
         :param pulumi.Input['ReplicationJobUndeclared'] undeclared: What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
         """
         pulumi.set(__self__, "target", target)
@@ -163,7 +163,7 @@ class ReplicationJobArgs:
     @pulumi.getter
     def schedule(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+        When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
         """
         return pulumi.get(self, "schedule")
 
@@ -204,8 +204,6 @@ class ReplicationJob(pulumi.CustomResource):
         """
         Keeps a copy of a guest's ZFS volumes on another node.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -220,7 +218,7 @@ class ReplicationJob(pulumi.CustomResource):
         :param pulumi.Input[_builtins.bool] keep_replicas: Leave the copy on the target when the job is deleted. Default: `false`.
         :param pulumi.Input[_builtins.str] rate: The most to send per second. PVE: `rate`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
-        :param pulumi.Input[_builtins.str] schedule: When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+        :param pulumi.Input[_builtins.str] schedule: When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
         :param pulumi.Input[_builtins.str] target: The node that gets the copy. When the guest moves there, PVE turns the job around, which is no drift. PVE: `target`. Changing it replaces the resource.
         :param pulumi.Input['ReplicationJobUndeclared'] undeclared: What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
         :param pulumi.Input[_builtins.int] vm_id: The VM or container. PVE: `guest`. Changing it replaces the resource.
@@ -233,8 +231,6 @@ class ReplicationJob(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Keeps a copy of a guest's ZFS volumes on another node.
-
-        ## Example Usage
 
         ## Import
 
@@ -376,7 +372,7 @@ class ReplicationJob(pulumi.CustomResource):
     @pulumi.getter
     def schedule(self) -> pulumi.Output[_builtins.str]:
         """
-        When it runs, as a calendar event. PVE: `schedule`. PVE's default: `"*/15"`.
+        When it runs, as a calendar event. PVE: `schedule`. PVE's default: "*/15".
         """
         return pulumi.get(self, "schedule")
 

@@ -122,8 +122,6 @@ class UsbMapping(pulumi.CustomResource):
         """
         One name for a USB device on several nodes. Any login with `Mapping.Use` can pass it through to a VM.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -146,8 +144,6 @@ class UsbMapping(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         One name for a USB device on several nodes. Any login with `Mapping.Use` can pass it through to a VM.
-
-        ## Example Usage
 
         ## Import
 

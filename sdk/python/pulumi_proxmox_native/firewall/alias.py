@@ -31,7 +31,7 @@ class AliasArgs:
         The set of arguments for constructing a Alias resource.
 
         :param pulumi.Input[_builtins.str] cidr: The address or network. PVE: `cidr`.
-        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         :param pulumi.Input[_builtins.str] comment: One line of text. PVE: `comment`.
         :param pulumi.Input[_builtins.str] name: The alias's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
@@ -68,7 +68,7 @@ class AliasArgs:
     @pulumi.getter
     def cluster(self) -> pulumi.Input[Optional[_builtins.bool]]:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 
@@ -154,8 +154,6 @@ class Alias(pulumi.CustomResource):
         """
         A name for an address or a network, for use in rules and IP sets.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -165,7 +163,7 @@ class Alias(pulumi.CustomResource):
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
         :param pulumi.Input[_builtins.str] cidr: The address or network. PVE: `cidr`.
-        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         :param pulumi.Input[_builtins.str] comment: One line of text. PVE: `comment`.
         :param pulumi.Input[_builtins.str] name: The alias's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
@@ -180,8 +178,6 @@ class Alias(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A name for an address or a network, for use in rules and IP sets.
-
-        ## Example Usage
 
         ## Import
 
@@ -272,7 +268,7 @@ class Alias(pulumi.CustomResource):
     @pulumi.getter
     def cluster(self) -> pulumi.Output[_builtins.bool]:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 

@@ -52,7 +52,7 @@ class GetAliasResult:
     @pulumi.getter
     def cluster(self) -> _builtins.bool:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 
@@ -101,8 +101,6 @@ def get_alias(cluster: Optional[_builtins.bool] = None,
     """
     Reads one `Alias`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str name: The alias's name.
     :param _builtins.int vm_id: The VM or container whose firewall is meant.
@@ -126,8 +124,6 @@ def get_alias_output(cluster: pulumi.Input[Optional[Optional[_builtins.bool]]] =
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAliasResult]:
     """
     Reads one `Alias`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str name: The alias's name.

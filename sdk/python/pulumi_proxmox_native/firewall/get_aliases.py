@@ -50,8 +50,6 @@ class AwaitableGetAliasesResult(GetAliasesResult):
 def get_aliases(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAliasesResult:
     """
     Lists every `Alias` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_aliases(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAlia
 def get_aliases_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAliasesResult]:
     """
     Lists every `Alias` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -45,7 +45,7 @@ class GetIpSetResult:
     @pulumi.getter
     def cluster(self) -> _builtins.bool:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 
@@ -102,8 +102,6 @@ def get_ip_set(cluster: Optional[_builtins.bool] = None,
     """
     Reads one `IpSet`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str name: The set's name, in lower case.
     :param _builtins.int vm_id: The VM or container whose firewall is meant.
@@ -127,8 +125,6 @@ def get_ip_set_output(cluster: pulumi.Input[Optional[Optional[_builtins.bool]]] 
                       opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetIpSetResult]:
     """
     Reads one `IpSet`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str name: The set's name, in lower case.

@@ -50,8 +50,6 @@ class AwaitableGetIpSetsResult(GetIpSetsResult):
 def get_ip_sets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetIpSetsResult:
     """
     Lists every `IpSet` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_ip_sets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetIpSe
 def get_ip_sets_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetIpSetsResult]:
     """
     Lists every `IpSet` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -102,7 +102,7 @@ class GetOptionsResult:
     @pulumi.getter
     def cluster(self) -> _builtins.bool:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 
@@ -330,8 +330,6 @@ def get_options(cluster: Optional[_builtins.bool] = None,
     """
     Reads one `Options`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str node: The node whose own firewall is meant.
     :param _builtins.int vm_id: The VM or container whose firewall is meant.
@@ -374,8 +372,6 @@ def get_options_output(cluster: pulumi.Input[Optional[Optional[_builtins.bool]]]
                        opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOptionsResult]:
     """
     Reads one `Options`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str node: The node whose own firewall is meant.

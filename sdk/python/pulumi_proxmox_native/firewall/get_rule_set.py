@@ -48,7 +48,7 @@ class GetRuleSetResult:
     @pulumi.getter
     def cluster(self) -> _builtins.bool:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 
@@ -56,7 +56,7 @@ class GetRuleSetResult:
     @pulumi.getter
     def inherited(self) -> _builtins.str:
         """
-        What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+        What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
         """
         return pulumi.get(self, "inherited")
 
@@ -114,8 +114,6 @@ def get_rule_set(cluster: Optional[_builtins.bool] = None,
     """
     Reads one `RuleSet`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str node: The node whose own firewall is meant.
     :param _builtins.int vm_id: The VM or container whose firewall is meant.
@@ -140,8 +138,6 @@ def get_rule_set_output(cluster: pulumi.Input[Optional[Optional[_builtins.bool]]
                         opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRuleSetResult]:
     """
     Reads one `RuleSet`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str node: The node whose own firewall is meant.

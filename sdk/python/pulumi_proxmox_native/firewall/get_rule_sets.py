@@ -50,8 +50,6 @@ class AwaitableGetRuleSetsResult(GetRuleSetsResult):
 def get_rule_sets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRuleSetsResult:
     """
     Lists every `RuleSet` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_rule_sets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRu
 def get_rule_sets_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRuleSetsResult]:
     """
     Lists every `RuleSet` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

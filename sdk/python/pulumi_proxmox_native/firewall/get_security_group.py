@@ -76,8 +76,6 @@ def get_security_group(name: Optional[_builtins.str] = None,
     """
     Reads one `SecurityGroup`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The group's name, in lower case.
     """
     __args__ = dict()
@@ -93,8 +91,6 @@ def get_security_group_output(name: pulumi.Input[Optional[_builtins.str]] = None
                               opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSecurityGroupResult]:
     """
     Reads one `SecurityGroup`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The group's name, in lower case.
     """

@@ -32,7 +32,7 @@ class IpSetArgs:
         """
         The set of arguments for constructing a IpSet resource.
 
-        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         :param pulumi.Input[_builtins.str] comment: One line of text. PVE: `comment`.
         :param pulumi.Input[Sequence[pulumi.Input['IpSetIpSetEntryArgs']]] entries: The members, in any order. PVE: `entries`.
         :param pulumi.Input[_builtins.str] name: The set's name, in lower case. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
@@ -59,7 +59,7 @@ class IpSetArgs:
     @pulumi.getter
     def cluster(self) -> pulumi.Input[Optional[_builtins.bool]]:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 
@@ -157,8 +157,6 @@ class IpSet(pulumi.CustomResource):
         """
         A named set of addresses, which rules refer to as `+name`. The cluster's set `management` may always reach the API and SSH; a guest's set `ipfilter-net0` holds the addresses that its NIC may send from.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -167,7 +165,7 @@ class IpSet(pulumi.CustomResource):
 
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
-        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         :param pulumi.Input[_builtins.str] comment: One line of text. PVE: `comment`.
         :param pulumi.Input[Sequence[pulumi.Input[Union['IpSetIpSetEntryArgs', 'IpSetIpSetEntryArgsDict']]]] entries: The members, in any order. PVE: `entries`.
         :param pulumi.Input[_builtins.str] name: The set's name, in lower case. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
@@ -183,8 +181,6 @@ class IpSet(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A named set of addresses, which rules refer to as `+name`. The cluster's set `management` may always reach the API and SSH; a guest's set `ipfilter-net0` holds the addresses that its NIC may send from.
-
-        ## Example Usage
 
         ## Import
 
@@ -265,7 +261,7 @@ class IpSet(pulumi.CustomResource):
     @pulumi.getter
     def cluster(self) -> pulumi.Output[_builtins.bool]:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 

@@ -51,7 +51,7 @@ class OptionsArgs:
         """
         The set of arguments for constructing a Options resource.
 
-        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         :param pulumi.Input['OptionsConntrackArgs'] conntrack: Node: connection tracking.
         :param pulumi.Input[_builtins.bool] dhcp: Guest: lets DHCP through. PVE: `dhcp`.
         :param pulumi.Input[_builtins.bool] ebtables: Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
@@ -135,7 +135,7 @@ class OptionsArgs:
     @pulumi.getter
     def cluster(self) -> pulumi.Input[Optional[_builtins.bool]]:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 
@@ -480,8 +480,6 @@ class Options(pulumi.CustomResource):
         """
         Turns the firewall of the cluster, a node or a guest on, and sets its policies. Deleting this puts the declared options back as they were.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -490,7 +488,7 @@ class Options(pulumi.CustomResource):
 
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
-        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         :param pulumi.Input[Union['OptionsConntrackArgs', 'OptionsConntrackArgsDict']] conntrack: Node: connection tracking.
         :param pulumi.Input[_builtins.bool] dhcp: Guest: lets DHCP through. PVE: `dhcp`.
         :param pulumi.Input[_builtins.bool] ebtables: Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
@@ -525,8 +523,6 @@ class Options(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Turns the firewall of the cluster, a node or a guest on, and sets its policies. Deleting this puts the declared options back as they were.
-
-        ## Example Usage
 
         ## Import
 
@@ -664,7 +660,7 @@ class Options(pulumi.CustomResource):
     @pulumi.getter
     def cluster(self) -> pulumi.Output[_builtins.bool]:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 

@@ -40,7 +40,7 @@ class AliasInfo(dict):
                  vm_id: Optional[_builtins.int] = None):
         """
         :param _builtins.str cidr: The address or network. PVE: `cidr`.
-        :param _builtins.bool cluster: True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        :param _builtins.bool cluster: True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         :param _builtins.str name: The alias's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
         :param _builtins.str comment: One line of text. PVE: `comment`.
         :param _builtins.int vm_id: The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
@@ -65,7 +65,7 @@ class AliasInfo(dict):
     @pulumi.getter
     def cluster(self) -> _builtins.bool:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 
@@ -103,7 +103,7 @@ class IpSetInfo(dict):
                  comment: Optional[_builtins.str] = None,
                  vm_id: Optional[_builtins.int] = None):
         """
-        :param _builtins.bool cluster: True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        :param _builtins.bool cluster: True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         :param Sequence['IpSetIpSetEntryInfo'] entries: The members, in any order. PVE: `entries`.
         :param _builtins.str name: The set's name, in lower case. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
         :param _builtins.str comment: One line of text. PVE: `comment`.
@@ -121,7 +121,7 @@ class IpSetInfo(dict):
     @pulumi.getter
     def cluster(self) -> _builtins.bool:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 
@@ -344,7 +344,7 @@ class OptionsInfo(dict):
                  tcp_flags_log_level: Optional[_builtins.str] = None,
                  vm_id: Optional[_builtins.int] = None):
         """
-        :param _builtins.bool cluster: True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        :param _builtins.bool cluster: True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         :param 'OptionsConntrackInfo' conntrack: Node: connection tracking.
         :param 'OptionsLogRateLimitInfo' log_rate_limit: Cluster: how fast the firewall may log.
         :param 'OptionsSynFloodProtectionInfo' syn_flood_protection: Node: limits new TCP connections from each address.
@@ -418,7 +418,7 @@ class OptionsInfo(dict):
     @pulumi.getter
     def cluster(self) -> _builtins.bool:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 
@@ -702,8 +702,8 @@ class RuleSetInfo(dict):
                  node: Optional[_builtins.str] = None,
                  vm_id: Optional[_builtins.int] = None):
         """
-        :param _builtins.bool cluster: True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
-        :param _builtins.str inherited: What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+        :param _builtins.bool cluster: True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
+        :param _builtins.str inherited: What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
         :param Sequence['RuleSetRuleInfo'] inherited_rules: The rules that were there first, and apply after `rules`.
         :param Sequence['RuleSetRuleInfo'] rules: The rules, in order: the first that matches decides. PVE: `rules`.
         :param _builtins.str node: The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
@@ -722,7 +722,7 @@ class RuleSetInfo(dict):
     @pulumi.getter
     def cluster(self) -> _builtins.bool:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 
@@ -730,7 +730,7 @@ class RuleSetInfo(dict):
     @pulumi.getter
     def inherited(self) -> _builtins.str:
         """
-        What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+        What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
         """
         return pulumi.get(self, "inherited")
 

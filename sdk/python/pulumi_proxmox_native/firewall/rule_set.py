@@ -32,8 +32,8 @@ class RuleSetArgs:
         """
         The set of arguments for constructing a RuleSet resource.
 
-        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
-        :param pulumi.Input['RuleSetInherited'] inherited: What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
+        :param pulumi.Input['RuleSetInherited'] inherited: What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
         :param pulumi.Input[_builtins.str] node: The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
         :param pulumi.Input[Sequence[pulumi.Input['RuleSetRuleArgs']]] rules: The rules, in order: the first that matches decides. PVE: `rules`.
@@ -59,7 +59,7 @@ class RuleSetArgs:
     @pulumi.getter
     def cluster(self) -> pulumi.Input[Optional[_builtins.bool]]:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 
@@ -71,7 +71,7 @@ class RuleSetArgs:
     @pulumi.getter
     def inherited(self) -> pulumi.Input[Optional['RuleSetInherited']]:
         """
-        What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+        What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
         """
         return pulumi.get(self, "inherited")
 
@@ -157,8 +157,6 @@ class RuleSet(pulumi.CustomResource):
         """
         The rules of a guest, a node or the cluster. Rules that were there first, such as those a clone has from its template, stay below them. Updates never leave a packet with a verdict that neither the old nor the new list gives.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -167,8 +165,8 @@ class RuleSet(pulumi.CustomResource):
 
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
-        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
-        :param pulumi.Input['RuleSetInherited'] inherited: What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+        :param pulumi.Input[_builtins.bool] cluster: True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
+        :param pulumi.Input['RuleSetInherited'] inherited: What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
         :param pulumi.Input[_builtins.str] node: The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
         :param pulumi.Input[Sequence[pulumi.Input[Union['RuleSetRuleArgs', 'RuleSetRuleArgsDict']]]] rules: The rules, in order: the first that matches decides. PVE: `rules`.
@@ -183,8 +181,6 @@ class RuleSet(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         The rules of a guest, a node or the cluster. Rules that were there first, such as those a clone has from its template, stay below them. Updates never leave a packet with a verdict that neither the old nor the new list gives.
-
-        ## Example Usage
 
         ## Import
 
@@ -267,7 +263,7 @@ class RuleSet(pulumi.CustomResource):
     @pulumi.getter
     def cluster(self) -> pulumi.Output[_builtins.bool]:
         """
-        True for the firewall of the whole cluster. PVE's default: `false`. Changing it replaces the resource.
+        True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         """
         return pulumi.get(self, "cluster")
 
@@ -275,7 +271,7 @@ class RuleSet(pulumi.CustomResource):
     @pulumi.getter
     def inherited(self) -> pulumi.Output[_builtins.str]:
         """
-        What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. PVE's default: `"keep"`.
+        What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
         """
         return pulumi.get(self, "inherited")
 

@@ -123,8 +123,6 @@ class SecurityGroup(pulumi.CustomResource):
         """
         A named list of rules that any `RuleSet` can apply with `securityGroup`.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -147,8 +145,6 @@ class SecurityGroup(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A named list of rules that any `RuleSet` can apply with `securityGroup`.
-
-        ## Example Usage
 
         ## Import
 

@@ -147,8 +147,6 @@ def get_guest(vm_id: Optional[_builtins.int] = None,
     """
     Reads one `Guest`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.int vm_id: The VM or container.
     """
     __args__ = dict()
@@ -170,8 +168,6 @@ def get_guest_output(vm_id: pulumi.Input[Optional[_builtins.int]] = None,
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetGuestResult]:
     """
     Reads one `Guest`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.int vm_id: The VM or container.
     """

@@ -50,8 +50,6 @@ class AwaitableGetGuestsResult(GetGuestsResult):
 def get_guests(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetGuestsResult:
     """
     Lists every `Guest` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_guests(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetGuest
 def get_guests_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetGuestsResult]:
     """
     Lists every `Guest` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -135,8 +135,6 @@ def get_rule(name: Optional[_builtins.str] = None,
     """
     Reads one `Rule`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The rule's name.
     """
     __args__ = dict()
@@ -157,8 +155,6 @@ def get_rule_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRuleResult]:
     """
     Reads one `Rule`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The rule's name.
     """

@@ -50,8 +50,6 @@ class AwaitableGetRulesResult(GetRulesResult):
 def get_rules(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRulesResult:
     """
     Lists every `Rule` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_rules(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRulesR
 def get_rules_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRulesResult]:
     """
     Lists every `Rule` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

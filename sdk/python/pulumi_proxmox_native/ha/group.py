@@ -154,8 +154,6 @@ class Group(pulumi.CustomResource):
         """
         The nodes on which HA runs the guests that name this group. PVE 8 only: PVE 9 has `ha.Rule`.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -180,8 +178,6 @@ class Group(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         The nodes on which HA runs the guests that name this group. PVE 8 only: PVE 9 has `ha.Rule`.
-
-        ## Example Usage
 
         ## Import
 

@@ -205,8 +205,6 @@ class Guest(pulumi.CustomResource):
         """
         Puts a VM or container under high availability, so that another node restarts it when its own fails. Deleting it leaves the guest as it is.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -234,8 +232,6 @@ class Guest(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Puts a VM or container under high availability, so that another node restarts it when its own fails. Deleting it leaves the guest as it is.
-
-        ## Example Usage
 
         ## Import
 

@@ -188,8 +188,6 @@ class Rule(pulumi.CustomResource):
         """
         Says where HA runs guests: on certain `nodes`, or with an `affinity` for one another. It needs PVE 9; PVE 8 has `ha.Group`.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -216,8 +214,6 @@ class Rule(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Says where HA runs guests: on certain `nodes`, or with an `affinity` for one another. It needs PVE 9; PVE 8 has `ha.Group`.
-
-        ## Example Usage
 
         ## Import
 

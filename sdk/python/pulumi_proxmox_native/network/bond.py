@@ -307,8 +307,6 @@ class Bond(pulumi.CustomResource):
         """
         Several network cards of one node acting as one link. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -342,8 +340,6 @@ class Bond(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Several network cards of one node acting as one link. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

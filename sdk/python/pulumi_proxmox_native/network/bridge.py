@@ -290,8 +290,6 @@ class Bridge(pulumi.CustomResource):
         """
         A Linux bridge on one node, to which guests can be connected. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -324,8 +322,6 @@ class Bridge(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A Linux bridge on one node, to which guests can be connected. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

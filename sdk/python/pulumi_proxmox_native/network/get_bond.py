@@ -196,8 +196,6 @@ def get_bond(name: Optional[_builtins.str] = None,
     """
     Reads one `Bond`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.
     """
@@ -226,8 +224,6 @@ def get_bond_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBondResult]:
     """
     Reads one `Bond`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.

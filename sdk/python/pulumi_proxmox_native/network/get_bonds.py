@@ -50,8 +50,6 @@ class AwaitableGetBondsResult(GetBondsResult):
 def get_bonds(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBondsResult:
     """
     Lists every `Bond` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_bonds(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBondsR
 def get_bonds_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBondsResult]:
     """
     Lists every `Bond` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -184,8 +184,6 @@ def get_bridge(name: Optional[_builtins.str] = None,
     """
     Reads one `Bridge`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.
     """
@@ -213,8 +211,6 @@ def get_bridge_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                       opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBridgeResult]:
     """
     Reads one `Bridge`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.

@@ -50,8 +50,6 @@ class AwaitableGetBridgesResult(GetBridgesResult):
 def get_bridges(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBridgesResult:
     """
     Lists every `Bridge` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_bridges(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBrid
 def get_bridges_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBridgesResult]:
     """
     Lists every `Bridge` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

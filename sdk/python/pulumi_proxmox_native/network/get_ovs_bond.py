@@ -148,8 +148,6 @@ def get_ovs_bond(name: Optional[_builtins.str] = None,
     """
     Reads one `OvsBond`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.
     """
@@ -174,8 +172,6 @@ def get_ovs_bond_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                         opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOvsBondResult]:
     """
     Reads one `OvsBond`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.

@@ -50,8 +50,6 @@ class AwaitableGetOvsBridgesResult(GetOvsBridgesResult):
 def get_ovs_bridges(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOvsBridgesResult:
     """
     Lists every `OvsBridge` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_ovs_bridges(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGet
 def get_ovs_bridges_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOvsBridgesResult]:
     """
     Lists every `OvsBridge` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

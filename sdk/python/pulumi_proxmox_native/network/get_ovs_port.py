@@ -172,8 +172,6 @@ def get_ovs_port(name: Optional[_builtins.str] = None,
     """
     Reads one `OvsPort`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.
     """
@@ -200,8 +198,6 @@ def get_ovs_port_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                         opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOvsPortResult]:
     """
     Reads one `OvsPort`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.

@@ -50,8 +50,6 @@ class AwaitableGetOvsPortsResult(GetOvsPortsResult):
 def get_ovs_ports(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOvsPortsResult:
     """
     Lists every `OvsPort` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_ovs_ports(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOv
 def get_ovs_ports_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOvsPortsResult]:
     """
     Lists every `OvsPort` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -172,8 +172,6 @@ def get_vlan(name: Optional[_builtins.str] = None,
     """
     Reads one `Vlan`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.
     """
@@ -200,8 +198,6 @@ def get_vlan_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVlanResult]:
     """
     Reads one `Vlan`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.

@@ -50,8 +50,6 @@ class AwaitableGetVlansResult(GetVlansResult):
 def get_vlans(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVlansResult:
     """
     Lists every `Vlan` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_vlans(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVlansR
 def get_vlans_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVlansResult]:
     """
     Lists every `Vlan` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

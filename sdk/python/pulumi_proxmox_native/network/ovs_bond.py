@@ -238,8 +238,6 @@ class OvsBond(pulumi.CustomResource):
         """
         Several network cards as one uplink of an Open vSwitch bridge. The node needs the package `openvswitch-switch`. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -269,8 +267,6 @@ class OvsBond(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Several network cards as one uplink of an Open vSwitch bridge. The node needs the package `openvswitch-switch`. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

@@ -273,8 +273,6 @@ class OvsBridge(pulumi.CustomResource):
         """
         An Open vSwitch bridge on one node. The node needs the package `openvswitch-switch`. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -306,8 +304,6 @@ class OvsBridge(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An Open vSwitch bridge on one node. The node needs the package `openvswitch-switch`. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

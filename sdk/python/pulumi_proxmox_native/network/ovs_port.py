@@ -272,8 +272,6 @@ class OvsPort(pulumi.CustomResource):
         """
         An internal port of an Open vSwitch bridge, which gives the node an address in a VLAN. The node needs the package `openvswitch-switch`. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -305,8 +303,6 @@ class OvsPort(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An internal port of an Open vSwitch bridge, which gives the node an address in a VLAN. The node needs the package `openvswitch-switch`. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

@@ -273,8 +273,6 @@ class Vlan(pulumi.CustomResource):
         """
         One VLAN of a network card, bond or bridge, as an interface of its own. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -306,8 +304,6 @@ class Vlan(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         One VLAN of a network card, bond or bridge, as an interface of its own. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

@@ -33,7 +33,7 @@ class AcmeCertificateArgs:
 
         :param pulumi.Input[Sequence[pulumi.Input['AcmeCertificateAcmeDomainArgs']]] domains: The names that it is for (`acmedomain0` and up).
         :param pulumi.Input[_builtins.str] node: The node. PVE: `node`. Changing it replaces the resource.
-        :param pulumi.Input[_builtins.str] account: The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+        :param pulumi.Input[_builtins.str] account: The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
         :param pulumi.Input[_builtins.bool] overwrite: Take the place of a custom certificate that the node already has. Its key is lost. Default: `false`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
         :param pulumi.Input['AcmeCertificateUndeclared'] undeclared: What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
@@ -77,7 +77,7 @@ class AcmeCertificateArgs:
     @pulumi.getter
     def account(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+        The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
         """
         return pulumi.get(self, "account")
 
@@ -138,8 +138,6 @@ class AcmeCertificate(pulumi.CustomResource):
         """
         A certificate from an ACME authority for a node's API and web interface. PVE renews it by itself. Deleting the resource brings back the certificate of the cluster's own authority, and revokes nothing.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -148,7 +146,7 @@ class AcmeCertificate(pulumi.CustomResource):
 
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
-        :param pulumi.Input[_builtins.str] account: The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+        :param pulumi.Input[_builtins.str] account: The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
         :param pulumi.Input[Sequence[pulumi.Input[Union['AcmeCertificateAcmeDomainArgs', 'AcmeCertificateAcmeDomainArgsDict']]]] domains: The names that it is for (`acmedomain0` and up).
         :param pulumi.Input[_builtins.str] node: The node. PVE: `node`. Changing it replaces the resource.
         :param pulumi.Input[_builtins.bool] overwrite: Take the place of a custom certificate that the node already has. Its key is lost. Default: `false`.
@@ -163,8 +161,6 @@ class AcmeCertificate(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A certificate from an ACME authority for a node's API and web interface. PVE renews it by itself. Deleting the resource brings back the certificate of the cluster's own authority, and revokes nothing.
-
-        ## Example Usage
 
         ## Import
 
@@ -256,7 +252,7 @@ class AcmeCertificate(pulumi.CustomResource):
     @pulumi.getter
     def account(self) -> pulumi.Output[_builtins.str]:
         """
-        The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+        The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
         """
         return pulumi.get(self, "account")
 

@@ -153,8 +153,6 @@ class AptRepository(pulumi.CustomResource):
         """
         Turns one of a node's package repositories on or off. A standard one is added if it is missing. Deleting the resource puts the earlier state back; PVE cannot remove an entry, so an added one stays, turned off.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -179,8 +177,6 @@ class AptRepository(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Turns one of a node's package repositories on or off. A standard one is added if it is missing. Deleting the resource puts the earlier state back; PVE cannot remove an entry, so an added one stays, turned off.
-
-        ## Example Usage
 
         ## Import
 

@@ -136,8 +136,6 @@ class Certificate(pulumi.CustomResource):
         """
         Your own certificate for a node's API and web interface. The run in progress goes on with it. Deleting the resource brings back the certificate of the cluster's own authority.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -161,8 +159,6 @@ class Certificate(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Your own certificate for a node's API and web interface. The run in progress goes on with it. Deleting the resource brings back the certificate of the cluster's own authority.
-
-        ## Example Usage
 
         ## Import
 

@@ -120,8 +120,6 @@ class Dns(pulumi.CustomResource):
         """
         A node's resolver, which its containers and cloud-init guests inherit. Only what is declared is changed, and deleting the resource puts that back.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -144,8 +142,6 @@ class Dns(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A node's resolver, which its containers and cloud-init guests inherit. Only what is declared is changed, and deleting the resource puts that back.
-
-        ## Example Usage
 
         ## Import
 

@@ -54,7 +54,7 @@ class GetAcmeCertificateResult:
     @pulumi.getter
     def account(self) -> _builtins.str:
         """
-        The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+        The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
         """
         return pulumi.get(self, "account")
 
@@ -136,8 +136,6 @@ def get_acme_certificate(node: Optional[_builtins.str] = None,
     """
     Reads one `AcmeCertificate`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str node: The node.
     """
     __args__ = dict()
@@ -158,8 +156,6 @@ def get_acme_certificate_output(node: pulumi.Input[Optional[_builtins.str]] = No
                                 opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAcmeCertificateResult]:
     """
     Reads one `AcmeCertificate`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str node: The node.
     """

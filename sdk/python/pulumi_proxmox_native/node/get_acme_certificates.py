@@ -50,8 +50,6 @@ class AwaitableGetAcmeCertificatesResult(GetAcmeCertificatesResult):
 def get_acme_certificates(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAcmeCertificatesResult:
     """
     Lists every `AcmeCertificate` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_acme_certificates(opts: Optional[pulumi.InvokeOptions] = None) -> Awaita
 def get_acme_certificates_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAcmeCertificatesResult]:
     """
     Lists every `AcmeCertificate` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -50,8 +50,6 @@ class AwaitableGetAptRepositoriesResult(GetAptRepositoriesResult):
 def get_apt_repositories(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAptRepositoriesResult:
     """
     Lists every `AptRepository` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_apt_repositories(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitab
 def get_apt_repositories_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAptRepositoriesResult]:
     """
     Lists every `AptRepository` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

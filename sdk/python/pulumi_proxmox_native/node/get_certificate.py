@@ -135,8 +135,6 @@ def get_certificate(node: Optional[_builtins.str] = None,
     """
     Reads one `Certificate`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str node: The node.
     """
     __args__ = dict()
@@ -157,8 +155,6 @@ def get_certificate_output(node: pulumi.Input[Optional[_builtins.str]] = None,
                            opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCertificateResult]:
     """
     Reads one `Certificate`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str node: The node.
     """

@@ -50,8 +50,6 @@ class AwaitableGetCertificatesResult(GetCertificatesResult):
 def get_certificates(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetCertificatesResult:
     """
     Lists every `Certificate` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_certificates(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_certificates_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCertificatesResult]:
     """
     Lists every `Certificate` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -75,8 +75,6 @@ def get_dns(node: Optional[_builtins.str] = None,
     """
     Reads one `Dns`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str node: The node.
     """
     __args__ = dict()
@@ -92,8 +90,6 @@ def get_dns_output(node: pulumi.Input[Optional[_builtins.str]] = None,
                    opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetDnsResult]:
     """
     Reads one `Dns`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str node: The node.
     """

@@ -50,8 +50,6 @@ class AwaitableGetDnsListResult(GetDnsListResult):
 def get_dns_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetDnsListResult:
     """
     Lists every `Dns` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_dns_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetDns
 def get_dns_list_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetDnsListResult]:
     """
     Lists every `Dns` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -50,8 +50,6 @@ class AwaitableGetHostsListResult(GetHostsListResult):
 def get_hosts_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetHostsListResult:
     """
     Lists every `Hosts` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_hosts_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetH
 def get_hosts_list_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetHostsListResult]:
     """
     Lists every `Hosts` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -112,8 +112,6 @@ def get_options(node: Optional[_builtins.str] = None,
     """
     Reads one `Options`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str node: The node.
     """
     __args__ = dict()
@@ -132,8 +130,6 @@ def get_options_output(node: pulumi.Input[Optional[_builtins.str]] = None,
                        opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOptionsResult]:
     """
     Reads one `Options`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str node: The node.
     """

@@ -63,8 +63,6 @@ def get_time(node: Optional[_builtins.str] = None,
     """
     Reads one `Time`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str node: The node.
     """
     __args__ = dict()
@@ -79,8 +77,6 @@ def get_time_output(node: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetTimeResult]:
     """
     Reads one `Time`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str node: The node.
     """

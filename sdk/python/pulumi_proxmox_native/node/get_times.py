@@ -50,8 +50,6 @@ class AwaitableGetTimesResult(GetTimesResult):
 def get_times(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetTimesResult:
     """
     Lists every `Time` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_times(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetTimesR
 def get_times_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetTimesResult]:
     """
     Lists every `Time` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -76,8 +76,6 @@ def get_zpool(name: Optional[_builtins.str] = None,
     """
     Reads one `Zpool`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The pool's name.
     :param _builtins.str node: The node.
     """
@@ -96,8 +94,6 @@ def get_zpool_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetZpoolResult]:
     """
     Reads one `Zpool`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The pool's name.
     :param _builtins.str node: The node.

@@ -50,8 +50,6 @@ class AwaitableGetZpoolsResult(GetZpoolsResult):
 def get_zpools(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetZpoolsResult:
     """
     Lists every `Zpool` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_zpools(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetZpool
 def get_zpools_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetZpoolsResult]:
     """
     Lists every `Zpool` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -68,8 +68,6 @@ class Hosts(pulumi.CustomResource):
         """
         Entries of a node's `/etc/hosts`. Only what is declared is changed, and deleting the resource puts that back.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -89,8 +87,6 @@ class Hosts(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Entries of a node's `/etc/hosts`. Only what is declared is changed, and deleting the resource puts that back.
-
-        ## Example Usage
 
         ## Import
 

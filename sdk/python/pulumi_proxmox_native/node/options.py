@@ -173,8 +173,6 @@ class Options(pulumi.CustomResource):
         """
         A node's own options. Only what is declared is changed, and deleting the resource puts that back. Its ACME settings belong to `AcmeCertificate`.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -200,8 +198,6 @@ class Options(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A node's own options. Only what is declared is changed, and deleting the resource puts that back. Its ACME settings belong to `AcmeCertificate`.
-
-        ## Example Usage
 
         ## Import
 

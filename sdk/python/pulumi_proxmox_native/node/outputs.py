@@ -84,7 +84,7 @@ class AcmeCertificateInfo(dict):
                  names: Optional[Sequence[_builtins.str]] = None,
                  subject: Optional[_builtins.str] = None):
         """
-        :param _builtins.str account: The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+        :param _builtins.str account: The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
         :param Sequence['AcmeCertificateAcmeDomainInfo'] domains: The names that it is for (`acmedomain0` and up).
         :param _builtins.str node: The node. PVE: `node`. Changing it replaces the resource.
         :param _builtins.str expires: When it expires, in ISO 8601.
@@ -111,7 +111,7 @@ class AcmeCertificateInfo(dict):
     @pulumi.getter
     def account(self) -> _builtins.str:
         """
-        The `cluster.AcmeAccount` that orders it (`acme`). PVE's default: `"default"`.
+        The `cluster.AcmeAccount` that orders it (`acme`). Default: `"default"`.
         """
         return pulumi.get(self, "account")
 

@@ -102,8 +102,6 @@ class Time(pulumi.CustomResource):
         """
         A node's time zone, in which its backup schedules run. Deleting the resource puts the earlier one back.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -125,8 +123,6 @@ class Time(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A node's time zone, in which its backup schedules run. Deleting the resource puts the earlier one back.
-
-        ## Example Usage
 
         ## Import
 

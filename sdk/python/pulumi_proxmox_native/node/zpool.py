@@ -190,8 +190,6 @@ class Zpool(pulumi.CustomResource):
         """
         A ZFS pool on a node's own disks. It takes only unused disks, and is not deleted while it holds data. To keep guests on it, add a `storage.ZfsPool`.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -218,8 +216,6 @@ class Zpool(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A ZFS pool on a node's own disks. It takes only unused disks, and is not deleted while it holds data. To keep guests on it, add a `storage.ZfsPool`.
-
-        ## Example Usage
 
         ## Import
 

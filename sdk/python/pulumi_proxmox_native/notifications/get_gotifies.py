@@ -50,8 +50,6 @@ class AwaitableGetGotifiesResult(GetGotifiesResult):
 def get_gotifies(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetGotifiesResult:
     """
     Lists every `Gotify` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_gotifies(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetGot
 def get_gotifies_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetGotifiesResult]:
     """
     Lists every `Gotify` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -99,8 +99,6 @@ def get_gotify(name: Optional[_builtins.str] = None,
     """
     Reads one `Gotify`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """
     __args__ = dict()
@@ -118,8 +116,6 @@ def get_gotify_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                       opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetGotifyResult]:
     """
     Reads one `Gotify`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """

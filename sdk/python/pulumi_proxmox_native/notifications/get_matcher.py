@@ -147,8 +147,6 @@ def get_matcher(name: Optional[_builtins.str] = None,
     """
     Reads one `Matcher`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """
     __args__ = dict()
@@ -170,8 +168,6 @@ def get_matcher_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                        opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetMatcherResult]:
     """
     Reads one `Matcher`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """

@@ -50,8 +50,6 @@ class AwaitableGetMatchersResult(GetMatchersResult):
 def get_matchers(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetMatchersResult:
     """
     Lists every `Matcher` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_matchers(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetMat
 def get_matchers_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetMatchersResult]:
     """
     Lists every `Matcher` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -123,8 +123,6 @@ def get_sendmail(name: Optional[_builtins.str] = None,
     """
     Reads one `Sendmail`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """
     __args__ = dict()
@@ -144,8 +142,6 @@ def get_sendmail_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                         opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSendmailResult]:
     """
     Reads one `Sendmail`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """

@@ -50,8 +50,6 @@ class AwaitableGetSendmailsResult(GetSendmailsResult):
 def get_sendmails(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSendmailsResult:
     """
     Lists every `Sendmail` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_sendmails(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSe
 def get_sendmails_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSendmailsResult]:
     """
     Lists every `Sendmail` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -183,8 +183,6 @@ def get_smtp(name: Optional[_builtins.str] = None,
     """
     Reads one `Smtp`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """
     __args__ = dict()
@@ -209,8 +207,6 @@ def get_smtp_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSmtpResult]:
     """
     Reads one `Smtp`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """

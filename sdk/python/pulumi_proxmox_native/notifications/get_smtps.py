@@ -50,8 +50,6 @@ class AwaitableGetSmtpsResult(GetSmtpsResult):
 def get_smtps(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSmtpsResult:
     """
     Lists every `Smtp` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_smtps(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSmtpsR
 def get_smtps_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSmtpsResult]:
     """
     Lists every `Smtp` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

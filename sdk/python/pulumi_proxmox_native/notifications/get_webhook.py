@@ -135,8 +135,6 @@ def get_webhook(name: Optional[_builtins.str] = None,
     """
     Reads one `Webhook`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """
     __args__ = dict()
@@ -157,8 +155,6 @@ def get_webhook_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                        opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetWebhookResult]:
     """
     Reads one `Webhook`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """

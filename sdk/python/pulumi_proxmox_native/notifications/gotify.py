@@ -154,8 +154,6 @@ class Gotify(pulumi.CustomResource):
         """
         Pushes notifications to a Gotify server. A `Matcher` routes them here.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -180,8 +178,6 @@ class Gotify(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Pushes notifications to a Gotify server. A `Matcher` routes them here.
-
-        ## Example Usage
 
         ## Import
 

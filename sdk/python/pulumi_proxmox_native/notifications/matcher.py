@@ -223,8 +223,6 @@ class Matcher(pulumi.CustomResource):
         """
         Routes the notifications that meet its conditions to targets. Without conditions it routes all.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -253,8 +251,6 @@ class Matcher(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Routes the notifications that meet its conditions to targets. Without conditions it routes all.
-
-        ## Example Usage
 
         ## Import
 

@@ -189,8 +189,6 @@ class Sendmail(pulumi.CustomResource):
         """
         Sends notifications through each node's own mail server. A `Matcher` routes them here.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -217,8 +215,6 @@ class Sendmail(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Sends notifications through each node's own mail server. A `Matcher` routes them here.
-
-        ## Example Usage
 
         ## Import
 

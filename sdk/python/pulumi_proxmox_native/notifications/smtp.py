@@ -272,8 +272,6 @@ class Smtp(pulumi.CustomResource):
         """
         Sends notifications through a mail relay. A `Matcher` routes them here.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -305,8 +303,6 @@ class Smtp(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Sends notifications through a mail relay. A `Matcher` routes them here.
-
-        ## Example Usage
 
         ## Import
 

@@ -205,8 +205,6 @@ class Webhook(pulumi.CustomResource):
         """
         Sends notifications as HTTP requests. A `Matcher` routes them here. The URL, the headers and the body are templates, which may hold `{{ title }}`, `{{ message }}`, `{{ severity }}` and `{{ secrets.NAME }}`. Needs PVE 8.3.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -234,8 +232,6 @@ class Webhook(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Sends notifications as HTTP requests. A `Matcher` routes them here. The URL, the headers and the body are templates, which may hold `{{ title }}`, `{{ message }}`, `{{ severity }}` and `{{ secrets.NAME }}`. Needs PVE 8.3.
-
-        ## Example Usage
 
         ## Import
 

@@ -203,8 +203,6 @@ class BgpController(pulumi.CustomResource):
         """
         One node's BGP sessions with routers outside. The node needs FRR. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -232,8 +230,6 @@ class BgpController(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         One node's BGP sessions with routers outside. The node needs FRR. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

@@ -171,8 +171,6 @@ class Dns(pulumi.CustomResource):
         """
         A PowerDNS server in which zones register their guests. PVE tries the settings when they are written.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -198,8 +196,6 @@ class Dns(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A PowerDNS server in which zones register their guests. PVE tries the settings when they are written.
-
-        ## Example Usage
 
         ## Import
 

@@ -137,8 +137,6 @@ class EvpnController(pulumi.CustomResource):
         """
         The BGP sessions over which EVPN zones share routes. The nodes need FRR. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -162,8 +160,6 @@ class EvpnController(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         The BGP sessions over which EVPN zones share routes. The nodes need FRR. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

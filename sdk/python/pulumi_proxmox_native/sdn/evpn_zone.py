@@ -374,8 +374,6 @@ class EvpnZone(pulumi.CustomResource):
         """
         A zone of tunnelled vnets that BGP routes between. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -413,8 +411,6 @@ class EvpnZone(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A zone of tunnelled vnets that BGP routes between. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

@@ -188,8 +188,6 @@ class Fabric(pulumi.CustomResource):
         """
         A routed network between nodes, on which VXLAN and EVPN can run. Changes apply themselves. Needs PVE 9.0.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -216,8 +214,6 @@ class Fabric(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A routed network between nodes, on which VXLAN and EVPN can run. Changes apply themselves. Needs PVE 9.0.
-
-        ## Example Usage
 
         ## Import
 

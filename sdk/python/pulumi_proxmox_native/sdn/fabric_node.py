@@ -155,8 +155,6 @@ class FabricNode(pulumi.CustomResource):
         """
         A node's part in a fabric. The node needs FRR. Changes apply themselves. Needs PVE 9.0.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -181,8 +179,6 @@ class FabricNode(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A node's part in a fabric. The node needs FRR. Changes apply themselves. Needs PVE 9.0.
-
-        ## Example Usage
 
         ## Import
 

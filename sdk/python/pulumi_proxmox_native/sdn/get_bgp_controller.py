@@ -135,8 +135,6 @@ def get_bgp_controller(name: Optional[_builtins.str] = None,
     """
     Reads one `BgpController`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The controller's name.
     """
     __args__ = dict()
@@ -157,8 +155,6 @@ def get_bgp_controller_output(name: pulumi.Input[Optional[_builtins.str]] = None
                               opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBgpControllerResult]:
     """
     Reads one `BgpController`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The controller's name.
     """

@@ -50,8 +50,6 @@ class AwaitableGetBgpControllersResult(GetBgpControllersResult):
 def get_bgp_controllers(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBgpControllersResult:
     """
     Lists every `BgpController` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_bgp_controllers(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitabl
 def get_bgp_controllers_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBgpControllersResult]:
     """
     Lists every `BgpController` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -111,8 +111,6 @@ def get_dns(name: Optional[_builtins.str] = None,
     """
     Reads one `Dns`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The server's name in PVE.
     """
     __args__ = dict()
@@ -131,8 +129,6 @@ def get_dns_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                    opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetDnsResult]:
     """
     Reads one `Dns`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The server's name in PVE.
     """

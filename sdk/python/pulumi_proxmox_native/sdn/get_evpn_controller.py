@@ -87,8 +87,6 @@ def get_evpn_controller(name: Optional[_builtins.str] = None,
     """
     Reads one `EvpnController`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The controller's name.
     """
     __args__ = dict()
@@ -105,8 +103,6 @@ def get_evpn_controller_output(name: pulumi.Input[Optional[_builtins.str]] = Non
                                opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetEvpnControllerResult]:
     """
     Reads one `EvpnController`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The controller's name.
     """

@@ -50,8 +50,6 @@ class AwaitableGetEvpnControllersResult(GetEvpnControllersResult):
 def get_evpn_controllers(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetEvpnControllersResult:
     """
     Lists every `EvpnController` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_evpn_controllers(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitab
 def get_evpn_controllers_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetEvpnControllersResult]:
     """
     Lists every `EvpnController` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -255,8 +255,6 @@ def get_evpn_zone(name: Optional[_builtins.str] = None,
     """
     Reads one `EvpnZone`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The zone's name.
     """
     __args__ = dict()
@@ -287,8 +285,6 @@ def get_evpn_zone_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                          opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetEvpnZoneResult]:
     """
     Reads one `EvpnZone`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The zone's name.
     """

@@ -50,8 +50,6 @@ class AwaitableGetEvpnZonesResult(GetEvpnZonesResult):
 def get_evpn_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetEvpnZonesResult:
     """
     Lists every `EvpnZone` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_evpn_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetE
 def get_evpn_zones_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetEvpnZonesResult]:
     """
     Lists every `EvpnZone` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -123,8 +123,6 @@ def get_fabric(name: Optional[_builtins.str] = None,
     """
     Reads one `Fabric`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The fabric's name.
     """
     __args__ = dict()
@@ -144,8 +142,6 @@ def get_fabric_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                       opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetFabricResult]:
     """
     Reads one `Fabric`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The fabric's name.
     """

@@ -101,8 +101,6 @@ def get_fabric_node(fabric: Optional[_builtins.str] = None,
     """
     Reads one `FabricNode`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str fabric: The fabric.
     :param _builtins.str node: The node.
     """
@@ -123,8 +121,6 @@ def get_fabric_node_output(fabric: pulumi.Input[Optional[_builtins.str]] = None,
                            opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetFabricNodeResult]:
     """
     Reads one `FabricNode`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str fabric: The fabric.
     :param _builtins.str node: The node.

@@ -50,8 +50,6 @@ class AwaitableGetFabricNodesResult(GetFabricNodesResult):
 def get_fabric_nodes(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetFabricNodesResult:
     """
     Lists every `FabricNode` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_fabric_nodes(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_fabric_nodes_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetFabricNodesResult]:
     """
     Lists every `FabricNode` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -50,8 +50,6 @@ class AwaitableGetFabricsResult(GetFabricsResult):
 def get_fabrics(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetFabricsResult:
     """
     Lists every `Fabric` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_fabrics(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetFabr
 def get_fabrics_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetFabricsResult]:
     """
     Lists every `Fabric` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -111,8 +111,6 @@ def get_ipam(name: Optional[_builtins.str] = None,
     """
     Reads one `Ipam`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The IPAM's name.
     """
     __args__ = dict()
@@ -131,8 +129,6 @@ def get_ipam_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetIpamResult]:
     """
     Reads one `Ipam`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The IPAM's name.
     """

@@ -50,8 +50,6 @@ class AwaitableGetIpamsResult(GetIpamsResult):
 def get_ipams(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetIpamsResult:
     """
     Lists every `Ipam` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_ipams(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetIpamsR
 def get_ipams_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetIpamsResult]:
     """
     Lists every `Ipam` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

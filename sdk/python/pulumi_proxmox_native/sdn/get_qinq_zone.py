@@ -171,8 +171,6 @@ def get_qinq_zone(name: Optional[_builtins.str] = None,
     """
     Reads one `QinqZone`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The zone's name.
     """
     __args__ = dict()
@@ -196,8 +194,6 @@ def get_qinq_zone_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                          opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetQinqZoneResult]:
     """
     Reads one `QinqZone`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The zone's name.
     """

@@ -50,8 +50,6 @@ class AwaitableGetQinqZonesResult(GetQinqZonesResult):
 def get_qinq_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetQinqZonesResult:
     """
     Lists every `QinqZone` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_qinq_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetQ
 def get_qinq_zones_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetQinqZonesResult]:
     """
     Lists every `QinqZone` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -135,8 +135,6 @@ def get_simple_zone(name: Optional[_builtins.str] = None,
     """
     Reads one `SimpleZone`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The zone's name.
     """
     __args__ = dict()
@@ -157,8 +155,6 @@ def get_simple_zone_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                            opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSimpleZoneResult]:
     """
     Reads one `SimpleZone`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The zone's name.
     """

@@ -50,8 +50,6 @@ class AwaitableGetSimpleZonesResult(GetSimpleZonesResult):
 def get_simple_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSimpleZonesResult:
     """
     Lists every `SimpleZone` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_simple_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_simple_zones_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSimpleZonesResult]:
     """
     Lists every `SimpleZone` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -125,8 +125,6 @@ def get_subnet(cidr: Optional[_builtins.str] = None,
     """
     Reads one `Subnet`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str cidr: The network, with its prefix length.
     :param _builtins.str vnet: Its vnet.
     """
@@ -149,8 +147,6 @@ def get_subnet_output(cidr: pulumi.Input[Optional[_builtins.str]] = None,
                       opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSubnetResult]:
     """
     Reads one `Subnet`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str cidr: The network, with its prefix length.
     :param _builtins.str vnet: Its vnet.

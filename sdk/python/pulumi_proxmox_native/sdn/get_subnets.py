@@ -50,8 +50,6 @@ class AwaitableGetSubnetsResult(GetSubnetsResult):
 def get_subnets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSubnetsResult:
     """
     Lists every `Subnet` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_subnets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSubn
 def get_subnets_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSubnetsResult]:
     """
     Lists every `Subnet` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -147,8 +147,6 @@ def get_vlan_zone(name: Optional[_builtins.str] = None,
     """
     Reads one `VlanZone`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The zone's name.
     """
     __args__ = dict()
@@ -170,8 +168,6 @@ def get_vlan_zone_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                          opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVlanZoneResult]:
     """
     Reads one `VlanZone`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The zone's name.
     """

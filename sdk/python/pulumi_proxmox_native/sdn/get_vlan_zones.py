@@ -50,8 +50,6 @@ class AwaitableGetVlanZonesResult(GetVlanZonesResult):
 def get_vlan_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVlanZonesResult:
     """
     Lists every `VlanZone` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_vlan_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetV
 def get_vlan_zones_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVlanZonesResult]:
     """
     Lists every `VlanZone` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -111,8 +111,6 @@ def get_vnet(name: Optional[_builtins.str] = None,
     """
     Reads one `Vnet`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The vnet's name.
     """
     __args__ = dict()
@@ -131,8 +129,6 @@ def get_vnet_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVnetResult]:
     """
     Reads one `Vnet`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The vnet's name.
     """

@@ -50,8 +50,6 @@ class AwaitableGetVnetsResult(GetVnetsResult):
 def get_vnets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVnetsResult:
     """
     Lists every `Vnet` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_vnets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVnetsR
 def get_vnets_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVnetsResult]:
     """
     Lists every `Vnet` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -159,8 +159,6 @@ def get_vxlan_zone(name: Optional[_builtins.str] = None,
     """
     Reads one `VxlanZone`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The zone's name.
     """
     __args__ = dict()
@@ -183,8 +181,6 @@ def get_vxlan_zone_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                           opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVxlanZoneResult]:
     """
     Reads one `VxlanZone`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The zone's name.
     """

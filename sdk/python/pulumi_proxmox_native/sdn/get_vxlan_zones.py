@@ -50,8 +50,6 @@ class AwaitableGetVxlanZonesResult(GetVxlanZonesResult):
 def get_vxlan_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVxlanZonesResult:
     """
     Lists every `VxlanZone` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_vxlan_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGet
 def get_vxlan_zones_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVxlanZonesResult]:
     """
     Lists every `VxlanZone` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -171,8 +171,6 @@ class Ipam(pulumi.CustomResource):
         """
         An outside register of addresses that zones can draw from. PVE tries the settings when they are written.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -198,8 +196,6 @@ class Ipam(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An outside register of addresses that zones can draw from. PVE tries the settings when they are written.
-
-        ## Example Usage
 
         ## Import
 

@@ -255,8 +255,6 @@ class QinqZone(pulumi.CustomResource):
         """
         A zone whose vnets are VLANs inside one outer VLAN. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -287,8 +285,6 @@ class QinqZone(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A zone whose vnets are VLANs inside one outer VLAN. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

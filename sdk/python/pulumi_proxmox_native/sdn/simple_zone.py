@@ -206,8 +206,6 @@ class SimpleZone(pulumi.CustomResource):
         """
         A zone whose vnets are isolated bridges on each node, routed or translated by that node. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -235,8 +233,6 @@ class SimpleZone(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A zone whose vnets are isolated bridges on each node, routed or translated by that node. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

@@ -189,8 +189,6 @@ class Subnet(pulumi.CustomResource):
         """
         A range of addresses in a vnet. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -217,8 +215,6 @@ class Subnet(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A range of addresses in a vnet. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

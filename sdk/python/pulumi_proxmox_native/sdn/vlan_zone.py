@@ -222,8 +222,6 @@ class VlanZone(pulumi.CustomResource):
         """
         A zone whose vnets are VLANs on an existing bridge. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -252,8 +250,6 @@ class VlanZone(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A zone whose vnets are VLANs on an existing bridge. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

@@ -171,8 +171,6 @@ class Vnet(pulumi.CustomResource):
         """
         A virtual network in a zone. Guests use its name as their `bridge`. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -198,8 +196,6 @@ class Vnet(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A virtual network in a zone. Guests use its name as their `bridge`. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

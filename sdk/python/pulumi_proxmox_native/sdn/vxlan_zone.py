@@ -240,8 +240,6 @@ class VxlanZone(pulumi.CustomResource):
         """
         A zone whose vnets are tunnelled between the nodes. Its `mtu` must be 50 below that of the network beneath. Changes apply themselves.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -271,8 +269,6 @@ class VxlanZone(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A zone whose vnets are tunnelled between the nodes. Its `mtu` must be 50 below that of the network beneath. Changes apply themselves.
-
-        ## Example Usage
 
         ## Import
 

@@ -325,8 +325,6 @@ class BackupServer(pulumi.CustomResource):
         """
         A datastore of a Proxmox Backup Server. Deleting this resource removes the definition and leaves the data.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -361,8 +359,6 @@ class BackupServer(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A datastore of a Proxmox Backup Server. Deleting this resource removes the definition and leaves the data.
-
-        ## Example Usage
 
         ## Import
 

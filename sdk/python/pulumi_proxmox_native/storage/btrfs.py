@@ -326,8 +326,6 @@ class Btrfs(pulumi.CustomResource):
         """
         A folder on a Btrfs file system, with snapshots and linked clones as subvolumes. Deleting this resource removes the definition and leaves the data.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -362,8 +360,6 @@ class Btrfs(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A folder on a Btrfs file system, with snapshots and linked clones as subvolumes. Deleting this resource removes the definition and leaves the data.
-
-        ## Example Usage
 
         ## Import
 

@@ -395,8 +395,6 @@ class CephFs(pulumi.CustomResource):
         """
         A Ceph file system that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -435,8 +433,6 @@ class CephFs(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A Ceph file system that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
-
-        ## Example Usage
 
         ## Import
 

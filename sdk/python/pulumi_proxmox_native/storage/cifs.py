@@ -461,8 +461,6 @@ class Cifs(pulumi.CustomResource):
         """
         An SMB share that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -505,8 +503,6 @@ class Cifs(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An SMB share that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
-
-        ## Example Usage
 
         ## Import
 

@@ -360,8 +360,6 @@ class Directory(pulumi.CustomResource):
         """
         A folder on each node, used as a storage. Deleting this resource removes the definition and leaves the data.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -398,8 +396,6 @@ class Directory(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A folder on each node, used as a storage. Deleting this resource removes the definition and leaves the data.
-
-        ## Example Usage
 
         ## Import
 

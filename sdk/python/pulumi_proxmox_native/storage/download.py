@@ -206,8 +206,6 @@ class Download(pulumi.CustomResource):
         """
         A file that a node fetches from the web: an ISO, a container template or a disk image. Images named `.img` and compressed ones end up ready for a disk's `importFrom`; those that PVE cannot unpack pass through the machine that runs Pulumi.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -235,8 +233,6 @@ class Download(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A file that a node fetches from the web: an ISO, a container template or a disk image. Images named `.img` and compressed ones end up ready for a disk's `importFrom`; those that PVE cannot unpack pass through the machine that runs Pulumi.
-
-        ## Example Usage
 
         ## Import
 

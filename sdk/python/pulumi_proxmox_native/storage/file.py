@@ -206,8 +206,6 @@ class File(pulumi.CustomResource):
         """
         A file that is uploaded from the machine that runs Pulumi: an ISO, a container template, a disk image or a snippet. It is uploaded again when its content changes. Snippets need the provider's `ssh`.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -235,8 +233,6 @@ class File(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A file that is uploaded from the machine that runs Pulumi: an ISO, a container template, a disk image or a snippet. It is uploaded again when its content changes. Snippets need the provider's `ssh`.
-
-        ## Example Usage
 
         ## Import
 

@@ -244,8 +244,6 @@ def get_backup_server(name: Optional[_builtins.str] = None,
     """
     Reads one `BackupServer`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -275,8 +273,6 @@ def get_backup_server_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                              opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBackupServerResult]:
     """
     Reads one `BackupServer`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The storage's id.
     """

@@ -50,8 +50,6 @@ class AwaitableGetBackupServersResult(GetBackupServersResult):
 def get_backup_servers(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBackupServersResult:
     """
     Lists every `BackupServer` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_backup_servers(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitable
 def get_backup_servers_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBackupServersResult]:
     """
     Lists every `BackupServer` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -220,8 +220,6 @@ def get_btrfs(name: Optional[_builtins.str] = None,
     """
     Reads one `Btrfs`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -249,8 +247,6 @@ def get_btrfs_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBtrfsResult]:
     """
     Reads one `Btrfs`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The storage's id.
     """

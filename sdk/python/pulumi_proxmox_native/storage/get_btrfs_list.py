@@ -50,8 +50,6 @@ class AwaitableGetBtrfsListResult(GetBtrfsListResult):
 def get_btrfs_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBtrfsListResult:
     """
     Lists every `Btrfs` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_btrfs_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetB
 def get_btrfs_list_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBtrfsListResult]:
     """
     Lists every `Btrfs` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

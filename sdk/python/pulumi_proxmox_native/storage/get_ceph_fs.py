@@ -268,8 +268,6 @@ def get_ceph_fs(name: Optional[_builtins.str] = None,
     """
     Reads one `CephFs`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -301,8 +299,6 @@ def get_ceph_fs_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                        opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCephFsResult]:
     """
     Reads one `CephFs`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The storage's id.
     """

@@ -316,8 +316,6 @@ def get_cifs(name: Optional[_builtins.str] = None,
     """
     Reads one `Cifs`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -353,8 +351,6 @@ def get_cifs_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCifsResult]:
     """
     Reads one `Cifs`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The storage's id.
     """

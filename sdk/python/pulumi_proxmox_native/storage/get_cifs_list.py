@@ -50,8 +50,6 @@ class AwaitableGetCifsListResult(GetCifsListResult):
 def get_cifs_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetCifsListResult:
     """
     Lists every `Cifs` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_cifs_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetCi
 def get_cifs_list_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCifsListResult]:
     """
     Lists every `Cifs` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -50,8 +50,6 @@ class AwaitableGetDirectoriesResult(GetDirectoriesResult):
 def get_directories(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetDirectoriesResult:
     """
     Lists every `Directory` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_directories(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGet
 def get_directories_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetDirectoriesResult]:
     """
     Lists every `Directory` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

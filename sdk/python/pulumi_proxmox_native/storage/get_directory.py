@@ -244,8 +244,6 @@ def get_directory(name: Optional[_builtins.str] = None,
     """
     Reads one `Directory`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -275,8 +273,6 @@ def get_directory_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                          opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetDirectoryResult]:
     """
     Reads one `Directory`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The storage's id.
     """

@@ -124,8 +124,6 @@ def get_iscsi(name: Optional[_builtins.str] = None,
     """
     Reads one `Iscsi`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -145,8 +143,6 @@ def get_iscsi_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetIscsiResult]:
     """
     Reads one `Iscsi`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The storage's id.
     """

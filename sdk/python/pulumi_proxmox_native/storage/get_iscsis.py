@@ -50,8 +50,6 @@ class AwaitableGetIscsisResult(GetIscsisResult):
 def get_iscsis(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetIscsisResult:
     """
     Lists every `Iscsi` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_iscsis(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetIscsi
 def get_iscsis_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetIscsisResult]:
     """
     Lists every `Iscsi` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

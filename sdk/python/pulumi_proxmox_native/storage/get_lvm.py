@@ -196,8 +196,6 @@ def get_lvm(name: Optional[_builtins.str] = None,
     """
     Reads one `Lvm`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -223,8 +221,6 @@ def get_lvm_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                    opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetLvmResult]:
     """
     Reads one `Lvm`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The storage's id.
     """

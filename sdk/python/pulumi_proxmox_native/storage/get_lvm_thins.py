@@ -50,8 +50,6 @@ class AwaitableGetLvmThinsResult(GetLvmThinsResult):
 def get_lvm_thins(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetLvmThinsResult:
     """
     Lists every `LvmThin` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_lvm_thins(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetLv
 def get_lvm_thins_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetLvmThinsResult]:
     """
     Lists every `LvmThin` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -50,8 +50,6 @@ class AwaitableGetLvmsResult(GetLvmsResult):
 def get_lvms(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetLvmsResult:
     """
     Lists every `Lvm` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_lvms(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetLvmsRes
 def get_lvms_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetLvmsResult]:
     """
     Lists every `Lvm` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -256,8 +256,6 @@ def get_nfs(name: Optional[_builtins.str] = None,
     """
     Reads one `Nfs`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -288,8 +286,6 @@ def get_nfs_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                    opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetNfsResult]:
     """
     Reads one `Nfs`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The storage's id.
     """

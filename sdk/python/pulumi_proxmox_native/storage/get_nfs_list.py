@@ -50,8 +50,6 @@ class AwaitableGetNfsListResult(GetNfsListResult):
 def get_nfs_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetNfsListResult:
     """
     Lists every `Nfs` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_nfs_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetNfs
 def get_nfs_list_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetNfsListResult]:
     """
     Lists every `Nfs` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

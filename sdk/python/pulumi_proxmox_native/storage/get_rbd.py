@@ -184,8 +184,6 @@ def get_rbd(name: Optional[_builtins.str] = None,
     """
     Reads one `Rbd`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -210,8 +208,6 @@ def get_rbd_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                    opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRbdResult]:
     """
     Reads one `Rbd`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The storage's id.
     """

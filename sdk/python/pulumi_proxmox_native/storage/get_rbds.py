@@ -50,8 +50,6 @@ class AwaitableGetRbdsResult(GetRbdsResult):
 def get_rbds(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRbdsResult:
     """
     Lists every `Rbd` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_rbds(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRbdsRes
 def get_rbds_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRbdsResult]:
     """
     Lists every `Rbd` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -148,8 +148,6 @@ def get_zfs_pool(name: Optional[_builtins.str] = None,
     """
     Reads one `ZfsPool`, whoever made it.
 
-    ## Example Usage
-
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -171,8 +169,6 @@ def get_zfs_pool_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                         opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetZfsPoolResult]:
     """
     Reads one `ZfsPool`, whoever made it.
-
-    ## Example Usage
 
     :param _builtins.str name: The storage's id.
     """

@@ -50,8 +50,6 @@ class AwaitableGetZfsPoolsResult(GetZfsPoolsResult):
 def get_zfs_pools(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetZfsPoolsResult:
     """
     Lists every `ZfsPool` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -62,8 +60,6 @@ def get_zfs_pools(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetZf
 def get_zfs_pools_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetZfsPoolsResult]:
     """
     Lists every `ZfsPool` that the login may see.
-
-    ## Example Usage
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

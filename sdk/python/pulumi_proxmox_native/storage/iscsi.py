@@ -189,8 +189,6 @@ class Iscsi(pulumi.CustomResource):
         """
         An iSCSI target. Guests use its LUNs whole, or a `storage.Lvm` divides one. Deleting this resource removes the definition and leaves the data.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -217,8 +215,6 @@ class Iscsi(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An iSCSI target. Guests use its LUNs whole, or a `storage.Lvm` divides one. Deleting this resource removes the definition and leaves the data.
-
-        ## Example Usage
 
         ## Import
 

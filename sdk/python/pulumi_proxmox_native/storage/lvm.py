@@ -292,8 +292,6 @@ class Lvm(pulumi.CustomResource):
         """
         An LVM volume group, with a logical volume for each disk. Deleting this resource removes the definition and leaves the data.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -326,8 +324,6 @@ class Lvm(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An LVM volume group, with a logical volume for each disk. Deleting this resource removes the definition and leaves the data.
-
-        ## Example Usage
 
         ## Import
 

@@ -189,8 +189,6 @@ class LvmThin(pulumi.CustomResource):
         """
         An LVM thin pool, with snapshots and linked clones. Deleting this resource removes the definition and leaves the data.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -217,8 +215,6 @@ class LvmThin(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An LVM thin pool, with snapshots and linked clones. Deleting this resource removes the definition and leaves the data.
-
-        ## Example Usage
 
         ## Import
 

@@ -376,8 +376,6 @@ class Nfs(pulumi.CustomResource):
         """
         An NFS export that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -415,8 +413,6 @@ class Nfs(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An NFS export that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
-
-        ## Example Usage
 
         ## Import
 

@@ -120,8 +120,6 @@ class OciImage(pulumi.CustomResource):
         """
         An image that a node pulls from an OCI registry, for a container's `osTemplate`. It is pulled once, even if its tag moves. Needs PVE 9.1.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -144,8 +142,6 @@ class OciImage(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An image that a node pulls from an OCI registry, for a container's `osTemplate`. It is pulled once, even if its tag moves. Needs PVE 9.1.
-
-        ## Example Usage
 
         ## Import
 

@@ -276,8 +276,6 @@ class Rbd(pulumi.CustomResource):
         """
         A Ceph pool of block devices. `cluster.CephPool` makes the pool itself. Deleting this resource removes the definition and leaves the data.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -309,8 +307,6 @@ class Rbd(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A Ceph pool of block devices. `cluster.CephPool` makes the pool itself. Deleting this resource removes the definition and leaves the data.
-
-        ## Example Usage
 
         ## Import
 

@@ -137,8 +137,6 @@ class Volume(pulumi.CustomResource):
         """
         A disk that belongs to no guest, so that its data outlives the guests that attach it. Deleting this resource erases the data: consider Pulumi's `protect` option.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -162,8 +160,6 @@ class Volume(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A disk that belongs to no guest, so that its data outlives the guests that attach it. Deleting this resource erases the data: consider Pulumi's `protect` option.
-
-        ## Example Usage
 
         ## Import
 

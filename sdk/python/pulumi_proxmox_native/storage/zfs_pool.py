@@ -224,8 +224,6 @@ class ZfsPool(pulumi.CustomResource):
         """
         A ZFS pool or dataset on each node. `node.Zpool` makes the pool itself. Deleting this resource removes the definition and leaves the data.
 
-        ## Example Usage
-
         ## Import
 
         ```sh
@@ -254,8 +252,6 @@ class ZfsPool(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A ZFS pool or dataset on each node. `node.Zpool` makes the pool itself. Deleting this resource removes the definition and leaves the data.
-
-        ## Example Usage
 
         ## Import
 
