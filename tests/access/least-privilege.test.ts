@@ -85,6 +85,9 @@ describe("a login that lacks something", () => {
     expect((await stack.refresh()).warnings.join()).toContain("needs Pool.Audit on /pool/team");
     expect((await stack.up(program)).steps).toEqual({});
     expect((await api.get("/pools/team")).members).toHaveLength(1);
+
+    await api.put("/pools", { poolid: "team", vms: stack.outputs("web").vmId, delete: 1 });
+    expect((await stack.refresh()).steps).toEqual({ web: { op: "update", paths: ["pool"] } });
   });
 
   test("is told that a token is not enough for an ACME account, even root's", async () => {

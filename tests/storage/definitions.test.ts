@@ -19,6 +19,14 @@ test("a directory is created with its name as its id, even if the reply is lost"
   expect((await sim().api.get("/storage/media")).path).toBe("/srv/media");
 });
 
+test("a directory that was created stays in state when reading it back fails", async () => {
+  const isMade = () => stack.writes().includes("POST /storage");
+  sim().faults.inject({ kind: "500", match: ({ method }) => method === "GET" && isMade(), times: Infinity });
+  await expect(stack.apply(media({ path: "/srv/media" }))).rejects.toThrow("media exists and is in the stack's state");
+  sim().faults.clear();
+  expect((await stack.up()).steps).toMatchObject({ media: { op: "update" } });
+});
+
 test("managing local leaves its retention alone, and destroying leaves local", async () => {
   await sim().api.put("/storage/local", { "prune-backups": "keep-all=1" });
   await stack.import("storage:Directory", "local", "local");

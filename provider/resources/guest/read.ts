@@ -1,7 +1,8 @@
 import { type Config, isDevice, statedIn, toConfig } from "../../fields";
 import { type Context, type Ledger, settle } from "../../lifecycle";
 import { scratchBaseline } from "../../plan";
-import { type GuestEntry, type Pve, isForbidden, url } from "../../pve";
+import { type GuestEntry, type Pve, grantAdvice, isForbidden, isMissing, url } from "../../pve";
+import type { PoolReply } from "../pool/pool";
 import { INTERFACES, withAddresses } from "./addresses";
 import { type GuestInputs, NODE, POOL, STARTED, VMID } from "./fields";
 import { BASELINE, BROKEN, detachedKey, recall, remember } from "./memo";
@@ -126,18 +127,19 @@ async function readAnew(pve: Pve, type: GuestType, { id, live }: Ledger): Promis
 }
 
 /** The list leaves out a pool that the login may not audit, which is not the same as having left it. */
-async function poolOf(pve: Pve, { pool }: GuestEntry, earlier: string | undefined): Promise<string | undefined> {
+async function poolOf(pve: Pve, { vmid, pool }: GuestEntry, earlier: string | undefined): Promise<string | undefined> {
   if (pool !== undefined || earlier === undefined) return pool;
   try {
-    await pve.getShared("/pools", { poolid: earlier });
+    // PVE tells anyone the members of a pool that is named, though its documentation asks for Pool.Audit.
+    const [named] = await pve.getShared<PoolReply[]>("/pools", { poolid: earlier });
+    if (!named?.members?.some((member) => member.vmid === vmid)) return undefined;
   } catch (error) {
-    if (!isForbidden(error)) return undefined;
-    pve.warn(
-      `Cannot see whether the guest is still in the pool "${earlier}", and assumes so.\n${(error as Error).message}`,
-    );
-    return earlier;
+    if (isMissing(error)) return undefined;
+    if (!isForbidden(error)) throw error;
   }
-  return undefined;
+  const advice = grantAdvice(pve.principal, `/pool/${earlier}`, ["Pool.Audit"]);
+  pve.warn(`PVE's list of guests hides this one's pool, which is taken to be "${earlier}" still.\n${advice}`);
+  return earlier;
 }
 
 /** Adds the outputs that follow from a config. */
