@@ -9,6 +9,6 @@ export const commands: Registry = {
   init: { summary: "Set up a Pulumi project for your cluster", load: () => import("./init") },
   doctor: { summary: "Check the connection, login and cluster, and say what to fix", load: () => import("./doctor") },
   discover: { summary: "List what a cluster has, and write the file for pulumi import", load: () => import("./discover") },
-  migrate: { summary: "Write that file from the state of another Proxmox provider", load: () => import("./migrate") },
+  migrate: { summary: "Write the file for pulumi import from the state of another provider", load: () => import("./migrate") },
   simulate: { summary: "Serve a simulated Proxmox VE cluster to try or test programs against", load: () => import("./simulate") },
 };

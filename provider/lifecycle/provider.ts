@@ -25,7 +25,7 @@ import { Planning, Program } from "./program";
 import { importResource, refresh, refreshFormer } from "./read";
 import { redactor } from "./redact";
 import { type ProviderSettings, configValues, resolveSettings, withSecretsMarked } from "./settings";
-import { diffTakeover, withIgnoreAdvice } from "./takeover";
+import { NO_REPLACEMENT, diffTakeover, withIgnoreAdvice } from "./takeover";
 import { create, remove, reviewCreate, update } from "./write";
 
 export interface Catalogue {
@@ -63,6 +63,8 @@ export class Provider implements ResourceProvider {
   private readonly checked = new Set<string>();
   /** By URN, the id of what is about to be replaced. */
   private readonly replaced = new Map<string, string>();
+  /** The URNs whose old inputs were another provider's. */
+  private readonly takenOver = new Set<string>();
   private warnedOfEndpoint = false;
   private readonly planned = new Map<string, Tree[]>();
 
@@ -132,6 +134,10 @@ export class Provider implements ResourceProvider {
     const { urn, olds } = request;
     this.checked.add(urn);
     const kind = this.kindOf(urn);
+    // A second Check, without the old inputs, is the only sign that the engine has decided on a replacement by itself.
+    if (this.takenOver.has(urn) && Object.keys(olds).length === 0)
+      return { inputs: request.news, failures: [{ property: "", reason: NO_REPLACEMENT }] };
+    if (kind.predecessor?.wrote(olds)) this.takenOver.add(urn);
     const { inputs, findings, usable } = check(kind, request, parseUrn(urn).name);
     const redact = redactor(new Program(kind.fields, inputs));
     for (const warning of findings.warnings) this.host.log("warning", urn, redact(describeFinding(warning)));

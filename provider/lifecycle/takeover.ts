@@ -21,6 +21,10 @@ const SHORTEST_PART = 4;
 
 const BY_IMPORT = 'Move it by an import instead: see "pulumi-proxmox migrate --help".';
 
+export const NO_REPLACEMENT =
+  "Pulumi would replace this guest instead of taking it over, so it was left alone. " +
+  "CLIs before 3.151 do that where either provider is an explicit one: upgrade yours. Otherwise, leave out replaceOnChanges for this run.";
+
 /** The first ledger of such a resource, or undefined if its object is gone. */
 export async function takeOver(
   context: Context,

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, cpSync, createReadStream, existsSync, readFileSync } from "node:fs";
+import { appendFileSync, cpSync, existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { basename, delimiter, dirname, join } from "node:path";
 import manifest from "../../package.json";
@@ -8,9 +8,13 @@ import { architectures, archiveName, plugin, releaseFolder, systems, tarball } f
 import { inRoot, root } from "../../tools/paths";
 import { ensureCondaPackages, hasMicromamba } from "../../tools/toolchain/conda";
 import { nodeLtsMajor, oldestPulumiVersion } from "../../tools/toolchain/pins";
+import { VM_V8 } from "../migration/proxmoxve";
+import { pulumiResource, pulumiStack } from "../migration/states";
 import { exampleGuests } from "../support/clone-scenario";
-import { emptyProject } from "../support/engine";
+import { emptyProject, engineStack } from "../support/engine";
+import { toTypeScript } from "../support/program";
 import { useSimulator } from "../support/simulator";
+import { vm } from "../support/vms";
 
 jest.setTimeout(15 * 60_000);
 const simulator = useSimulator(exampleGuests);
@@ -84,10 +88,22 @@ testWithConda(`from the tarball, it runs on Pulumi ${oldestPulumiVersion} and th
   await expectFirstSteps(project);
 });
 
+testWithConda(`Pulumi ${oldestPulumiVersion} is kept from replacing a guest that an alias brings`, async () => {
+  const program = toTypeScript({ web: vm({ vmId: 300 }, { deleteBeforeReplace: true }) });
+  const stack = await engineStack({ connection: simulator(), program });
+  const oldCli = await ensureCondaPackages(`pulumi-core=${oldestPulumiVersion}`);
+  stack.env.PATH = `${oldCli}${delimiter}${stack.env.PATH}`;
+  const web = pulumiResource(VM_V8, "web", { id: "100", inputs: { nodeName: "pve1" }, outputs: { nodeName: "pve1" } });
+  await stack.importStack(pulumiStack([web], (await stack.exportStack()).deployment) as never);
+  const { errors } = await stack.up({ mayFail: true });
+  expect(errors.join()).toContain("would replace this guest instead of taking it over");
+  expect(stack.resources().filter(({ id }) => id === "100")).toMatchObject([{ type: VM_V8 }]);
+  expect(simulator().providerRequests()).toEqual([]);
+});
+
 test("Pulumi finds this system's archive on a download server, and starts the plugin in it", async () => {
-  const server = createServer((request, reply) =>
-    createReadStream(join(releaseFolder, basename(request.url))).pipe(reply),
-  );
+  // Pulumi refuses a download without a Content-Length, which a reply in one piece has.
+  const server = createServer((request, reply) => reply.end(readFileSync(join(releaseFolder, basename(request.url)))));
   await once(server.listen(0, "127.0.0.1"), "listening");
   const project = await emptyProject();
   try {

@@ -129,3 +129,8 @@ test("every type that is an alias of a guest is imported as that guest too", () 
     expect(counterpartOf(entry).targets).toEqual([{ token, id: "100" }]);
   }
 });
+
+test("a backup archive has no counterpart", () => {
+  const archive = terraformResource("proxmox_virtual_environment_file", "x", { ...node, id: "local:backup/a.vma.zst" });
+  expect(() => counterpartOf(fromTerraformState(terraformState(archive)).entries[0])).toThrow(/use it by that id/);
+});

@@ -90,6 +90,14 @@ test("a takeover never replaces", async () => {
   expect(stack.writes()).toEqual([]);
 });
 
+test("nor does an engine that decides on a replacement without asking", async () => {
+  const { inputs } = await formerVm(context().sim);
+  const provider = new Provider(catalogue, { log() {} });
+  const request = { urn: "urn:pulumi:dev::lab::proxmox:index:VirtualMachine::web", news: {} };
+  expect((await provider.check({ ...request, olds: inputs })).failures).toEqual([]);
+  expect((await provider.check({ ...request, olds: {} })).failures[0].reason).toContain("before 3.151");
+});
+
 test("a guest that was renamed is still recognised", async () => {
   const { sim, stack } = context();
   await aliasedVm();

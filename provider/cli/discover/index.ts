@@ -58,7 +58,11 @@ export const command = defineCommand({
     },
     force: forceOption,
   },
-  examples: ["discover --pool prod --name 'web-*'", "discover --kind guests --kind ha", "discover --all --dry-run"],
+  examples: [
+    "pulumi-proxmox discover --pool prod --name 'web-*'",
+    "pulumi-proxmox discover --kind guests --kind ha",
+    "pulumi-proxmox discover --all --dry-run",
+  ],
 
   async run({ options, json, terminal }) {
     const { node, pool, tag, name, stack, out = "import.json" } = options;

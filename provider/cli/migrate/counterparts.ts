@@ -1,4 +1,5 @@
 import type { Tree } from "../../fields";
+import { FILE_TYPES } from "../../resources/storage/files/naming";
 import { ENCRYPTED, type Entry, textOf, treesIn } from "./entry";
 
 export interface Target {
@@ -100,10 +101,18 @@ const withSecret =
     ...(state.has(theirs) && { note: hidden(ours) }),
   });
 
+function volumeId(state: State): string {
+  const id = state.get("id");
+  if (FILE_TYPES.some((type) => id.includes(`:${type}/`))) return id;
+  throw new Error(
+    `Only files of the types ${FILE_TYPES.join(", ")} are resources here. Leave ${id} in PVE, and use it by that id.`,
+  );
+}
+
 const file = (token: string, source: string, nodeField = "nodeName"): Rule =>
   to(
     token,
-    joined(nodeField, "id"),
+    (state) => `${state.get(nodeField)}/${volumeId(state)}`,
     `An import does not know where a file came from. Declare ${source}, so that it can be made again.`,
   );
 

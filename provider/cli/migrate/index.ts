@@ -106,9 +106,9 @@ export const command = defineCommand({
     force: forceOption,
   },
   examples: [
-    "migrate old-stack.json --alias-guests",
-    "migrate terraform.tfstate",
-    "migrate terraform.tfstate --offline --dry-run",
+    "pulumi-proxmox migrate old-stack.json --alias-guests",
+    "pulumi-proxmox migrate terraform.tfstate",
+    "pulumi-proxmox migrate terraform.tfstate --offline --dry-run",
   ],
 
   async run({ options, positionals: [path = ""], json, terminal }) {
