@@ -75,12 +75,15 @@ export const command = defineCommand({
         PROXMOX_VE_ENDPOINT: endpoint,
         PROXMOX_VE_API_TOKEN: apiToken,
         PROXMOX_VE_FINGERPRINTS: fingerprint,
+        PROXMOX_VE_PASSWORD: password,
         ...ssh,
       };
       // One write, so that a script that waits for the output never reads half of it.
       const exports = Object.entries(variables).map(([name, value]) => `export ${name}='${value}'`);
       terminal.print(exports.join("\n"));
-      terminal.note(`\nFor settings that only root may change, log in as ${username} with the password ${password}`);
+      terminal.note(
+        `\nFor settings that only root may change, give a provider the username ${username}: it then uses that password.`,
+      );
     }
     await stopped;
     await simulator.stop();

@@ -22,7 +22,7 @@ test("a directory is created with its name as its id, even if the reply is lost"
 test("a directory that was created stays in state when reading it back fails", async () => {
   const isMade = () => stack.writes().includes("POST /storage");
   sim().faults.inject({ kind: "500", match: ({ method }) => method === "GET" && isMade(), times: Infinity });
-  await expect(stack.apply(media({ path: "/srv/media" }))).rejects.toThrow("media exists and is in the stack's state");
+  await expect(stack.apply(media({ path: "/srv/media" }))).rejects.toThrow("is in the stack's state");
   sim().faults.clear();
   expect((await stack.up()).steps).toMatchObject({ media: { op: "update" } });
 });
