@@ -25,13 +25,28 @@ export const isOption = (spot: Spot): spot is Bound<Leaf> =>
 export const isSetting = (spot: Spot): spot is Spot<Leaf> => isLeaf(spot) && spot.node.role === "setting";
 export const isSecret = ({ options }: Leaf): boolean => options.secret === true || options.writeOnly !== undefined;
 
-export const rootOf = (fields: Fields): Spot => ({
-  node: { kind: "group", description: "", fields, options: {} },
-  path: [],
-  traits: {},
-});
+// Every operation walks hundreds of spots, and none of them ever changes.
+const roots = new WeakMap<Fields, Spot>();
+const children = new WeakMap<Spot, Map<string, Spot>>();
+
+export function rootOf(fields: Fields): Spot {
+  let root = roots.get(fields);
+  if (!root) {
+    root = { node: { kind: "group", description: "", fields, options: {} }, path: [], traits: {} };
+    roots.set(fields, root);
+  }
+  return root;
+}
 
 export function childOf(parent: Spot, name: string): Spot | undefined {
+  let known = children.get(parent);
+  if (!known) children.set(parent, (known = new Map<string, Spot>()));
+  const child = known.get(name) ?? findChild(parent, name);
+  if (child) known.set(name, child);
+  return child;
+}
+
+function findChild(parent: Spot, name: string): Spot | undefined {
   const { node: outer } = parent;
   if (outer.kind === "leaf") return undefined;
   if (outer.kind !== "map") {
@@ -118,5 +133,13 @@ export function statedIn(fields: Fields, values: Tree): Stated[] {
 /** The text that a config holds for a leaf. */
 export function rawAt(spot: Spot, config: Config): string | undefined {
   const raw = spot.key === undefined || !isPresent(spot, config) ? undefined : config[spot.key];
-  return raw === undefined || spot.part === undefined ? raw : spot.format?.parse(raw)[spot.part];
+  return raw === undefined || spot.part === undefined ? raw : spot.format && partsOf(spot.format, raw)[spot.part];
+}
+
+let lastParsed: { format: Format; raw: string; parts: Config } | undefined;
+
+/** The dozens of fields of one property string are read in a row. */
+function partsOf(format: Format, raw: string): Config {
+  if (lastParsed?.format !== format || lastParsed.raw !== raw) lastParsed = { format, raw, parts: format.parse(raw) };
+  return lastParsed.parts;
 }
