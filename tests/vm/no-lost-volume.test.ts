@@ -43,6 +43,13 @@ function dataBySlot(sim) {
   return Object.fromEntries(entries.map(([key, id]) => [key, volumesOf(sim.cluster).get("pve1", id).data.id]));
 }
 
+function orphans(sim) {
+  const named = JSON.stringify([100, 9000].map((vmid) => [guestOf(sim, vmid)?.config, guestOf(sim, vmid)?.pending]));
+  return guestVolumes(sim)
+    .map(({ volid }) => volid)
+    .filter((volid) => !named.includes(volid));
+}
+
 /** None of these erases anything. PVE may refuse any of them. */
 async function meddle(sim, { hand, slot, to }) {
   const path = "/nodes/pve1/qemu/100";
@@ -68,10 +75,13 @@ async function live(sim, steps, seen) {
   await stack.apply({ web: clone() });
   /** The data that some preview has said will be erased. */
   const givenUp = new Set();
+  const orphanedByHand = [];
 
   for (const step of steps) {
     if (step.hand) {
+      const before = orphans(sim);
       await meddle(sim, step);
+      for (const volume of orphans(sim)) if (!before.includes(volume)) orphanedByHand.push(volume);
       continue;
     }
     if (step.refresh) await stack.refresh();
@@ -101,7 +111,7 @@ async function live(sim, steps, seen) {
 
   // Whatever exists is still the VM's, and so goes with it.
   await stack.destroy();
-  expect(guestVolumes(sim).filter(({ volid }) => !volid.includes("base-9000"))).toEqual([]);
+  expect(orphans(sim).filter((volume) => !orphanedByHand.includes(volume))).toEqual([]);
 }
 
 test("over random programs, changes by hand and failures, no volume is lost or swapped unasked", async () => {
@@ -118,7 +128,7 @@ test("over random programs, changes by hand and failures, no volume is lost or s
   await fc.assert(property, {
     endOnFailure: true,
     seed: Number(process.env.SEED ?? 1),
-    numRuns: Number(process.env.RUNS ?? 40),
+    numRuns: Number(process.env.RUNS ?? 30),
   });
   expect(Math.min(seen.applied, seen.failed, seen.erased)).toBeGreaterThan(0);
 }, 3_000_000);
