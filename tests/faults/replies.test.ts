@@ -1,4 +1,6 @@
+import { checkShape } from "../../provider/pve/shapes";
 import { container } from "../containers/support";
+import { readRecording, recordingNames } from "../replay/recording";
 import { declare, useStack } from "../support/stack";
 import { clone, makeTemplate } from "../support/vms";
 import { tamper } from "./tamper";
@@ -55,4 +57,14 @@ test("a reply that no check foresaw is named with its request", async () => {
   const { stack } = setUp();
   tamper(async (_, pass) => ({ ...(await pass()), text: '{"data":7}' }));
   await expect(stack.invoke("access:getGroups")).rejects.toThrow(/could not make sense of.*GET \/access\/groups/s);
+});
+
+test("every reply that PVE's own code gave passes the check of its shape", () => {
+  const answered = recordingNames()
+    .flatMap(readRecording)
+    .filter(({ request, response }) => request.method === "GET" && response.status === 200);
+  expect(answered.length).toBeGreaterThan(500);
+  for (const { request, response } of answered) {
+    expect(() => checkShape({ method: "GET", path: request.path.split("?")[0] }, response.body?.data)).not.toThrow();
+  }
 });

@@ -72,7 +72,8 @@ export async function configure(guest: Guest<VmFields>, changes: readonly Change
   const isSettled = ({ key }: { key: string }): boolean => !pendingKeys(guest.live).includes(key);
   const run = (method: "PUT" | "POST", action: string, params: Params, label: string, storages: string[]) =>
     pve.throttled({ node: guest.node, storages }, () =>
-      pve.task(method, `${guest.path}/${action}`, params, { label, stopOnAbort: true }),
+      // A resize that is stopped midway leaves the old size in the config, and PVE then sees nothing to do.
+      pve.task(method, `${guest.path}/${action}`, params, { label, stopOnAbort: action !== "resize" }),
     );
   for (const { key, size } of resize.filter(isAttached)) {
     await run("PUT", "resize", { disk: key, size }, `growing ${key} to ${size}`, storagesOf([guest.live[key] ?? ""]));
