@@ -8,6 +8,7 @@ import { NotAppliedError } from "./kind";
 import { type Ledger, UNCONFIRMED, UNFINISHED, owe } from "./ledger";
 import { parametersOf } from "./params";
 import { modelSettings } from "./program";
+import { replaces } from "./review";
 
 /** How often a write is looked into and tried again after a lost reply or somebody else's edit. */
 const ATTEMPTS = 4;
@@ -109,7 +110,15 @@ export class PlainKind implements ResourceKind {
     const plan = job.plan();
     const claim = async (): Promise<void> => {
       ledger.id = this.identity.idOf(key);
-      ledger.live = { ...ledger.live, ...this.identity.configOf(key) };
+      // Should the read fail, state must hold what only a create can set, or the next run would replace the object.
+      const fixed = plan.changes
+        .filter(({ edits }) => edits.some(replaces))
+        .map((change) => [change.key, change.after]);
+      ledger.live = {
+        ...ledger.live,
+        ...toConfig(Object.fromEntries(fixed) as object),
+        ...this.identity.configOf(key),
+      };
       if (!(await job.reread()))
         throw new Error(`PVE accepted ${ledger.id}, but does not list it. Check that the login may read it.`);
       ledger.baseline = scratchBaseline(this.fields, job.inputs, ledger.live, startingValues);

@@ -19,7 +19,7 @@ test("a directory is created with its name as its id, even if the reply is lost"
   expect((await sim().api.get("/storage/media")).path).toBe("/srv/media");
 });
 
-test("a directory that was created stays in state when reading it back fails", async () => {
+test("a directory that was created stays in state when reading it back fails, and is not replaced", async () => {
   const isMade = () => stack.writes().includes("POST /storage");
   sim().faults.inject({ kind: "500", match: ({ method }) => method === "GET" && isMade(), times: Infinity });
   await expect(stack.apply(media({ path: "/srv/media" }))).rejects.toThrow("is in the stack's state");
