@@ -80,14 +80,12 @@ export const taskRoutes = [
       )
       .filter(visibleTo(caller));
     attach({ total: tasks.length });
-    return tasks
-      .slice(start, start + limit)
-      .map((task) => ({
-        ...describe(task),
-        ...(task.exitstatus === undefined
-          ? { status: "RUNNING", saved: "0" }
-          : { status: task.exitstatus, endtime: task.endtime }),
-      }));
+    return tasks.slice(start, start + limit).map((task) => ({
+      ...describe(task),
+      ...(task.exitstatus === undefined
+        ? { status: "RUNNING", saved: "0" }
+        : { status: task.exitstatus, endtime: task.endtime }),
+    }));
   }),
 
   route("GET /cluster/tasks", { allow: anyUser }, ({ cluster, caller }) =>

@@ -12,16 +12,23 @@ test("a stack from PVE 8 comes back on a fresh PVE 9, once its role has lost VM.
 
   await stack.refresh();
   expect(stack.state).toEqual({});
-  await expect(stack.preview(homelab("VM.Monitor"))).rejects.toThrow(/privileges\[21\] is VM\.Monitor.*VM\.GuestAgent\.Audit/);
+  await expect(stack.preview(homelab("VM.Monitor"))).rejects.toThrow(
+    /privileges\[21\] is VM\.Monitor.*VM\.GuestAgent\.Audit/,
+  );
   await stack.up(homelab("VM.GuestAgent.Audit"));
-  expect(await inventory(sim())).toEqual({ ...(await inventory(old())), role: expect.objectContaining({ "VM.GuestAgent.Audit": 1 }) });
+  expect(await inventory(sim())).toEqual({
+    ...(await inventory(old())),
+    role: expect.objectContaining({ "VM.GuestAgent.Audit": 1 }),
+  });
 });
 
 test("the old token's error says how to get past a reinstall", async () => {
   const stack = new Stack(sim(), { apiToken: sim().apiToken });
   await stack.up({ admins: declare("access:Group") });
   await sim().reinstall();
-  await expect(stack.refresh()).rejects.toThrow(/as by a reinstall[^]*pulumi config set --secret proxmox:apiToken[^]*--run-program/);
+  await expect(stack.refresh()).rejects.toThrow(
+    /as by a reinstall[^]*pulumi config set --secret proxmox:apiToken[^]*--run-program/,
+  );
   expect(stack.state.admins).toBeDefined();
 });
 

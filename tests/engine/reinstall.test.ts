@@ -11,7 +11,10 @@ test("a reinstalled host comes back with one command, and an emptied one can be 
   const stack = await engineStack({ program: toTypeScript(program) });
   // The stack's configuration is the harder place for a login, since refresh and destroy use its stored copy.
   const storeLogin = () =>
-    stack.setConfig({ "proxmox:endpoint": sim().endpoint, "proxmox:fingerprints": sim().fingerprint }, { "proxmox:apiToken": sim().apiToken });
+    stack.setConfig(
+      { "proxmox:endpoint": sim().endpoint, "proxmox:fingerprints": sim().fingerprint },
+      { "proxmox:apiToken": sim().apiToken },
+    );
   await storeLogin();
   await stack.up();
   const before = await inventory(sim());
@@ -19,11 +22,15 @@ test("a reinstalled host comes back with one command, and an emptied one can be 
 
   await sim().reinstall();
   const refused = await stack.up({ args: ["--refresh"], mayFail: true });
-  expect(refused.errors.join()).toMatch(new RegExp(`reinstalled host[^]*pulumi config set .* ${sim().fingerprint}[^]*--run-program`));
+  expect(refused.errors.join()).toMatch(
+    new RegExp(`reinstalled host[^]*pulumi config set .* ${sim().fingerprint}[^]*--run-program`),
+  );
   expect(stack.resources().filter(({ type }) => type.startsWith("proxmox:"))).toHaveLength(Object.keys(program).length);
 
   await storeLogin();
-  expect((await runCli(["doctor", "--cwd", stack.folder], { env: stack.env })).stdout).toMatch(/From the selected stack[^]*All is well/);
+  expect((await runCli(["doctor", "--cwd", stack.folder], { env: stack.env })).stdout).toMatch(
+    /From the selected stack[^]*All is well/,
+  );
   await stack.up({ args: ["--refresh", "--run-program"] });
   expect(await inventory(sim())).toEqual(before);
   await stack.expectEmptyPreview({ refresh: true });
