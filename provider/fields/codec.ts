@@ -59,7 +59,7 @@ export function describe<F extends Fields>(fields: F, config: Config): Values<F>
     const usable = problemsOf(spot, value).length === 0 && isSatisfied(spot.node, raw, type.encode(value), config);
     return usable ? value : undefined;
   };
-  return (build(rootOf(fields), config, read, false) ?? {}) as Values<F>;
+  return build(rootOf(fields), config, read, false) ?? {};
 }
 
 /** Flat values by PVE's names. For records; a resource's fields go through a plan. */

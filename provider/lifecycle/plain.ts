@@ -15,7 +15,7 @@ const ATTEMPTS = 4;
 
 /** A resource that is one object in PVE, with an id that follows from its fields. */
 export const resource = <F extends Fields>(token: string, definition: PlainDefinition<F>): PlainKind =>
-  new PlainKind(token, definition as unknown as PlainDefinition<Fields>);
+  new PlainKind(token, definition);
 
 export class PlainKind implements ResourceKind {
   readonly description: string;
