@@ -42,7 +42,7 @@ export interface LeafOptions<T> extends Traits {
   /** Adapts a baseline value to the object as it will be. */
   restore?(baseline: string | undefined, config: Config): string | undefined;
   /** The value of a name that a program omits, from the Pulumi name and the other inputs, which are not yet checked. */
-  autoName?(pulumiName: string, inputs: Readonly<Record<string, unknown>>): string;
+  autoName?: (pulumiName: string, inputs: Readonly<Record<string, unknown>>) => string;
   /** A setting that matters at create only. */
   source?: boolean;
   /** A setting whose change is work for `update`, not just a note in state. */

@@ -1,7 +1,6 @@
 import {
   type Fields,
   type Finding,
-  type Inputs,
   type Path,
   type Tree,
   formatPath,
@@ -47,7 +46,7 @@ export function check(kind: ResourceKind, request: CheckRequest, pulumiName: str
   };
   findings.refusals.push(...removalProblems(kind.fields, usable.values));
   findings.warnings.push(...secretIds(program));
-  kind.validate?.(findings.inspect(usable.values as Inputs<Fields>, usable.unknown));
+  kind.validate?.(findings.inspect(usable.values, usable.unknown));
 
   const inputs = program.secret.reduce(markSecret, {
     ...named,

@@ -12,7 +12,7 @@ export interface Context {
   /** Whether this run only previews. What it would create does not exist, but is in `planned`. */
   readonly preview: boolean;
   /** The outputs, as far as known, of what this preview would create of a kind ("index:Pool") or a module ("sdn:"). */
-  planned(token: string): readonly Readonly<Record<string, unknown>>[];
+  readonly planned: (token: string) => readonly Readonly<Record<string, unknown>>[];
 }
 
 /** PVE took a write, but it has not come into effect. A delete that throws it fails although the object is gone. */

@@ -56,7 +56,7 @@ export function guestResource<F extends GuestFields>(specific: GuestType<F>): Re
     delete: (context, job) => destroyGuest(new GuestSession(context, type, job)),
     list: async ({ pve }) => (await listGuests(pve, type)).map(({ vmid, name }) => ({ id: String(vmid), name })),
   };
-  return kind as unknown as ResourceKind;
+  return kind;
 }
 
 function validateGuest({ inputs, isStated, isUnknown, refuse }: Inspection<GuestFields>): void {
