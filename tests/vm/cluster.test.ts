@@ -1,7 +1,8 @@
 import { migrateGuest } from "../../simulator/guests/control";
 import { guestOs } from "../../simulator/qemu";
+import { serveSsh } from "../../simulator/ssh";
 import { storagesOf } from "../../simulator/storage";
-import { Stack, asRoot, useStack } from "../support/stack";
+import { Stack, asRoot, declare, ref, useStack } from "../support/stack";
 import { clone, configOf, dataIn, guestOf, guestVolumes, makeTemplate, vm } from "../support/vms";
 
 const setUp = useStack({ nodes: 3 });
@@ -144,4 +145,22 @@ test("under HA a VM is restarted, migrated, stopped and destroyed, each awaited"
   await stack.up(web({ node: "pve2", started: true }));
   await stack.destroy();
   expect([guestOf(sim), await sim.api.get("/cluster/ha/resources")]).toEqual([undefined, []]);
+});
+
+test("a VM whose snippet follows its node is migrated; other content, or none, is an update too", async () => {
+  const { sim, stack } = setUp();
+  stack.config = { ssh: (await serveSsh(sim.cluster)).settings };
+  await makeTemplate(sim, { ide2: "data:cloudinit" });
+  const program = (node, text) => ({
+    data: declare("storage:File", { node, storage: "local", name: "web.yaml", content: "snippets", text }),
+    web: clone({ node, cloudInit: { snippets: { user: ref("data", "volumeId") } } }),
+  });
+  await stack.up(program("pve1", "#cloud-config\n"));
+  const { pid } = guestOf(sim).process;
+  expect((await stack.up(program("pve1", "#cloud-config\nlocale: C\n"))).preview.steps.web?.op).not.toBe("replace");
+  expect(guestOf(sim).process.pid).toBe(pid);
+  expect((await stack.up(program("pve2", "#cloud-config\n"))).preview.steps.web.op).toBe("update");
+  expect(guestOf(sim).node).toBe("pve2");
+  expect((await stack.up({ web: clone({ node: "pve2" }) })).preview.steps.web.op).toBe("update");
+  expect([configOf(sim).cicustom, dataIn(sim, "scsi0")]).toEqual([undefined, dataIn(sim, "scsi0", 9000)]);
 });

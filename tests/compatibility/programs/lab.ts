@@ -59,3 +59,6 @@ const zone = new proxmox.sdn.VlanZone("office", { bridge: bridge.name });
 new proxmox.sdn.Vnet("web", { zone: zone.name, tag: 20 });
 
 new proxmox.node.Time("pve1", { node, timeZone: "Europe/Vienna" });
+new proxmox.ha.Guest("clone", { vmId: clone.vmId });
+new proxmox.cluster.BackupJob("nightly", { schedule: "02:30", pool: pool.name, storage: "local" });
+new proxmox.notifications.Gotify("phone", { server: "https://gotify.example.com", token: "throwaway" });
