@@ -22,6 +22,8 @@ test.each(listFiles(programs))("the stack of %s is stored", async (name) => {
   const stack = await engineStack({ program, connection: simulator() });
   await stack.up();
   await stack.expectEmptyPreview({ refresh: true });
-  const stored: StoredStack = { program, state: await stack.exportStack(), ...captureCluster(simulator()) };
+  const withoutLocalPaths = (key, value) => (["sourcePosition", "stackTrace"].includes(key) ? undefined : value);
+  const state = JSON.parse(JSON.stringify(await stack.exportStack(), withoutLocalPaths));
+  const stored: StoredStack = { program, state, ...captureCluster(simulator()) };
   writeIfChanged(join(releasedStacks, version, name.replace(/\.ts$/, ".json")), jsonText(stored));
 });

@@ -11,7 +11,7 @@ export const releasedStacks = inRoot("tests/compatibility/released/stacks");
 export interface StoredStack {
   program: string;
   state: ExportedStack;
-  /** The provider's writes, in order. */
+  /** The provider's writes, in order, without the digests and locks of their time. */
   writes: { method: string; path: string; params: RawParams }[];
   /** Each guest's config in the end, because a replay generates other MACs and UUIDs. */
   guests: Record<number, Record<string, string>>;
@@ -20,8 +20,12 @@ export interface StoredStack {
 export function captureCluster(simulator: TestSimulator): Pick<StoredStack, "writes" | "guests"> {
   const writes = simulator
     .providerRequests()
-    .filter(({ method, status }) => method !== "GET" && status === 200)
-    .map(({ method, path, params: { digest, ...params } }) => ({ method, path, params: params as RawParams }));
+    .filter(({ method, path, status }) => method !== "GET" && status === 200 && path !== "/cluster/sdn/lock")
+    .map(({ method, path, params: { digest, "lock-token": token, "release-lock": release, ...params } }) => ({
+      method,
+      path,
+      params: params as RawParams,
+    }));
   return { writes, guests: Object.fromEntries(allGuests(simulator.cluster).map(({ vmid, config }) => [vmid, config])) };
 }
 
