@@ -42,10 +42,23 @@ export async function diff(planning: Planning, ledger: Ledger, refreshing: boole
   return {
     changed: details.length > 0 || (!refreshing && (ledger.owed.length > 0 || exposed)),
     details: Object.fromEntries(
-      details.sort(([, a], [, b]) => Number(a.replace ?? false) - Number(b.replace ?? false)),
+      (refreshing ? details : details.map((detail) => displayable(planning, detail))).sort(
+        ([, a], [, b]) => Number(a.replace ?? false) - Number(b.replace ?? false),
+      ),
     ),
     deleteBeforeReplace: replace && kind.collides(inspection, ledger),
   };
+}
+
+/**
+ * The engine draws a diff from the old outputs to the new inputs. Where those lack a path's parent, it would show the
+ * whole parent as deleted: every disk, for one option of one disk. Between inputs it shows only what the program changed.
+ */
+function displayable({ program }: Planning, [path, detail]: Details[number]): Details[number] {
+  const parent = parsePath(path).slice(0, -1);
+  if (valueAt(program.values, parent) !== undefined || isWithinAny(parent, program.unknown)) return [path, detail];
+  // It leaves out an update of a field that neither side states, but names an addition.
+  return [path, { ...detail, kind: detail.kind === "update" ? "add" : detail.kind, inputDiff: true }];
 }
 
 function changeDetails({ edits, added }: Change, ledger: Ledger): Details {
