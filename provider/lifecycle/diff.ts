@@ -38,7 +38,6 @@ export async function diff(planning: Planning, ledger: Ledger, refreshing: boole
   ];
   // A value that has become secret must not stay readable in state.
   const exposed = program.secret.some((path) => !isWithinAny(path, ledger.secret.map(parsePath)));
-  const replace = details.some(([, detail]) => detail.replace);
   return {
     changed: details.length > 0 || (!refreshing && (ledger.owed.length > 0 || exposed)),
     details: Object.fromEntries(
@@ -46,7 +45,8 @@ export async function diff(planning: Planning, ledger: Ledger, refreshing: boole
         ([, a], [, b]) => Number(a.replace ?? false) - Number(b.replace ?? false),
       ),
     ),
-    deleteBeforeReplace: replace && kind.collides(inspection, ledger),
+    // Under `replaceOnChanges` the engine makes a replacement of any change, and takes its order from here.
+    deleteBeforeReplace: details.length > 0 && kind.collides(inspection, ledger),
   };
 }
 

@@ -170,7 +170,9 @@ export class Provider implements ResourceProvider {
     // The refresh that took it over compares what it read with the other provider's inputs.
     if (!this.checked.has(urn) && this.kindOf(urn).predecessor?.wrote(news)) return { changed: false, details: {} };
     const result = await diff(this.planning(urn, news, oldInputs, ignoreChanges), ledger, !this.checked.has(urn));
-    if (Object.values(result.details).some(({ replace }) => replace)) this.replaced.set(urn, id);
+    // A Create that follows a change is a replacement, whether we asked for it or `replaceOnChanges` did.
+    const replaces = Object.values(result.details).some(({ replace }) => replace);
+    if (replaces || (result.changed && this.checked.has(urn))) this.replaced.set(urn, id);
     return result;
   }
 

@@ -8,6 +8,8 @@ export interface Declaration {
   ignoreChanges?: string[];
   import?: string;
   deleteBeforeReplace?: boolean;
+  /** Top-level properties only. */
+  replaceOnChanges?: string[];
   timeoutSeconds?: number;
 }
 

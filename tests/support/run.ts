@@ -1,7 +1,7 @@
 import { catalogue } from "../../provider/catalogue";
 import { parsePath, valueAt, withValue } from "../../provider/fields";
 import { Provider } from "../../provider/lifecycle";
-import { PartialFailure, parseUrn } from "../../provider/plugin/protocol";
+import { type DiffResult, PartialFailure, parseUrn } from "../../provider/plugin/protocol";
 import { UNKNOWN, asSecret, unwrap } from "../../provider/plugin/values";
 import { type Declaration, type Program, type Reference, dependenciesOf, mapReferences, tokenOf } from "./program";
 
@@ -31,6 +31,8 @@ export class Run {
   readonly provider: Provider;
   /** By resource name; resources without a change are left out. */
   readonly steps: Record<string, Step> = {};
+  /** By resource name: what the engine would draw. */
+  readonly details: Record<string, DiffResult["details"]> = {};
   readonly warnings: string[] = [];
   readonly statuses: string[] = [];
   private readonly errors: string[] = [];
@@ -180,7 +182,9 @@ export class Run {
     };
     const diff = await this.provider.diff(request);
     const paths = Object.keys(diff.details).sort();
-    if (Object.values(diff.details).some(({ replace }) => replace)) {
+    this.details[name] = diff.details;
+    const isForced = paths.some((path) => declaration.replaceOnChanges?.includes(String(parsePath(path)[0])));
+    if (isForced || Object.values(diff.details).some(({ replace }) => replace)) {
       this.steps[name] = { op: "replace", paths };
       const inputs = await this.check(urn, {}, goal);
       if (!diff.deleteBeforeReplace && !declaration.deleteBeforeReplace) superseded[name] = old;
