@@ -56,7 +56,7 @@ test('with reboot: "never" a change waits in pendingChanges, until restarts are 
   await stack.up(web({ reboot: "never", cpu: { cores: 4 } }));
   expect([os(sim).boots, stack.outputs("web").pendingChanges]).toEqual([1, ["cpu.cores"]]);
   const { preview } = await stack.up(web({ cpu: { cores: 4 } }));
-  expect(preview.warnings).toContainEqual(expect.stringContaining("will restart"));
+  expect(preview.warnings).toEqual(["web: The VM will restart for what an earlier run left pending (cpu.cores)."]);
   expect([os(sim).boots, configOf(sim).cores]).toEqual([2, "4"]);
 });
 

@@ -129,20 +129,19 @@ async function reviewSource(context: Context, subject: ContainerReview): Promise
 
   const choosesStorage = !isStated("rootfs.storage") && !isStated("restore.storage");
   if (choosesStorage) unsettle("rootfs.storage");
-  const node = await knownNode(context, subject);
+  const nodes = await candidateNodes(context, subject);
   // What this preview would add to the storages is not there yet.
-  if (node === undefined || !context.preview || context.planned("storage:").length > 0) return;
-  const found = choosesStorage ? await onlyStorage(context.pve, node) : undefined;
-  if (found && "problem" in found) refuse("rootfs.storage", found.problem);
-  if (inputs.osTemplate) await reviewTemplate(context, subject, node, inputs.osTemplate);
+  if (!context.preview || context.planned("storage:").length > 0) return;
+  const choices = choosesStorage ? await Promise.all(nodes.map((node) => onlyStorage(context.pve, node))) : [];
+  if (choices.every((choice) => "problem" in choice) && choices[0]) refuse("rootfs.storage", choices[0].problem);
+  const [node, rival] = nodes;
+  if (node && !rival && inputs.osTemplate) await reviewTemplate(context, subject, node, inputs.osTemplate);
 }
 
-async function knownNode({ pve }: Context, { inputs, isUnknown }: ContainerReview): Promise<string | undefined> {
+async function candidateNodes({ pve }: Context, { inputs, isUnknown }: ContainerReview): Promise<string[]> {
+  if (isUnknown("node")) return [];
   const online = (await onlineNodes(pve)).map(({ node }) => node);
-  const candidates = online.filter((node) =>
-    inputs.node ? node === inputs.node : (inputs.allowedNodes?.includes(node) ?? true),
-  );
-  return candidates.length === 1 && !isUnknown("node") ? candidates[0] : undefined;
+  return online.filter((node) => (inputs.node ? node === inputs.node : (inputs.allowedNodes?.includes(node) ?? true)));
 }
 
 async function reviewTemplate(

@@ -94,6 +94,9 @@ export const interfaceFields = {
   ipv6Addresses: output("ipv6Addresses", list(text), "Its IPv6 addresses.", { always: true }),
 };
 
+/** PVE ends a container's notes with a line break, and a VM's with none, whatever it was given. */
+const notes = { ...multilineText, decode: (raw: string): string => raw.trimEnd() };
+
 /** What virtual machines and containers have in common. Each kind spreads these, and may widen the groups. */
 export const guestFields = {
   node: field(
@@ -130,7 +133,7 @@ export const guestFields = {
   name: nameField("name"),
   description: field(
     "description",
-    restricted(multilineText, (notes) => notes.length <= 8192, "at most 8,192 characters"),
+    restricted(notes, ({ length }) => length <= 8192, "at most 8,192 characters"),
     "Notes, in Markdown.",
     live,
   ),

@@ -103,6 +103,7 @@ export async function checkLeftovers(
   if (namesake)
     warn(
       [],
-      `${type.noun} ${namesake.vmid} is named "${name}" too. If an interrupted run left it, do not make a second. ${commands(namesake)}`,
+      `${type.noun} ${namesake.vmid} is named "${name}" too. That is fine if this replaces it, or if it is another stack's. ` +
+        `Only if an interrupted run left it: ${commands(namesake)}`,
     );
 }

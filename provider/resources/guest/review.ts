@@ -6,6 +6,7 @@ import { type GuestFields, NODE, STARTED, guestFields } from "./fields";
 import { recall } from "./memo";
 import { reviewTemplating } from "./obstacles";
 import { checkReferences } from "./references";
+import { storedTags } from "./tags";
 import type { Course, GuestType } from "./type";
 import { awaitsSomething } from "./wait";
 
@@ -28,6 +29,8 @@ export async function reviewGuest(context: Context, type: GuestType, review: Gue
     announceRestart(type, review, course);
     unsettleOutputs(review, course);
   }
+  const tags = plan.changes.find(({ key }) => key === "tags")?.after;
+  if (context.preview && tags) review.predict("tags", await storedTags(context.pve, tags));
   announceDetachments(type, review);
   await reviewTemplating(context, type, review);
   await type.review(context, review, creating ? { ...course, migration: undefined } : course);
@@ -70,25 +73,21 @@ function announceRestart(
     if (fields) warn([], `Left pending until the next restart, as reboot is "never": ${fields}.`);
     return;
   }
+  const edited = plan.changes.flatMap(({ edits }) => edits.map(({ spot }) => spot.path));
+  const pending = guestFields.pendingChanges.type
+    .decode(before["@pending"] ?? "[]")
+    .filter((path) => !isWithinAny(path.split("."), edited));
+  const leftPending = `what an earlier run left pending${pending.length > 0 ? ` (${pending.join(", ")})` : ""}`;
   if (stopFor)
     disrupt("restart", stopFor.path, `${stopFor.message}: the ${type.noun} is shut down for it, and started again.`);
-  else if (restarts)
-    disrupt(
-      "restart",
-      [],
-      `The ${type.noun} will restart for ${fields || "the changes that an earlier run left pending"}.`,
-    );
+  else if (restarts) disrupt("restart", [], `The ${type.noun} will restart for ${fields || leftPending}.`);
 
   const open = review.unknown.filter((spot) => isOption(spot) && takesRestart(spot, before));
   const roots = [...new Set(open.map(({ path }) => formatPath(path.slice(0, 2))))];
   if (!restarts && roots.length > 0)
     warn([], `The ${type.noun} may restart, depending on what ${roots.join(", ")} turns out to be.`);
 
-  const edited = plan.changes.flatMap(({ edits }) => edits.map(({ spot }) => spot.path));
-  const pending = guestFields.pendingChanges.type
-    .decode(before["@pending"] ?? "[]")
-    .filter((path) => !isWithinAny(path.split("."), edited));
-  if (restarts && pending.length > 0)
+  if (restarts && (stopFor ?? fields) && pending.length > 0)
     warn([], `The restart also applies what is already pending: ${pending.join(", ")}.`);
 }
 

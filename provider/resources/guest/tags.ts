@@ -30,10 +30,20 @@ export function tagOverlay({ defaultTags = [] }: ProviderSettings, group?: strin
     [...new Set([...tagsIn(raw).filter((name) => name !== left), ...extra])].join(";");
 }
 
-export async function tagStyle(pve: Pve, config: Config): Promise<Config> {
-  if (tagsIn(config.tags).length === 0) return {};
+async function readStyle(pve: Pve): Promise<{ keepsCase: boolean; keepsOrder: boolean }> {
   // A login that may not read the options gets PVE's default style.
   const options = await pve.getStable("/cluster/options").catch(() => undefined);
-  const style = isTree(options) ? options["tag-style"] : undefined;
-  return isTree(style) && Number(style["case-sensitive"]) === 1 ? { [TAG_CASE]: "1" } : {};
+  const style = isTree(options) && isTree(options["tag-style"]) ? options["tag-style"] : {};
+  return { keepsCase: Number(style["case-sensitive"]) === 1, keepsOrder: style.ordering === "config" };
+}
+
+export async function tagStyle(pve: Pve, config: Config): Promise<Config> {
+  return tagsIn(config.tags).length > 0 && (await readStyle(pve)).keepsCase ? { [TAG_CASE]: "1" } : {};
+}
+
+/** The tags as PVE will store them: by default sorted, and in lower case. */
+export async function storedTags(pve: Pve, raw: string): Promise<string> {
+  const { keepsCase, keepsOrder } = await readStyle(pve);
+  const names = [...new Set(tagsIn(keepsCase ? raw : raw.toLowerCase()))];
+  return (keepsOrder ? names : names.sort()).join(";");
 }

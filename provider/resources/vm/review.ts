@@ -34,6 +34,7 @@ export async function reviewVm(context: Context, review: VmReview, course: Cours
   reviewDrives(review);
   reviewCloudInit(review, course);
   reviewBootOrder(review);
+  warnOfUnknownNames(review);
   if (review.complete) reviewHardware(review);
   if (course.migration) await reviewMigration(context, review);
 
@@ -50,6 +51,22 @@ export async function reviewVm(context: Context, review: VmReview, course: Cours
     for (const path of paths) for (const name of moving) unsettle([...path, name]);
     if (moving.length > 1) unsettle("cloudInit.drive");
     unsettle("unusedDisks");
+  }
+}
+
+const OS_TYPES = "l26 l24 win11 win10 win8 win7 wvista w2k8 w2k3 w2k wxp solaris other".split(" ");
+const CARD_MODELS = (
+  "virtio e1000 e1000e rtl8139 vmxnet3 e1000-82540em e1000-82544gc e1000-82545em " +
+  "i82551 i82557b i82559er ne2k_isa ne2k_pci pcnet"
+).split(" ");
+
+/** Only a warning, as these sets grow with PVE's releases. PVE's own refusal would come after the VM is made. */
+function warnOfUnknownNames({ plan, warn }: VmReview): void {
+  for (const { spot, to, cause } of plan.changes.flatMap(({ edits }) => edits)) {
+    const isModel = spot.path[0] === "networks" && spot.path[2] === "model";
+    const known = spot.key === "ostype" ? OS_TYPES : isModel ? CARD_MODELS : undefined;
+    if (known && cause === "declared" && to !== undefined && !known.includes(to))
+      warn(spot.path, `is "${to}", which PVE 8 and 9 refuse. They know: ${known.join(", ")}.`);
   }
 }
 

@@ -1,0 +1,59 @@
+import { declare, useStack } from "../support/stack";
+import { byHand, clone, makeTemplate } from "../support/vms";
+
+const setUp = useStack({ nodes: 2 });
+const web = (inputs = {}, options = {}) => ({ web: clone({ started: false, ...inputs }, options) });
+const container = (inputs = {}) => ({
+  web: declare("Container", { osTemplate: "local:vztmpl/debian-tiny.tar.gz", started: false, ...inputs }),
+});
+
+beforeEach(() => makeTemplate(setUp().sim));
+
+test("a change below a group that the program leaves out is drawn between inputs, or the group would show as deleted", async () => {
+  const { sim, stack } = setUp();
+  await stack.up(web({ cpu: { cores: 4 }, disks: { scsi0: { ssd: true } }, undeclared: "revert" }));
+  await byHand(sim, { memory: 1024 });
+  await stack.refresh();
+  const { details } = await stack.preview(web({ cpu: { cores: 6 }, undeclared: "revert" }));
+  expect(details.web).toMatchObject({
+    "disks.scsi0.ssd": { inputDiff: true },
+    "memory.size": { kind: "add", inputDiff: true },
+  });
+  expect(details.web["cpu.cores"]).toEqual({ kind: "update", replace: false });
+});
+
+test("under replaceOnChanges, a guest whose id carries over goes first", async () => {
+  const { sim, stack } = setUp();
+  const options = { replaceOnChanges: ["clone"] };
+  await stack.up(web({}, options));
+  await makeTemplate(sim, { name: "debian" }, { vmid: 9001 });
+  const { preview } = await stack.up(web({ clone: { name: "debian" } }, options));
+  expect([preview.steps.web.op, preview.warnings]).toEqual(["replace", []]);
+  expect(stack.writes()).toContain("POST /nodes/pve1/qemu/9001/clone");
+});
+
+test.each([
+  [undefined, ["db", "web"]],
+  ["ordering=config,case-sensitive=1", ["Web", "db"]],
+])("tags and notes are previewed as PVE will store them, with the tag style %s", async (style, tags) => {
+  const { sim, stack } = setUp();
+  if (style) await sim.api.put("/cluster/options", { "tag-style": style });
+  const inputs = { tags: ["Web", "db"], description: "Notes\n" };
+  const run = await stack.up({ vm: web(inputs).web, ...container({ ...inputs, rootfs: { storage: "data" } }) });
+  for (const name of ["vm", "web"]) {
+    expect(run.preview.outputs(name)).toMatchObject({ tags, description: "Notes" });
+    expect(run.outputs(name)).toMatchObject({ tags, description: "Notes" });
+  }
+});
+
+test("a misspelt OS type or card model is named before the VM is made", async () => {
+  const { warnings } = await setUp().stack.preview(web({ osType: "linux", networks: { net0: { model: "virt" } } }));
+  expect(warnings.sort()).toEqual([
+    expect.stringMatching(/networks.net0.model is "virt".*virtio/),
+    expect.stringMatching(/osType is "linux".*l26/),
+  ]);
+});
+
+test("a container that needs a storage on every node is refused before its node is chosen", async () => {
+  await expect(setUp().stack.preview(container())).rejects.toThrow(/rootfs.storage is required.*data, data2/);
+});
