@@ -530,7 +530,17 @@ export class VirtualMachine extends pulumi.CustomResource {
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         const aliasOpts = { aliases: [{ type: "proxmoxve:VM/virtualMachine:VirtualMachine" }, { type: "proxmoxve:VM/virtualMachine2:VirtualMachine2" }, { type: "proxmoxve:VM/clonedVirtualMachine:ClonedVirtualMachine" }, { type: "proxmoxve:index/vmLegacy:VmLegacy" }, { type: "proxmoxve:index/vm:Vm" }, { type: "proxmoxve:index/vm2Legacy:Vm2Legacy" }, { type: "proxmoxve:cloned/vm:Vm" }, { type: "proxmoxve:cloned/vmLegacy:VmLegacy" }] };
         opts = pulumi.mergeOptions(opts, aliasOpts);
-        super(VirtualMachine.__pulumiType, name, resourceInputs, opts);
+        const stackTraceLimit = Error.stackTraceLimit;
+        Error.stackTraceLimit = 0;
+        try {
+            super(VirtualMachine.__pulumiType, name, resourceInputs, opts);
+        } catch (error) {
+            Error.stackTraceLimit = stackTraceLimit;
+            if (error instanceof Error) Error.captureStackTrace(error);
+            throw error;
+        } finally {
+            Error.stackTraceLimit = stackTraceLimit;
+        }
     }
 }
 

@@ -51,6 +51,12 @@ describe("the preview's word on a restart is what happens", () => {
   });
 });
 
+test("a VM without the agent option restarts for its first one, even if that is otherwise live", async () => {
+  const { stack } = await running({}, { agent: undefined });
+  const { preview } = await stack.up(web({ agent: { trimClonedDisks: true } }));
+  expect(preview.warnings).toEqual(["web: The VM will restart for agent.trimClonedDisks."]);
+});
+
 test('with reboot: "never" a change waits in pendingChanges, until restarts are allowed', async () => {
   const { sim, stack } = await running();
   await stack.up(web({ reboot: "never", cpu: { cores: 4 } }));

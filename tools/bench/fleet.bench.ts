@@ -26,17 +26,8 @@ const COMMANDS = Object.keys(commands) as Command[];
 /** A file backend rewrites the whole state at each step of these, which would hide all else. */
 const changesAll = (command: Command): boolean => command === "up" || command === "destroy";
 
-/** Pulumi's Node.js runtime takes four stack traces for each property of each resource, which would hide all else too. */
-const SHORT_TRACES = "--stack-trace-limit=1";
-
-function runCommand(
-  project: Project,
-  command: Command,
-  { NODE_OPTIONS = "" }: NodeJS.ProcessEnv = {},
-): Promise<unknown> {
-  const env = { NODE_OPTIONS: `${NODE_OPTIONS} ${SHORT_TRACES}`, PULUMI_SKIP_CHECKPOINTS: String(changesAll(command)) };
-  return project.pulumi(commands[command], { env });
-}
+const runCommand = (project: Project, command: Command, env: NodeJS.ProcessEnv = {}): Promise<unknown> =>
+  project.pulumi(commands[command], { env: { ...env, PULUMI_SKIP_CHECKPOINTS: String(changesAll(command)) } });
 
 function bpgRefresh(peer: Peer, server: Server, vmIds: number[]): Promise<Measured> {
   return withTofu(peer, server.connection, bpgImports(vmIds), async (tofu) => {
@@ -60,9 +51,6 @@ async function measureFleet(workload: Workload, server: Server, ours: Project, i
   };
 
   const [up, preview, refresh] = [await measure("up"), await measure("preview"), await measure("refresh")];
-  if (count <= 100) {
-    row("`preview`, with full stack traces", inSeconds(await secondsOf(() => ours.pulumi(commands.preview))));
-  }
   const stateBytes = Buffer.byteLength(ours.stateText());
   const bpg = peer && (await bpgRefresh(peer, server, up.vmIds));
   const results: Results = { up, preview, refresh, destroy: await measure("destroy") };

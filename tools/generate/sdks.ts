@@ -26,6 +26,31 @@ require (
 )
 `;
 
+const guestClasses = ["virtualMachine.ts", "container.ts"];
+
+/**
+ * Pulumi's runtime takes four stack traces for each property of a new resource, which only its leak debugger reads.
+ * A guest has so many properties that they are most of a program's time.
+ */
+function withoutDebugTraces(source = ""): string {
+  const call = /^ {8}(super\(.*\);)$/m;
+  if (!call.test(source)) throw new Error("The generated guest classes have changed. Adapt withoutDebugTraces.");
+  return source.replace(
+    call,
+    `        const stackTraceLimit = Error.stackTraceLimit;
+        Error.stackTraceLimit = 0;
+        try {
+            $1
+        } catch (error) {
+            Error.stackTraceLimit = stackTraceLimit;
+            if (error instanceof Error) Error.captureStackTrace(error);
+            throw error;
+        } finally {
+            Error.stackTraceLimit = stackTraceLimit;
+        }`,
+  );
+}
+
 export async function generateSdk(language: Language, schema: string): Promise<Files> {
   const engine = await ensureEngine({ pinned: true });
   return inScratchFolder(async (scratch) => {
@@ -38,6 +63,7 @@ export async function generateSdk(language: Language, schema: string): Promise<F
     const folder = join(scratch, "sdk", language);
     const names = listFiles(folder).filter((name) => kept[language].test(name));
     const files = new Map(names.map((name) => [name, readFileSync(join(folder, name), "utf8")]));
+    for (const name of language === "nodejs" ? guestClasses : []) files.set(name, withoutDebugTraces(files.get(name)));
     return language === "go" ? files.set("go.mod", goModule) : files;
   });
 }

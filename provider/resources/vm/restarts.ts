@@ -17,7 +17,7 @@ const plugsUsb = ({ ostype = "", machine = "" }: Config): boolean => {
 /** Where PVE's rule depends on more than the field. */
 export function restartsFor(
   { spot, from, to }: Edit,
-  { key, before, added }: Change,
+  { key, before, after, added }: Change,
   live: Config,
 ): boolean | undefined {
   const current = currentOf(live);
@@ -26,6 +26,7 @@ export function restartsFor(
     return !/^(scsi|virtio)/.test(key) || isBootDisk || (added && before !== undefined) ? true : undefined;
   }
   if (/^usb\d/.test(key)) return plugsUsb(current) ? undefined : true;
+  if (key === "agent" && (before === undefined || after === undefined)) return true;
   if (key === "balloon") return (from === "0") !== (to === "0");
   if (key === "hotplug")
     return [current, { hotplug: to ?? "1" }].some((config) =>
