@@ -241,3 +241,13 @@ test("a preview with no changes makes no request", async () => {
   await stack.preview();
   expect(sim.providerRequests()).toHaveLength(requests);
 });
+
+test("CPU flags need no type beside them, though PVE's option does", async () => {
+  const { sim, stack } = setUp();
+  await makeTemplate(sim);
+  await stack.up(stopped({ cpu: { flags: ["+aes"] } }));
+  expect(configOf(sim).cpu).toBe("kvm64,flags=+aes");
+  await stack.up(stopped({ cpu: { flags: ["+aes"], type: "host" } }));
+  await stack.up(stopped({ cpu: { flags: ["+aes"] } }));
+  expect(configOf(sim).cpu).toBe("kvm64,flags=+aes");
+});

@@ -34,7 +34,8 @@ export const cpu = group("The processor.", {
   numa: field("numa", flag, "Show the guest a NUMA topology.", { absent: false }),
   // Absent means the node's own, which is x86_64 on every PVE that Proxmox ships.
   architecture: field("arch", oneOf("x86_64", "aarch64"), "The instruction set.", { absent: "x86_64", rootOnly: true }),
-  ...within("cpu", propertyString({ defaultKey: "cputype" }), {
+  // PVE refuses the option without a type, though it has a default for the option as a whole.
+  ...within("cpu", propertyString({ defaultKey: "cputype", fill: { cputype: "kvm64" } }), {
     type: field(
       "cputype",
       text,
