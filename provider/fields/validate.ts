@@ -44,7 +44,7 @@ const inputNames = (node: FieldNode): string[] =>
     .filter(([, child]) => child.kind !== "leaf" || child.role !== "output")
     .map(([name]) => name);
 
-function strangerMessage(parent: FieldNode, name: string): string {
+export function strangerMessage(parent: FieldNode, name: string): string {
   if (parent.kind === "map") return `is not a valid key here. Use ${parent.slots.summary}.`;
   const meant = "fields" in parent ? (byPveName(parent.fields, name) ?? suggest(name, inputNames(parent))) : undefined;
   return `is not a field. ${meant ? `Did you mean "${meant}"?` : `The fields are ${inputNames(parent).join(", ")}.`}`;

@@ -12,6 +12,7 @@ import {
   rootOf,
   spotAt,
   statedIn,
+  strangerMessage,
   validate,
   valueAt,
   withValue,
@@ -99,6 +100,13 @@ function withName(
   return news;
 }
 
+function wrongStep(fields: Fields, path: Path): string {
+  const index = path.findIndex((_, last) => !spotAt(fields, path.slice(0, last + 1)));
+  const parent = index < 0 ? undefined : spotAt(fields, path.slice(0, index));
+  if (!parent || isLeaf(parent)) return ". Write its path as the program would state it.";
+  return `: "${path[index]}" ${strangerMessage(parent.node, String(path[index]))}`;
+}
+
 function removalProblems(fields: Fields, values: Tree): Finding[] {
   const removals = (valueAt(values, ["remove"]) ?? []) as string[];
   const stated = statedIn(fields, values).filter(({ spot }) => !isSetting(spot));
@@ -107,8 +115,7 @@ function removalProblems(fields: Fields, values: Tree): Finding[] {
       { path: ["remove", index], message: `is "${entry}", which ${message}` },
     ];
     const spot = spotAt(fields, parsePath(entry));
-    if (!spot || spot.path.length === 0)
-      return problem("is no field or device. Write its path as the program would state it.");
+    if (!spot || spot.path.length === 0) return problem(`is no field or device${wrongStep(fields, parsePath(entry))}`);
     if (isLeaf(spot)) {
       const { options } = spot.node;
       if (!isOption(spot)) return problem("PVE does not hold. Leave it out of the program instead.");

@@ -1,5 +1,5 @@
-import { declare, useStack } from "../support/stack";
-import { byHand, clone, makeTemplate } from "../support/vms";
+import { declare, ref, useStack } from "../support/stack";
+import { byHand, clone, makeTemplate, vm } from "../support/vms";
 
 const setUp = useStack({ nodes: 2 });
 const web = (inputs = {}, options = {}) => ({ web: clone({ started: false, ...inputs }, options) });
@@ -56,4 +56,35 @@ test("a misspelt OS type or card model is named before the VM is made", async ()
 
 test("a container that needs a storage on every node is refused before its node is chosen", async () => {
   await expect(setUp().stack.preview(container())).rejects.toThrow(/rootfs.storage is required.*data, data2/);
+});
+
+test("a node that is not known yet is announced as a possible migration", async () => {
+  const { stack } = setUp();
+  await stack.apply(web());
+  const { warnings } = await stack.preview({ other: vm(), ...web({ node: ref("other", "node") }) });
+  expect(warnings).toEqual([expect.stringMatching(/web: node is not known yet.*pve1, the VM migrates/)]);
+});
+
+test("growing a template's disk on a directory is refused, and the way out works", async () => {
+  const { stack } = setUp();
+  const template = (size, options = {}) => web({ template: true, disks: { scsi0: { size } } }, options);
+  await stack.apply(template("11G"));
+  await expect(stack.preview(template("12G"))).rejects.toThrow(/scsi0.size cannot grow.*replaceOnChanges/);
+  await stack.up(template("12G", { replaceOnChanges: ["disks"] }));
+  expect(stack.outputs("web").disks.scsi0.size).toBe("12G");
+});
+
+test("the preview says that a protected guest cannot be replaced", async () => {
+  const { stack } = setUp();
+  await stack.apply(web({ protection: true }));
+  const { warnings } = await stack.preview(web({ protection: true, vmId: 101 }));
+  expect(warnings).toEqual([expect.stringContaining("replaces VM 100, which is protected")]);
+});
+
+test.each([
+  ["cpu.core", 'Did you mean "cores"?'],
+  ["networks.net0.tag", 'Did you mean "vlan"?'],
+  ["networks.eth0", "Use net0 to net31."],
+])("a mistake in remove, %s, gets the advice that it would as a field", async (path, advice) => {
+  await expect(setUp().stack.preview(web({ remove: [path] }))).rejects.toThrow(advice);
 });

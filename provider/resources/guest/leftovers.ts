@@ -19,6 +19,7 @@ const namePrefix = ({ urn = "" }: Context): string => `pulumi-${hash(urn)}-`;
 
 /** Unique, so that after a lost reply our guest can be told from a rival's with the same id. */
 export const temporaryName = (context: Context): string => namePrefix(context) + randomBytes(4).toString("hex");
+export const isTemporaryName = (context: Context, name = ""): boolean => name.startsWith(namePrefix(context));
 
 const folder = (): string => join(process.env.PULUMI_HOME ?? join(homedir(), ".pulumi"), "proxmox-creating");
 const notePrefix = ({ urn = "", settings }: Context): string => `${hash(`${settings.endpoints[0]} ${urn}`)}.`;

@@ -1,9 +1,10 @@
-import type { Config } from "../../fields";
+import { type Config, flag, toConfig } from "../../fields";
 import type { Context, Inspection, Origin } from "../../lifecycle";
 import { isForbidden } from "../../pve";
 import type { GuestFields } from "./fields";
-import { checkLeftovers } from "./leftovers";
+import { checkLeftovers, isTemporaryName } from "./leftovers";
 import { localVolumes } from "./nodes";
+import { guestPath } from "./read";
 import { type Source, findSource } from "./sources";
 import type { GuestType } from "./type";
 
@@ -35,6 +36,7 @@ export async function originOf(
   if (inputs.vmId !== undefined && !(context.preview && String(inputs.vmId) === naming.replaced)) {
     await checkIdIsFree(context, type, inspection, inputs.vmId, name);
   }
+  if (context.preview && naming.replaced) await warnOfProtection(context, type, inspection, Number(naming.replaced));
 
   const named = (config: Config): Config =>
     naming.defaultName ? { ...config, [type.nameKey]: naming.defaultName } : config;
@@ -60,6 +62,25 @@ export async function originOf(
   );
   const config = type.cloned(copied, clone);
   return { config: named(type.view?.(config) ?? config), complete: true };
+}
+
+/** Else the run would fail at the delete, perhaps with the successor made already. */
+async function warnOfProtection(
+  context: Context,
+  type: GuestType,
+  { warn }: Inspection<GuestFields>,
+  vmid: number,
+): Promise<void> {
+  const { pve } = context;
+  const old = (await pve.guests()).find((guest) => guest.vmid === vmid && guest.type === type.api);
+  // A guest that cannot be read is the delete's to explain.
+  const config =
+    old && (await pve.get<object>(`${guestPath(type, old.node, vmid)}/config`).then(toConfig, () => undefined));
+  if (!config || !flag.decode(config.protection ?? "0") || isTemporaryName(context, config[type.nameKey])) return;
+  warn(
+    [],
+    `This replaces ${type.noun} ${vmid}, which is protected, so deleting it will fail. First declare protection: false alone, and run "pulumi up".`,
+  );
 }
 
 async function checkLinked(

@@ -38,7 +38,7 @@ export async function reviewGuest(context: Context, type: GuestType, review: Gue
 
 function announcePower(
   type: GuestType,
-  { before, plan, inputs, disrupt, refuse, predict, unsettle }: GuestReview,
+  { before, plan, inputs, isUnknown, disrupt, warn, refuse, predict, unsettle }: GuestReview,
   course: Course,
 ): void {
   if (before.lock === "suspended" && plan.changes.some(({ key }) => key !== STARTED)) {
@@ -48,6 +48,8 @@ function announcePower(
   if (course.running && !course.runsAfter) {
     disrupt("stop", isTemplate(plan.target) ? "template" : "started", `shuts the ${type.noun} down.`);
   }
+  if (isUnknown("node"))
+    warn("node", `is not known yet. If it turns out not to be ${before[NODE]}, the ${type.noun} migrates.`);
   if (!course.migration) return;
   const { to } = course.migration;
   const how = course.running && course.runsAfter && !course.stopFor ? " while it runs" : "";

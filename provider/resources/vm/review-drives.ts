@@ -1,9 +1,10 @@
 import { type Path, formatPath, isOption, parseSize, pveSizeInBytes, formatSize, valueAt } from "../../fields";
-import type { Difference, Inspection, Ledger, Review } from "../../lifecycle";
+import type { Context, Difference, Inspection, Ledger, Review } from "../../lifecycle";
+import { isTemplate } from "../guest/course";
 import type { Change } from "../../plan";
-import { VMID } from "../guest/fields";
+import { NODE, VMID } from "../guest/fields";
 import { detachedKey } from "../guest/memo";
-import { ownerOf, storageOf } from "../guest/nodes";
+import { ownerOf, storageOf, storagesOn } from "../guest/nodes";
 import { pendingKeys } from "../guest/pending";
 import { allocationOf } from "./allocation";
 import { BUSES_WITH } from "./disks";
@@ -115,6 +116,24 @@ function reviewNewDrive(
         path,
         `has lost its volume ${fileOf(former)}, and gets a new one without that data.`,
       );
+  }
+}
+
+/** On a directory, PVE makes a template's disks immutable. */
+export async function reviewTemplateDisks(
+  { pve }: Context,
+  { before, plan, creating, refuse }: VmReview,
+): Promise<void> {
+  if (creating || !isTemplate(before)) return;
+  for (const { key, edits, before: was } of plan.changes) {
+    const grown = isDriveKey(key) && edits.find(({ spot }) => spot.part === "size");
+    if (!grown || was === undefined || !/\/base-[^/]+$/.test(fileOf(was))) continue;
+    if ((await storagesOn(pve, before[NODE] ?? "")).get(storageOf(fileOf(was)) ?? "")?.type !== "dir") continue;
+    refuse(
+      grown.spot.path,
+      "cannot grow, as a template's disk on a directory is read-only. Declare the size on its clones, or rebuild the " +
+        `template with the resource option replaceOnChanges: ["${formatPath(grown.spot.path)}"].`,
+    );
   }
 }
 

@@ -11,7 +11,7 @@ import type { VmFields } from "./fields";
 import { reviewMigration } from "./migration";
 import { hasFixedInstanceId } from "./nocloud/fields";
 import { bootOrderOf, hasAgent, hasDevice } from "./platform";
-import { reviewDrives, validateDrives } from "./review-drives";
+import { reviewDrives, reviewTemplateDisks, validateDrives } from "./review-drives";
 import { lacksCloudInitDrive } from "./writes";
 
 type VmReview = Review<VmFields>;
@@ -36,6 +36,7 @@ export async function reviewVm(context: Context, review: VmReview, course: Cours
   reviewBootOrder(review);
   warnOfUnknownNames(review);
   if (review.complete) reviewHardware(review);
+  await reviewTemplateDisks(context, review);
   if (course.migration) await reviewMigration(context, review);
 
   const { plan, creating, inputs, unsettle } = review;
