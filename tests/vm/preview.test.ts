@@ -88,3 +88,14 @@ test.each([
 ])("a mistake in remove, %s, gets the advice that it would as a field", async (path, advice) => {
   await expect(setUp().stack.preview(web({ remove: [path] }))).rejects.toThrow(advice);
 });
+
+test.each([
+  [{ mbpsReadMax: 20 }, "mbpsReadMax needs mbpsRead", { mbpsRead: 10 }],
+  [{ mbps: 10, bpsMaxLength: "5s" }, "bpsMaxLength needs mbpsMax", { mbpsMax: 20 }],
+  [{ iopsWriteMaxLength: "5s" }, "iopsWriteMaxLength needs iopsWriteMax", { iopsWriteMax: 20 }],
+  [{ iops: 10, iopsRead: 5 }, "iopsRead cannot stand beside iops", { iops: 0 }],
+])("the throttles %j are refused before PVE is asked", async (scsi0, message, remedy) => {
+  const { stack } = setUp();
+  await expect(stack.preview(web({ disks: { scsi0 } }))).rejects.toThrow(message);
+  await stack.apply(web({ disks: { scsi0: { ...scsi0, ...remedy } } }));
+});

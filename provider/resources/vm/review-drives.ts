@@ -1,7 +1,7 @@
 import { type Path, formatPath, isOption, parseSize, pveSizeInBytes, formatSize, valueAt } from "../../fields";
 import type { Context, Difference, Inspection, Ledger, Review } from "../../lifecycle";
-import { isTemplate } from "../guest/course";
 import type { Change } from "../../plan";
+import { isTemplate } from "../guest/course";
 import { NODE, VMID } from "../guest/fields";
 import { detachedKey } from "../guest/memo";
 import { ownerOf, storageOf, storagesOn } from "../guest/nodes";

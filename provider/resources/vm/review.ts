@@ -12,6 +12,7 @@ import { reviewMigration } from "./migration";
 import { hasFixedInstanceId } from "./nocloud/fields";
 import { bootOrderOf, hasAgent, hasDevice } from "./platform";
 import { reviewDrives, reviewTemplateDisks, validateDrives } from "./review-drives";
+import { reviewThrottles } from "./review-throttles";
 import { lacksCloudInitDrive } from "./writes";
 
 type VmReview = Review<VmFields>;
@@ -32,6 +33,7 @@ export function validateVm(inspection: Inspection<VmFields>): void {
 
 export async function reviewVm(context: Context, review: VmReview, course: Course): Promise<void> {
   reviewDrives(review);
+  reviewThrottles(review);
   reviewCloudInit(review, course);
   reviewBootOrder(review);
   warnOfUnknownNames(review);
