@@ -2,15 +2,8 @@ import { Metadata, type ServerErrorResponse, status } from "@grpc/grpc-js";
 import * as pb from "@pulumi/pulumi/proto/provider_pb";
 import { Status } from "@pulumi/pulumi/proto/status_pb";
 import { Any } from "google-protobuf/google/protobuf/any_pb";
-import { type JavaScriptValue, Struct } from "google-protobuf/google/protobuf/struct_pb";
 import { type CheckResult, type DiffResult, type Failure, PartialFailure } from "./protocol";
-import type { WireObject } from "./values";
-
-export const fromStruct = (struct: Struct | undefined): WireObject => struct?.toJavaScript() ?? {};
-
-/** Through JSON, which drops the undefined values that protobuf rejects. */
-export const toStruct = (object: WireObject): Struct =>
-  Struct.fromJavaScript(JSON.parse(JSON.stringify(object)) as Record<string, JavaScriptValue>);
+import { toStruct } from "./structs";
 
 export const toFailures = (failures: Failure[]): pb.CheckFailure[] =>
   failures.map(({ property, reason }) => new pb.CheckFailure().setProperty(property).setReason(reason));

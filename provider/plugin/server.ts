@@ -5,8 +5,9 @@ import * as pb from "@pulumi/pulumi/proto/provider_pb";
 import { Empty } from "google-protobuf/google/protobuf/empty_pb";
 import { fstatSync } from "node:fs";
 import { EngineHost } from "./host";
-import { fromStruct, toCheckResponse, toDiffResponse, toFailures, toGrpcError, toStruct } from "./messages";
+import { toCheckResponse, toDiffResponse, toFailures, toGrpcError } from "./messages";
 import type { ChangeRequest, Host, ResourceProvider } from "./protocol";
+import { fromStruct, toStruct } from "./structs";
 
 /** As much as the engine itself allows. */
 const MAX_MESSAGE_BYTES = 400 * 1024 * 1024;
