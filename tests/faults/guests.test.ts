@@ -110,7 +110,10 @@ test("one resource's timeout does not fail the others that wait for the same rea
 test("a destroy that failed late stays in state, and the error gives the commands that a token lacks", async () => {
   const { sim, stack } = setUp();
   await stack.apply({ web: scratch() });
-  sim.faults.inject({ kind: "no-quorum", match: /qmdestroy.*status/, forMs: 20_000 });
+  justBefore(sim, /^DELETE/, () => {
+    sim.cluster.later(5000, () => (sim.cluster.quorate = false));
+    sim.cluster.later(20_000, () => (sim.cluster.quorate = true));
+  });
   Object.assign(sim.cluster.profile, { durations: { qmdestroy: 10_000 } });
   await expect(stack.destroy()).rejects.toThrow('run "qm unlock 100; qm destroy 100 --purge" on pve1');
   await stack.refresh();
