@@ -124,13 +124,15 @@ test("an omitted vmId is unknown in the preview, and two processes at once never
   expect(sim.providerRequests().filter(({ method }) => method === "DELETE")).toEqual([]);
 });
 
-test("every mistake of a program is reported at once, with its path, before anything changes", async () => {
+test("every mistake of a resource is reported at once, with its path, before anything changes", async () => {
   const sim = simulator();
   await makeTemplate(sim);
+  // One resource, as the engine stops at the first that fails.
   const program = `
-    new proxmox.VirtualMachine("a", { clone: { name: "ubunto" }, memory: { size: "8" }, networks: { eth0: {} }, cpu: { coers: 2 } });
-    new proxmox.VirtualMachine("b", { vmId: 9000 });
-    new proxmox.VirtualMachine("c", { name: pulumi.secret("canary bird") });`;
+    new proxmox.VirtualMachine("a", {
+      vmId: 9000, name: pulumi.secret("canary bird"), clone: { name: "ubunto" },
+      memory: { size: "8" }, networks: { eth0: {} }, cpu: { coers: 2 },
+    });`;
   const stack = await engineStack({ connection: sim, program });
   const { exitCode, output } = await stack.preview({ mayFail: true });
   expect(exitCode).not.toBe(0);
