@@ -61,3 +61,10 @@ export async function stackSettings(
       : "the environment",
   };
 }
+
+export const stackOption = {
+  type: "string",
+  short: "s",
+  placeholder: "STACK",
+  description: "The stack to use instead of the selected one",
+} as const;

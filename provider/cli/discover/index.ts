@@ -3,7 +3,7 @@ import type { ResourceKind } from "../../lifecycle";
 import { resources as allKinds } from "../../resources";
 import { defineCommand, exitCodes, UsageError, UserError } from "../command";
 import { forceOption, writeFiles } from "../files";
-import { stackSettings } from "../stack-settings";
+import { stackSettings, stackOption } from "../stack-settings";
 import { stackResources } from "./managed";
 import { withNames } from "./names";
 import { falseReferences } from "./references";
@@ -50,12 +50,7 @@ export const command = defineCommand({
       description: "Where to write the file (default: import.json)",
     },
     "dry-run": { type: "boolean", description: "Only list; write no file" },
-    stack: {
-      type: "string",
-      short: "s",
-      placeholder: "STACK",
-      description: "The stack to use instead of the selected one",
-    },
+    stack: stackOption,
     force: forceOption,
   },
   examples: [

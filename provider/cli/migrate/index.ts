@@ -7,7 +7,7 @@ import { displayName, importFile, printTable, progressOn, typeOf, warnOfReferenc
 import { reading } from "../discover/session";
 import { isGuestKind } from "../discover/survey";
 import { type NewFile, forceOption, writeFiles } from "../files";
-import { stackSettings } from "../stack-settings";
+import { stackSettings, stackOption } from "../stack-settings";
 import type { Terminal } from "../terminal";
 import type { Entry } from "./entry";
 import { type Move, type Remark, planMoves, readMoves } from "./moves";
@@ -97,12 +97,7 @@ export const command = defineCommand({
     },
     offline: { type: "boolean", description: "Read nothing but FILE" },
     "dry-run": { type: "boolean", description: "Only list; write no file" },
-    stack: {
-      type: "string",
-      short: "s",
-      placeholder: "STACK",
-      description: "The stack to use instead of the selected one",
-    },
+    stack: stackOption,
     force: forceOption,
   },
   examples: [

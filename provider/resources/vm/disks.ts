@@ -83,14 +83,16 @@ const placement = {
 const onHost = (raw: string): boolean => /^(\/|cdrom$)/.test(fileOf(raw));
 const driveOptions: DeviceOptions = { format: drive, volumeOf: fileOf, rootOnly: onHost };
 
+/** What each adds to a throttle's field and to its name in PVE, and what it limits. */
+export const THROTTLE_DIRECTIONS = [
+  ["", "", "reads and writes"],
+  ["Read", "_rd", "reads"],
+  ["Write", "_wr", "writes"],
+] as const;
+
 function throttles(): Record<string, Leaf> {
-  const directions = [
-    ["", "", "reads and writes"],
-    ["Read", "_rd", "reads"],
-    ["Write", "_wr", "writes"],
-  ] as const;
   return Object.fromEntries(
-    directions.flatMap(([name, key, what]): [string, Leaf][] => [
+    THROTTLE_DIRECTIONS.flatMap(([name, key, what]): [string, Leaf][] => [
       [`mbps${name}`, field(`mbps${key}`, decimal(0), `Limit for ${what}, in MiB a second.`, live)],
       [`mbps${name}Max`, field(`mbps${key}_max`, decimal(0), `Burst limit for ${what}, in MiB a second.`, live)],
       [

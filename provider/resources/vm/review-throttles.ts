@@ -1,17 +1,12 @@
 import type { Review } from "../../lifecycle";
+import { THROTTLE_DIRECTIONS } from "./disks";
 import { driveString, isCdrom, isDriveKey } from "./drive-format";
 import type { VmFields } from "./fields";
 
 /** A throttle's field, and its name in PVE. */
 type Throttle = readonly [field: string, part: string];
 
-const DIRECTIONS = [
-  ["", ""],
-  ["Read", "_rd"],
-  ["Write", "_wr"],
-] as const;
-
-const NEEDS = DIRECTIONS.flatMap(([name, key]): [Throttle, Throttle][] => {
+const NEEDS = THROTTLE_DIRECTIONS.flatMap(([name, key]): [Throttle, Throttle][] => {
   const burst: Throttle = [`mbps${name}Max`, `mbps${key}_max`];
   return [
     [burst, [`mbps${name}`, `mbps${key}`]],
@@ -23,7 +18,7 @@ const NEEDS = DIRECTIONS.flatMap(([name, key]): [Throttle, Throttle][] => {
   ];
 });
 
-const EXCLUDES = DIRECTIONS.slice(1).flatMap(([name, key]) =>
+const EXCLUDES = THROTTLE_DIRECTIONS.slice(1).flatMap(([name, key]) =>
   ["mbps", "iops"].map((unit): [Throttle, Throttle] => [
     [unit + name, unit + key],
     [unit, unit],
