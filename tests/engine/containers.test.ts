@@ -1,10 +1,10 @@
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
 import { setTimeout as realSleep } from "node:timers/promises";
 import { inRoot } from "../../tools/paths";
 import { guestOf, osTemplate, taskTypes } from "../containers/support";
 import { engineStack } from "../support/engine";
 import { useSimulator } from "../support/simulator";
+import { expectCompiles } from "../support/type-check";
 
 describe("a template that takes 40 s to unpack", () => {
   const sim = useSimulator();
@@ -61,9 +61,7 @@ const guestsDir = inRoot("../shared/real-configs");
     expect(steps.map(({ op }) => op)).toEqual(ids.map(() => "import"));
     expect(code).toContain("idMaps");
 
-    writeFileSync(join(stack.folder, "imported.ts"), code);
-    const options = "--strict --noEmit --skipLibCheck --target es2022 --module nodenext".split(" ");
-    await stack.run(inRoot("node_modules/.bin/tsc"), [...options, "imported.ts"]);
+    await expectCompiles(stack, code);
     stack.setProgram(code);
     await stack.expectEmptyPreview({ refresh: true });
     expect(

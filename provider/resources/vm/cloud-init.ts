@@ -24,7 +24,7 @@ import { storageId, volumeId } from "../common";
 import { searchDomain } from "../guest/fields";
 import { authorizedKeys } from "../guest/ssh-keys";
 import { CLOUD_INIT_DRIVE, cloudInitDriveString } from "./cloud-init-drive";
-import { inlineFields } from "./nocloud/fields";
+import { type InlineInputs, hasFixedInstanceId, inlineFields } from "./nocloud/fields";
 import { percentDecoded } from "./percent";
 
 /** For a VM, PVE wants the keys percent-encoded inside the value. */
@@ -140,3 +140,9 @@ export function cloudInitEdits({ changes, target }: Plan): Path[] {
 
 export const NEW_INSTANCE =
   "cloud-init will see a new instance: it runs its first-boot steps again, and makes new SSH host keys.";
+
+/** The preview's word on when a cloud-init change reaches the guest. */
+export function arrivalNotice(cause: string, restarts: boolean, inputs: InlineInputs): string {
+  const when = restarts ? "at the restart" : "at its next boot";
+  return `The guest takes ${cause} ${when}.${hasFixedInstanceId(inputs) ? "" : ` ${NEW_INSTANCE}`}`;
+}

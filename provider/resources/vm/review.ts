@@ -4,12 +4,11 @@ import { memoryOf } from "../guest/placement";
 import type { Course } from "../guest/type";
 import { awaitsSomething } from "../guest/wait";
 import { cloudInitPlace } from "./allocation";
-import { NEW_INSTANCE, cloudInitEdits, ipConfigOf } from "./cloud-init";
+import { arrivalNotice, cloudInitEdits, ipConfigOf } from "./cloud-init";
 import { CLOUD_INIT_DRIVE, cloudInitSlot } from "./cloud-init-drive";
 import { drivesOf, isCdrom, isDriveKey } from "./drive-format";
 import type { VmFields } from "./fields";
 import { reviewMigration } from "./migration";
-import { hasFixedInstanceId } from "./nocloud/fields";
 import { bootOrderOf, hasAgent, hasDevice } from "./platform";
 import { reviewDrives, reviewTemplateDisks, validateDrives } from "./review-drives";
 import { reviewThrottles } from "./review-throttles";
@@ -137,8 +136,7 @@ function reviewCloudInit(review: VmReview, course: Course): void {
 
   const edited = cloudInitEdits(plan).map(formatPath);
   if (creating || edited.length === 0 || (before[CLOUD_INIT_DRIVE] === undefined && !needsDrive)) return;
-  const when = course.restarts ? "at the restart" : "at its next boot";
-  warn([], `The guest takes ${edited.join(", ")} ${when}.${hasFixedInstanceId(inputs) ? "" : ` ${NEW_INSTANCE}`}`);
+  warn([], arrivalNotice(edited.join(", "), course.restarts, inputs));
 }
 
 function reviewAddresses({ plan: { changes, target }, isUnknown, refuse, warn }: VmReview): void {

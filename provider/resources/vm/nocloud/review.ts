@@ -6,12 +6,12 @@ import { NODE, VMID } from "../../guest/fields";
 import { localVolumes } from "../../guest/nodes";
 import { snapshotsOf } from "../../guest/obstacles";
 import type { Course } from "../../guest/type";
-import { NEW_INSTANCE, cloudInitEdits } from "../cloud-init";
+import { NEW_INSTANCE, arrivalNotice, cloudInitEdits } from "../cloud-init";
 import { CLOUD_INIT_DRIVE, withCloudInitDrive } from "../cloud-init-drive";
 import type { VmFields, VmInputs } from "../fields";
 import { IMAGE_LOST, attachedImage } from "./attach";
 import { dataFields, dataProblem } from "./data";
-import { changedData, hasFixedInstanceId, inlineDataOf } from "./fields";
+import { changedData, inlineDataOf } from "./fields";
 import { imageStorageOn } from "./files";
 import { imageFor } from "./from-config";
 import { parseImageName } from "./image-name";
@@ -97,10 +97,7 @@ async function announceImage({ pve }: Context, review: VmReview, course: Course)
   if (creating || cloudInitEdits(plan).length > 0 || review.unknown.length > 0) return;
   const cause = changedData(inputs, oldInputs).join(", ") || "the changed cloud-init settings";
   if (current?.sha256 === undefined && changedData(inputs, oldInputs).length === 0) return;
-  warn(
-    [],
-    `The guest takes ${cause} ${course.restarts ? "at the restart" : "at its next boot"}.${hasFixedInstanceId(inputs) ? "" : ` ${NEW_INSTANCE}`}`,
-  );
+  warn([], arrivalNotice(cause, course.restarts, inputs));
 }
 
 function reviewWithoutData({ before, plan, ledger, creating, isStated, warn, unsettle }: VmReview): void {
