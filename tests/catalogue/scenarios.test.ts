@@ -1,12 +1,13 @@
 import { resources } from "../../provider/resources";
 import { inRoot } from "../../tools/paths";
 import { listFiles } from "../../tools/support/files";
-import { BATCHES } from "../engine/batches";
+import { BATCHES } from "../support/batches";
 import { tokenOf } from "../support/program";
 import type { Scenario } from "../support/scenario";
 
-const files = listFiles(inRoot("tests/scenarios"));
-const scenarios: Scenario[] = files.flatMap((name) => jest.requireActual(`../scenarios/${name}`).scenarios);
+const testFiles = listFiles(inRoot("tests"));
+const files = testFiles.filter((name) => name.endsWith("/scenarios.ts"));
+const scenarios: Scenario[] = files.flatMap((name) => jest.requireActual(`../${name}`).scenarios);
 
 /** Only a scenario's last stage is imported, deleted by hand and recovered. */
 function leftOutOn(pve: 8 | 9) {
@@ -23,9 +24,8 @@ test("every resource is in a scenario on each version of PVE that has it", () =>
 });
 
 test("every file of scenarios is run", () => {
-  expect(listFiles(inRoot("tests/lifecycles"))).toEqual(
-    expect.arrayContaining(files.map((name) => name.replace(".ts", ".test.ts"))),
-  );
+  const runners = files.map((name) => name.replace("scenarios.ts", "lifecycle.test.ts"));
+  expect(runners.filter((name) => !testFiles.includes(name))).toEqual([]);
 });
 
 test("every resource is in a test under the real engine", () => {

@@ -3,7 +3,7 @@ import { migrateGuest } from "../../simulator/guests/control";
 import { findGuest } from "../../simulator/guests/store";
 import { notificationEntities } from "../../simulator/notifications";
 import { volumesOf } from "../../simulator/storage";
-import { addGuestOnZfs } from "../scenarios/cluster";
+import { addGuestOnZfs } from "./scenarios";
 import { useSimulator } from "../support/simulator";
 import { asRoot, declare, ref, Stack } from "../support/stack";
 

@@ -13,7 +13,7 @@ export interface Stage {
   check?: (simulator: TestSimulator, stack: Stack) => unknown;
 }
 
-/** The life of some resources. Every kind of resource is in one: see tests/lifecycles. */
+/** The life of some resources. Every kind of resource is in one: see `scenarios.ts` in the folder of its subject. */
 export interface Scenario {
   name: string;
   simulator?: SimulatorOptions;

@@ -1,4 +1,4 @@
-import { documentedToken } from "../access/documented-logins";
+import { documentedToken } from "./documented-logins";
 import { exampleGuests, expectCloneScenario } from "../support/clone-scenario";
 import { engineStack } from "../support/engine";
 import { useSimulator } from "../support/simulator";

@@ -2,12 +2,12 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { storagesOf } from "../../simulator/storage";
-import { definitionsProgram } from "../scenarios/storage";
-import { digest, packed, rawImage, stored, useWeb, volumeIds } from "../storage/web";
+import { definitionsProgram } from "./scenarios";
+import { digest, packed, rawImage, stored, useWeb, volumeIds } from "./web";
 import { engineStack } from "../support/engine";
 import { useSimulator } from "../support/simulator";
 import { toTypeScript } from "../support/stack";
-import { expectWholeBatch } from "./batches";
+import { expectWholeBatch } from "../support/batches";
 
 const sim = useSimulator({ nodes: 2 });
 const web = useWeb();

@@ -1,6 +1,6 @@
 import { findGuest } from "../../simulator/guests/store";
 import { haManager } from "../../simulator/ha";
-import { addGuests } from "../scenarios/ha";
+import { addGuests } from "./scenarios";
 import { useSimulator } from "../support/simulator";
 import { declare, ref, Stack } from "../support/stack";
 

@@ -2,7 +2,7 @@ import { networkOf } from "../../simulator/network";
 import { sdnOf } from "../../simulator/sdn";
 import { useSimulator } from "../support/simulator";
 import { Stack, declare, ref } from "../support/stack";
-import { bridge, justBefore, stageBridge } from "./support";
+import { bridge, justBefore, stageBridge } from "../network/support";
 
 const lab = declare("sdn:SimpleZone");
 const vnet = (inputs = {}) => declare("sdn:Vnet", { zone: ref("lab", "name"), ...inputs });

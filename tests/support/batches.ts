@@ -1,5 +1,5 @@
 import { resources } from "../../provider/resources";
-import type { EngineStack } from "../support/engine";
+import type { EngineStack } from "./engine";
 
 /** The kinds that each test under the real engine answers for. Together they are all: see tests/catalogue. */
 export const BATCHES = {

@@ -3,7 +3,7 @@ import { engineStack } from "../support/engine";
 import { useSimulator } from "../support/simulator";
 import { declare, ref, toTypeScript } from "../support/stack";
 import { clone, guestVolumes, makeTemplate } from "../support/vms";
-import { expectWholeBatch } from "./batches";
+import { expectWholeBatch } from "../support/batches";
 
 const sim = useSimulator();
 

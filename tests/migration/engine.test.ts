@@ -1,8 +1,8 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { inRoot } from "../../tools/paths";
-import * as old from "../migration/proxmoxve";
-import { TELMATE, pulumiResource, pulumiStack, terraformResource, terraformState, urnOf } from "../migration/states";
+import * as old from "./proxmoxve";
+import { TELMATE, pulumiResource, pulumiStack, terraformResource, terraformState, urnOf } from "./states";
 import { type EngineStack, engineStack } from "../support/engine";
 import { declare, secret, toTypeScript } from "../support/program";
 import { useSimulator } from "../support/simulator";

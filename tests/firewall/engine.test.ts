@@ -1,6 +1,6 @@
 import { engineStack } from "../support/engine";
 import { useSimulator } from "../support/simulator";
-import { expectWholeBatch } from "./batches";
+import { expectWholeBatch } from "../support/batches";
 
 const sim = useSimulator();
 

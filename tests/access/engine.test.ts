@@ -1,8 +1,8 @@
-import { scenarios } from "../scenarios/access";
+import { scenarios } from "./scenarios";
 import { engineStack } from "../support/engine";
 import { declare, ref, toTypeScript } from "../support/program";
 import { useSimulator } from "../support/simulator";
-import { expectWholeBatch } from "./batches";
+import { expectWholeBatch } from "../support/batches";
 
 const sim = useSimulator();
 

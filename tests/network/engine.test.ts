@@ -1,11 +1,11 @@
 import { networkOf } from "../../simulator/network";
-import { scenarios as networks } from "../scenarios/network";
-import { scenarios as nodes } from "../scenarios/node";
-import { scenarios as sdn } from "../scenarios/sdn";
+import { scenarios as networks } from "./scenarios";
+import { scenarios as nodes } from "../node/scenarios";
+import { scenarios as sdn } from "../sdn/scenarios";
 import { engineStack } from "../support/engine";
 import { declare, toTypeScript } from "../support/program";
 import { useSimulator } from "../support/simulator";
-import { expectWholeBatch } from "./batches";
+import { expectWholeBatch } from "../support/batches";
 
 const sim = useSimulator({ nodes: 3 });
 

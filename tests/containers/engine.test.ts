@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { setTimeout as realSleep } from "node:timers/promises";
 import { inRoot } from "../../tools/paths";
-import { guestOf, osTemplate, taskTypes } from "../containers/support";
+import { guestOf, osTemplate, taskTypes } from "./support";
 import { engineStack } from "../support/engine";
 import { useSimulator } from "../support/simulator";
 import { expectCompiles } from "../support/type-check";

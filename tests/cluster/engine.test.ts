@@ -3,14 +3,14 @@ import { join } from "node:path";
 import { acmeAccounts, ceph } from "../../simulator/cluster";
 import { notificationEntities } from "../../simulator/notifications";
 import { inRoot } from "../../tools/paths";
-import { addGuestOnZfs, scenarios as clusterScenarios } from "../scenarios/cluster";
-import { scenarios as haScenarios } from "../scenarios/ha";
-import { scenarios as notificationScenarios } from "../scenarios/notifications";
+import { addGuestOnZfs, scenarios as clusterScenarios } from "./scenarios";
+import { scenarios as haScenarios } from "../ha/scenarios";
+import { scenarios as notificationScenarios } from "../notifications/scenarios";
 import { schemaViolations } from "../support/api-schema";
 import { engineStack } from "../support/engine";
 import { useSimulator } from "../support/simulator";
 import { type Program, toTypeScript } from "../support/stack";
-import { expectWholeBatch } from "./batches";
+import { expectWholeBatch } from "../support/batches";
 
 const SKIP_PREVIEW = { args: ["--skip-preview"] };
 

@@ -1,6 +1,6 @@
 import { installationOf } from "../../simulator/lxc";
 import { serveSsh } from "../../simulator/ssh";
-import { container, diskVolumes, guestOf, publicKey } from "../containers/support";
+import { container, diskVolumes, guestOf, publicKey } from "./support";
 import type { Scenario } from "../support/scenario";
 
 const afterDestroy = (simulator) => expect([guestOf(simulator), diskVolumes(simulator)]).toEqual([undefined, []]);

@@ -1,4 +1,4 @@
-import { homelab, inventory } from "../access/homelab";
+import { homelab, inventory } from "./homelab";
 import { engineStack } from "../support/engine";
 import { toTypeScript } from "../support/program";
 import { useSimulator } from "../support/simulator";
