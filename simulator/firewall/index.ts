@@ -4,7 +4,7 @@ import { groupRoutes } from "./groups";
 import { ipSetRoutes } from "./ip-sets";
 import { optionRoutes } from "./options";
 import { ownRules, ruleRoutes } from "./rules";
-import { CLUSTER, type FirewallFile, firewallFiles, GUESTS, HOST, type Level, viewOf } from "./store";
+import { CLUSTER, type FirewallFile, firewallFiles, GUESTS, HOST, type Level, viewOf, VNET } from "./store";
 import { MACROS } from "./vocabulary";
 
 export { firewallFiles } from "./store";
@@ -34,7 +34,7 @@ const referenceRoute = (level: Level): Route =>
 
 export const firewallModule: SimulatorModule = {
   routes: [
-    ...[CLUSTER, HOST, ...GUESTS].flatMap((level) => [...optionRoutes(level), ...ruleRoutes(ownRules(level))]),
+    ...[CLUSTER, HOST, VNET, ...GUESTS].flatMap((level) => [...optionRoutes(level), ...ruleRoutes(ownRules(level))]),
     ...[CLUSTER, ...GUESTS].flatMap((level) => [...aliasRoutes(level), ...ipSetRoutes(level), referenceRoute(level)]),
     ...groupRoutes,
     route("GET /cluster/firewall/macros", { allow: anyUser }, () =>

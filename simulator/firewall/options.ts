@@ -59,6 +59,7 @@ const OPTIONS: Readonly<Record<Level["env"], Params>> = {
   },
   vm: GUEST_OPTIONS,
   ct: GUEST_OPTIONS,
+  vnet: { enable: flag(), policy_forward: oneOf("ACCEPT DROP"), log_level_forward: oneOf(LOG_LEVELS) },
 };
 
 export function optionRoutes(level: Level): Route[] {

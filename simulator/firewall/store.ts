@@ -1,4 +1,5 @@
-import { type Call, type Cluster, defineState, needs, type Permission, type Values } from "../core";
+import { type Call, type Cluster, defineState, failure, needs, type Permission, type Values } from "../core";
+import { sdnOf } from "../sdn/store";
 
 export type Rule = Record<string, string | number>;
 
@@ -37,14 +38,14 @@ export const emptyFile = (): FirewallFile => ({
   groups: new Map(),
 });
 
-/** The files that exist, by the name of their lock: `cluster`, `host-pve1`, `vm-100`. */
+/** The files that exist, by the name of their lock: `cluster`, `host-pve1`, `vm-100`, `vnet-web`. */
 export const firewallFiles = defineState(() => new Map<string, FirewallFile>());
 
 export const clusterFile = (cluster: Cluster): FirewallFile => firewallFiles(cluster).get("cluster") ?? emptyFile();
 
 /** What a firewall belongs to. */
 export interface Level {
-  env: "cluster" | "host" | "vm" | "ct";
+  env: "cluster" | "host" | "vm" | "ct" | "vnet";
   path: `/${string}`;
   fileName: (params: Values) => string;
   mayRead: Permission;
@@ -77,6 +78,24 @@ const guestLevel = (env: "vm" | "ct", type: string): Level => ({
 });
 
 export const GUESTS = [guestLevel("vm", "qemu"), guestLevel("ct", "lxc")];
+
+/** PVE looks the vnet up among the applied ones. Its file stays when it is deleted. */
+const onVnet =
+  (...privileges: string[]): Permission =>
+  ({ cluster, caller, params }) => {
+    const name = String(params.vnet);
+    const vnet = sdnOf(cluster).running.vnets.get(name);
+    if (!vnet) throw failure("invalid vnet specified at /usr/share/perl5/PVE/API2/Firewall/Helpers.pm line 54.");
+    caller.requireAny(`/sdn/zones/${String(vnet.zone)}/${name}`, ...privileges);
+  };
+
+export const VNET: Level = {
+  env: "vnet",
+  path: "/cluster/sdn/vnets/{vnet}/firewall",
+  fileName: ({ vnet }) => `vnet-${String(vnet)}`,
+  mayRead: onVnet("SDN.Audit", "SDN.Allocate"),
+  mayWrite: onVnet("SDN.Allocate"),
+};
 
 /** The file of a request, with what its rules may refer to. */
 export interface View {

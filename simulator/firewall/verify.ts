@@ -41,12 +41,13 @@ export function* problemsOf(rule: Rule, env: RuleEnv, view: View): Problems {
 
 function* headProblems({ type, action = "", iface, macro }: Texts, env: RuleEnv): Problems {
   const isGuest = env === "vm" || env === "ct";
-  if ((type === "forward" && isGuest) || (type === "group" && env === "group")) {
+  const lacking = isGuest ? ["forward"] : env === "vnet" ? ["in", "out"] : env === "group" ? ["group"] : [];
+  if (lacking.includes(type ?? "")) {
     yield ["type", `invalid rule type '${type}' for rule_env '${env}'`];
   }
   if (type === "forward" && action === "REJECT") yield ["action", "cannot define REJECT rules on forward chain"];
   if (type !== "group" && !/^(ACCEPT|DROP|REJECT)$/.test(action)) yield ["action", `unknown action '${action}'`];
-  if (iface && env === "group") yield ["type", "parameter -i not allowed for this rule type"];
+  if (iface && (env === "group" || env === "vnet")) yield ["type", "parameter -i not allowed for this rule type"];
   if (iface && isGuest && !/^net\d+$/.test(iface)) yield ["iface", "value does not match the regex pattern 'net\\d+'"];
   if (macro && !macroNamed(macro)) yield ["macro", `unknown macro '${macro}'`];
 }

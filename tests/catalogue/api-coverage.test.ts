@@ -16,7 +16,9 @@ const ROUTES: Record<string, [routes: string | string[], unmapped?: Record<strin
   "access:.*Realm": ["POST /access/domains", { "a setting": "check-connection", "follows from the kind": "type" }],
   "access:RealmSyncJob": ["POST /cluster/jobs/realm-sync/{id}"],
   "firewall:Options": [
-    ["/cluster", "/nodes/{node}", "/nodes/{node}/qemu/{vmid}"].map((owner) => `PUT ${owner}/firewall/options`),
+    ["/cluster", "/cluster/sdn/vnets/{vnet}", "/nodes/{node}", "/nodes/{node}/qemu/{vmid}"].map(
+      (owner) => `PUT ${owner}/firewall/options`,
+    ),
     { "part of any update": "delete digest" },
   ],
   "storage:(?!File|Download|OciImage|Volume).*": [

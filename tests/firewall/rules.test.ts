@@ -256,7 +256,7 @@ describe("turning the cluster's firewall on", () => {
 
 test("mistakes are refused in the preview, together, each with its path", async () => {
   const cases = {
-    unscoped: ["RuleSet", { rules: [] }, /exactly one of vmId, node and cluster: true/],
+    unscoped: ["RuleSet", { rules: [] }, /exactly one of vmId, node, vnet and cluster: true/],
     twice: ["Options", { cluster: true, node: "pve1" }, /exactly one of/],
     level: ["Options", { cluster: true, dhcp: true }, /dhcp is no option of a cluster's firewall/],
     timeout: ["Options", { node: "pve1", conntrack: { synReceivedTimeout: "5m" } }, /from 30s to 60s/],

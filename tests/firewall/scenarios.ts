@@ -2,6 +2,7 @@ import type { Scenario } from "../support/scenario";
 import { declare, ref } from "../support/stack";
 
 const CLUSTER = "/cluster/firewall";
+const VNET = "/cluster/sdn/vnets/web/firewall";
 const allow = (more) => ({ direction: "in", action: "ACCEPT", ...more });
 const api = allow({ protocol: "tcp", destinationPort: "8006" });
 
@@ -43,6 +44,18 @@ function program(later: boolean) {
       enabled: !later,
       conntrack: { helpers: ["tftp", "ftp"], establishedTimeout: "24h" },
     }),
+    vnetRules: declare("firewall:RuleSet", {
+      vnet: "web",
+      rules: [
+        { direction: "forward", action: "ACCEPT", source: ref("Office", "name"), macro: later ? "HTTPS" : "HTTP" },
+        { securityGroup: ref("webServers", "name") },
+      ],
+    }),
+    vnetOptions: declare("firewall:Options", {
+      vnet: "web",
+      enabled: true,
+      ...(later ? { policyForward: "DROP" } : { logLevelForward: "info" }),
+    }),
     guestRules: declare("firewall:RuleSet", {
       vmId: 100,
       rules: [
@@ -63,10 +76,14 @@ function scenario(pve: 8 | 9, type: "qemu" | "lxc"): Scenario {
   const guest = `/nodes/pve1/${type}/100/firewall`;
   const container = { ostemplate: "local:vztmpl/debian-tiny.tar.gz", rootfs: "data:1" };
   return {
-    name: `the firewall of a cluster, a node and a ${type} guest on PVE ${pve}`,
+    name: `the firewall of a cluster, a node, a vnet and a ${type} guest on PVE ${pve}`,
     simulator: { pve },
-    setUp: async ({ api }) =>
-      void (await api.post(`/nodes/pve1/${type}`, { vmid: 100, ...(type === "lxc" && container) })),
+    async setUp({ api }) {
+      await api.post(`/nodes/pve1/${type}`, { vmid: 100, ...(type === "lxc" && container) });
+      await api.post("/cluster/sdn/zones", { zone: "lab", type: "simple" });
+      await api.post("/cluster/sdn/vnets", { vnet: "web", zone: "lab" });
+      await api.put("/cluster/sdn");
+    },
     stages: [
       {
         program: program(false),
@@ -100,6 +117,15 @@ function scenario(pve: 8 | 9, type: "qemu" | "lxc"): Scenario {
           });
           const { digest, ...options } = await api.get(`${CLUSTER}/options`);
           expect(options).toEqual({ enable: 1, log_ratelimit: "1,rate=5/second" });
+          expect(await api.get(`${VNET}/rules`)).toMatchObject([
+            { type: "forward", macro: "HTTPS" },
+            { type: "group" },
+          ]);
+          expect(await api.get(`${VNET}/options`)).toEqual({
+            enable: 1,
+            policy_forward: "DROP",
+            digest: expect.any(String),
+          });
           expect(await api.get("/nodes/pve1/firewall/options")).toMatchObject({
             enable: 0,
             nf_conntrack_tcp_timeout_established: 86400,
@@ -112,14 +138,16 @@ function scenario(pve: 8 | 9, type: "qemu" | "lxc"): Scenario {
       await api.put(`${CLUSTER}/aliases/Office`, { cidr: "2001:db8::1" });
       await api.put(`${guest}/options`, { enable: 0, ndp: 0 });
       await api.put(`${guest}/ipset/ipfilter-net0/192.0.2.51`, { nomatch: 1 });
+      await api.put(`${VNET}/options`, { policy_forward: "ACCEPT" });
       return {
+        vnetOptions: ["policyForward"],
         webServers: ["rules[1]"],
         Office: ["comment"],
         guestOptions: ["enabled"],
         "ipfilter-net0": ["entries[0]"],
       };
     },
-    permanent: ["clusterRules", "clusterOptions", "nodeRules", "nodeOptions", "guestRules", "guestOptions"],
+    permanent: ["cluster", "node", "vnet", "guest"].flatMap((owner) => [`${owner}Rules`, `${owner}Options`]),
     async afterDestroy({ api }) {
       for (const path of [
         `${CLUSTER}/groups`,
@@ -127,6 +155,7 @@ function scenario(pve: 8 | 9, type: "qemu" | "lxc"): Scenario {
         `${CLUSTER}/rules`,
         `${guest}/rules`,
         `${guest}/refs`,
+        `${VNET}/rules`,
       ]) {
         expect(await api.get(path)).toEqual([]);
       }

@@ -41,13 +41,25 @@ const nodeAndGuest = {
   logLevelOut: field("log_level_out", logLevel, "Node or guest: the level for outgoing packets that the policy stops."),
 };
 
-const clusterOnly = {
+const clusterAndVnet = {
   policyForward: field(
     "policy_forward",
     oneOf("ACCEPT", "DROP"),
-    "Cluster: the fate of forwarded packets that no rule matches.",
+    "Cluster or vnet: the fate of forwarded packets that no rule matches.",
     { since: "8.3" },
   ),
+};
+
+const nodeAndVnet = {
+  logLevelForward: field(
+    "log_level_forward",
+    logLevel,
+    "Node or vnet: the level for forwarded packets that the policy stops.",
+    { since: "8.3" },
+  ),
+};
+
+const clusterOnly = {
   ebtables: field("ebtables", flag, "Cluster: also filters on the Ethernet layer."),
   logRateLimit: group(
     "Cluster: how fast the firewall may log.",
@@ -65,12 +77,6 @@ const clusterOnly = {
 
 const nodeOnly = {
   nftables: field("nftables", flag, "Node: uses the nftables firewall instead of iptables."),
-  logLevelForward: field(
-    "log_level_forward",
-    logLevel,
-    "Node: the level for forwarded packets that the policy stops.",
-    { since: "8.3" },
-  ),
   smurfFilter: field("nosmurfs", flag, "Node: drops packets from broadcast and multicast addresses."),
   smurfLogLevel: field("smurf_log_level", logLevel, "Node: the level for what `smurfFilter` drops."),
   tcpFlagsFilter: field("tcpflags", flag, "Node: drops packets with impossible TCP flags."),
@@ -113,10 +119,19 @@ const guestOnly = {
   ),
 };
 
-export const levelOptions = { ...clusterAndGuest, ...nodeAndGuest, ...clusterOnly, ...nodeOnly, ...guestOnly };
+export const levelOptions = {
+  ...clusterAndGuest,
+  ...nodeAndGuest,
+  ...clusterAndVnet,
+  ...nodeAndVnet,
+  ...clusterOnly,
+  ...nodeOnly,
+  ...guestOnly,
+};
 
 export const OPTIONS_OF: Readonly<Record<Level, object>> = {
-  cluster: { ...clusterAndGuest, ...clusterOnly },
-  node: { ...nodeAndGuest, ...nodeOnly },
+  cluster: { ...clusterAndGuest, ...clusterAndVnet, ...clusterOnly },
+  node: { ...nodeAndGuest, ...nodeAndVnet, ...nodeOnly },
   guest: { ...clusterAndGuest, ...nodeAndGuest, ...guestOnly },
+  vnet: { ...clusterAndVnet, ...nodeAndVnet },
 };

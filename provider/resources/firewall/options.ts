@@ -1,6 +1,7 @@
 import { field, flag } from "../../fields";
 import { resource } from "../../lifecycle";
 import { lockOut } from "./lock-out";
+import { nodesOnIptables } from "./nftables";
 import { OPTIONS_OF, levelOptions } from "./option-fields";
 import { anyScope, findFirewall, fromEveryFirewall, inTurn, requireFirewall, scopeId, statedLevel } from "./scope";
 
@@ -11,7 +12,7 @@ const TIMEOUT_BOUNDS = [
 
 export const options = resource("firewall:Options", {
   description:
-    "Turns the firewall of the cluster, a node or a guest on, and sets its policies. " +
+    "Turns the firewall of the cluster, a node, a guest or a vnet on, and sets its policies. " +
     "Deleting this puts the declared options back as they were.",
   example: `new proxmox.firewall.Options("web", { vmId: 100, enabled: true, policyIn: "DROP" });`,
   importId: "cluster",
@@ -21,7 +22,7 @@ export const options = resource("firewall:Options", {
       "enable",
       flag,
       "Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own " +
-        "is on, on each NIC that has `firewall`.",
+        "is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`.",
     ),
     ...levelOptions,
   },
@@ -57,6 +58,11 @@ export const options = resource("firewall:Options", {
         const seconds = Number(plan.target[key]);
         const bounds = max < Infinity ? `from ${min}s to ${max}s` : `at least ${min}s`;
         if (seconds < min || seconds > max) refuse(["conntrack", name], `must be ${bounds}.`);
+      }
+      if (context.preview && inputs.vnet && inputs.enabled && plan.changes.some(({ key }) => key === "enable")) {
+        const nodes = (await nodesOnIptables(context)).join(", ");
+        const remedy = "Set nftables: true in the Options of each node.";
+        if (nodes) warn("enabled", `filters nothing on ${nodes}, as only nftables filters vnets. ${remedy}`);
       }
       if (!inputs.cluster || !plan.changes.some(({ key }) => key === "enable" || key === "policy_in")) return;
       // Outside a preview, a create is reviewed before the options have been read.

@@ -55,7 +55,10 @@ function* filterProblems(rule: RuleValues, has: (name: keyof RuleValues) => bool
 
 function* placeProblems({ direction, interface: iface }: RuleValues, holder?: string): Problems {
   if (holder === "guest" && direction === "forward") yield ["direction", 'must be "in" or "out" for a guest.'];
+  if (holder === "vnet" && direction !== undefined && direction !== "forward")
+    yield ["direction", 'must be "forward" for a vnet, which filters the traffic that crosses it.'];
   if (iface === undefined) return;
+  if (holder === "vnet") yield ["interface", "cannot be set for a vnet. Use source and destination."];
   if (holder === "group") yield ["interface", "cannot be set inside a security group. Set it where the group is used."];
   if (holder === "guest" && !/^net\d+$/.test(iface)) yield ["interface", 'must be the slot of a NIC, such as "net0".'];
 }

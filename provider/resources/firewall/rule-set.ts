@@ -52,7 +52,7 @@ function inheritedIn(config: Config): Rule[] {
 
 export const ruleSet = resource("firewall:RuleSet", {
   description:
-    "The rules of a guest, a node or the cluster. Rules that were there first, such as those a clone has from its " +
+    "The rules of a guest, a node, a vnet or the cluster. Rules that were there first, such as those a clone has from its " +
     "template, stay below them. Updates never leave a packet with a verdict that neither the old nor the new list gives.",
   example: `new proxmox.firewall.RuleSet("web", {
   vmId: 100,
@@ -116,11 +116,12 @@ async function reviewRuleSet(context: Context, review: Review<typeof fields>): P
   const isKnown = !Object.keys(anyScope).some(isUnknown);
   const path = isKnown ? await findFirewall(pve, inputs) : undefined;
   const isRival = (other: Scope): boolean =>
-    other.vmId === inputs.vmId && other.node === inputs.node && Boolean(other.cluster) === Boolean(inputs.cluster);
+    scopeId.format(other) === scopeId.format(inputs) && Boolean(other.cluster) === Boolean(inputs.cluster);
   if (creating && isKnown && context.planned("firewall:RuleSet").some(isRival)) review.refuse([], twice(inputs));
   await reviewRules(context, review, inputs.vmId === undefined ? undefined : path);
 
   if (path === undefined) {
+    if (!review.isStated("vmId")) return;
     const fate =
       inputs.inherited === "delete" ? "are deleted" : 'stay, below these. To delete them, set inherited: "delete"';
     const source = context.planned("index:VirtualMachine").concat(context.planned("index:Container"));

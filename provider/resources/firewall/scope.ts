@@ -1,20 +1,24 @@
 import { type Fields, flag, scope } from "../../fields";
 import type { IdFormat, Inspection } from "../../lifecycle";
-import { type GuestEntry, type Pve, url } from "../../pve";
+import { ApiError, type GuestEntry, type Pve, atLeast, url } from "../../pve";
 import { nodeName, vmId } from "../common";
+import { shortName } from "../sdn/fields";
 
 /** Whose firewall is meant. Exactly one is set. */
 export interface Scope {
   cluster?: boolean;
   node?: string;
   vmId?: number;
+  vnet?: string;
 }
 
-export type Level = "cluster" | "node" | "guest";
+export type Level = "cluster" | "node" | "guest" | "vnet";
 
 export const CLUSTER_PATH = "/cluster/firewall";
 
-/** For IP sets and aliases, which nodes do not have. */
+const VNETS_SINCE = "8.3";
+
+/** For IP sets and aliases, which nodes and vnets do not have. */
 export const clusterOrGuest = {
   cluster: scope("@cluster", flag, "True for the firewall of the whole cluster.", { required: false, absent: false }),
   vmId: scope("vmid", vmId, "The VM or container whose firewall is meant.", { required: false }),
@@ -23,6 +27,10 @@ export const clusterOrGuest = {
 export const anyScope = {
   ...clusterOrGuest,
   node: scope("node", nodeName, "The node whose own firewall is meant.", { required: false }),
+  vnet: scope("vnet", shortName, "The SDN vnet whose firewall is meant. It filters on nodes that use nftables.", {
+    required: false,
+    since: VNETS_SINCE,
+  }),
 };
 
 /** Demands exactly one scope, so that a `vmId` that turns out undefined cannot mean the whole cluster. */
@@ -32,16 +40,21 @@ export function statedLevel(inspection: Inspection<typeof clusterOrGuest>, choic
     (name) => isStated(name) && !(name === "cluster" && inputs.cluster === false),
   );
   if (stated.length === 1) return stated[0] === "vmId" ? "guest" : (stated[0] as Level);
-  const names = "node" in choices ? "vmId, node and cluster: true" : "vmId and cluster: true (nodes use the cluster's)";
+  const names =
+    "node" in choices ? "vmId, node, vnet and cluster: true" : "vmId and cluster: true (nodes use the cluster's)";
   refuse([], `Say whose firewall this is with exactly one of ${names}.`);
   return undefined;
 }
 
 export const scopeId: IdFormat<Scope> = {
-  format: ({ node, vmId }) => (vmId !== undefined ? `vm/${vmId}` : node ? `node/${node}` : "cluster"),
+  format({ node, vmId, vnet }) {
+    if (vmId !== undefined) return `vm/${vmId}`;
+    return node ? `node/${node}` : vnet ? `vnet/${vnet}` : "cluster";
+  },
   parse(id) {
-    const [, node, vmid] = /^(?:node\/([^/]+)|vm\/(\d+))$/.exec(id) ?? [];
+    const [, node, vnet, vmid] = /^(?:node\/([^/]+)|vnet\/([^/]+)|vm\/(\d+))$/.exec(id) ?? [];
     if (node) return { node };
+    if (vnet) return { vnet };
     return vmid ? { vmId: Number(vmid) } : id === "cluster" ? { cluster: true } : undefined;
   },
 };
@@ -57,8 +70,24 @@ export const namedId: IdFormat<Scope & { name: string }> = {
 
 const guestPath = ({ node, type, vmid }: GuestEntry): string => url`/nodes/${node}/${type}/${vmid}/firewall`;
 
-/** Undefined if the guest is gone. PVE itself would answer for any VMID, and keep what is written for its next owner. */
-export async function findFirewall(pve: Pve, { node, vmId }: Scope): Promise<string | undefined> {
+/** A vnet has a firewall once it is applied. The list of vnets hides some from a login, so the firewall itself is asked. */
+async function vnetPath(pve: Pve, vnet: string): Promise<string | undefined> {
+  const path = url`/cluster/sdn/vnets/${vnet}/firewall`;
+  try {
+    await pve.getShared(`${path}/options`);
+    return path;
+  } catch (error) {
+    if (error instanceof ApiError && error.reason.startsWith("invalid vnet specified")) return undefined;
+    throw error;
+  }
+}
+
+/**
+ * Undefined if the guest or the vnet is gone. PVE itself would answer for any VMID, and keep what is written for its
+ * next owner.
+ */
+export async function findFirewall(pve: Pve, { node, vmId, vnet }: Scope): Promise<string | undefined> {
+  if (vnet !== undefined) return vnetPath(pve, vnet);
   if (vmId === undefined) return node ? url`/nodes/${node}/firewall` : CLUSTER_PATH;
   const guest = await pve.locate(vmId);
   return guest && guestPath(guest);
@@ -66,9 +95,9 @@ export async function findFirewall(pve: Pve, { node, vmId }: Scope): Promise<str
 
 export async function requireFirewall(pve: Pve, owner: Scope): Promise<string> {
   const path = await findFirewall(pve, owner);
-  if (path === undefined)
-    throw new Error(`There is no guest ${owner.vmId}. Give the vmId output of a VM or container.`);
-  return path;
+  if (path !== undefined) return path;
+  if (owner.vnet) throw new Error(`There is no applied vnet ${owner.vnet}. Give the name output of an sdn.Vnet.`);
+  throw new Error(`There is no guest ${owner.vmId}. Give the vmId output of a VM or container.`);
 }
 
 /** PVE locks a firewall's whole file for each write, and a write that waits for the lock blocks one of its workers. */
@@ -79,6 +108,12 @@ export function inTurn<T>(pve: Pve, path: string, write: () => Promise<T>): Prom
 export async function onlineNodes(pve: Pve): Promise<string[]> {
   const nodes = await pve.getStable<{ node: string; status?: string }[]>("/nodes");
   return nodes.filter(({ status }) => status === "online").map(({ node }) => node);
+}
+
+async function appliedVnets(pve: Pve): Promise<Scope[]> {
+  if (!atLeast(await pve.version(), VNETS_SINCE)) return [];
+  const rows = await pve.getShared<{ vnet: string }[]>("/cluster/sdn/vnets", { running: true });
+  return rows.map(({ vnet }) => ({ vnet }));
 }
 
 /** Asks every firewall that can be reached for its keys. */
@@ -93,6 +128,7 @@ export async function fromEveryFirewall<K>(
   const owners: Scope[] = [
     { cluster: true },
     ...("node" in choices ? nodes.map((node) => ({ node })) : []),
+    ...("vnet" in choices ? await appliedVnets(pve) : []),
     ...guests.filter(({ node }) => nodes.includes(node)).map(({ vmid }) => ({ vmId: vmid })),
   ];
   const found = await Promise.all(

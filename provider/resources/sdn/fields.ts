@@ -1,6 +1,10 @@
 import { type Fields, field, ipAddress, list, matching, restricted } from "../../fields";
 import type { Review } from "../../lifecycle";
 
+export const shortName = matching(
+  /^[a-z][a-z0-9]{1,7}$/i,
+  'a name of 2 to 8 letters and digits that starts with a letter, such as "lab1"',
+);
 export const serviceName = matching(
   /^[a-z][a-z0-9]+$/i,
   "a name of two or more letters and digits that starts with a letter",

@@ -1,15 +1,10 @@
-import { type Fields, type Key, matching } from "../../fields";
+import { type Fields, type Key } from "../../fields";
 import type { Context, PlainApi, Review, Write } from "../../lifecycle";
 import { type Params, type Pve, url } from "../../pve";
 import { type StagedApi, selfApplying } from "../network/self-applying";
 import { applySdn, nodesByStatus, obstacles } from "./apply";
 import type { Lock } from "./lock";
 import { pendingObjects } from "./pending";
-
-export const shortName = matching(
-  /^[a-z][a-z0-9]{1,7}$/i,
-  'a name of 2 to 8 letters and digits that starts with a letter, such as "lab1"',
-);
 
 const WARNED = Symbol("whether a preview has looked for staged SDN changes");
 

@@ -2,9 +2,9 @@ import { BlockList, isIPv6 } from "node:net";
 import { canonicalAddress, cidr, field, flag, ipAddress, propertyString, records, scope } from "../../fields";
 import { resource } from "../../lifecycle";
 import { type Pve, url } from "../../pve";
-import { domainName } from "./fields";
+import { domainName, shortName } from "./fields";
 import { WHERE_TO_SETTLE } from "./pending";
-import { type Row, shortName, stagedInSdn } from "./staged";
+import { type Row, stagedInSdn } from "./staged";
 
 const rangeFormat = propertyString();
 const dhcpRanges = records(

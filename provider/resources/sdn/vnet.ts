@@ -1,6 +1,7 @@
 import { field, flag, identifier, int, matching } from "../../fields";
 import { resource } from "../../lifecycle";
-import { sectionApi, shortName } from "./staged";
+import { shortName } from "./fields";
+import { sectionApi } from "./staged";
 
 const alias = matching(
   /^[(-_a-z ]{0,256}$/,

@@ -2,8 +2,8 @@ import { type Fields, field, flag, identifier, int, list, macAddress, matching, 
 import { type PlainDefinition, type PlainKind, resource } from "../../lifecycle";
 import { nodeName } from "../common";
 import { interfaceName } from "../network/fields";
-import { controllerName, domainName, reviewUnderlay, serviceName, underlay } from "./fields";
-import { type Section, sectionApi, shortName } from "./staged";
+import { controllerName, domainName, reviewUnderlay, serviceName, shortName, underlay } from "./fields";
+import { type Section, sectionApi } from "./staged";
 
 const nodeNames = list(nodeName, { separator: ",", unordered: true });
 const off = { absent: false };
