@@ -1,6 +1,7 @@
 import { SchemaWriter } from "./fields/schema";
 import { allFunctions } from "./functions";
-import { type FunctionKind, type ResourceKind, providerFields } from "./lifecycle";
+import { type FunctionKind, type ResourceKind } from "./lifecycle";
+import { providerFields } from "./settings";
 import { resources } from "./resources";
 import { version } from "./version";
 

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { formatPath } from "../fields";
-import { type ProviderSettings, resolveSettings } from "../lifecycle/settings";
+import { type ProviderSettings, resolveSettings } from "../settings";
 import { UserError } from "./command";
 
 export interface StackSettings {

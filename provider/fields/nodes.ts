@@ -77,7 +77,7 @@ export interface DeviceOptions extends Traits {
   /** Whether a key's text is this kind of device, where kinds share slots. */
   holds?(raw: string): boolean;
   /** For drives: the volume. A drive is never restored or reverted, and is ours only while it holds that volume. */
-  volumeOf?(raw: string): string;
+  dataOf?(raw: string): string;
 }
 
 /** A property string whose very presence a program can declare. */

@@ -1,6 +1,6 @@
 import { flag, formatSize, int, list, objects, output, text } from "../fields";
 import { defineFunction } from "../lifecycle";
-import { listNodes } from "../resources/guest/nodes";
+import { listNodes } from "../resources/shared/nodes";
 
 const always = { always: true };
 

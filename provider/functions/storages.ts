@@ -2,7 +2,7 @@ import { flag, formatSize, list, objects, oneOf, output, setting, text } from ".
 import { defineFunction } from "../lifecycle";
 import { url } from "../pve";
 import { nodeName } from "../resources/common";
-import { listNodes } from "../resources/guest/nodes";
+import { listNodes } from "../resources/shared/nodes";
 import { FILE_CONTENT, GUEST_CONTENT } from "../resources/storage/definitions/types";
 
 interface StorageStatus {

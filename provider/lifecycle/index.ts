@@ -7,4 +7,3 @@ export { type Parameters, parametersOf } from "./params";
 export { PlainKind, resource } from "./plain";
 export { modelSettings } from "./program";
 export { type Catalogue, Provider } from "./provider";
-export { type ProviderSettings, providerFields, resolveSettings, tag, vmId } from "./settings";

@@ -33,8 +33,7 @@ export async function meet(context: Context, kind: ResourceKind, id: string): Pr
   return firstRead(context, kind, id);
 }
 
-const markOf = ({ node, key }: Bound<Device>, config: Config): string =>
-  node.options.volumeOf?.(config[key] ?? "") ?? "";
+const markOf = ({ node, key }: Bound<Device>, config: Config): string => node.options.dataOf?.(config[key] ?? "") ?? "";
 
 export class RunningJob implements Job<Fields> {
   /** The devices that we added or are about to. Our own work may rename their volumes, so they are marked anew after each read. */

@@ -2,7 +2,7 @@ import type { Config, Fields, Inputs, Path, Spot, Tree, Values } from "../fields
 import type { Change, Plan, PlanRequest } from "../plan";
 import type { Pve } from "../pve";
 import type { Ledger } from "./ledger";
-import type { ProviderSettings } from "./settings";
+import type { ProviderSettings } from "../settings";
 
 export interface Context {
   readonly pve: Pve;
@@ -48,7 +48,7 @@ export interface Review<F extends Fields> extends Inspection<F> {
   /** Announces downtime or a loss of data. An update fails if it finds one that the preview could not have seen. */
   readonly disrupt: (what: string, path: PathLike, message: string) => void;
   /** Makes an output unknown in the preview. */
-  readonly unsettle: (path: PathLike) => void;
+  readonly markUnknown: (path: PathLike) => void;
   /** Makes the output of a key known in the preview. */
   readonly predict: (key: string, raw: string) => void;
 }

@@ -52,7 +52,11 @@ export function forecast(
       (spot) => isLeaf(spot) && (spot.node.options.generated === true || spot.node.role === "output") && isOpen(spot),
     );
   const unforeseen = origin?.complete === false ? openSpots(root, config, isOpen) : [];
-  const unknown = [...program.unknown, ...verdict.unsettled, ...[...madeByPve, ...unforeseen].map(({ path }) => path)];
+  const unknown = [
+    ...program.unknown,
+    ...verdict.unknownOutputs,
+    ...[...madeByPve, ...unforeseen].map(({ path }) => path),
+  ];
   return outputsOf(program, ledger, config, unknown);
 }
 

@@ -27,7 +27,7 @@ import { type Plan, declaredPaths, plan } from "../plan";
 import { type WireObject, unwrap } from "../plugin/values";
 import type { PathLike, ResourceKind } from "./kind";
 import { type Ledger, UNFINISHED } from "./ledger";
-import type { ProviderSettings } from "./settings";
+import type { ProviderSettings } from "../settings";
 
 /** The settings of the model itself, which every resource with options has. */
 export const modelSettings = {

@@ -24,7 +24,7 @@ import { loadLedger } from "./ledger";
 import { Planning, Program } from "./program";
 import { importResource, refresh, refreshFormer } from "./read";
 import { redactor } from "./redact";
-import { type ProviderSettings, configValues, resolveSettings, withSecretsMarked } from "./settings";
+import { type ProviderSettings, configValues, resolveSettings, withSecretsMarked } from "../settings";
 import { NO_REPLACEMENT, diffTakeover, withIgnoreAdvice } from "./takeover";
 import { create, remove, reviewCreate, update } from "./write";
 

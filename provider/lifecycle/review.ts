@@ -21,7 +21,7 @@ import { type Planning, toPath } from "./program";
 /** All that a review found. */
 export class Verdict extends Findings {
   readonly disruptions = new Map<string, string>();
-  readonly unsettled: Path[] = [];
+  readonly unknownOutputs: Path[] = [];
   readonly predicted: Record<string, string> = {};
 }
 
@@ -54,7 +54,7 @@ export async function review(
       verdict.disruptions.set(what, `${formatPath(toPath(path))} ${message}`.trim());
       inspection.warn(path, message);
     },
-    unsettle: (path) => void verdict.unsettled.push(toPath(path)),
+    markUnknown: (path) => void verdict.unknownOutputs.push(toPath(path)),
     predict: (key, raw) => void (verdict.predicted[key] = raw),
   };
   if (creating && kind.since) await checkRelease(context, subject, [], kind.since);

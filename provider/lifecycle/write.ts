@@ -31,7 +31,7 @@ export async function reviewCreate(context: Context, planning: Planning, replace
 export async function create(context: Context, planning: Planning, replaced?: string): Promise<Saved> {
   const reviewed = await reviewCreate(context, planning, replaced);
   const { ledger, origin, verdict } = reviewed;
-  pronounce(context, verdict);
+  reportVerdict(context, verdict);
   if (context.preview) return { id: "", state: forecast(planning.program, ledger, reviewed, origin) };
   return carryOut(context, planning, ledger, "create");
 }
@@ -63,7 +63,7 @@ export async function update(
     refuseSwappedDrives(planning, previewed, reviewed.plan, reviewed.verdict);
     await refuseSurprises(context, planning, previewed, reviewed.verdict);
   }
-  pronounce(context, reviewed.verdict);
+  reportVerdict(context, reviewed.verdict);
   if (context.preview) return { id, state: forecast(program, ledger, reviewed) };
   return carryOut(context, planning, ledger, "update");
 }
@@ -74,7 +74,7 @@ const TAKE_AS_IT_IS = "A takeover never replaces: declare the value that it has,
 /** A drive that is declared for the first time may have left its slot since the last refresh, and would come back blank. */
 function refuseSwappedDrives({ earlier }: Planning, { live }: Ledger, { changes }: Plan, { refusals }: Verdict): void {
   for (const { key, before, added } of changes) {
-    const volume = before === undefined && added?.node.options.volumeOf?.(live[key] ?? "");
+    const volume = before === undefined && added?.node.options.dataOf?.(live[key] ?? "");
     if (added && volume && valueAt(earlier.values, added.path) === undefined)
       refusals.push({
         path: added.path,
@@ -101,7 +101,7 @@ async function refuseSurprises(
   }
 }
 
-function pronounce({ pve }: Context, { refusals, warnings }: Verdict): void {
+function reportVerdict({ pve }: Context, { refusals, warnings }: Verdict): void {
   if (refusals.length > 0) throw new Refusal(refusals);
   for (const line of new Set(warnings.map(describeFinding))) pve.warn(line);
 }

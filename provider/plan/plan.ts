@@ -70,7 +70,7 @@ export function plan(request: PlanRequest): Plan {
 /** Whether a field keeps its value when it is no longer declared. Leaving a field out never replaces anything. */
 export const isKept = ({ options }: Leaf): boolean =>
   Boolean(options.keep ?? options.needed ?? options.required) || options.effect === "replace";
-const isDrive = (spot: Spot): boolean => spot.device?.options.volumeOf !== undefined;
+const isDrive = (spot: Spot): boolean => spot.device?.options.dataOf !== undefined;
 
 class Planner {
   private readonly draft: Draft;
@@ -124,7 +124,7 @@ class Planner {
     if (!this.isFree(spot) || !this.draft.has(spot)) return;
     if (isOption(spot)) return this.backToBaseline(spot, "undeclared");
     if (!isDevice(spot)) return;
-    const volume = spot.node.options.volumeOf?.(this.draft.config[spot.key] ?? "") ?? "";
+    const volume = spot.node.options.dataOf?.(this.draft.config[spot.key] ?? "") ?? "";
     if (this.request.history.added[spot.key] === volume) return this.draft.drop(spot, "undeclared");
     const message = `stays, as this program did not add it; only its declared fields go back. To delete it, list "${formatPath(spot.path)}" in remove.`;
     this.notices.push({ path: spot.path, message });

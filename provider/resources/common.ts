@@ -15,4 +15,4 @@ export const poolId = matching(
   /^[\w.-]+(\/[\w.-]+){0,2}$/,
   "a pool's name of letters, digits and . - _, nested at most three deep with /",
 );
-export { vmId } from "../lifecycle";
+export { vmId } from "../settings";

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { catalogue } from "../../provider/catalogue";
 import { formatPath, validate } from "../../provider/fields";
-import { providerFields } from "../../provider/lifecycle";
+import { providerFields } from "../../provider/settings";
 import { check } from "../../provider/lifecycle/check";
 import { Program } from "../../provider/lifecycle/program";
 import { exampleProgram } from "../../provider/schema";

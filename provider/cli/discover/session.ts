@@ -1,4 +1,5 @@
-import type { Context, ProviderSettings } from "../../lifecycle";
+import type { Context } from "../../lifecycle";
+import type { ProviderSettings } from "../../settings";
 import { Cluster } from "../../pve";
 import type { Terminal } from "../terminal";
 

@@ -15,7 +15,8 @@ import {
   text,
   within,
 } from "../../fields";
-import { resource, tag } from "../../lifecycle";
+import { resource } from "../../lifecycle";
+import { tag } from "../../settings";
 import { atLeast } from "../../pve";
 import { vmId } from "../common";
 import { withChanges } from "./edits";

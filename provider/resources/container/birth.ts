@@ -1,7 +1,7 @@
 import { type Config, type Values, isVirtual } from "../../fields";
 import type { Context, Job } from "../../lifecycle";
 import type { Pve } from "../../pve";
-import { storagesOn } from "../guest/nodes";
+import { storagesOn } from "../shared/storages";
 import { authorizedKeys } from "../guest/ssh-keys";
 import type { Birth } from "../guest/type";
 import type { ContainerFields } from "./fields";

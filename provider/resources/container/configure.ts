@@ -4,7 +4,7 @@ import type { Change } from "../../plan";
 import { ApiError } from "../../pve";
 import { formerDrive } from "../guest/drives";
 import { RESTART, recall, remember } from "../guest/memo";
-import { ownerOf } from "../guest/nodes";
+import { ownerOf } from "../shared/volumes";
 import { currentOf } from "../guest/pending";
 import { unusedSlots } from "../guest/read";
 import type { Guest } from "../guest/type";

@@ -13,7 +13,7 @@ import {
 } from "../../fields";
 import { storageId, volumeId } from "../common";
 import { VMID } from "../guest/fields";
-import { ownerOf } from "../guest/nodes";
+import { ownerOf } from "../shared/volumes";
 import { mountFormat, mountsIn, parseMount } from "./mount-format";
 
 export const absolutePath = matching(
@@ -75,7 +75,7 @@ export const mountPoints = devices(
   {
     slots: numbered({ mp: 256 }),
     format: mountFormat,
-    volumeOf: (raw) => parseMount(raw).volume ?? parseMount(raw).hostPath ?? "",
+    dataOf: (raw) => parseMount(raw).volume ?? parseMount(raw).hostPath ?? "",
     fields: {
       path: field("mp", absolutePath, "Where it appears in the container.", { needed: true, always: true }),
       ...commonFields,

@@ -1,5 +1,5 @@
 import { type Config, type Format, type Parts, formatSize, propertyString, pveSizeInBytes, size } from "../../fields";
-import { storageOf } from "../guest/nodes";
+import { storageOf } from "../shared/volumes";
 
 const MIB = 2 ** 20;
 const plain = propertyString({ defaultKey: "volume" });

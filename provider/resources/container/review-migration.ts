@@ -1,7 +1,8 @@
 import { flag } from "../../fields";
 import type { Context, Review } from "../../lifecycle";
 import { NODE, VMID } from "../guest/fields";
-import { ownerOf, storageOf, storagesOn } from "../guest/nodes";
+import { ownerOf, storageOf } from "../shared/volumes";
+import { storagesOn } from "../shared/storages";
 import { snapshotsOf } from "../guest/obstacles";
 import type { ContainerFields } from "./fields";
 import { volumesIn } from "./mount-fields";
@@ -11,7 +12,7 @@ const CARRY_SNAPSHOTS = ["zfspool", "btrfs"];
 
 /** PVE would find these obstacles only after the container has been shut down. */
 export async function reviewMigration({ pve }: Context, subject: Review<ContainerFields>): Promise<void> {
-  const { before, inputs, isStated, refuse, unsettle } = subject;
+  const { before, inputs, isStated, refuse, markUnknown } = subject;
   const node = before[NODE] ?? "";
   const [storages, snapshots] = await Promise.all([storagesOn(pve, node), snapshotsOf(pve, "lxc", before)]);
   /** Undefined for a shared storage, and for one that the login cannot see. */
@@ -27,8 +28,8 @@ export async function reviewMigration({ pve }: Context, subject: Review<Containe
     if (hostPath && !flag.decode(shared ?? "0"))
       holds(`mounts ${hostPath} of its node`, "First remove it, or mark it shared if every node has it.");
     if (!volume) continue;
-    unsettle([...path, "volume"]);
-    if (inputs.migration?.storage && !isStated([...path, "storage"])) unsettle([...path, "storage"]);
+    markUnknown([...path, "volume"]);
+    if (inputs.migration?.storage && !isStated([...path, "storage"])) markUnknown([...path, "storage"]);
     if (!localType(volume)) continue;
     if (ownerOf(volume) !== before[VMID])
       holds(

@@ -4,7 +4,7 @@ import type { Change } from "../../plan";
 import { formerDrive } from "../guest/drives";
 import { VMID } from "../guest/fields";
 import { detachedKey } from "../guest/memo";
-import { ownerOf } from "../guest/nodes";
+import { ownerOf } from "../shared/volumes";
 
 import type { ContainerFields } from "./fields";
 import { isMountKey, mountsIn, parseMount, pathOfMount } from "./mount-format";
@@ -34,7 +34,7 @@ export function shrinkings(
 }
 
 export function reviewMounts(context: Context, subject: ContainerReview): void {
-  const { plan, before, inputs, oldInputs, creating, refuse, unsettle } = subject;
+  const { plan, before, inputs, oldInputs, creating, refuse, markUnknown } = subject;
   if (!creating || subject.isStated("clone")) {
     for (const { path, actual } of shrinkings(inputs, creating ? undefined : oldInputs, before)) {
       refuse(
@@ -50,7 +50,7 @@ export function reviewMounts(context: Context, subject: ContainerReview): void {
     for (const [key, { hostPath }] of mountsIn(plan.target)) {
       if (hostPath)
         refuse("template", `is not possible while ${key} mounts a host path. Declare that on the clones instead.`);
-      else unsettle([...pathOfMount(key), "volume"]);
+      else markUnknown([...pathOfMount(key), "volume"]);
     }
   }
   for (const [key, { quota }] of flag.decode(plan.target.unprivileged ?? "0") ? mountsIn(plan.target) : []) {
@@ -61,7 +61,7 @@ export function reviewMounts(context: Context, subject: ContainerReview): void {
 }
 
 function reviewMount({ pve }: Context, subject: ContainerReview, change: Change): void {
-  const { before, plan, creating, complete, ledger, isUnknown, refuse, warn, unsettle } = subject;
+  const { before, plan, creating, complete, ledger, isUnknown, refuse, warn, markUnknown } = subject;
   const { key, edits } = change;
   const path = pathOfMount(key);
   const [old, wanted] = [parseMount(change.before), parseMount(change.after)];
@@ -84,7 +84,7 @@ function reviewMount({ pve }: Context, subject: ContainerReview, change: Change)
     }
     const lost = ledger.memo[detachedKey(key)];
     if (returns) {
-      unsettle("unusedDisks");
+      markUnknown("unusedDisks");
       warn(path, "gets its former volume back, with its data.");
     } else if (lost !== undefined && parseMount(lost).volume) {
       subject.disrupt(
@@ -93,14 +93,14 @@ function reviewMount({ pve }: Context, subject: ContainerReview, change: Change)
         `has lost its volume ${parseMount(lost).volume}, and gets a new one without that data.`,
       );
     }
-    if (!creating) unsettle([...path, "volume"]);
+    if (!creating) markUnknown([...path, "volume"]);
   } else if (edited("volume")) {
-    unsettle("unusedDisks");
-    unsettle([...path, "size"]);
+    markUnknown("unusedDisks");
+    markUnknown([...path, "size"]);
     if (isOwn)
       warn(path, `mounts ${wanted.volume}, which this container's id owns, so it is erased with the container.`);
   } else if (wanted.volume !== undefined && !isOwn && (edited("size") || edited("storage"))) {
     refuse(path, `mounts ${wanted.volume}, which is not this container's own. Resize it where it is declared.`);
   }
-  if (edited("storage")) unsettle([...path, "volume"]);
+  if (edited("storage")) markUnknown([...path, "volume"]);
 }

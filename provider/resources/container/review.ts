@@ -3,7 +3,9 @@ import type { Context, Inspection, Review } from "../../lifecycle";
 import type { Change } from "../../plan";
 import { url } from "../../pve";
 import { NODE } from "../guest/fields";
-import { onlineNodes, storageOf, storagesOn } from "../guest/nodes";
+import { onlineNodes } from "../shared/nodes";
+import { storageOf } from "../shared/volumes";
+import { storagesOn } from "../shared/storages";
 import { findSource } from "../guest/sources";
 import type { Course } from "../guest/type";
 import { onlyStorage } from "./birth";
@@ -72,12 +74,12 @@ export async function review(context: Context, subject: ContainerReview, course:
   }
 }
 
-function reviewCards({ plan: { changes, target }, isUnknown, refuse, unsettle }: ContainerReview): void {
+function reviewCards({ plan: { changes, target }, isUnknown, refuse, markUnknown }: ContainerReview): void {
   const nameOf = (key: string) => nicFormat.parse(nicParameter(key, target[key] ?? "")).name;
   for (const { key, after } of changes) {
     if (!isNicKey(key) || after === undefined) continue;
     const { name, ip6, link_down: down = "0", "host-managed": hostManaged = "0" } = nicFormat.parse(after);
-    if (!name) unsettle(["networks", key, "name"]);
+    if (!name) markUnknown(["networks", key, "name"]);
     if (ip6 === "auto" && flag.decode(hostManaged) && !flag.decode(down))
       refuse(["networks", key, "ipv6"], 'cannot be "auto" on a hostManaged card. Use "dhcp" or an address.');
     const named = Object.keys(target).filter((slot) => isNicKey(slot) && !isUnknown(["networks", slot, "name"]));
@@ -102,7 +104,7 @@ async function reviewTemplateStorage({ pve }: Context, { plan: { target }, refus
 }
 
 async function reviewSource(context: Context, subject: ContainerReview): Promise<void> {
-  const { inputs, isStated, isUnknown, plan, before, refuse, unsettle } = subject;
+  const { inputs, isStated, isUnknown, plan, before, refuse, markUnknown } = subject;
   if (isStated("clone")) {
     if (subject.complete && plan.changes.some(({ key }) => key === "unprivileged")) {
       refuse(
@@ -128,7 +130,7 @@ async function reviewSource(context: Context, subject: ContainerReview): Promise
     refuse("rootfs.volume", "is chosen by PVE. Give rootfs.storage instead.");
 
   const choosesStorage = !isStated("rootfs.storage") && !isStated("restore.storage");
-  if (choosesStorage) unsettle("rootfs.storage");
+  if (choosesStorage) markUnknown("rootfs.storage");
   const nodes = await candidateNodes(context, subject);
   // What this preview would add to the storages is not there yet.
   if (!context.preview || context.planned("storage:").length > 0) return;

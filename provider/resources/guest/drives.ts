@@ -3,7 +3,7 @@ import type { Ledger } from "../../lifecycle";
 import type { Change, Plan } from "../../plan";
 import { type GuestInputs, VMID } from "./fields";
 import { detachedKey, recall, remember } from "./memo";
-import { ownerOf, storagesOf } from "./nodes";
+import { ownerOf, storagesOf } from "../shared/volumes";
 import { currentOf } from "./pending";
 import { unusedSlots } from "./read";
 import type { Guest, GuestType } from "./type";
@@ -19,7 +19,7 @@ export interface Detachment {
 export function detachments(type: GuestType, plan: Plan, live: Config, inputs: GuestInputs): Detachment[] {
   const staying = type.volumes(plan.target);
   return plan.changes.flatMap(({ before, edits: [edit] }) => {
-    const volume = before && edit?.spot.device?.options.volumeOf?.(before);
+    const volume = before && edit?.spot.device?.options.dataOf?.(before);
     if (!edit || !volume || staying.includes(volume)) return [];
     const isRemoval = isDevice(edit.spot) && edit.to === undefined;
     if (!isRemoval && plan.target[edit.spot.key ?? ""]?.includes(volume)) return [];
@@ -43,7 +43,7 @@ export function formerDrive(
   const leaving = live[key] === undefined ? currentOf(live)[key] : undefined;
   if (leaving !== undefined && added && isPresent(added, { [key]: leaving })) return leaving;
   const former = memo[detachedKey(key)] ?? (allocates ? undefined : baseline[key]);
-  const volume = former && added?.node.options.volumeOf?.(former);
+  const volume = former && added?.node.options.dataOf?.(former);
   return volume && Object.values(unusedSlots(live)).includes(volume) ? former : undefined;
 }
 

@@ -20,7 +20,8 @@ import {
   text,
   within,
 } from "../../fields";
-import { modelSettings, tag } from "../../lifecycle";
+import { modelSettings } from "../../lifecycle";
+import { tag } from "../../settings";
 import { configId, nodeName, poolId, storageId, vmId, volumeId } from "../common";
 import { tags } from "./tags";
 

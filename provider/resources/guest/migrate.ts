@@ -1,7 +1,7 @@
 import { isOption } from "../../fields";
 import type { Plan } from "../../plan";
 import { NODE } from "./fields";
-import { ownerOf, storagesOf } from "./nodes";
+import { ownerOf, storagesOf } from "../shared/volumes";
 import { chooseNode, memoryOf } from "./placement";
 import { HA_PATIENCE_MS, isHaRequest } from "./power";
 import { loseTrack } from "./read";

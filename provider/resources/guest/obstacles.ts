@@ -3,7 +3,7 @@ import type { Context, Review } from "../../lifecycle";
 import type { Pve } from "../../pve";
 import { isTemplate } from "./course";
 import { type GuestFields, NODE, VMID } from "./fields";
-import { ownerOf } from "./nodes";
+import { ownerOf } from "../shared/volumes";
 import { guestPath } from "./read";
 import type { GuestType } from "./type";
 

@@ -3,7 +3,7 @@ import type { Context, Inspection, Origin } from "../../lifecycle";
 import { isForbidden } from "../../pve";
 import type { GuestFields } from "./fields";
 import { checkLeftovers, isTemporaryName } from "./leftovers";
-import { localVolumes } from "./nodes";
+import { localVolumes } from "../shared/storages";
 import { guestPath } from "./read";
 import { type Source, findSource } from "./sources";
 import type { GuestType } from "./type";

@@ -1,7 +1,9 @@
 import { type Config, pveSizeInBytes } from "../../fields";
 import { type Pve, url } from "../../pve";
 import type { GuestInputs } from "./fields";
-import { type NodeEntry, onlineNodes, storageOf, storagesOn } from "./nodes";
+import { type NodeEntry, onlineNodes } from "../shared/nodes";
+import { storageOf } from "../shared/volumes";
+import { storagesOn } from "../shared/storages";
 import { guestsAtFirstSight } from "./read";
 import { spreadTag, tagsIn } from "./tags";
 

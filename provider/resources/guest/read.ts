@@ -179,7 +179,7 @@ function isOurs(type: GuestType, { id, live, memo, owed }: Ledger, config: Confi
 /** A declared drive that somebody detached must come back with its data, not as a blank one. */
 function noteDetached(type: GuestType, { live, memo }: Ledger, config: Config, inputs: GuestInputs): void {
   for (const { spot } of statedIn(type.fields, inputs)) {
-    if (!isDevice(spot) || !spot.node.options.volumeOf) continue;
+    if (!isDevice(spot) || !spot.node.options.dataOf) continue;
     const was = live[spot.key];
     if (config[spot.key] !== undefined) delete memo[detachedKey(spot.key)];
     else if (was !== undefined) memo[detachedKey(spot.key)] = was;

@@ -2,7 +2,8 @@ import { type Path, isOption, suggest } from "../../fields";
 import type { Context, Review } from "../../lifecycle";
 import { isMissing, url } from "../../pve";
 import { type GuestFields, NODE, POOL } from "./fields";
-import { listNodes, storagesOn } from "./nodes";
+import { listNodes } from "../shared/nodes";
+import { storagesOn } from "../shared/storages";
 import type { Course, GuestType } from "./type";
 
 type GuestReview = Review<GuestFields>;

@@ -38,7 +38,7 @@ export async function reviewGuest(context: Context, type: GuestType, review: Gue
 
 function announcePower(
   type: GuestType,
-  { before, plan, inputs, isUnknown, disrupt, warn, refuse, predict, unsettle }: GuestReview,
+  { before, plan, inputs, isUnknown, disrupt, warn, refuse, predict, markUnknown }: GuestReview,
   course: Course,
 ): void {
   if (before.lock === "suspended" && plan.changes.some(({ key }) => key !== STARTED)) {
@@ -58,7 +58,7 @@ function announcePower(
     inputs.node ? "node" : "allowedNodes",
     `migrates the ${type.noun} from ${before[NODE]} to ${to ?? "an allowed node"}${how}.`,
   );
-  if (inputs.node === undefined) unsettle("node");
+  if (inputs.node === undefined) markUnknown("node");
 }
 
 function announceRestart(
@@ -93,26 +93,26 @@ function announceRestart(
     warn([], `The restart also applies what is already pending: ${pending.join(", ")}.`);
 }
 
-function unsettleOutputs({ plan, inputs, oldInputs, ledger, before, unsettle }: GuestReview, course: Course): void {
+function unsettleOutputs({ plan, inputs, oldInputs, ledger, before, markUnknown }: GuestReview, course: Course): void {
   const touches = (keys: RegExp): boolean => plan.changes.some(({ key }) => keys.test(key));
   const waits =
     awaitsSomething(inputs) &&
     (course.restarts || ledger.owed.length > 0 || JSON.stringify(inputs.waitFor) !== JSON.stringify(oldInputs.waitFor));
   const readdressed = course.running && before["@interfaces"] === undefined && touches(/^(net|ipconfig)\d/);
-  if (course.running !== course.runsAfter || waits || readdressed) ADDRESSES.forEach(unsettle);
+  if (course.running !== course.runsAfter || waits || readdressed) ADDRESSES.forEach(markUnknown);
   const mayPend =
     course.running &&
     (inputs.reboot === "never"
       ? course.restartFor.length > 0
       : plan.changes.some(({ added, after }) => added ?? !after));
   if (mayPend || (before["@current"] !== undefined && (plan.changes.length > 0 || course.restarts)))
-    unsettle("pendingChanges");
+    markUnknown("pendingChanges");
 }
 
 function announceDetachments(type: GuestType, review: GuestReview): void {
-  const { plan, before, inputs, ledger, creating, disrupt, warn, refuse, unsettle } = review;
+  const { plan, before, inputs, ledger, creating, disrupt, warn, refuse, markUnknown } = review;
   for (const { path, volume, fate } of detachments(type, plan, before, inputs)) {
-    unsettle("unusedDisks");
+    markUnknown("unusedDisks");
     if (creating) continue;
     if (flag.decode(plan.target.protection ?? "0"))
       refuse(path, `cannot be detached while the ${type.noun} is protected. Declare protection: false.`);
@@ -127,7 +127,7 @@ function announceDetachments(type: GuestType, review: GuestReview): void {
   }
   if (inputs.onDiskRemoval !== "destroy") return;
   for (const volume of recall(ledger, "erase").filter((doomed) => !type.volumes(plan.target).includes(doomed))) {
-    unsettle("unusedDisks");
+    markUnknown("unusedDisks");
     disrupt(`erase ${volume}`, "onDiskRemoval", `ERASES ${volume}, which an earlier run removed, once it is detached.`);
   }
 }

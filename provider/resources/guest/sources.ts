@@ -1,7 +1,7 @@
 import { type Config, type Finding, suggest, toConfig } from "../../fields";
 import { type Pve, PveError, isMissing } from "../../pve";
 import type { GuestInputs } from "./fields";
-import { onlineNodes } from "./nodes";
+import { onlineNodes } from "../shared/nodes";
 import { guestPath, guestsOn } from "./read";
 import type { GuestType } from "./type";
 

@@ -1,5 +1,5 @@
 import { type Pve, PveError, type TaskResult, url } from "../../pve";
-import { storageOf } from "./nodes";
+import { storageOf } from "../shared/volumes";
 
 /*
  * When a lock is busy, some of PVE's tasks leave volumes that no guest names. Only what the log of our own task

@@ -1,5 +1,5 @@
 import { type Config, field, isTree, list } from "../../fields";
-import { type ProviderSettings, tag } from "../../lifecycle";
+import { type ProviderSettings, tag } from "../../settings";
 import type { Pve } from "../../pve";
 
 /** Set where the datacenter's tag style tells `Web` from `web`. */

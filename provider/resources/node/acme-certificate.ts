@@ -148,9 +148,9 @@ export const acmeCertificate = resource("node:AcmeCertificate", {
     },
     list: () =>
       onEachNode(pve, async (name) => (((await read(pve, name)) as Config | undefined)?.["@domains"] ? [{}] : [])),
-    review({ inputs, before, plan, isUnknown, unsettle, warn }) {
+    review({ inputs, before, plan, isUnknown, markUnknown, warn }) {
       if (!needsOrder(before, plan.target) && !isUnknown("domains")) return;
-      Object.keys(certificateOutputs).forEach(unsettle);
+      Object.keys(certificateOutputs).forEach(markUnknown);
       const advice = trustAdvice(context, inputs.node ?? "The node");
       if (advice) warn([], advice);
     },

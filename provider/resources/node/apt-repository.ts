@@ -108,8 +108,8 @@ new proxmox.node.AptRepository("paid", { node: "pve1", handle: "enterprise", ena
         const standard = (await pve.getShared<Repositories>(pathOf(name)))["standard-repos"];
         return standard.flatMap(({ handle, status }) => ((status ?? undefined) === undefined ? [] : { handle }));
       }),
-    async review({ inputs: { node: name, handle, file, index }, creating, plan, unsettle, refuse }) {
-      if (plan.changes.length > 0) unsettle("url");
+    async review({ inputs: { node: name, handle, file, index }, creating, plan, markUnknown, refuse }) {
+      if (plan.changes.length > 0) markUnknown("url");
       if (!creating || name === undefined) return;
       const all = await pve.getShared<Repositories>(pathOf(name));
       const handles = all["standard-repos"].map((standard) => standard.handle);

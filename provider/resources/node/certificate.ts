@@ -115,10 +115,10 @@ new proxmox.node.Certificate("pve1", {
           const { custom } = await certificatesOf(pve, name);
           return custom && (await readAcmeSettings(pve, name)).domains.length === 0 ? [{}] : [];
         }),
-      review({ inputs, creating, plan, isStated, isUnknown, unsettle, refuse, warn }) {
+      review({ inputs, creating, plan, isStated, isUnknown, markUnknown, refuse, warn }) {
         if (creating && !isStated("privateKey")) refuse("privateKey", "is required for a new certificate.");
         if (!plan.changes.some(({ key }) => key === "certificates") && !isUnknown("chain")) return;
-        Object.keys(certificateOutputs).forEach(unsettle);
+        Object.keys(certificateOutputs).forEach(markUnknown);
         const [leaf] = chainIn(inputs.chain ?? "");
         if (!leaf) return;
         if (Date.parse(leaf.validTo) < pve.clock.now())

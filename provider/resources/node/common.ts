@@ -1,7 +1,7 @@
 import { scope } from "../../fields";
 import type { Pve } from "../../pve";
 import { nodeName } from "../common";
-import { listNodes } from "../guest/nodes";
+import { listNodes } from "../shared/nodes";
 
 export const node = scope("node", nodeName, "The node.");
 

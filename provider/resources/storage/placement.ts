@@ -1,6 +1,6 @@
 import type { Context, PathLike } from "../../lifecycle";
 import type { Pve } from "../../pve";
-import { listNodes } from "../guest/nodes";
+import { listNodes } from "../shared/nodes";
 import { KIND_OF_TYPE } from "./definitions/types";
 
 /** A row of `GET /storage`. */

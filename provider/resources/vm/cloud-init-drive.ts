@@ -1,5 +1,5 @@
 import { type Config, propertyString } from "../../fields";
-import { storageOf } from "../guest/nodes";
+import { storageOf } from "../shared/volumes";
 import { driveString, drivesOf, fileOf, isCloudInitDrive } from "./drive-format";
 import { parseImageName } from "./nocloud/image-name";
 

@@ -69,7 +69,7 @@ export const cloudInitFields = {
         imported: true,
       }),
     },
-    { format: cloudInitDriveString, volumeOf: () => "", effect: "restart" },
+    { format: cloudInitDriveString, dataOf: () => "", effect: "restart" },
   ),
   type: field(
     "citype",

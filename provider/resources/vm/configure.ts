@@ -3,7 +3,7 @@ import { type Context, type Job, owe, settle } from "../../lifecycle";
 import type { Change } from "../../plan";
 import type { Params } from "../../pve";
 import { RESTART } from "../guest/memo";
-import { storagesOf } from "../guest/nodes";
+import { storagesOf } from "../shared/volumes";
 import { currentOf, pendingKeys } from "../guest/pending";
 import { eraseAfterMove } from "../guest/strays";
 import type { Birth, Course, Guest } from "../guest/type";

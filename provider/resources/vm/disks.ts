@@ -25,7 +25,7 @@ import {
 } from "../../fields";
 import { storageId } from "../common";
 import { VMID } from "../guest/fields";
-import { ownerOf } from "../guest/nodes";
+import { ownerOf } from "../shared/volumes";
 import { BUSES, drive, fileOf, isCdrom } from "./drive-format";
 import { percentDecoded } from "./percent";
 
@@ -81,7 +81,7 @@ const placement = {
 };
 
 const onHost = (raw: string): boolean => /^(\/|cdrom$)/.test(fileOf(raw));
-const driveOptions: DeviceOptions = { format: drive, volumeOf: fileOf, rootOnly: onHost };
+const driveOptions: DeviceOptions = { format: drive, dataOf: fileOf, rootOnly: onHost };
 
 /** What each adds to a throttle's field and to its name in PVE, and what it limits. */
 export const THROTTLE_DIRECTIONS = [
@@ -207,7 +207,7 @@ export const cdroms = devices("Cdrom", "CD-ROM drives.", {
   format: propertyString({ defaultKey: "file", aliases: { volume: "file" }, fill: { file: "none", media: "cdrom" } }),
   startingValues: { media: "cdrom" },
   holds: isCdrom,
-  volumeOf: () => "",
+  dataOf: () => "",
   rootOnly: onHost,
   hotplug: "disk",
   fields: {

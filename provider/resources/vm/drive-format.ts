@@ -1,5 +1,5 @@
 import { type Config, type Format, type Parts, propertyString } from "../../fields";
-import { storageOf } from "../guest/nodes";
+import { storageOf } from "../shared/volumes";
 
 export const BUSES = { ide: 4, sata: 6, scsi: 31, virtio: 16 };
 export const isDriveKey = (key: string): boolean => /^(ide|sata|scsi|virtio|efidisk|tpmstate)\d+$/.test(key);

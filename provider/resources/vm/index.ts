@@ -1,7 +1,7 @@
 import { type Config, isCidr, statedIn, toConfig } from "../../fields";
 import type { Inspection } from "../../lifecycle";
 import { guestLookups } from "../guest/lookups";
-import { storageOf } from "../guest/nodes";
+import { storageOf } from "../shared/volumes";
 import { guestResource } from "../guest/resource";
 import { awaitReady, interfaces } from "./agent";
 import { ipConfigOf } from "./cloud-init";

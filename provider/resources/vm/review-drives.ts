@@ -4,7 +4,8 @@ import type { Change } from "../../plan";
 import { isTemplate } from "../guest/course";
 import { NODE, VMID } from "../guest/fields";
 import { detachedKey } from "../guest/memo";
-import { ownerOf, storageOf, storagesOn } from "../guest/nodes";
+import { ownerOf, storageOf } from "../shared/volumes";
+import { storagesOn } from "../shared/storages";
 import { pendingKeys } from "../guest/pending";
 import { allocationOf } from "./allocation";
 import { BUSES_WITH } from "./disks";
@@ -78,7 +79,7 @@ export function reviewDrives(review: VmReview): void {
 }
 
 function reviewNewDrive(
-  { inputs, ledger, plan, complete, creating, isUnknown, refuse, warn, disrupt, unsettle }: VmReview,
+  { inputs, ledger, plan, complete, creating, isUnknown, refuse, warn, disrupt, markUnknown }: VmReview,
   change: Change,
   path: Path,
 ): void {
@@ -94,8 +95,8 @@ function reviewNewDrive(
       : "";
     if (allocation.how === "reattach")
       warn(path, `gets its former volume ${allocation.volume} back, with its data.${bootNote}`);
-    unsettle([...path, "storage"]);
-    if (!creating) unsettle("unusedDisks");
+    markUnknown([...path, "storage"]);
+    if (!creating) markUnknown("unusedDisks");
   } else if (elsewhere !== undefined) {
     refuse(
       path,
@@ -109,7 +110,7 @@ function reviewNewDrive(
         `is new, and needs ${allocation.lacks}.${inputs.clone ? " The source has no disk in that slot." : ""}`,
       );
   } else {
-    if (valueAt(inputs, [...path, "storage"]) === undefined) unsettle([...path, "storage"]);
+    if (valueAt(inputs, [...path, "storage"]) === undefined) markUnknown([...path, "storage"]);
     if (former !== undefined)
       disrupt(
         `blank ${change.key}`,
@@ -140,10 +141,10 @@ export async function reviewTemplateDisks(
 const FIXED_PARTS = ["efitype", "pre-enrolled-keys", "version"];
 
 function reviewChangedDrive(
-  { before, creating, refuse, warn, unsettle }: VmReview,
+  { before, creating, refuse, warn, markUnknown }: VmReview,
   { key, edits, before: was = "", after = "" }: Change,
 ): void {
-  if (fileOf(was) !== fileOf(after)) return unsettle("unusedDisks");
+  if (fileOf(was) !== fileOf(after)) return markUnknown("unusedDisks");
   for (const { spot, from, to } of edits) {
     const device = spot.path.slice(0, -1);
     if (!isOption(spot)) continue;
@@ -162,8 +163,8 @@ function reviewChangedDrive(
     if (pendingKeys(before).includes(key))
       refuse(spot.path, "cannot change while the disk has a pending change. Restart the VM first.");
     if (!creating) warn(spot.path, `copies the disk from ${from} to ${to}, and then deletes the original.`);
-    unsettle([...device, "volume"]);
-    if (spot.part === "storage") unsettle([...device, "format"]);
+    markUnknown([...device, "volume"]);
+    if (spot.part === "storage") markUnknown([...device, "format"]);
   }
 }
 

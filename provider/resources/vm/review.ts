@@ -40,19 +40,19 @@ export async function reviewVm(context: Context, review: VmReview, course: Cours
   await reviewTemplateDisks(context, review);
   if (course.migration) await reviewMigration(context, review);
 
-  const { plan, creating, inputs, unsettle } = review;
+  const { plan, creating, inputs, markUnknown } = review;
   // PVE pins a Windows VM's machine type, and renames the volumes of a template or of a VM that moves.
   if (plan.changes.some(({ key }) => key === "ostype" || key === "machine") && /^w/.test(plan.target.ostype ?? ""))
-    unsettle("machine.type");
+    markUnknown("machine.type");
   if (!creating && (course.migration || plan.changes.some(({ key }) => key === "template"))) {
     const slots = drivesOf(plan.target).filter(([, raw]) => !isCdrom(raw));
     const paths = slots.map(([key]) =>
       key === "efidisk0" ? ["efiDisk"] : key === "tpmstate0" ? ["tpm"] : ["disks", key],
     );
     const moving = course.migration && inputs.migration?.storage ? ["volume", "storage", "format"] : ["volume"];
-    for (const path of paths) for (const name of moving) unsettle([...path, name]);
-    if (moving.length > 1) unsettle("cloudInit.drive");
-    unsettle("unusedDisks");
+    for (const path of paths) for (const name of moving) markUnknown([...path, name]);
+    if (moving.length > 1) markUnknown("cloudInit.drive");
+    markUnknown("unusedDisks");
   }
 }
 
@@ -93,13 +93,13 @@ function reviewHardware({ plan, inputs, isUnknown, refuse }: VmReview): void {
   }
 }
 
-function reviewBootOrder({ plan, inputs, before, creating, complete, isUnknown, refuse, unsettle }: VmReview): void {
+function reviewBootOrder({ plan, inputs, before, creating, complete, isUnknown, refuse, markUnknown }: VmReview): void {
   if (inputs.bootOrder === undefined) {
     const isEditedByPve = plan.changes.some(({ key, added, after = "" }) =>
       added ? isCdrom(after) : !after && bootOrderOf(before).includes(key),
     );
     if (isEditedByPve || (creating && !inputs.clone) || plan.changes.some(({ key }) => key === CLOUD_INIT_DRIVE))
-      unsettle("bootOrder");
+      markUnknown("bootOrder");
     return;
   }
   if (!complete || ["disks", "cdroms", "networks", "pciDevices", "usbDevices"].some(isUnknown)) return;
@@ -110,7 +110,7 @@ function reviewBootOrder({ plan, inputs, before, creating, complete, isUnknown, 
 }
 
 function reviewCloudInit(review: VmReview, course: Course): void {
-  const { plan, inputs, before, creating, complete, isUnknown, refuse, warn, unsettle } = review;
+  const { plan, inputs, before, creating, complete, isUnknown, refuse, warn, markUnknown } = review;
   const { target, changes } = plan;
   if (complete) reviewAddresses(review);
   warnOfSilenced(review);
@@ -125,7 +125,7 @@ function reviewCloudInit(review: VmReview, course: Course): void {
         "cloudInit.drive.slot",
         `is ${slot}, which holds another drive. Use a free slot, or list that drive in remove.`,
       );
-    if (needsDrive) unsettle("cloudInit.drive");
+    if (needsDrive) markUnknown("cloudInit.drive");
   }
   const intruder = changes.find(({ key, added }) => added && isDriveKey(key) && key === cloudInitSlot(target));
   if (intruder?.added)

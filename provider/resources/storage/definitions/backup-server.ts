@@ -1,6 +1,6 @@
 import { type Config, type ValueType, caseless, exactText, field, int, matching, output, text } from "../../../fields";
 import { type Pve, url } from "../../../pve";
-import { listNodes } from "../../guest/nodes";
+import { listNodes } from "../../shared/nodes";
 import { storageDefinition } from "./definition";
 import { FIXED, backupFields, host } from "./fields";
 
@@ -87,10 +87,10 @@ export const backupServer = storageDefinition("pbs", {
   // Under the keys' names, PVE reports only that they are set.
   present: ({ [KEY]: fingerprint, "master-pubkey": _, ...live }) =>
     fingerprint ? { ...live, "@key-fingerprint": fingerprint } : live,
-  review({ plan, before, disrupt, unsettle }) {
+  review({ plan, before, disrupt, markUnknown }) {
     if (!plan.changes.some(({ key }) => key === KEY)) return;
-    unsettle("generatedKey");
-    unsettle("keyFingerprint");
+    markUnknown("generatedKey");
+    markUnknown("keyFingerprint");
     if (!before["@key-fingerprint"]) return;
     disrupt(
       KEY,

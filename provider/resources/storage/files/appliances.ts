@@ -1,5 +1,5 @@
 import { type Pve, url } from "../../../pve";
-import { listNodes } from "../../guest/nodes";
+import { listNodes } from "../../shared/nodes";
 import { InputProblem } from "../placement";
 
 interface Appliance {

@@ -103,9 +103,9 @@ export const download = fileKind("storage:Download", {
     return needsRestoring(inspection.inputs, ledger) ? [{ path: "size" }] : [];
   },
   isStale: ({ inputs, ledger }) => needsRestoring(inputs, ledger),
-  review(_, { inputs, ledger, unsettle, disrupt }) {
+  review(_, { inputs, ledger, markUnknown, disrupt }) {
     if (!needsRestoring(inputs, ledger)) return;
-    unsettle("size");
+    markUnknown("size");
     disrupt(
       "edited",
       "overwrite",

@@ -110,14 +110,14 @@ export const file = fileKind("storage:File", {
     else if (inputs.executable) throw new InputProblem("executable", "is for snippets only. Leave it out.");
     return named;
   },
-  async review(context, { inputs, ledger, creating, refuse, isUnknown, unsettle, disrupt }) {
+  async review(context, { inputs, ledger, creating, refuse, isUnknown, markUnknown, disrupt }) {
     if (
       inputs.path !== undefined &&
       !(await statFile(inputs.path).catch((error: Error) => refuse("path", `is unusable. ${error.message}`)))
     )
       return;
     if (creating || !(SOURCES.some(isUnknown) || (await isStale(inputs, ledger)))) return;
-    unsettle("size");
+    markUnknown("size");
     if (ledger.live.content === "snippets") sshForSnippets(context);
     if (isEdited(ledger))
       disrupt("edited", [], `${ledger.live.volid} was changed on the node, and the upload overwrites that change.`);

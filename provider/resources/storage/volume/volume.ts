@@ -62,7 +62,7 @@ const isLowered = ({ size }: Inputs, { size: earlier }: Inputs, live: Config): b
 
 async function reviewChanges(
   { pve }: Context,
-  { inputs, oldInputs, plan, before, ledger, refuse, unsettle }: Review<typeof fields>,
+  { inputs, oldInputs, plan, before, ledger, refuse, markUnknown }: Review<typeof fields>,
 ): Promise<void> {
   for (const [key, path] of Object.entries(FIXED_FIELDS)) {
     if (!plan.changes.some((change) => change.key === key)) continue;
@@ -78,7 +78,7 @@ async function reviewChanges(
     );
   }
   if (!plan.changes.some(({ key }) => key === "size")) return;
-  unsettle("size");
+  markUnknown("size");
   if ((await attachmentsOf(pve, addressOf(ledger.id))).length === 0) {
     refuse(
       "size",

@@ -3,7 +3,7 @@ import type { Context, Difference, Inspection, Ledger, Review } from "../../../l
 import type { Plan } from "../../../plan";
 import { isTemplate } from "../../guest/course";
 import { NODE, VMID } from "../../guest/fields";
-import { localVolumes } from "../../guest/nodes";
+import { localVolumes } from "../../shared/storages";
 import { snapshotsOf } from "../../guest/obstacles";
 import type { Course } from "../../guest/type";
 import { NEW_INSTANCE, arrivalNotice, cloudInitEdits } from "../cloud-init";
@@ -35,13 +35,13 @@ export function restartForImage({ target }: Plan, inputs: VmInputs, oldInputs: V
 }
 
 export async function reviewImage(context: Context, review: VmReview, course: Course): Promise<void> {
-  const { inputs, isStated, isUnknown, plan, creating, refuse, warn, unsettle } = review;
+  const { inputs, isStated, isUnknown, plan, creating, refuse, warn, markUnknown } = review;
   if (course.migration) await reviewMigration(context, review);
   if (!dataFields.some((name) => isStated(["cloudInit", name]))) return reviewWithoutData(review);
   if (inputs.remove?.some((path) => isWithin(["cloudInit", "drive"], parsePath(path)))) {
     refuse("remove", "takes away the drive that inline cloud-init data needs. Keep one of the two.");
   }
-  if (plan.target[CLOUD_INIT_DRIVE] === undefined) unsettle("cloudInit.drive");
+  if (plan.target[CLOUD_INIT_DRIVE] === undefined) markUnknown("cloudInit.drive");
   if (isTemplate(plan.target))
     warn(firstField(inputs), "is not inherited by the template's clones. Declare it on each of them.");
 
@@ -100,18 +100,18 @@ async function announceImage({ pve }: Context, review: VmReview, course: Course)
   warn([], arrivalNotice(cause, course.restarts, inputs));
 }
 
-function reviewWithoutData({ before, plan, ledger, creating, isStated, warn, unsettle }: VmReview): void {
+function reviewWithoutData({ before, plan, ledger, creating, isStated, warn, markUnknown }: VmReview): void {
   if (isStated("cloudInit.imageStorage"))
     warn("cloudInit.imageStorage", "does nothing without userData or another data field.");
   if (!attachedImage(before)) return;
   if (creating) {
-    unsettle("cloudInit.drive");
+    markUnknown("cloudInit.drive");
     warn(
       [],
       "The source's inline cloud-init data is not inherited: this VM gets PVE's own drive. Declare cloudInit.userData here if it needs that data.",
     );
   } else if (recallImage(ledger).current) {
-    unsettle("cloudInit.drive");
+    markUnknown("cloudInit.drive");
     warn([], `PVE's own cloud-init drive takes the place of the inline data. At the next boot, ${NEW_INSTANCE}`);
   } else if (cloudInitEdits(plan).length > 0) {
     warn(

@@ -1,21 +1,5 @@
 import { type Pve, url } from "../../pve";
-
-export interface NodeEntry {
-  node: string;
-  status: string;
-  maxcpu?: number;
-  maxmem?: number;
-  mem?: number;
-  ssl_fingerprint?: string;
-}
-
-export async function listNodes(pve: Pve): Promise<NodeEntry[]> {
-  const nodes = await pve.getStable<NodeEntry[]>("/nodes");
-  return nodes.toSorted((a, b) => a.node.localeCompare(b.node, "en", { numeric: true }));
-}
-
-export const onlineNodes = async (pve: Pve): Promise<NodeEntry[]> =>
-  (await listNodes(pve)).filter(({ status }) => status !== "offline");
+import { storageOf, storagesOf } from "./volumes";
 
 export interface StorageEntry {
   storage: string;
@@ -37,17 +21,6 @@ export async function storagesOn(
   const known = index(await pve.getStable<StorageEntry[]>(path));
   return expected.every((name) => known.has(name)) ? known : index(await pve.getShared<StorageEntry[]>(path));
 }
-
-/** Undefined for a path on the host, and for `none`. */
-export const storageOf = (volume: string): string | undefined => /^([a-z][\w.-]*):./i.exec(volume)?.[1];
-
-export const storagesOf = (volumes: readonly string[]): string[] => [
-  ...new Set(volumes.flatMap((volume) => storageOf(volume) ?? [])),
-];
-
-/** The guest that a volume is deleted with: the one whose id is in its name. */
-export const ownerOf = (volume: string): string | undefined =>
-  storageOf(volume) && /[:/](?:vm|base|subvol|basevol)-(\d+)-[^/]*$/.exec(volume)?.[1];
 
 /** The volumes that other nodes cannot see. */
 export async function localVolumes(pve: Pve, node: string, volumes: readonly string[]): Promise<string[]> {

@@ -15,10 +15,10 @@ import {
   text,
   validate,
   valueAt,
-} from "../fields";
-import { type WireObject, markSecret, unwrap } from "../plugin/values";
-import { type ConnectionSettings, settingsFromEnvironment, settingsProblems } from "../pve";
-import { type SshSettings, sshSettingsFromEnvironment } from "../ssh";
+} from "./fields";
+import { type WireObject, markSecret, unwrap } from "./plugin/values";
+import { type ConnectionSettings, settingsFromEnvironment, settingsProblems } from "./pve";
+import { type SshSettings, sshSettingsFromEnvironment } from "./ssh";
 
 export interface ProviderSettings extends ConnectionSettings {
   readonly defaultTags?: readonly string[];

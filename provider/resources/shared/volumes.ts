@@ -1,0 +1,10 @@
+/** Undefined for a path on the host, and for `none`. */
+export const storageOf = (volume: string): string | undefined => /^([a-z][\w.-]*):./i.exec(volume)?.[1];
+
+export const storagesOf = (volumes: readonly string[]): string[] => [
+  ...new Set(volumes.flatMap((volume) => storageOf(volume) ?? [])),
+];
+
+/** The guest that a volume is deleted with: the one whose id is in its name. */
+export const ownerOf = (volume: string): string | undefined =>
+  storageOf(volume) && /[:/](?:vm|base|subvol|basevol)-(\d+)-[^/]*$/.exec(volume)?.[1];
