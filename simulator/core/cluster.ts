@@ -1,9 +1,11 @@
-import type { Certificate, KeyPair } from "./certificate";
+import type { Certificate } from "./certificate";
 import { type Clock, wallClock } from "./clock";
 import { ApiError, failure } from "./errors";
 import { Locks } from "./locks";
+import { FIGURES_LAST_MS, Node } from "./node";
 import type { Major } from "./params";
 import type { Profile } from "./profile";
+import { copyState } from "./state-copy";
 import { Tasks } from "./tasks";
 
 export interface ClusterOptions {
@@ -14,18 +16,6 @@ export interface ClusterOptions {
   guestsDir?: string;
   clock?: Clock;
   profile?: Profile;
-}
-
-export interface Node {
-  readonly name: string;
-  /** Counts from 1. */
-  readonly id: number;
-  readonly address: string;
-  online: boolean;
-  cpus: number;
-  memoryBytes: number;
-  /** Served to new connections instead of the cluster's own certificate. */
-  customCertificate?: KeyPair;
 }
 
 /** One installation of PVE. Modules keep their state in it through `defineState`. */
@@ -39,9 +29,14 @@ export class Cluster {
   readonly bootedAt: number;
   /** Exceptions that were not PVE's: mistakes in the simulator itself. */
   readonly bugs: unknown[] = [];
+  /** False takes quorum from every node at once. */
   quorate = true;
+  /** The modules' state, by the function that makes it. */
+  readonly states = new Map<unknown, object>();
+  /** Set in the view of a node that is no member. */
+  private readonly loneNode?: Node;
   private readonly sleepers = new Set<AbortController>();
-  private halted = false;
+  private readonly stopping = new AbortController();
 
   constructor(
     readonly options: ClusterOptions,
@@ -51,14 +46,7 @@ export class Cluster {
     this.clock = options.clock ?? wallClock;
     this.profile = options.profile ?? {};
     this.bootedAt = this.clock.now();
-    this.nodes = Array.from({ length: options.nodes ?? 1 }, (_, index) => ({
-      name: `pve${index + 1}`,
-      id: index + 1,
-      address: `192.0.2.${10 + index}`,
-      online: true,
-      cpus: 32,
-      memoryBytes: 128 * 1024 ** 3,
-    }));
+    this.nodes = Array.from({ length: options.nodes ?? 1 }, (_, index) => new Node(this, index + 1));
   }
 
   findNode(name: string): Node | undefined {
@@ -69,6 +57,29 @@ export class Cluster {
     const node = this.findNode(name);
     if (!node) throw failure(`no such cluster node '${name}'`);
     return node;
+  }
+
+  /** The cluster as one node knows it. */
+  viewOf(node: string): Cluster {
+    return this.node(node).absence?.view ?? this;
+  }
+
+  /** What a node keeps when it leaves: the cluster file system as it is now, and no quorum. */
+  copyFor(loneNode: Node): Cluster {
+    const view = Object.create(this) as Cluster;
+    return Object.assign(view, { loneNode, quorate: false, states: copyState(this.states), locks: new Locks(view) });
+  }
+
+  isMember(name: string): boolean {
+    return this.loneNode ? this.loneNode.name === name : !this.node(name).absence;
+  }
+
+  /** Whether the node's status daemon has reported lately. Its figures outlive a node that has died. */
+  hasFiguresOf(name: string): boolean {
+    const { reportsStatus, absence } = this.node(name);
+    if (this.isMember(name)) return reportsStatus;
+    const since = (this.loneNode?.absence ?? absence)?.since ?? 0;
+    return reportsStatus && this.clock.now() - since < FIGURES_LAST_MS;
   }
 
   requireQuorum(): void {
@@ -89,7 +100,7 @@ export class Cluster {
   async sleep(ms: number, signal?: AbortSignal): Promise<void> {
     const sleeper = new AbortController();
     const interrupt = (): void => sleeper.abort();
-    if (this.halted || signal?.aborted) throw failure("received interrupt");
+    if (this.stopping.signal.aborted || signal?.aborted) throw failure("received interrupt");
     if (ms <= 0) return;
     this.sleepers.add(sleeper);
     signal?.addEventListener("abort", interrupt);
@@ -117,17 +128,16 @@ export class Cluster {
   }
 
   halt(): void {
-    this.halted = true;
+    this.stopping.abort();
     for (const sleeper of this.sleepers) sleeper.abort();
   }
 }
 
 /** Declares a module's state. It is made on first use, once for each cluster. */
 export function defineState<T extends object>(create: (cluster: Cluster) => T): (cluster: Cluster) => T {
-  const states = new WeakMap<Cluster, T>();
   return (cluster) => {
-    const state = states.get(cluster) ?? create(cluster);
-    states.set(cluster, state);
+    const state = (cluster.states.get(create) as T | undefined) ?? create(cluster);
+    cluster.states.set(create, state);
     return state;
   };
 }

@@ -7,6 +7,7 @@ export * from "./errors";
 export * as formats from "./formats";
 export * from "./locks";
 export * from "./module";
+export * from "./node";
 export * from "./params";
 export * from "./print";
 export * from "./profile";

@@ -9,6 +9,6 @@ export interface Profile {
   durations?: Readonly<Record<string, number>>;
   /** Multiplies every duration that `durations` does not name. */
   scale?: number;
-  /** Answer 596 to a request that waited and ran for over 30 s, as PVE does. */
+  /** Answer 596 to a request that waited and ran for over 30 s, and drop an upload after 5 s, as PVE does. */
   proxyTimeout?: boolean;
 }

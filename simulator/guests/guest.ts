@@ -26,7 +26,13 @@ export interface Guest extends GuestFile {
   readonly type: GuestType;
   node: string;
   /** Set while the guest runs. `startedAt` is in milliseconds on the simulator's clock. */
-  process?: { pid: number; startedAt: number; paused?: boolean };
+  process?: {
+    pid: number;
+    startedAt: number;
+    paused?: boolean;
+    /** QEMU runs only to read the disks of a stopped VM for a backup. The VM has not booted. */
+    prelaunch?: boolean;
+  };
 }
 
 export function emptyFile(config: Config = {}): GuestFile {

@@ -35,6 +35,8 @@ export interface HaService {
   /** The manager's view, such as `started` or `request_stop`. */
   state?: string;
   group?: string;
+  /** The resources that HA moves along with it. */
+  movesWith: string[];
   requestStart(): void;
   requestStop(timeoutSeconds: number): void;
   requestMigrate(target: string): void;

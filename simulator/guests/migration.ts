@@ -1,5 +1,5 @@
-import { badParams, type Cluster, errorText, failure, splitList } from "../core";
-import { splitVolumeId, storagesOf, volumesOf } from "../storage";
+import { ApiError, badParams, type Cluster, errorText, failure, prefixErrors, splitList } from "../core";
+import { splitVolumeId, storagesOf, type Volume, volumesOf } from "../storage";
 import type { Guest } from "./guest";
 import { allVolumes, type Job, kindOf, sectionsOf } from "./kind";
 import type { Requester } from "./permissions";
@@ -24,10 +24,19 @@ export interface MigrationSteps {
   prepare?: (log: MigrationLog) => void | Promise<void>;
   /** Why one of the volumes that must be copied cannot be. */
   objection?: (volid: string) => string | undefined;
+  /** The volumes that a running VM mirrors itself, in order, once the others are copied. */
+  mirrored?: () => string[];
   /** Once the volumes are copied, before the guest changes node. */
   transfer?: (log: MigrationLog) => Promise<void>;
   /** On the target node. */
-  finish?: (log: MigrationLog) => Promise<void>;
+  finish?: (log: MigrationLog) => void | Promise<void>;
+}
+
+/** A migration failed after the VM was to start on the target. The VM runs on where it was. */
+export class LiveFailure extends ApiError {
+  constructor(reason: string) {
+    super(500, `online migrate failure - ${reason}`);
+  }
 }
 
 export function checkMigrationTarget(cluster: Cluster, node: string, target: string): void {
@@ -63,7 +72,8 @@ function commonObjection({ cluster, guest }: Job, volid: string): string | undef
   const volumes = volumesOf(cluster);
   const { owner, storage, format, baseName } = volumes.parse(volid);
   if (!ownsVolume(cluster, guest.vmid, volid)) return `owned by other VM (owner = VM ${owner})`;
-  const carriesSnapshots = ["zfs", "btrfs"].includes(storage.layout) || format === "qcow2";
+  const carriesSnapshots =
+    ["zfs", "btrfs"].includes(storage.layout) || (format === "qcow2" && !storage.options["snapshot-as-volume-chain"]);
   if (volumes.get(guest.node, volid).snapshots.size > 0 && !carriesSnapshots) return "non-migratable snapshot exists";
   if (volumes.hasLinkedClones(guest.node, volid)) return "referenced by linked clone(s)";
   return baseName && `can't migrate '${volid}' as it's a clone of '${baseName}'`;
@@ -85,22 +95,34 @@ function checkVolumes(job: Job, { target, storageMap }: Migration, steps: Migrat
   if (blocked) throw failure("Problem found while scanning volumes - can't migrate VM - check log");
 }
 
+function sendVolume({ cluster, guest }: Job, migration: Migration, volid: string, live: boolean): Promise<Volume> {
+  const volumes = volumesOf(cluster);
+  const { id } = volumes.parse(volid).storage;
+  const to = { node: migration.target, storage: migration.storageMap?.(id) ?? id };
+  if (live) return volumes.mirrorToNode(guest.node, volid, to);
+  const { format, snapshots } = volumes.get(guest.node, volid);
+  const withSnapshots = snapshots.size > 0 || (guest.type === "qemu" && /^(qcow2|vmdk)$/.test(format));
+  return prefixErrors(`storage migration for '${volid}' to storage '${to.storage}' failed - `, () =>
+    volumes.copyToNode(guest.node, volid, { ...to, withSnapshots }),
+  );
+}
+
 async function moveGuest(job: Job, migration: Migration, steps: MigrationSteps, log: MigrationLog): Promise<void> {
   const { cluster, guest, task } = job;
-  const [source, kind, volumes] = [guest.node, kindOf(guest.type), volumesOf(cluster)];
+  const [source, kind] = [guest.node, kindOf(guest.type)];
   const copies = new Map<string, string>();
   guest.config.lock = "migrate";
   try {
     await task.spend("migrate", 1000);
-    for (const volid of localVolumes(cluster, guest)) {
-      const storage = migration.storageMap?.(volumes.parse(volid).storage.id);
-      const { size, volid: copy } = await volumes.copyToNode(source, volid, { node: migration.target, storage });
+    const mirrored = steps.mirrored?.() ?? [];
+    for (const volid of [...localVolumes(cluster, guest).filter((id) => !mirrored.includes(id)), ...mirrored]) {
+      const { size, volid: copy } = await sendVolume(job, migration, volid, mirrored.includes(volid));
       copies.set(volid, copy);
       await task.progress("copy-disk", copyMs(size, migration.bwlimit), (fraction) => transferLine(size, fraction));
       log(`volume '${volid}' is '${copy}' on the target`);
     }
     await steps.transfer?.(log);
-    if (!cluster.node(migration.target).online) throw failure("Connection to the target node was lost");
+    if (!cluster.isMember(migration.target)) throw failure("Connection to the target node was lost");
   } catch (error) {
     await discardVolumes(cluster, migration.target, [...copies.values()]);
     throw error;
@@ -126,6 +148,10 @@ export function runMigration(job: Job, migration: Migration, steps: MigrationSte
   const log: MigrationLog = (line) => task.log(`${stamp(cluster.clock.now())} ${line}`);
   const duration = (): string => `(duration ${stamp(cluster.clock.now() - startedAt).slice(11)})`;
   const target = cluster.node(migration.target);
+  const withProblems = (error: unknown): Error => {
+    log(`ERROR: ${errorText(error)}\nERROR: migration finished with problems ${duration()}`);
+    return failure("migration problems");
+  };
 
   return withGuest(cluster, guest, async () => {
     try {
@@ -139,14 +165,14 @@ export function runMigration(job: Job, migration: Migration, steps: MigrationSte
       await moveGuest(job, migration, steps, log);
     } catch (error) {
       cluster.reportIfBug(error);
+      if (error instanceof LiveFailure) throw withProblems(error);
       log(`ERROR: migration aborted ${duration()}: ${errorText(error)}`);
       throw failure("migration aborted");
     }
     try {
       await steps.finish?.(log);
     } catch (error) {
-      log(`ERROR: ${errorText(error)}\nERROR: migration finished with problems ${duration()}`);
-      throw failure("migration problems");
+      throw withProblems(error);
     }
     log(`migration finished successfully ${duration()}`);
   });

@@ -30,8 +30,13 @@ export function liveReport(cluster: Cluster, guest: Guest): Report {
 export function lastReport(cluster: Cluster, guest: Guest): Report | undefined {
   const round = currentRound(cluster);
   const last = reports(cluster).get(guest.vmid);
+  if (!cluster.hasFiguresOf(guest.node)) return undefined;
   if (last?.round === round) return last.report;
-  if (!cluster.node(guest.node).online) return last && round - last.round < EXPIRY_ROUNDS ? last.report : undefined;
+  if (!cluster.isMember(guest.node)) {
+    const leftAt = cluster.node(guest.node).absence?.since ?? Infinity;
+    const wasReported = last !== undefined && last.round < Math.floor((leftAt - cluster.bootedAt) / ROUND_MS);
+    return last?.report ?? (wasReported ? liveReport(cluster, guest) : undefined);
+  }
   const report = liveReport(cluster, guest);
   reports(cluster).set(guest.vmid, { round, report });
   return report;

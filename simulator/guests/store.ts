@@ -1,5 +1,6 @@
 import { badParams, type Caller, type Cluster, defineState, failure, type LockOptions } from "../core";
-import { type Config, configPath, emptyFile, type Guest, type GuestType, isSet, labelOf } from "./guest";
+import { copyState } from "../core/state-copy";
+import { type Config, configPath, digestOf, emptyFile, type Guest, type GuestType, isSet, labelOf } from "./guest";
 import { awaitFirstReport, lastReport } from "./reports";
 
 /** Where a request looks for a guest. */
@@ -88,7 +89,28 @@ export function withGuest<T>(
   work: (guest: Guest) => T | Promise<T>,
 ): Promise<T> {
   const address = { type, node, vmid };
-  return lockGuest(cluster, address, () => work(loadGuest(cluster, address)));
+  return lockGuest(cluster, address, () => {
+    const guest = loadGuest(cluster, address);
+    return cluster.quorate ? work(guest) : withoutQuorum(cluster, guest, work);
+  });
+}
+
+/** Without quorum the cluster file system is read-only. */
+export function checkWritable(cluster: Cluster, { type, node, vmid }: GuestAddress): void {
+  if (cluster.quorate) return;
+  const file = `/etc/pve/${configPath(type, node, vmid)}.tmp.${store(cluster).lastPid}`;
+  throw failure(`unable to open file '${file}' - Permission denied`);
+}
+
+/** What the work does to volumes stays done, but its config cannot be saved. */
+async function withoutQuorum<T>(cluster: Cluster, guest: Guest, work: (guest: Guest) => T | Promise<T>): Promise<T> {
+  const { config, pending, pendingDelete, snapshots, rawLines, snapshotRawLines } = guest;
+  const saved = copyState({ config, pending, pendingDelete, snapshots, rawLines, snapshotRawLines });
+  try {
+    return await work(guest);
+  } finally {
+    if (!cluster.quorate && digestOf(guest) !== digestOf(saved)) checkWritable(cluster, Object.assign(guest, saved));
+  }
 }
 
 export function checkLock({ type, config }: Guest): void {

@@ -21,7 +21,7 @@ import { Archive, readArchive } from "./archives";
 import { printConfig } from "./config-file";
 import type { Guest } from "./guest";
 import { type Job, kindOf } from "./kind";
-import { allGuests, findGuest, whileLocked } from "./store";
+import { allGuests, findGuest, setRunning, whileLocked } from "./store";
 import { copyMs } from "./volumes";
 
 const vzdumpParams = {
@@ -40,6 +40,7 @@ const vzdumpParams = {
 
 interface BackupOptions {
   compress?: string;
+  mode?: string;
   "notes-template"?: string;
   protected?: number;
 }
@@ -53,6 +54,21 @@ function archiveName({ cluster, guest: { type, vmid } }: Job, storage: Storage, 
   return `vzdump-${type}-${vmid}-${stamp}.${type === "qemu" ? "vma" : "tar"}${SUFFIXES[compress] ?? ""}`;
 }
 
+/** QEMU itself reads a VM's disks, so a stopped VM gets a paused process. It runs on if someone starts it meanwhile. */
+async function whileRead({ cluster, guest }: Job, mode: string | undefined, read: () => Promise<void>): Promise<void> {
+  if (guest.type !== "qemu") return read();
+  const prelaunch = !guest.process;
+  const pauses = prelaunch || (mode === "suspend" && !guest.process?.paused);
+  if (prelaunch) setRunning(cluster, guest, true);
+  if (pauses) Object.assign(guest.process ?? {}, { paused: true, prelaunch });
+  try {
+    await read();
+  } finally {
+    if (guest.process?.prelaunch) setRunning(cluster, guest, false);
+    else if (guest.process && pauses) guest.process.paused = false;
+  }
+}
+
 function backUp(job: Job, storage: Storage, options: BackupOptions): Promise<void> {
   const { cluster, guest, task } = job;
   return whileLocked(cluster, guest, "backup", async () => {
@@ -60,9 +76,11 @@ function backUp(job: Job, storage: Storage, options: BackupOptions): Promise<voi
     const archive = new Archive(cluster, guest);
     const size = archive.volumes.reduce((total, volume) => total + volume.size, 0);
     task.log(`INFO: creating vzdump archive '${volumesOf(cluster).path(volid)}'`);
-    // Names count in seconds, so no backup may take less than one.
-    await task.sleep(1000);
-    await task.spend("vzdump", copyMs(size));
+    await whileRead(job, options.mode, async () => {
+      // Names count in seconds, so no backup may take less than one.
+      await task.sleep(1000);
+      await task.spend("vzdump", copyMs(size));
+    });
 
     const facts: Record<string, string> = {
       guestname: kindOf(guest.type).figures(cluster, guest).name,

@@ -1,27 +1,31 @@
-import { type Cluster, defineState, type Section, type Task } from "../core";
-import { migrateGuest, startGuest, stopGuest } from "../guests/control";
+import { type Cluster, defineState, type Section } from "../core";
 import type { Guest } from "../guests/guest";
 import { setRunning } from "../guests/store";
+import { carryOut } from "./agent";
 import { guestOf, haResources, requestedState, sidOf } from "./config";
 import { chooseNode, partnersOf } from "./placement";
+import type { Service, ServiceState } from "./service";
 
-interface Service {
-  state: string;
-  command?: { stopTimeout?: number; target?: string };
-  busy?: boolean;
-  failures: number;
-}
-
-const DEFAULT_STOP_TIMEOUT = 60;
+/** A node is given this long to come back, and as long again for its watchdog to reset it. */
+const FENCE_DELAY_MS = 60_000;
 
 /**
- * The cluster resource manager and the nodes' agents in one. It acts a round after it is woken, and sleeps while there
- * is nothing to do, so that a clock which skips time can stand still.
+ * The cluster resource manager. In each round it takes the commands that were queued, moves each service on by what its
+ * node's agent reported, and sets the agents to work. It sleeps while there is nothing to do, so that a clock which
+ * skips time can stand still.
  */
 class Manager {
   /** True makes it a manager that is not running. */
   paused = false;
-  private readonly services = new Map<string, Service>();
+  /** The node that runs it. There is none until a round has found a resource. */
+  master?: string;
+  /** The node that wins the election, if it is a member. */
+  candidate = "pve1";
+  /** The nodes whose agents have had work. They stay active. */
+  readonly activeAgents = new Set<string>();
+  readonly services = new Map<string, Service>();
+  readonly inMaintenance = new Set<string>();
+  private commands: [sid: string, command: Service["command"]][] = [];
   private roundIsDue = false;
 
   constructor(private readonly cluster: Cluster) {}
@@ -32,25 +36,30 @@ class Manager {
   }
 
   requestStop(guest: Guest, stopTimeout: number): void {
-    this.serviceOf(guest).command = { stopTimeout };
+    this.commands.push([sidOf(guest), { stopTimeout }]);
     this.wake();
   }
 
   requestMigration(guest: Guest, target: string): void {
-    for (const moved of [guest, ...partnersOf(this.cluster, guest, "positive")])
-      this.serviceOf(moved).command = { target };
+    for (const moved of [guest, ...partnersOf(this.cluster, guest, "positive")]) {
+      this.commands.push([sidOf(moved), { target }]);
+    }
     this.wake();
   }
 
-  forget(sid: string): void {
-    this.services.delete(sid);
+  /** What `ha-manager crm-command node-maintenance` does. The API has no call for it. */
+  setMaintenance(node: string, enabled: boolean): void {
+    if (enabled) this.inMaintenance.add(node);
+    else this.inMaintenance.delete(node);
+    this.master ??= this.candidate;
+    this.wake();
   }
 
   /** Wakes the manager if a guest is not as it should be, as after its node has failed. */
   notice(guest: Guest, resource: Section): void {
     const state = requestedState(resource);
     if (state === "ignored" || state === "disabled" || this.stateOf(sidOf(guest)) === "error") return;
-    if (!this.cluster.node(guest.node).online || (state === "started") !== Boolean(guest.process)) this.wake();
+    if (!this.cluster.isMember(guest.node) || (state === "started") !== isUp(guest)) this.wake();
   }
 
   wake(): void {
@@ -58,66 +67,113 @@ class Manager {
     this.roundIsDue = true;
     this.cluster.later(this.cluster.duration("ha-round", 10_000), () => {
       this.roundIsDue = false;
-      for (const [sid, resource] of this.cluster.quorate ? haResources(this.cluster) : []) {
-        const guest = guestOf(this.cluster, sid);
-        if (!guest || requestedState(resource) === "ignored") this.forget(sid);
-        else if (!this.serviceOf(guest).busy) this.tend(guest, resource, this.serviceOf(guest));
-      }
+      if (this.cluster.quorate) this.round();
     });
   }
 
-  private serviceOf(guest: Guest): Service {
-    const service = this.services.get(sidOf(guest)) ?? { state: guest.process ? "started" : "stopped", failures: 0 };
-    this.services.set(sidOf(guest), service);
-    return service;
+  private round(): void {
+    const { cluster, services } = this;
+    const managed = [...haResources(cluster)].flatMap(([sid, resource]) => {
+      const guest = guestOf(cluster, sid);
+      return guest && requestedState(resource) !== "ignored" ? [{ sid, guest, resource }] : [];
+    });
+    if (haResources(cluster).size > 0 && !(this.master && cluster.isMember(this.master))) {
+      this.master = [this.candidate, ...cluster.nodes.map(({ name }) => name)].find((name) => cluster.isMember(name));
+    }
+    for (const sid of services.keys()) if (!managed.some((entry) => entry.sid === sid)) services.delete(sid);
+    for (const { sid, guest, resource } of managed) {
+      const state = requestedState(resource) === "started" ? "started" : "request_stop";
+      if (!services.has(sid)) services.set(sid, { state, node: guest.node, failedNodes: [] });
+    }
+    for (const [sid, command] of this.commands.splice(0)) {
+      const service = services.get(sid);
+      if (service && this.isAvailable(command?.target ?? service.node)) service.command = command;
+    }
+    for (const { sid, guest, resource } of managed) {
+      let service = services.get(sid);
+      for (let next = service; next; next = this.nextState(guest, resource, next)) services.set(sid, (service = next));
+      if (service) this.setToWork(guest, resource, service);
+    }
   }
 
-  private tend(guest: Guest, resource: Section, service: Service): void {
-    const { cluster } = this;
-    const { stopTimeout, target } = service.command ?? {};
+  private isAvailable(node: string): boolean {
+    return Boolean(this.cluster.findNode(node)) && this.cluster.isMember(node);
+  }
+
+  private placeFor(guest: Guest, resource: Section, excluded: readonly string[] = []): string | undefined {
+    return chooseNode(this.cluster, guest, resource, [...this.inMaintenance, ...excluded]);
+  }
+
+  /** The service in its next state, if it has one. A command that it has not taken up by then is dropped. */
+  private nextState(guest: Guest, resource: Section, service: Service): Service | undefined {
+    const { state, node, failedNodes, result, command } = service;
+    const to = (next: ServiceState, details?: Partial<Service>): Service => ({
+      state: next,
+      node,
+      failedNodes,
+      ...details,
+    });
+    const requested = requestedState(resource);
+    const resting = requested === "started" ? "started" : "request_stop";
+    if (state === "error") return requested === "disabled" ? to("stopped", { failedNodes: [] }) : undefined;
+    if (state === "recovery") {
+      const rescuer = this.placeFor(guest, resource);
+      if (!rescuer) return undefined;
+      guest.node = rescuer;
+      return to(resting, { node: rescuer });
+    }
+    const { absence } = this.cluster.node(node);
+    if (absence && requested !== "disabled") {
+      const goneMs = this.cluster.clock.now() - absence.since;
+      this.wake();
+      if (state !== "fence") return goneMs >= FENCE_DELAY_MS ? to("fence") : undefined;
+      if (goneMs < 2 * FENCE_DELAY_MS) return undefined;
+    }
+    if (state === "fence") {
+      setRunning(this.cluster, guest, false);
+      return to("recovery");
+    }
+    if (state === "request_stop" || service.target) {
+      if (result === undefined || result === "working") return undefined;
+      return service.target ? to(resting, { node: guest.node }) : to(result === "success" ? "stopped" : "error");
+    }
+
     service.command = undefined;
-    if (service.state === "error" && requestedState(resource) !== "disabled") return;
-    if (stopTimeout !== undefined && requestedState(resource) === "started") resource.state = "stopped";
-    const shouldRun = requestedState(resource) === "started";
-
-    if (!cluster.node(guest.node).online) return this.recover(guest, resource, service);
-    if (guest.process && !shouldRun) {
-      return this.run(service, "request_stop", stopGuest(cluster, guest, stopTimeout ?? DEFAULT_STOP_TIMEOUT));
+    if (state === "started" && requested !== "started") return to("request_stop");
+    const target = command?.target;
+    if (target && target !== node && !this.inMaintenance.has(target)) return to("migrate", { target });
+    if (state === "stopped") return requested === "started" ? to("started") : undefined;
+    if (command?.stopTimeout !== undefined) {
+      resource.state = "stopped";
+      return to("request_stop", { stopTimeout: command.stopTimeout });
     }
-    const wanted =
-      target ?? (guest.process && service.failures === 0 ? chooseNode(cluster, guest, resource) : undefined);
-    if (wanted && wanted !== guest.node && cluster.findNode(wanted)?.online) {
-      return this.run(service, "migrate", migrateGuest(cluster, guest, wanted));
+    if (result === "success") Object.assign(service, { running: true, failedNodes: [], failedStarts: 0 });
+    if (result === "failure") {
+      failedNodes.push(node);
+      if (failedNodes.length > Number(resource.max_relocate ?? 1)) return to("error");
     }
-    if (!guest.process && shouldRun) {
-      if (service.failures <= Number(resource.max_restart ?? 1))
-        return this.run(service, "started", startGuest(cluster, guest));
-      service.state = "error";
-      return;
-    }
-    Object.assign(service, { state: guest.process ? "started" : "stopped", failures: 0 });
+    if (result === "working") return undefined;
+    service.result = undefined;
+    const wanted = this.placeFor(guest, resource, result === "failure" ? failedNodes : []) ?? node;
+    return wanted === node ? undefined : to(guest.type === "qemu" ? "migrate" : "relocate", { target: wanted });
   }
 
-  /** The node has fenced itself, so its guest is given to another. */
-  private recover(guest: Guest, resource: Section, service: Service): void {
-    if (requestedState(resource) === "disabled") return;
-    const node = chooseNode(this.cluster, guest, resource);
-    setRunning(this.cluster, guest, false);
-    service.state = "recovery";
-    if (!node) return;
-    guest.node = node;
-    this.wake();
-  }
-
-  private run(service: Service, state: string, task: Task): void {
-    Object.assign(service, { state, busy: true });
-    void task.done.then((status) => {
-      service.busy = false;
-      service.failures = /^(OK|WARNINGS)/.test(status) ? 0 : service.failures + 1;
-      if (state === "request_stop") service.state = service.failures > 0 ? "error" : "stopped";
+  private setToWork(guest: Guest, resource: Section, service: Service): void {
+    const { state, result, running } = service;
+    const isIdle =
+      /^(error|fence|recovery)$/.test(state) ||
+      (state === "started" && running && guest.process) ||
+      (state === "stopped" && !isUp(guest));
+    if (isIdle || result === "working" || !this.cluster.isMember(service.node)) return;
+    this.activeAgents.add(service.node).add(service.target ?? service.node);
+    service.result = "working";
+    void carryOut(this.cluster, guest, resource, service).then((succeeded) => {
+      service.result = succeeded === undefined ? undefined : succeeded ? "success" : "failure";
       this.wake();
     });
   }
 }
+
+const isUp = ({ process }: Guest): boolean => process !== undefined && !process.prelaunch;
 
 export const haManager = defineState((cluster) => new Manager(cluster));

@@ -21,14 +21,19 @@ export function partnersOf(cluster: Cluster, guest: Guest, affinity: "positive" 
 }
 
 /** Where the manager wants a guest to run. Undefined when no online node is allowed. */
-export function chooseNode(cluster: Cluster, guest: Guest, resource: Section): string | undefined {
+export function chooseNode(
+  cluster: Cluster,
+  guest: Guest,
+  resource: Section,
+  excluded: readonly string[],
+): string | undefined {
   const preference =
     haGroups(cluster).get(String(resource.group)) ?? rulesOf(cluster, sidOf(guest)).find(({ nodes }) => nodes) ?? {};
   const priorities = prioritiesOf(preference);
   const priorityOf = (node: string): number => priorities.get(node) ?? -1;
   const avoided = partnersOf(cluster, guest, "negative").map(({ node }) => node);
   const allowed = cluster.nodes
-    .filter(({ online, name }) => online && !avoided.includes(name))
+    .filter(({ name }) => cluster.isMember(name) && !avoided.includes(name) && !excluded.includes(name))
     .map(({ name }) => name)
     .filter((name) => priorities.has(name) || !(preference.strict || preference.restricted));
   const leader = partnersOf(cluster, guest, "positive").find(

@@ -72,7 +72,7 @@ function prepared(original: Route): Route {
 
 function removeResource(cluster: Cluster, id: string, purge: boolean): void {
   haResources(cluster).delete(id);
-  haManager(cluster).forget(id);
+  haManager(cluster).wake();
   if (purge) pruneRules(cluster, id);
 }
 
@@ -146,12 +146,16 @@ haLookup.on((cluster, guest) => {
     managed: requestedState(resource) !== "ignored",
     state: manager.stateOf(id) ?? resource.state?.toString(),
     group: resource.group?.toString(),
+    movesWith: partnersOf(cluster, guest, "positive").map(sidOf),
     requestStart: () => {
       refuseInErrorState(cluster, id);
       haResources(cluster).set(id, { ...haResources(cluster).get(id), state: "started" });
       manager.wake();
     },
-    requestStop: (timeoutSeconds) => manager.requestStop(guest, timeoutSeconds),
+    requestStop: (timeoutSeconds) => {
+      refuseInErrorState(cluster, id);
+      manager.requestStop(guest, timeoutSeconds);
+    },
     requestMigrate: (target) => {
       const [blocker] = requestMigration(cluster, guest, target);
       if (!blocker) return;

@@ -18,8 +18,9 @@ import { activeRules, haResources, haRules, LOCK, membersOf, nodeList, prioritie
 import { problemsOf } from "./feasibility";
 import { haManager } from "./manager";
 
+/** The nodes are counted from the manager's status, which lists none before a master is elected. */
 const problemsIn = (cluster: Cluster, rule: Section): string[] =>
-  problemsOf(rule, activeRules(cluster), cluster.nodes.length);
+  problemsOf(rule, activeRules(cluster), haManager(cluster).master ? cluster.nodes.length : 0);
 
 function checkMembers(rule: Section, { cluster, params }: Call): void {
   if (params.resources !== undefined) {

@@ -39,13 +39,17 @@ export async function dispatch(request: Dispatch): Promise<Reply> {
         `hostname lookup '${node}' failed - failed to get address info for: ${node}: Name or service not known`,
       );
     }
-    if (!cluster.node(node).online) return serverReply(new ApiError(595, "No route to host"));
+    if (!cluster.node(node).online) {
+      await cluster.sleep(cluster.duration("no-route", 3000));
+      return serverReply(new ApiError(595, "No route to host"));
+    }
+    if (cluster.node(node).apiDown) return serverReply(new ApiError(595, "Connection refused"));
     if (named) params.node = node;
 
     const isProxied = route.daemon ?? route.method !== "GET";
     const queuedAt = cluster.clock.now();
     const reply = await workersOf(cluster, node, isProxied ? "pvedaemon" : "pveproxy").run(() =>
-      handle(request, node, params),
+      handle({ ...request, cluster: cluster.viewOf(node) }, node, params),
     );
     const timedOut = (isProxied || node !== entryNode) && cluster.clock.now() - queuedAt > PROXY_TIMEOUT_MS;
     return timedOut && cluster.profile.proxyTimeout ? serverReply(new ApiError(596, "Connection timed out")) : reply;
@@ -66,11 +70,10 @@ function withPathParams({ params, pathParams }: Dispatch): Record<string, unknow
   return { ...params, ...pathParams };
 }
 
-/** Every change to a guest but a stop writes to the cluster file system. */
+/** These look for quorum first. Other changes to a guest do their work, and fail when they write its config. */
 function needsQuorum({ method, path }: Route): boolean {
-  return (
-    method !== "GET" && /^\/nodes\/\{node\}\/(qemu|lxc)/.test(path) && !/\/(agent|status\/(stop|shutdown))/.test(path)
-  );
+  const guestRoute = /^\/nodes\/\{node\}\/(qemu|lxc)(\/\{vmid\}\/(clone|migrate|status\/start))?$/;
+  return method === "POST" && (guestRoute.test(path) || path === "/cluster/ha/resources");
 }
 
 async function handle(request: Dispatch, node: string, sent: Record<string, unknown>): Promise<Reply> {

@@ -10,6 +10,8 @@ export const FAULT_KINDS = [
   "expired-ticket",
   "node-offline",
   "no-quorum",
+  "node-cut-off",
+  "api-down",
 ] as const;
 
 /** `500` stands apart: it is a refusal for good, which no client is expected to get past. */
@@ -23,9 +25,9 @@ export interface FaultPlan {
   at?: number;
   /** How many requests in a row to hit. One by default. */
   times?: number;
-  /** How long a node stays offline or quorum stays lost. Without it: until `faults.clear()`. */
+  /** How long an outage of a node or of quorum lasts. Without it: until `faults.clear()`. */
   forMs?: number;
-  /** The node that goes offline. By default, the one that the request is for. */
+  /** The node that fails. By default, the one that the request is for; for `node-cut-off`, the one that took it. */
   node?: string;
 }
 

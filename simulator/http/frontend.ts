@@ -13,6 +13,8 @@ import { decodeText, Router } from "./router";
 
 const API_ROOT = "/api2/json";
 const REFUSAL_DELAY_MS = 3000;
+/** A connection that has sent a file is closed if the handler takes longer than this. The handler goes on. */
+const UPLOAD_HANDLER_MS = 5000;
 
 /** What pveproxy does for every node: it turns HTTP into calls. It also logs them and injects faults. */
 export class Frontend {
@@ -30,7 +32,7 @@ export class Frontend {
 
   isOnline(node: string): boolean {
     this.faults.endOutages(this.cluster.clock.now());
-    return this.cluster.node(node).online;
+    return this.cluster.node(node).answers;
   }
 
   async serve(node: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -77,7 +79,11 @@ export class Frontend {
       return dispatch({ ...match, cluster, caller, entryNode: node, params: entry.params, upload: body.upload });
     };
     const fault = this.faults.due(entry);
-    return fault ? this.sabotage(fault, entry, match?.pathParams.node, act) : act();
+    if (fault) return this.sabotage(fault, entry, match?.pathParams.node, act);
+    const receivedAt = cluster.clock.now();
+    const reply = await act();
+    const isCut = body.upload && cluster.profile.proxyTimeout && cluster.clock.now() - receivedAt > UPLOAD_HANDLER_MS;
+    return isCut ? undefined : reply;
   }
 
   private async sabotage(
@@ -112,6 +118,18 @@ export class Frontend {
         cluster.quorate = false;
         faults.beginOutage(fault, cluster.clock.now(), () => (cluster.quorate = true));
         return act();
+      case "node-cut-off": {
+        const node = cluster.node(fault.node ?? entry.node);
+        node.cutOff = true;
+        faults.beginOutage(fault, cluster.clock.now(), () => (node.cutOff = false));
+        return act();
+      }
+      case "api-down": {
+        const node = cluster.findNode(fault.node ?? pathNode ?? "") ?? cluster.node(entry.node);
+        node.apiDown = true;
+        faults.beginOutage(fault, cluster.clock.now(), () => (node.apiDown = false));
+        return node.name === entry.node ? undefined : act();
+      }
       case "node-offline": {
         const node = cluster.findNode(fault.node ?? pathNode ?? "") ?? cluster.node(entry.node);
         node.online = false;

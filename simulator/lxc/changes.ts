@@ -59,7 +59,7 @@ function queueRemoval(guest: Guest, key: string): void {
   if (/^(memory|rootfs|ostype)$/.test(key)) throw failure(`unable to delete required option '${key}'`);
   if (key === "unprivileged") throw failure(`unable to delete read-only option: '${key}'`);
   if (isMountKey(key) || isUnusedKey(key)) checkProtection(guest, `can't remove CT ${guest.vmid} drive '${key}'`);
-  delete guest.pending[key];
+  // As in PVE, a value that is pending stays so, and is applied after the removal.
   guest.pendingDelete.set(key, { force: false });
 }
 
@@ -91,10 +91,9 @@ export async function applyPending(
   const keys = [...[...guest.pendingDelete.keys()].sort(), ...Object.keys(guest.pending).sort()];
   for (const key of keys.filter(selected)) {
     try {
-      const value = guest.pending[key];
+      const value = guest.pendingDelete.has(key) ? undefined : guest.pending[key];
       await (value === undefined ? applyRemoval(cluster, guest, key) : applyValue(cluster, guest, key, value));
-      delete guest.pending[key];
-      guest.pendingDelete.delete(key);
+      if (!guest.pendingDelete.delete(key)) delete guest.pending[key];
     } catch (error) {
       cluster.reportIfBug(error);
       const prefix = guest.process ? `unable to hotplug ${key}:` : `unable to apply pending change ${key} :`;

@@ -90,6 +90,10 @@ async function cloneVolume(call: CloneCall, { clone, full }: Cloning, [key, moun
   const volumes = volumesOf(cluster);
   task.log(`create ${full ? "full clone of mountpoint" : "linked clone of mount point"} ${key} (${mount.volume})`);
   if (!full) return volumes.linkedClone(node, mount.volume, clone.vmid, params.snapname);
+  const source = volumes.parse(mount.volume);
+  if (params.snapname && source.format === "subvol" && source.storage.layout === "btrfs") {
+    throw failure("cannot mount subvol snapshots for storage type 'btrfs'");
+  }
   const storage = params.storage ?? storageOf(mount);
   const format = formatOn(cluster, storage, volumes.get(node, mount.volume).size);
   return volumes.copy(node, mount.volume, { storage, format, owner: clone.vmid, snapshot: params.snapname });

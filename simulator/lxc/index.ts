@@ -5,7 +5,7 @@ import { configRoutes } from "./config";
 import { createRoute } from "./create";
 import { destroyRoute } from "./destroy";
 import "./kind";
-import { migrateRoute } from "./migrate";
+import { migratePreconditionsRoute, migrateRoute } from "./migrate";
 import { powerRoutes } from "./power";
 import { statusRoutes } from "./status";
 import { volumeRoutes } from "./volumes";
@@ -16,6 +16,7 @@ export const lxcModule: SimulatorModule = {
   routes: [
     createRoute,
     cloneRoute,
+    migratePreconditionsRoute,
     migrateRoute,
     destroyRoute,
     ...snapshotRoutes("lxc"),

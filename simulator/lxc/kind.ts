@@ -22,6 +22,10 @@ defineGuestKind({
       checkLock(guest);
       return boot(job);
     }),
-  stop: (job, timeoutSeconds) => withGuest(job.cluster, job.guest, () => halt(job, timeoutSeconds)),
+  stop: (job, timeoutSeconds) =>
+    withGuest(job.cluster, job.guest, (guest) => {
+      checkLock(guest);
+      return halt(job, timeoutSeconds);
+    }),
   migrate: (job, target) => migrate(job, { target }),
 });

@@ -38,6 +38,16 @@ export function migrate(job: Job, migration: Migration & { online?: boolean; tim
   });
 }
 
+export const migratePreconditionsRoute = route(
+  "GET /nodes/{node}/lxc/{vmid}/migrate",
+  { params: { target: formatted(formats.nodeName) }, allow: needs("/vms/{vmid}", "VM.Migrate"), only: 9, daemon: true },
+  (call) => ({
+    running: Number(Boolean(loadGuest(call.cluster, addressOf(call)).process)),
+    "allowed-nodes": call.cluster.nodes.map(({ name }) => name).filter((name) => name !== call.node),
+    "not-allowed-nodes": {},
+  }),
+);
+
 export const migrateRoute = route(
   "POST /nodes/{node}/lxc/{vmid}/migrate",
   {

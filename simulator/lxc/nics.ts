@@ -44,7 +44,7 @@ function describe(name: string, hwaddr: string, cidrs: string[]): object {
   const family = (cidr: string) => (cidr.includes(":") ? "inet6" : "inet");
   const addresses = cidrs.map((cidr) => {
     const [address, prefix] = cidr.split("/");
-    return { "ip-address-type": family(cidr), "ip-address": address, prefix: Number(prefix) };
+    return { "ip-address-type": family(cidr), "ip-address": address, prefix };
   });
   const lastOfEach = Object.fromEntries(cidrs.map((cidr) => [family(cidr), cidr]));
   return { name, hwaddr, "hardware-address": hwaddr, ...lastOfEach, "ip-addresses": addresses };

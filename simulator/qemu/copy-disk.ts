@@ -24,7 +24,7 @@ export function allocateCloudInit(
   wanted?: string,
 ): Promise<Volume> {
   const storage = storagesOf(cluster).get(storageId);
-  const format = wanted ?? (storage.layout === "dir" ? "qcow2" : "raw");
+  const format = wanted ?? (holdsFiles(storage) ? "qcow2" : "raw");
   const name = `vm-${guest.vmid}-cloudinit${holdsFiles(storage) || format === "qcow2" ? `.${format}` : ""}`;
   return volumesOf(cluster).allocate(
     node,

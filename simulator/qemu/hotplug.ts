@@ -4,6 +4,7 @@ import { bootDrives } from "./boot";
 import { cloudInitChanges, recordCloudInitChange, regenerateCloudInit } from "./cloud-init-state";
 import { releaseDrive, removeDrive } from "./detach";
 import { agentFields, maxCpus, memoryMib, parseNic } from "./devices";
+import { memorySteps, staticMemory } from "./dimms";
 import { busOf, isCdrom, isCloudInit, isDriveKey, parseDrive } from "./drives";
 import { guestOs } from "./guest-os";
 import { cloudInitOptions } from "./options";
@@ -15,8 +16,6 @@ const PAPERWORK =
   /^(name|description|tags|onboot|startup|protection|hookscript|lock|shares|vmstatestorage|migrate_downtime|migrate_speed)$/;
 const COLD_DISK_FIELDS = ["aio", "cache", "discard", "iothread", "queues", "ssd", "ro", "vendor", "product"];
 const UNPLUG_WAIT_MS = 6000;
-const STATIC_MEMORY_MIB = 1024;
-const DIMM_MIB = 512;
 
 const needsNoDevice = (key: string): boolean => PAPERWORK.test(key) || key in cloudInitOptions;
 const differ = (a: Values, b: Values, fields: readonly string[]): boolean => fields.some((name) => a[name] !== b[name]);
@@ -61,11 +60,18 @@ async function plugDrive(edit: Edit, key: string, value: string | undefined): Pr
   return true;
 }
 
-function plugMemory(config: Config, value: string | undefined): boolean {
+/** Whole modules are plugged in until there is enough, or pulled until there is no more than was asked for. */
+function plugMemory({ guest: { config, pending } }: Edit, value: string | undefined): boolean {
   if (!canHotplug(config, "memory")) return false;
-  if (memoryMib(value) < STATIC_MEMORY_MIB) throw failure(`memory can't be lower than ${STATIC_MEMORY_MIB} MB`);
-  if (memoryMib(value) % DIMM_MIB !== 0)
-    throw failure(`memory size (${memoryMib(value)}) must be aligned to ${DIMM_MIB} for hotplugging`);
+  const wanted = memoryMib(value);
+  if (wanted < staticMemory(config)) throw failure(`memory can't be lower than ${staticMemory(config)} MB`);
+  const totals = memorySteps(config).map(({ total }) => total);
+  const reached =
+    wanted > memoryMib(config.memory)
+      ? totals.find((total) => total >= wanted)
+      : totals.findLast((total) => total <= wanted);
+  if (reached === undefined) throw failure("you cannot add more memory than max mem 4194304 MB!");
+  if (reached !== wanted) pending.memory = String(reached);
   return true;
 }
 
@@ -84,7 +90,7 @@ function plug(edit: Edit, key: string, value: string | undefined): boolean | Pro
   if (/^usb\d/.test(key)) return canHotplug(config, "usb") && /^(l26|win8|win1\d)$/.test(config.ostype ?? "");
   switch (key) {
     case "memory":
-      return plugMemory(config, value);
+      return plugMemory(edit, value);
     case "vcpus":
       return plugCpus(config, value);
     case "tablet":
@@ -118,7 +124,7 @@ export async function hotplugPending(edit: Edit, changed: ReadonlySet<string>): 
       if (!(await plug(edit, key, value))) continue;
       recordCloudInitChange(guest, key, value);
       if (value === undefined) delete config[key];
-      else config[key] = value;
+      else config[key] = pending[key] ?? value;
       delete pending[key];
       pendingDelete.delete(key);
       if (value && isDriveKey(key) && isCloudInit(parseDrive(key, value))) regenerateCloudInit(edit);

@@ -1,14 +1,35 @@
-import { type Cluster, failure, flag, formats, formatted, int, list, needs, oneOf, required, route } from "../core";
+import {
+  type Cluster,
+  errorText,
+  failure,
+  flag,
+  formats,
+  formatted,
+  int,
+  list,
+  needs,
+  oneOf,
+  printSize,
+  required,
+  route,
+} from "../core";
 import type { Config, Guest } from "../guests/guest";
 import { handOverToHa } from "../guests/ha-requests";
-import { ask, mappingLookup, replicationTargets } from "../guests/hooks";
+import { ask, managedService, mappingLookup, replicationTargets } from "../guests/hooks";
 import { allVolumes, isUnusedKey, type Job } from "../guests/kind";
-import { checkMigrationTarget, localVolumes, type Migration, parseStorageMap, runMigration } from "../guests/migration";
+import {
+  checkMigrationTarget,
+  LiveFailure,
+  localVolumes,
+  type Migration,
+  parseStorageMap,
+  runMigration,
+} from "../guests/migration";
 import { checkLock, checkRootParams } from "../guests/store";
 import { transferLine } from "../guests/volumes";
 import { splitVolumeId, storagesOf, volumesOf } from "../storage";
 import { memoryMib } from "./devices";
-import { drivesOf, isCdrom, isCloudInit, isOptical } from "./drives";
+import { type Drive, drivesOf, isCdrom, isCloudInit, isOptical, printDrive } from "./drives";
 import { checkDevices, type MappedDevice, mappedDevices } from "./start-checks";
 import { ACL, editOf, loadVm, VM } from "./vm";
 
@@ -65,19 +86,44 @@ function checkPortable({ cluster, guest }: Job, target: string, force: boolean):
     );
 }
 
+/** A migration corrects the sizes of local drives, and a cloud-init drive has had none so far. */
+function noteCloudInitSize({ cluster, guest }: Job): void {
+  for (const [key, drive] of drivesOf(guest.config)) {
+    const volume =
+      isCloudInit(drive) &&
+      localVolumes(cluster, guest).includes(drive.file) &&
+      volumesOf(cluster).find(guest.node, drive.file);
+    if (volume) guest.config[key] = printDrive(key, { ...drive, size: printSize(volume.size) });
+  }
+}
+
 export function migrateVm(
   job: Job,
   migration: Migration & { withLocalDisks?: boolean; force?: boolean },
 ): Promise<void> {
   const { cluster, guest, task } = job;
   const { target } = migration;
+  const isReplicated = ask(replicationTargets, cluster, guest.vmid)?.includes(target);
+  const mirroredDrives = (): [string, Drive][] =>
+    drivesOf(guest.process && !isReplicated ? guest.config : {})
+      .filter(([key, drive]) => key !== "tpmstate0" && !isCdrom(drive))
+      .filter(([, { file }]) => localVolumes(cluster, guest).includes(file))
+      .sort(([a], [b]) => (a < b ? -1 : 1));
   return runMigration(job, migration, {
-    prepare: () => checkPortable(job, target, Boolean(migration.force)),
+    mirrored: () => mirroredDrives().map(([, { file }]) => file),
+    finish: () => {
+      for (const [key, drive] of mirroredDrives()) {
+        guest.config[key] = printDrive(key, { ...drive, format: volumesOf(cluster).parse(drive.file).format });
+      }
+    },
+    prepare: () => {
+      checkPortable(job, target, Boolean(migration.force));
+      noteCloudInitSize(job);
+    },
     objection: (volid) => {
       const [key, drive] = drivesOf(guest.config).find(([, { file }]) => file === volid) ?? [];
       if (volumesOf(cluster).parse(volid).content === "iso") return "local cdrom image";
       if (!guest.process || !drive || isCloudInit(drive)) return undefined;
-      const isReplicated = ask(replicationTargets, cluster, guest.vmid)?.includes(target);
       if (volumesOf(cluster).get(guest.node, volid).snapshots.size > 0 && !isReplicated) {
         return "online storage migration not possible if non-replicated snapshot exists";
       }
@@ -88,7 +134,12 @@ export function migrateVm(
     transfer: async (log) => {
       if (!guest.process) return;
       log(`starting VM ${guest.vmid} on remote node '${target}'`);
-      checkDevices({ ...editOf(job), node: target });
+      try {
+        checkDevices({ ...editOf(job), node: target });
+      } catch (error) {
+        log(`[${target}] ${errorText(error)}`);
+        throw new LiveFailure("remote command failed with exit code 255");
+      }
       const bytes = memoryMib(guest.config.memory) * 1024 ** 2;
       await task.progress(
         "migrate-memory",
@@ -104,10 +155,15 @@ function localDiskRows(cluster: Cluster, guest: Guest): object[] {
   return localVolumes(cluster, guest).map((volid) => {
     const use = allVolumes(guest).find((candidate) => candidate.volid === volid);
     const drive = drivesOf(guest.config).find(([, { file }]) => file === volid)?.[1];
+    const snapshots = [...guest.snapshots].filter(([, config]) =>
+      drivesOf(config).some(([, { file }]) => file === volid),
+    );
     return {
       volid,
-      drivename: use?.key,
+      drivename: drive && use?.key,
       size: use?.size,
+      replicate: Number(drive?.replicate ?? 1),
+      ...(snapshots.length > 0 && { referenced_in_snapshot: Object.fromEntries(snapshots.map(([name]) => [name, 1])) }),
       shared: 0,
       cdrom: Number(drive !== undefined && isCdrom(drive)),
       is_cloudinit: Number(drive !== undefined && isCdrom(drive) && !isOptical(drive)),
@@ -146,6 +202,8 @@ function preconditions(cluster: Cluster, guest: Guest): object {
     "mapped-resources": mapped.map(({ key }) => key),
     "mapped-resource-info": Object.fromEntries(mapped.map(({ key, id }) => [key, { name: id }])),
     ...(cluster.pve >= 9 && { "has-dbus-vmstate": 1 }),
+    ...(cluster.pve >= 9 &&
+      managedService(cluster, guest) && { "dependent-ha-resources": managedService(cluster, guest)?.movesWith }),
   };
 }
 
@@ -167,6 +225,11 @@ export const migrateRoutes = [
     const guest = loadVm(call);
     checkLock(guest);
     if (guest.process && !params.online) throw failure("can't migrate running VM without --online");
+    if (guest.process && !params.force && ask(replicationTargets, cluster, guest.vmid)?.includes(target) === false) {
+      throw failure(
+        `Cannot live-migrate replicated VM to node '${target}' - not a replication target. Use 'force' to override.`,
+      );
+    }
     const storageMap = parseStorageMap(call, targetstorage, target, "images");
     if (!targetstorage || targetstorage === "1")
       for (const id of storagesUsed(guest)) storagesOf(cluster).enabled(id, target);

@@ -18,7 +18,7 @@ import {
 import { addUnused, digestOf, type Guest, isTemplate } from "../guests/guest";
 import { isUnusedKey, type Job } from "../guests/kind";
 import { vmidParam } from "../guests/resources";
-import { checkLock, findGuest, loadGuest, withGuest } from "../guests/store";
+import { checkLock, checkWritable, findGuest, loadGuest, withGuest } from "../guests/store";
 import { discardVolumes } from "../guests/volumes";
 import { splitVolumeId, storagesOf, volumesOf } from "../storage";
 import { checkHoldsImages } from "./access";
@@ -78,6 +78,7 @@ async function moveToStorage(call: MoveCall, job: Job, storage: string): Promise
       live: Boolean(guest.process) && !isUnusedKey(disk),
       created,
     });
+    checkWritable(cluster, guest);
     guest.config[disk] = isUnusedKey(disk) ? copy.file : printDrive(disk, copy);
   } catch (error) {
     cluster.reportIfBug(error);

@@ -33,6 +33,12 @@ export async function startVm(job: Job, { skiplock = false } = {}): Promise<void
   const edit = editOf(job);
   const isHibernated = guest.config.lock === "suspended";
   if (isTemplate(guest)) throw failure("you can't start a vm if it's a template");
+  if (guest.process && guest.config.lock === "backup") {
+    // A start during a backup resumes the process that the backup uses.
+    if (guest.process.prelaunch)
+      guestOs(cluster, guest.vmid).boot(generatedFrom(guest) ?? noCloudSettings(cluster, guest));
+    return void Object.assign(guest.process, { paused: false, prelaunch: false });
+  }
   if (!skiplock && !isHibernated) checkLock(guest);
   if (guest.process) throw failure(`VM ${guest.vmid} already running`);
 

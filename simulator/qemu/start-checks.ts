@@ -3,6 +3,7 @@ import { type Config, isSet } from "../guests/guest";
 import { ask, bridgeLookup, mappingLookup } from "../guests/hooks";
 import { splitVolumeId, storagesOf, volumesOf } from "../storage";
 import { maxCpus, memoryMib, numberedEntries, parseNic, pciFields, usbFields, virtiofsFields } from "./devices";
+import { memorySteps, staticMemory } from "./dimms";
 import { busOf, drivesOf } from "./drives";
 import { machineType } from "./machine";
 import { parseFields } from "./property-strings";
@@ -49,7 +50,11 @@ function checkCompute({ cluster, node, guest: { config }, task }: Edit): void {
   if (maxCpus(config) > cpus) throw failure(`MAX ${cpus} vcpus allowed per VM on this node`);
   if (config.hotplug?.includes("memory")) {
     if (!isSet(config.numa)) throw failure("NUMA needs to be enabled for memory hotplug");
-    if (memoryMib(config.memory) < 1024) throw failure("minimum memory must be 1024MB");
+    const memory = memoryMib(config.memory);
+    if (memory < staticMemory(config)) throw failure(`minimum memory must be ${staticMemory(config)}MB`);
+    const step = memorySteps(config).find(({ total }) => total >= memory);
+    if (step?.total !== memory)
+      throw failure(`memory size (${memory}) must be aligned to ${step?.module} for hotplugging`);
   }
   if (Number(config.vcpus ?? 0) > maxCpus(config)) {
     task?.log("kvm: Invalid CPU topology: maxcpus must be equal to or greater than smp");

@@ -34,7 +34,7 @@ function fullRow(cluster: Cluster, guest: Guest): object {
     : [];
   return {
     ...listRow(cluster, guest),
-    qmpstatus: !process ? "stopped" : process.paused ? "paused" : "running",
+    qmpstatus: !process ? "stopped" : process.prelaunch ? "prelaunch" : process.paused ? "paused" : "running",
     ...(taps.length > 0 && { nics: Object.fromEntries(taps) }),
   };
 }

@@ -1,6 +1,6 @@
 import { failure, needs, oneOf, route } from "../core";
 import { type Guest, isTemplate } from "../guests/guest";
-import { checkLock } from "../guests/store";
+import { checkLock, checkWritable } from "../guests/store";
 import { splitVolumeId, volumesOf } from "../storage";
 import { DRIVE_KEYS, drivesOf, isCdrom, printDrive } from "./drives";
 import { ACL, type Edit, editOf, forkLocked, loadVm, VM } from "./vm";
@@ -37,6 +37,7 @@ export const templateRoute = route(
     return forkLocked(call, "qmtemplate", async (job) => {
       checkConvertible(job.guest, disk);
       await job.task.spend("qmtemplate", 300);
+      checkWritable(job.cluster, job.guest);
       job.guest.config.template = "1";
       await makeBases(editOf(job), disk);
     });

@@ -65,11 +65,20 @@ function listEntry(
     return { ...entry, ...backup };
   }
   if (content !== "images") return entry;
+  // The size inside a logical volume shows only while it is active, which here it never is.
+  const inactive = storage.layout === "lvm" &&
+    volume.format === "qcow2" && { size: undefined, "approximate-size": fileSize };
   const file = holdsFiles(storage) && {
     used: usedBytes(volume),
+    ...(volume.format === "subvol" && { ctime: undefined }),
     parent: baseName ? `../${volume.parent?.volname}` : null,
   };
-  return { ...entry, ...file, content: findGuest(cluster, owner ?? 0)?.type === "lxc" ? "rootdir" : "images" };
+  return {
+    ...entry,
+    ...inactive,
+    ...file,
+    content: findGuest(cluster, owner ?? 0)?.type === "lxc" ? "rootdir" : "images",
+  };
 }
 
 function mayUse(call: Call, volid: string): boolean {
@@ -87,7 +96,7 @@ export const contentRoutes = [
     { params: { storage: storageId, content: formatted(contentType), vmid }, allow: mayRead, daemon: true },
     (call) => {
       const { cluster, node, params } = call;
-      const storage = storagesOf(cluster).enabled(params.storage, node);
+      const storage = storagesOf(cluster).active(params.storage, node);
       return volumesOf(cluster)
         .list(node, storage.id)
         .map((volume) => listEntry(call, storage, volume))

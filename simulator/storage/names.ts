@@ -124,5 +124,7 @@ export function volumePath(storage: Storage, { content, owner, name, format }: V
   const overrides = String(storage.options["content-dirs"] ?? "").split(",");
   const override = overrides.find((entry) => entry.startsWith(`${content}=`))?.slice(content.length + 1);
   const folder = override ?? (content === "snippets" || content === "import" ? content : FOLDERS[content]);
-  return [storage.path, folder, ...(content === "images" ? [owner] : []), name].join("/");
+  // Btrfs keeps each raw image in a subvolume of its own.
+  const file = storage.layout === "btrfs" && content === "images" ? name.replace(/\.raw$/, "/disk.raw") : name;
+  return [storage.path, folder, ...(content === "images" ? [owner] : []), file].join("/");
 }

@@ -30,16 +30,17 @@ interface Status {
 
 function statusOf(cluster: Cluster, node: string, storage: Storage): Status {
   const enabled = Number(storage.isEnabledOn(node));
-  const volumes = enabled ? volumesOf(cluster).list(node, storage.id) : [];
+  const active = storage.offline ? 0 : enabled;
+  const volumes = active ? volumesOf(cluster).list(node, storage.id) : [];
   const used = volumes.reduce((sum, volume) => sum + usedBytes(volume), 0);
-  const total = enabled * storage.capacity;
+  const total = active * storage.capacity;
   const { type, content, shared } = storage;
   return {
     type,
     content: content.join(","),
     shared: Number(shared),
     enabled,
-    active: enabled,
+    active,
     total,
     used,
     avail: total - used,
@@ -98,13 +99,16 @@ export const statusRoutes = [
 ];
 
 resourceRows.on((cluster, caller) =>
-  cluster.nodes.flatMap(({ name: node, online }) =>
+  cluster.nodes.flatMap(({ name: node }) =>
     storagesOf(cluster)
       .all()
       .filter((storage) => storage.isEnabledOn(node) && caller.has(`/storage/${storage.id}`, "Datastore.Audit"))
       .map((storage) => {
         const { type: plugintype, content, shared, total, used } = statusOf(cluster, node, storage);
-        const usage = online ? { status: "available", disk: used, maxdisk: total } : { status: "unknown" };
+        const usage =
+          cluster.hasFiguresOf(node) && !storage.offline
+            ? { status: "available", disk: used, maxdisk: total }
+            : { status: "unknown" };
         return {
           id: `storage/${node}/${storage.id}`,
           type: "storage",

@@ -8,6 +8,10 @@ export class Storage {
   readonly secrets: Record<string, string> = {};
   /** Bytes on each node, or in all if it is shared. */
   capacity = 4 * 1024 ** 4;
+  /** True makes it a storage whose server does not answer. */
+  offline = false;
+  /** True makes it a share that is exported read-only, which nothing in the API tells. */
+  readOnly = false;
 
   constructor(
     readonly id: string,

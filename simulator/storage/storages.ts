@@ -10,6 +10,19 @@ export class Storages {
     return [...this.byId.values()];
   }
 
+  copyForView(): Storages {
+    const copy = new Storages();
+    for (const { id, type, options } of this.all()) copy.put(new Storage(id, type, { ...options }));
+    return copy;
+  }
+
+  /** The storage, if the node can use it now. */
+  active(id: string, node: string): Storage {
+    const storage = this.enabled(id, node);
+    if (storage.offline) throw failure(`storage '${id}' is not online`);
+    return storage;
+  }
+
   find(id: string): Storage | undefined {
     return this.byId.get(id);
   }

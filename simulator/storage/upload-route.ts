@@ -7,17 +7,19 @@ import { volumesOf } from "./volumes";
 export const uploadRoute = route(
   "POST /nodes/{node}/storage/{storage}/upload",
   { params: incomingParams, allow: needs("/storage/{storage}", "Datastore.AllocateTemplate") },
-  ({ cluster, caller, node, entryNode, params, upload }) => {
+  async ({ cluster, caller, node, entryNode, params, upload }) => {
     const { content, checksum, "checksum-algorithm": algorithm = "sha256" } = params;
     const fields = Object.keys(params);
     if (fields.indexOf("checksum") < fields.indexOf("checksum-algorithm")) throw new ApiError(400, "Bad Request");
-    const storage = storagesOf(cluster).enabled(params.storage, node);
+    const storage = storagesOf(cluster).active(params.storage, node);
     if (!storage.path) throw failure(`can't upload to storage type '${storage.type}'`);
     if (!upload) throw failure("missing temporary file name");
     const volid = destination(storage, content, params.filename);
     if (!storage.content.includes(content))
       throw failure(`storage '${storage.id}' does not support '${content}' content`);
 
+    // The handler reaches another node by SSH before it answers.
+    if (node !== entryNode) await cluster.sleep(cluster.duration("upload-ssh", 0));
     const volumes = volumesOf(cluster);
     const temporary = `/var/tmp/pveupload-${randomBytes(16).toString("hex")}`;
     const target = volumes.path(volid);
@@ -32,6 +34,8 @@ export const uploadRoute = route(
       const file = { size: upload.size, bytes: upload.content, checksums: { [algorithm]: upload.checksum } };
       const contents = inspect(task, file, volid, temporary);
       task.log(`target node: ${node}\ntarget file: ${target}\nfile size is: ${upload.size}\ncommand: ${command}`);
+      if (storage.readOnly)
+        throw failure(`import failed: cp: cannot create regular file '${target}': Read-only file system`);
       // The copy goes straight over the old file, so a failure from here on leaves neither.
       volumes.remove(volumes.find(node, volid));
       await task.spend("imgcopy", 150);

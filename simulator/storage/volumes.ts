@@ -1,8 +1,10 @@
+import { dirname } from "node:path/posix";
 import { defineState, failure } from "../core";
 import { alreadyExists, checkImageName, creationLine, roundSize } from "./allocation";
 import { holdsFiles, imageVolname, nextDiskName } from "./names";
 import type { Storage } from "./storage";
 import { storagesOf } from "./storages";
+import { checkTransfer } from "./transfers";
 import type { Volume } from "./volume";
 import { VolumeStore } from "./volume-store";
 
@@ -21,7 +23,7 @@ type Log = (line: string) => void;
 export class Volumes extends VolumeStore {
   async withLock<T>(node: string, storageId: string, work: (storage: Storage) => T | Promise<T>): Promise<T> {
     const { locks } = this.cluster;
-    const storage = storagesOf(this.cluster).enabled(storageId, node);
+    const storage = storagesOf(this.cluster).active(storageId, node);
     if (storage.shared) return locks.cfs(`storage-${storageId}`, () => work(storage));
     return locks.flock(node, `/var/lock/pve-manager/pve-storage-${storageId}`, {}, () => work(storage));
   }
@@ -46,6 +48,10 @@ export class Volumes extends VolumeStore {
       const volume = this.find(node, volid);
       if (this.hasLinkedClones(node, volid)) throw failure(`base volume '${volname}' is still in use by linked clones`);
       if (volume?.protected) throw failure(`cannot remove protected volume '${volname}' on '${storage.id}'`);
+      if (!volume && storage.layout === "btrfs" && volname.endsWith(".raw")) {
+        const command = `btrfs subvolume delete -- ${dirname(this.path(volid))}`;
+        throw failure(`command '${command}' failed: ERROR: Could not statfs: No such file or directory`);
+      }
       if (!volume && holdsFiles(storage)) log?.(`disk image '${this.path(volid)}' does not exist`);
       this.remove(volume);
     });
@@ -69,6 +75,9 @@ export class Volumes extends VolumeStore {
     return this.withLock(node, this.parse(volid).storage.id, (storage) => {
       const base = this.get(node, volid);
       if (!this.supports(volid, "clone", snapshot)) throw failure("clone_image only works on base images");
+      if (storage.layout === "btrfs" && base.format === "qcow2") {
+        throw failure("Undefined subroutine &PVE::Storage::DirPlugin::clone_image called");
+      }
       const name = this.nextName(node, storage, owner, storage.layout === "dir" ? "qcow2" : base.format);
       const namesBase = ["dir", "zfs", "rbd"].includes(storage.layout) && !snapshot;
       const prefix = namesBase ? `${imageVolname(storage, base.owner ?? 0, base.name)}/` : "";
@@ -105,23 +114,32 @@ export class Volumes extends VolumeStore {
   async copyToNode(
     node: string,
     volid: string,
-    to: { node: string; storage?: string; format?: string },
+    to: { node: string; storage?: string; withSnapshots: boolean },
   ): Promise<Volume> {
     const source = this.get(node, volid);
     const { storage: from } = this.parse(volid);
     if (from.shared && (to.storage ?? from.id) === from.id) return source;
     return this.withLock(to.node, to.storage ?? from.id, (storage) => {
       const owner = source.owner ?? 0;
-      const format = to.format ?? storage.formats.find((known) => known === source.format) ?? storage.defaultFormat;
+      const { format } = source;
+      checkTransfer(from, storage, format, to.withSnapshots);
       const idOf = (name: string): string => `${storage.id}:${imageVolname(storage, owner, name)}`;
       const stem = source.name.replace(/\.(raw|qcow2|vmdk|subvol)$/, "");
       const same = holdsFiles(storage) || format === "qcow2" ? `${stem}.${format}` : stem;
-      const keepsKind = (format === "subvol") === (source.format === "subvol");
-      const name = keepsKind && !this.find(to.node, idOf(same)) ? same : this.nextName(to.node, storage, owner, format);
+      const name = this.find(to.node, idOf(same)) ? this.nextName(to.node, storage, owner, format) : same;
       const copy = this.add(to.node, idOf(name), { size: roundSize(storage, source.size), data: source.data });
       for (const [snapshot, contents] of source.snapshots) copy.snapshots.set(snapshot, contents);
       return copy;
     });
+  }
+
+  /** The copy that a running VM writes on another node. It is a new volume, and takes the lowest free number there. */
+  async mirrorToNode(node: string, volid: string, to: { node: string; storage: string }): Promise<Volume> {
+    const { format: wanted, owner = 0, size, data } = this.get(node, volid);
+    const format = storagesOf(this.cluster)
+      .get(to.storage)
+      .formats.find((known) => known === wanted);
+    return Object.assign(await this.allocate(to.node, { storage: to.storage, owner, format, size }), { data });
   }
 
   snapshot(node: string, volid: string, name: string): void {

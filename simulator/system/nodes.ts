@@ -24,20 +24,22 @@ const uptime = (cluster: Cluster): number => 3600 + Math.floor((cluster.clock.no
 
 function nodeRow(cluster: Cluster, caller: Caller, node: Node): ResourceRow {
   const row = { id: `node/${node.name}`, type: "node", node: node.name };
-  if (!node.online) return { ...row, status: "offline" };
+  const isMember = cluster.isMember(node.name);
+  if (!cluster.hasFiguresOf(node.name)) return { ...row, status: isMember ? "unknown" : "offline" };
+  const mayAudit = caller.has(`/nodes/${node.name}`, "Sys.Audit");
+  const sizes = { maxcpu: node.cpus, maxmem: node.memoryBytes, maxdisk: ROOT_DISK.total };
+  if (!isMember) return { ...row, status: "offline", level: "", ...(mayAudit && sizes) };
   const usage = {
     cpu: 0.01,
-    maxcpu: node.cpus,
     mem: usedMemory(cluster, node.name),
-    maxmem: node.memoryBytes,
     disk: ROOT_DISK.used,
-    maxdisk: ROOT_DISK.total,
+    ...sizes,
   };
   return {
     ...row,
     status: "online",
     level: "",
-    ...(caller.has(`/nodes/${node.name}`, "Sys.Audit") && { ...usage, uptime: uptime(cluster) }),
+    ...(mayAudit && { ...usage, uptime: uptime(cluster) }),
   };
 }
 
@@ -75,13 +77,13 @@ export const nodeRoutes = [
 
   route("GET /cluster/status", { allow: needs("/", "Sys.Audit"), daemon: true }, ({ cluster, node: local }) => {
     const { nodes } = cluster;
-    const rows = nodes.map(({ name, id, address, online }) => ({
+    const rows = nodes.map(({ name, id, address }) => ({
       type: "node",
       id: `node/${name}`,
       name,
       nodeid: nodes.length > 1 ? id : 0,
-      ip: address,
-      online: Number(online),
+      ip: cluster.isMember(name) || cluster.quorate ? address : undefined,
+      online: Number(cluster.isMember(name)),
       local: Number(name === local),
       level: "",
     }));
@@ -90,7 +92,7 @@ export const nodeRoutes = [
       id: "cluster",
       name: "lab",
       nodes: nodes.length,
-      version: nodes.length,
+      version: nodes.length + 1,
       quorate: Number(cluster.quorate),
     };
     return nodes.length > 1 ? [summary, ...rows] : rows;

@@ -71,7 +71,7 @@ describe("on PVE 9", () => {
     });
     sim().cluster.node(failed).online = false;
     haManager(sim().cluster).wake();
-    await sim().clock.sleep(60_000);
+    await sim().clock.sleep(180_000);
     await stack.refresh();
     expect(stack.outputs("vm").node).toBe(failed === "pve2" ? "pve3" : "pve2");
     expect((await stack.preview(program)).steps).toEqual({});

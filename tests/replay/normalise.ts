@@ -17,6 +17,7 @@ const VARYING_TEXT: [RegExp, string][] = [
   [/\$5\$[^$]+\$[\w./]+/g, "<hash>"],
   [/pveupload-[0-9a-f]+/g, "pveupload"],
   [/\.tmp(_dwnl|_dcom)?\.\d+/g, ".tmp"],
+  [/\w{3} \w{3} +\d+ \d\d:\d\d:\d\d \d{4}/g, "<time>"],
   [/127\.0\.0\.1:\d+\//g, "127.0.0.1/"],
 ];
 
@@ -24,7 +25,7 @@ const VARYING_TEXT: [RegExp, string][] = [
 const VARYING_KEYS = new RegExp(
   `^(${[
     "digest|ticket|CSRFPreventionToken|ssl_fingerprint|pid|pstart",
-    "starttime|endtime|ctime|snaptime|uptime|time|localtime|next-run",
+    "starttime|endtime|timestamp|ctime|snaptime|uptime|time|localtime|next-run",
     "cpu|mem|memhost|freemem|netin|netout|diskread|diskwrite|pressure\\w+|used|avail|used_fraction|statistics",
   ].join("|")})$`,
 );

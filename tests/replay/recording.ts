@@ -1,11 +1,13 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Json } from "../support/raw-api";
 
 /** One line of a recording. `tests/recordings/README.md` explains the fields. */
 export interface Exchange {
   line: number;
   as: string | null;
+  /** The node that took the request. */
+  via?: string;
   request: {
     method: string;
     path: string;
@@ -24,7 +26,8 @@ export interface Exchange {
 
 const FOLDER = join(__dirname, "../recordings");
 
-export const recordingNames = () => readdirSync(FOLDER).flatMap((file) => /^(.+)\.jsonl$/.exec(file)?.[1] ?? []);
+export const recordingNames = () =>
+  readdirSync(FOLDER, { recursive: true, encoding: "utf8" }).flatMap((file) => /^(.+)\.jsonl$/.exec(file)?.[1] ?? []);
 
 export function readRecording(name: string): Exchange[] {
   const lines = readFileSync(join(FOLDER, `${name}.jsonl`), "utf8")
@@ -35,4 +38,4 @@ export function readRecording(name: string): Exchange[] {
 
 /** The lines that the simulator is known to answer differently, under the reason for it. */
 export const knownMismatches = (name: string): Record<string, number[]> =>
-  JSON.parse(readFileSync(join(__dirname, "known", `${name}.json`), "utf8"));
+  JSON.parse(readFileSync(join(__dirname, "known", `${basename(name)}.json`), "utf8"));

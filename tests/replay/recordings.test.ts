@@ -33,6 +33,6 @@ afterAll(() => {
   const sum = (key: "matched" | "total") => tally.reduce((count, row) => count + row[key], 0);
   const rows = [...tally, { name: "all", matched: sum("matched"), total: sum("total") }];
   process.stdout.write(
-    rows.map(({ name, matched, total }) => `${name.padEnd(20)}${matched} of ${total} exchanges match\n`).join(""),
+    rows.map(({ name, matched, total }) => `${name.padEnd(28)}${matched} of ${total} exchanges match\n`).join(""),
   );
 });

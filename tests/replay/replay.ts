@@ -4,7 +4,7 @@ import { Aliases } from "./aliases";
 import { checksumAlias, serveDownloads } from "./files";
 import { differences, normalise } from "./normalise";
 import { type Exchange, readRecording } from "./recording";
-import { setScene } from "./scenes";
+import { meetPrecondition, nodesIn, setScene } from "./scenes";
 import { sendRecorded } from "./send";
 import { SteppedClock } from "./stepped-clock";
 
@@ -73,13 +73,13 @@ class Replay {
   }
 
   private async send(batch: Exchange[]) {
-    const { requests, endpoint } = this.simulator;
+    const { requests, endpoints } = this.simulator;
     const before = requests.length;
     const isBlocked = () =>
       requests.length === before + batch.length && requests.slice(before).some(({ status }) => !status);
     for (const alias of batch.map(checksumAlias)) if (alias) this.aliases.set(...alias);
     const replies = await this.clock.drive(
-      Promise.all(batch.map((exchange) => sendRecorded(endpoint, exchange, this.aliases))),
+      Promise.all(batch.map((exchange) => sendRecorded(endpoints[exchange.via ?? "pve1"], exchange, this.aliases))),
       isBlocked,
     );
     replies.forEach((reply, index) => this.aliases.learn(batch[index].response.body, reply.body));
@@ -87,6 +87,7 @@ class Replay {
   }
 
   private meet(precondition = "") {
+    meetPrecondition(this.simulator.cluster, precondition);
     const [, kind, vmid] = /flock of (VM|CT) (\d+)/.exec(precondition) ?? [];
     const file = kind === "VM" ? `/var/lock/qemu-server/lock-${vmid}.conf` : `/run/lock/lxc/pve-config-${vmid}.lock`;
     return kind && this.clock.drive(this.simulator.cluster.locks.acquireFlock("pve1", file, { timeoutMs: 60_000 }));
@@ -96,7 +97,7 @@ class Replay {
 /** Sends a recording's requests to a fresh simulator, and says how each answer differs from PVE's. */
 export async function replay(name: string) {
   const clock = new SteppedClock();
-  const simulator = await startTestSimulator({ clock });
+  const simulator = await startTestSimulator({ clock, nodes: nodesIn(name) });
   setScene(name, simulator.cluster);
   const downloads = await serveDownloads();
   try {
