@@ -70,7 +70,7 @@ function listEntry(
     volume.format === "qcow2" && { size: undefined, "approximate-size": fileSize };
   const file = holdsFiles(storage) && {
     used: usedBytes(volume),
-    ...(volume.format === "subvol" && { ctime: undefined }),
+    ...(volume.format === "subvol" && storage.layout === "btrfs" && { ctime: undefined }),
     parent: baseName ? `../${volume.parent?.volname}` : null,
   };
   return {

@@ -9,7 +9,7 @@ beforeEach(() => addStorages(sim()));
 const migrate = (params = {}) => sim().api.post(`${vm(100)}/migrate`, { target: "pve2", ...params });
 
 test("an offline migration carries every disk's data to the target storage and leaves nothing behind", async () => {
-  await createVm(sim(), 100, { scsi0: "data:1", scsi1: "data:1", ide2: "data:cloudinit" });
+  await createVm(sim(), 100, { scsi0: "data:1", scsi1: "data:1", ide2: "data:cloudinit,format=raw" });
   await sim().api.put(`${vm(100)}/config`, { delete: "scsi1" });
   const data = () => ["scsi0", "unused0"].map((key) => volumeIn(sim(), 100, key).data.id);
   const before = data();
@@ -99,4 +99,35 @@ test("the resource list learns of a new VM and of its start only in the status d
 
   sim().clock.advance(10_000);
   expect(await row()).toMatchObject({ status: "running" });
+});
+
+test("a live migration numbers the local disks anew, in the order of their slots", async () => {
+  await runVm(sim(), 100, { scsi0: "data:1", scsi1: "data:2" });
+  await sim().api.post(`${vm(100)}/config`, { virtio0: "data:3" });
+  await sim().api.post(`${vm(100)}/config`, { scsi2: "data:4" });
+  const data = () => ["scsi2", "virtio0"].map((key) => volumeIn(sim(), 100, key).data.id);
+  const before = data();
+
+  await migrate({ online: 1, "with-local-disks": 1 });
+
+  expect(await sim().api.get(`${vm(100, "pve2")}/config`)).toMatchObject({
+    scsi2: "data:100/vm-100-disk-2.raw,format=raw,size=4G",
+    virtio0: "data:100/vm-100-disk-3.raw,format=raw,size=3G",
+  });
+  expect(data()).toEqual(before);
+});
+
+test.each([
+  ["thin:1", "tank", "cannot migrate from storage type 'lvmthin' to 'zfspool'"],
+  ["tank:1", "thin", "cannot migrate from storage type 'zfspool' to 'lvmthin'"],
+  ["data:1,format=qcow2", "thin", "unsupported format 'qcow2' for storage type lvmthin"],
+])("the disk %s reaches %s on another node only while its VM runs", async (scsi0, targetstorage, reason) => {
+  await sim().api.post("/storage", { storage: "tank", type: "zfspool", pool: "tank" });
+  await createVm(sim(), 100, { scsi0 });
+  await expect(migrate({ targetstorage })).rejects.toThrow("migration aborted");
+  expect(lastLog(sim())).toContain(reason);
+
+  await sim().api.post(`${vm(100)}/status/start`);
+  await migrate({ targetstorage, online: 1, "with-local-disks": 1 });
+  expect(imagesOf(sim())).toEqual([`pve2 ${targetstorage}:vm-100-disk-0`]);
 });
