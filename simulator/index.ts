@@ -1,5 +1,5 @@
-import { randomBytes, randomUUID } from "node:crypto";
 import { accessState, findUser } from "./access/store";
+import { admit, type ClusterCopy, loadCopy, optionsOfCopy, routesOfCopy } from "./copy";
 import { type Certificate, Cluster, type ClusterOptions, fingerprintOf, generateCertificate } from "./core";
 import type { Faults } from "./http/faults";
 import { Frontend } from "./http/frontend";
@@ -15,6 +15,8 @@ export interface SimulatorOptions extends ClusterOptions {
   /** The first node's port. The other nodes take free ones, as does the first by default. */
   port?: number;
   certificate?: Certificate;
+  /** Start as this copy of a real cluster, with its nodes and version. */
+  copy?: ClusterCopy;
   /** False keeps `requests` empty, for a simulator that runs for long. */
   logRequests?: boolean;
 }
@@ -29,18 +31,20 @@ const ROOT = "root@pam";
 const TOKEN_NAME = "pulumi";
 
 async function install(options: SimulatorOptions, certificate?: Certificate): Promise<Installation> {
-  const cluster = new Cluster(options, certificate ?? (await generateCertificate()));
-  const root = findUser(accessState(cluster), ROOT);
-  const secret = randomUUID();
-  root.password = randomBytes(12).toString("base64url");
-  root.tokens.set(TOKEN_NAME, { secret, privsep: 0, expire: 0 });
+  const { copy } = options;
+  const shape = { ...options, ...(copy && optionsOfCopy(copy)) };
+  const cluster = new Cluster(shape, certificate ?? (await generateCertificate()));
   try {
     for (const { start } of modules) await start?.(cluster);
+    for (const gap of copy ? loadCopy(cluster, copy) : []) options.warn?.(gap);
   } catch (error) {
     await uninstall(cluster);
     throw error;
   }
-  return { cluster, password: root.password, apiToken: `${ROOT}!${TOKEN_NAME}=${secret}` };
+  const token = copy?.login.includes("!") ? copy.login : `${ROOT}!${TOKEN_NAME}`;
+  // A token that the original lacks would show in the copy.
+  const apiToken = copy && copy.login !== token ? "" : `${token}=${admit(cluster, token)}`;
+  return { cluster, password: admit(cluster, ROOT), apiToken };
 }
 
 async function uninstall(cluster: Cluster): Promise<void> {
@@ -60,7 +64,7 @@ export class Simulator {
 
   /** The first node's address, such as `https://127.0.0.1:8006`. */
   get endpoint(): string {
-    return this.endpoints.pve1 ?? "";
+    return Object.values(this.endpoints)[0] ?? "";
   }
 
   /** The address of each node, by name. */
@@ -68,7 +72,7 @@ export class Simulator {
     return Object.fromEntries([...this.listeners].map(([node, { endpoint }]) => [node, endpoint]));
   }
 
-  /** A token of root's with all its privileges. As in PVE, it fails the checks for root itself. */
+  /** A token of root's with all its privileges. As in PVE, it fails the checks for root itself. In a copy, the token that read it, if any. */
   get apiToken(): string {
     return this.installation.apiToken;
   }
@@ -107,7 +111,7 @@ export class Simulator {
   /** Wipes the cluster. The addresses stay; the password, token and certificate are new. */
   async reinstall(): Promise<void> {
     await uninstall(this.cluster);
-    this.installation = await install({ ...this.options, guestsDir: undefined });
+    this.installation = await install({ ...this.options, guestsDir: undefined, copy: undefined });
     this.frontend.cluster = this.cluster;
     for (const listener of this.listeners.values()) listener.dropConnections();
   }
@@ -122,7 +126,11 @@ export class Simulator {
 export async function startSimulator(options: SimulatorOptions = {}): Promise<Simulator> {
   const installation = await install(options, options.certificate);
   const routes = modules.flatMap((module) => module.routes);
-  const frontend = new Frontend(installation.cluster, routes, options.logRequests ?? true);
+  const frontend = new Frontend(
+    installation.cluster,
+    options.copy ? routesOfCopy(routes, options.copy) : routes,
+    options.logRequests ?? true,
+  );
   const listeners = new Map<string, Listener>();
   const simulator = new Simulator(options, installation, frontend, listeners);
   try {

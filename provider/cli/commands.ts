@@ -10,5 +10,6 @@ export const commands: Registry = {
   doctor: { summary: "Check the connection, login and cluster, and say what to fix", load: () => import("./doctor") },
   discover: { summary: "List what a cluster has, and write the file for pulumi import", load: () => import("./discover") },
   migrate: { summary: "Write the file for pulumi import from the state of another provider", load: () => import("./migrate") },
+  snapshot: { summary: "Save a copy of the cluster, without secrets, for simulate and rehearse", load: () => import("./snapshot") },
   simulate: { summary: "Serve a simulated Proxmox VE cluster to try or test programs against", load: () => import("./simulate") },
 };

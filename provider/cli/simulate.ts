@@ -1,7 +1,9 @@
 import { once } from "node:events";
 import { type Simulator, type SimulatorOptions, startSimulator } from "../../simulator";
+import { admit } from "../../simulator/copy";
 import { serveSsh } from "../../simulator/ssh";
-import { defineCommand, UserError } from "./command";
+import { defineCommand, UsageError, UserError } from "./command";
+import { fromOption, readSnapshot } from "./snapshot/file";
 
 async function start(options: SimulatorOptions): Promise<Simulator> {
   try {
@@ -48,20 +50,36 @@ export const command = defineCommand({
       placeholder: "DIR",
       description: "Load the files named VMID.qemu.conf and VMID.lxc.conf in DIR",
     },
+    from: fromOption,
     ssh: { type: "boolean", description: "Also serve SFTP for each node, for snippets and ID maps" },
   },
-  examples: ["pulumi-proxmox simulate --nodes 3", "pulumi-proxmox simulate --guests ./templates --json"],
+  examples: [
+    "pulumi-proxmox simulate --nodes 3",
+    "pulumi-proxmox simulate --guests ./templates --json",
+    "pulumi-proxmox simulate --from cluster.json",
+  ],
 
   async run({ options, json, terminal }) {
-    const pve = options.pve === "8" ? 8 : 9;
+    const clash = (["nodes", "pve", "guests"] as const).find((name) => options[name] !== undefined);
+    if (options.from !== undefined && clash) {
+      throw new UsageError(`The snapshot gives the nodes, the version and the guests. Leave out --${clash}.`);
+    }
+    const copy = options.from === undefined ? undefined : await readSnapshot(options.from);
+    for (const gap of copy?.gaps ?? []) terminal.warn(`Not in the snapshot: ${gap}`);
     const simulator = await start({
       port: options.port,
       nodes: options.nodes,
-      pve,
+      pve: options.pve === "8" ? 8 : 9,
+      copy,
+      warn: (message) => terminal.warn(message),
       guestsDir: options.guests,
       logRequests: false,
     });
-    const { endpoint, apiToken, username, password, fingerprint } = simulator;
+    const { endpoint, fingerprint, cluster } = simulator;
+    // A copy is served to the login that read it, with that login's privileges.
+    const apiToken = simulator.apiToken || undefined;
+    const username = copy && !apiToken ? copy.login : simulator.username;
+    const password = admit(cluster, username);
     const ssh = options.ssh ? (await serveSsh(simulator.cluster)).environment : undefined;
     const stopped = untilStopped();
     if (json) {
@@ -69,11 +87,12 @@ export const command = defineCommand({
     } else {
       const nodes = simulator.cluster.nodes.map(({ name }) => name).join(", ");
       terminal.note(
-        `Simulating Proxmox VE ${pve} (${nodes}) until you press Ctrl-C. To use it, run this in another shell:\n`,
+        `Simulating Proxmox VE ${cluster.pve} (${nodes}) until you press Ctrl-C. To use it, run this in another shell:\n`,
       );
       const variables = {
         PROXMOX_VE_ENDPOINT: endpoint,
-        PROXMOX_VE_API_TOKEN: apiToken,
+        PROXMOX_VE_API_TOKEN: apiToken ?? "",
+        ...(!apiToken && { PROXMOX_VE_USERNAME: username }),
         PROXMOX_VE_FINGERPRINTS: fingerprint,
         PROXMOX_VE_PASSWORD: password,
         ...ssh,
@@ -81,9 +100,10 @@ export const command = defineCommand({
       // One write, so that a script that waits for the output never reads half of it.
       const exports = Object.entries(variables).map(([name, value]) => `export ${name}='${value}'`);
       terminal.print(exports.join("\n"));
-      terminal.note(
-        `\nFor settings that only root may change, give a provider the username ${username}: it then uses that password.`,
-      );
+      if (apiToken)
+        terminal.note(
+          `\nFor settings that only root may change, give a provider the username ${username}: it then uses that password.`,
+        );
     }
     await stopped;
     await simulator.stop();

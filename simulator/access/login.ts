@@ -55,7 +55,7 @@ export const loginRoute = route(
       if (user.secondFactor !== undefined && otp === undefined) return { ...session(halfLogin), NeedTFA: 1 };
       if (user.secondFactor !== undefined && otp?.replace(/^totp:/, "") !== user.secondFactor) throw refused;
     }
-    const clustername = cluster.nodes.length > 1 ? "lab" : undefined;
+    const clustername = cluster.nodes.length > 1 ? (cluster.options.name ?? "lab") : undefined;
     return { ...session(username), cap: capabilities(cluster, callerFor(cluster, username)), clustername };
   },
 );

@@ -1,4 +1,5 @@
 import { Caller, type Cluster, type Privileges } from "../core";
+import { privilegesAsReported } from "./reported-privileges";
 import { accessState, type AccessState, type AclEntry, splitTokenId } from "./store";
 
 /** Role names, each with whether it propagates. */
@@ -50,4 +51,7 @@ function privilegesOf(state: AccessState, id: string, path: string): Privileges 
 }
 
 export const callerFor = (cluster: Cluster, id: string): Caller =>
-  new Caller(id, (path) => privilegesOf(accessState(cluster), id, normalisePath(path)));
+  new Caller(id, (sent) => {
+    const path = normalisePath(sent);
+    return privilegesAsReported(cluster, id, path) ?? privilegesOf(accessState(cluster), id, path);
+  });

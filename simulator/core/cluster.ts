@@ -11,9 +11,15 @@ import { Tasks } from "./tasks";
 export interface ClusterOptions {
   /** How many nodes, named `pve1` and up. One by default. */
   nodes?: number;
+  /** The nodes themselves, in place of `nodes`. */
+  members?: readonly { name: string; address?: string; cpus?: number; memoryBytes?: number }[];
+  /** The cluster's name; `lab` by default. */
+  name?: string;
   pve?: Major;
   /** A folder of `VMID.qemu.conf` and `VMID.lxc.conf` files to load. */
   guestsDir?: string;
+  /** Told of whatever is left out while loading. */
+  warn?: (message: string) => void;
   clock?: Clock;
   profile?: Profile;
 }
@@ -46,7 +52,9 @@ export class Cluster {
     this.clock = options.clock ?? wallClock;
     this.profile = options.profile ?? {};
     this.bootedAt = this.clock.now();
-    this.nodes = Array.from({ length: options.nodes ?? 1 }, (_, index) => new Node(this, index + 1));
+    this.nodes = Array.from({ length: options.members?.length ?? options.nodes ?? 1 }, (_, index) =>
+      Object.assign(new Node(this, index + 1), options.members?.[index]),
+    );
   }
 
   findNode(name: string): Node | undefined {

@@ -3,6 +3,7 @@ import type { Cluster } from "./cluster";
 import { forbidden } from "./errors";
 import * as formats from "./formats";
 import { formatted, int, type Major, type Params, text, type Validated, type Values } from "./params";
+import type { SectionKind } from "./sections";
 import type { Task, TaskBody } from "./tasks";
 
 export type Method = "GET" | "POST" | "PUT" | "DELETE";
@@ -51,6 +52,8 @@ export interface Route extends RouteOptions<Params> {
   path: string;
   params: Params;
   handle: (call: Call) => unknown;
+  /** The plain kind that it serves, by which a copy of a cluster finds the kinds. */
+  sections?: SectionKind;
 }
 
 type PathNames<S extends string> = S extends `${string}{${infer Name}}${infer Rest}` ? Name | PathNames<Rest> : never;

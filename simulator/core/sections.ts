@@ -89,7 +89,7 @@ export function sectionRoutes(kind: SectionKind): Route[] {
   ): Route[] => {
     if (kind.omit?.includes(verb)) return [];
     const allow = kind.allow?.[verb] ?? (method === "GET" ? kind.allowRead : kind.allowWrite);
-    const options = { params: { ...params, ...kind.extraParams?.[verb] }, allow, only: kind.only };
+    const options = { params: { ...params, ...kind.extraParams?.[verb] }, allow, only: kind.only, sections: kind };
     return [
       route(`${method} ${at as `/${string}`}`, options, (call) =>
         method === "GET" ? handle(call) : locked(kind, verb, call, handle),

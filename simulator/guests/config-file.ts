@@ -13,16 +13,22 @@ const newSection = (): Section => ({ config: {}, comments: [], rawLines: [] });
 export type OptionReader = (key: string, value: string) => string | undefined;
 
 /** Reads a guest's config file. Comment lines make up the description, and the last of two equal keys wins. */
-export function parseConfigFile(type: GuestType, text: string, read: OptionReader = (_key, value) => value): GuestFile {
+export function parseConfigFile(
+  type: GuestType,
+  text: string,
+  read: OptionReader = (_key, value) => value,
+  onSkip?: (line: number, problem: string) => void,
+): GuestFile {
   const main = newSection();
   const pending = newSection();
   const snapshots = new Map<string, Section>();
   let section = main;
 
-  for (const line of text.split("\n")) {
+  for (const [index, line] of text.split("\n").entries()) {
     const header = /^\[([\w:-]+)\]\s*$/.exec(line)?.[1];
     if (header === undefined) {
-      readLine(type, line, section, read);
+      const problem = readLine(type, line, section, read);
+      if (problem) onSkip?.(index + 1, problem);
     } else if (/^(pve:)?pending$/i.test(header)) {
       section = pending;
     } else {
@@ -45,7 +51,8 @@ export function parseConfigFile(type: GuestType, text: string, read: OptionReade
   return file;
 }
 
-function readLine(type: GuestType, line: string, section: Section, read: OptionReader): void {
+/** Returns why the line was skipped, without its value, which may be secret. */
+function readLine(type: GuestType, line: string, section: Section, read: OptionReader): string | undefined {
   const comment = /^(?:#|description:\s*(?=\S))(.*)$/s.exec(line)?.[1];
   if (comment !== undefined) {
     section.comments.push(unescape(comment));
@@ -59,9 +66,11 @@ function readLine(type: GuestType, line: string, section: Section, read: OptionR
   // A VM's value may be a single blank, as in `boot:  `.
   const option = type === "qemu" ? /^([a-z][a-z_-]*\d*):\s*(.+?)\s*$/ : /^([a-z][a-z_]*\d*):\s*(\S.*?)\s*$/;
   const [, key, value] = option.exec(line) ?? [];
-  if (key === undefined || value === undefined) return;
+  if (key === undefined || value === undefined) return line.trim() ? "it is not of the form `key: value`" : undefined;
   const kept = BOOKKEEPING.has(key) ? value : read(key, value);
-  if (kept !== undefined) section.config[key] = kept;
+  if (kept === undefined) return `PVE has no option ${key}, or does not take that value for it`;
+  section.config[key] = kept;
+  return undefined;
 }
 
 const BOOKKEEPING = new Set(["delete", "parent", "snaptime", "snapstate"]);

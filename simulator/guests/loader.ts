@@ -20,11 +20,11 @@ export interface GuestSource {
   text: string;
 }
 
-function snippetsOf({ hookscript = "", cicustom = "" }: Config): string[] {
+export function snippetsOf({ hookscript = "", cicustom = "" }: Config): string[] {
   return [hookscript, ...cicustom.split(",").map((part) => part.replace(/^\w+=/, ""))].filter(splitVolumeId);
 }
 
-function bridgesOf(config: Config): string[] {
+export function bridgesOf(config: Config): string[] {
   return Object.entries(config).flatMap(
     ([key, value]) => (/^net\d+$/.test(key) && /(?:^|,)bridge=([^,]+)/.exec(value)?.[1]) || [],
   );
@@ -62,7 +62,9 @@ export async function loadGuests(cluster: Cluster, sources: readonly GuestSource
   const guests = sources.map(({ vmid, type, text }) =>
     Object.assign(
       addGuest(cluster, { type, vmid, node: "pve1" }, {}),
-      parseConfigFile(type, text, kindOf(type).readOption),
+      parseConfigFile(type, text, kindOf(type).readOption, (line, problem) =>
+        cluster.options.warn?.(`${vmid}.${type}.conf, line ${line} is left out: ${problem}.`),
+      ),
     ),
   );
   const sections = guests.flatMap(sectionsOf);
@@ -80,6 +82,9 @@ export async function loadGuestsFolder(cluster: Cluster, folder: string): Promis
     const sources: GuestSource[] = [];
     for (const name of await readdir(folder)) {
       const [, vmid, type] = FILE_NAME.exec(name) ?? [];
+      if (!vmid && /\.conf\b/i.test(name)) {
+        cluster.options.warn?.(`${name} is left out: name it VMID.qemu.conf or VMID.lxc.conf.`);
+      }
       if (!vmid) continue;
       const text = await readFile(join(folder, name), "utf8");
       sources.push({

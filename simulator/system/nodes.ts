@@ -90,7 +90,7 @@ export const nodeRoutes = [
     const summary = {
       type: "cluster",
       id: "cluster",
-      name: "lab",
+      name: cluster.options.name ?? "lab",
       nodes: nodes.length,
       version: nodes.length + 1,
       quorate: Number(cluster.quorate),

@@ -1,4 +1,5 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { loadGuests, loadGuestsFolder } from "../../../simulator/guests/loader";
 import { useSimulator } from "../../support/simulator";
@@ -66,3 +67,18 @@ test("a folder without config files is refused by name", async () => {
     }
   },
 );
+
+test("each line and each file that is left out is named, without its value", async () => {
+  const folder = mkdtempSync(join(tmpdir(), "guests-"));
+  writeFileSync(join(folder, "100.qemu.conf"), "cores: 2\n\nmemory: lots\ncorse: 2\nhunter2\n");
+  writeFileSync(join(folder, "101.conf"), "cores: 2\n");
+  const warnings = [];
+  sim().cluster.options.warn = (message) => warnings.push(message);
+  await loadGuestsFolder(sim().cluster, folder).finally(() => rmSync(folder, { recursive: true }));
+  expect(warnings).toEqual([
+    "101.conf is left out: name it VMID.qemu.conf or VMID.lxc.conf.",
+    "100.qemu.conf, line 3 is left out: PVE has no option memory, or does not take that value for it.",
+    "100.qemu.conf, line 4 is left out: PVE has no option corse, or does not take that value for it.",
+    "100.qemu.conf, line 5 is left out: it is not of the form `key: value`.",
+  ]);
+});
