@@ -6,7 +6,7 @@ import { inRoot } from "../../tools/paths";
 import { addGuestOnZfs, scenarios as clusterScenarios } from "./scenarios";
 import { scenarios as haScenarios } from "../ha/scenarios";
 import { scenarios as notificationScenarios } from "../notifications/scenarios";
-import { schemaViolations } from "../support/api-schema";
+import { useSchemaCheck } from "../support/api-schema";
 import { engineStack } from "../support/engine";
 import { useSimulator } from "../support/simulator";
 import { type Program, toTypeScript } from "../support/stack";
@@ -15,6 +15,7 @@ import { expectWholeBatch } from "../support/batches";
 const SKIP_PREVIEW = { args: ["--skip-preview"] };
 
 describe("on PVE 9", () => {
+  const expectFitsSchema = useSchemaCheck();
   const sim = useSimulator({ nodes: 3 });
   const PATHS = [
     "/cluster/ha/resources",
@@ -65,7 +66,7 @@ describe("on PVE 9", () => {
 
     await stack.destroy();
     expect(await snapshot()).toEqual(fresh);
-    expect(schemaViolations(sim().requests, 9)).toEqual([]);
+    expectFitsSchema(sim().requests, 9);
   });
 });
 

@@ -119,12 +119,18 @@ function checkRequest({ method, path, params }: LoggedRequest, pve: 8 | 9) {
     );
 }
 
-/** What PVE's API schema has against the logged requests, those made by hand aside. Empty without the schema. */
+/** What PVE's API schema has against the logged requests, those made by hand aside. */
 export function schemaViolations(requests: readonly LoggedRequest[], pve: 8 | 9): string[] {
-  if (!hasApiSchema) return [];
   return [
     ...new Set(
       requests.filter(({ userAgent }) => userAgent !== BY_HAND).flatMap((request) => checkRequest(request, pve)),
     ),
   ];
+}
+
+/** Call it where tests are declared. Without the schema it declares a skipped test, and its check does nothing. */
+export function useSchemaCheck(): (requests: readonly LoggedRequest[], pve: 8 | 9) => void {
+  if (hasApiSchema) return (requests, pve) => expect(schemaViolations(requests, pve)).toEqual([]);
+  test.skip("the provider's requests fit PVE's API schema (skipped without ../shared)", () => {});
+  return () => {};
 }

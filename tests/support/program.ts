@@ -1,4 +1,4 @@
-import { asSecret } from "../../provider/plugin/values";
+import { UNKNOWN, asSecret } from "../../provider/plugin/values";
 
 export interface Declaration {
   /** "VirtualMachine" or "access:User" */
@@ -8,8 +8,11 @@ export interface Declaration {
   ignoreChanges?: string[];
   import?: string;
   deleteBeforeReplace?: boolean;
-  /** Top-level properties only. */
   replaceOnChanges?: string[];
+  replacementTrigger?: unknown;
+  retainOnDelete?: boolean;
+  /** Its earlier Pulumi names. */
+  aliases?: string[];
   timeoutSeconds?: number;
 }
 
@@ -29,20 +32,28 @@ export class Reference {
   ) {}
 }
 
+export class Late {
+  constructor(readonly value: unknown) {}
+}
+
+/** A value that is unknown in the preview, like the output of a resource that does not exist yet. */
+export const unknownUntilUp = (value: unknown) => new Late(value);
+
 /** Another resource's output: `ref("web", "networks.net0.macAddress")`. */
 export const ref = (name: string, path: string) => new Reference(name, path.split("."));
 export const secret = asSecret;
 
 export const tokenOf = ({ type }: Declaration) => `proxmox:${type.includes(":") ? type : `index:${type}`}`;
 
-export function mapReferences(value, replace: (reference: Reference) => unknown) {
+export function mapReferences(value, replace: (reference: Reference) => unknown, preview = false) {
   if (value instanceof Reference) return replace(value);
-  if (Array.isArray(value)) return value.map((item) => mapReferences(item, replace));
+  if (value instanceof Late) return preview ? UNKNOWN : mapReferences(value.value, replace);
+  if (Array.isArray(value)) return value.map((item) => mapReferences(item, replace, preview));
   if (typeof value !== "object" || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapReferences(item, replace)]));
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapReferences(item, replace, preview)]));
 }
 
-export function dependenciesOf({ inputs, dependsOn = [] }: Declaration) {
+export function dependenciesOf({ inputs, dependsOn = [] }: Pick<Declaration, "inputs" | "dependsOn">) {
   const names = [...dependsOn];
   mapReferences(inputs, ({ name }) => names.push(name));
   return names;
@@ -52,6 +63,8 @@ export function dependenciesOf({ inputs, dependsOn = [] }: Declaration) {
 export function toTypeScript(program: Program) {
   const literal = (value): string => {
     if (value instanceof Reference) return `r[${JSON.stringify(value.name)}].${value.path.join(".")}`;
+    if (value instanceof Late)
+      return `pulumi.output(pulumi.runtime.isDryRun() ? (pulumi as any).unknown : ${literal(value.value)})`;
     if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
     if (typeof value !== "object" || value === null) return JSON.stringify(value);
     if (JSON.stringify(value) === JSON.stringify(asSecret(value.value)))
@@ -61,7 +74,8 @@ export function toTypeScript(program: Program) {
       .join(", ")} }`;
   };
   const statements = Object.entries(program).map(
-    ([name, { type, inputs, dependsOn = [], timeoutSeconds: _, ...options }]) => {
+    ([name, { type, inputs, dependsOn = [], timeoutSeconds: _, aliases, ...rest }]) => {
+      const options = { ...rest, ...(aliases && { aliases: aliases.map((name) => ({ name })) }) };
       const after = dependsOn.map((other) => `r[${JSON.stringify(other)}]`).join(", ");
       const constructor = `proxmox.${type.replace(/^index:/, "").replace(":", ".")}`;
       return `r[${JSON.stringify(name)}] = new ${constructor}(${JSON.stringify(name)}, ${literal(inputs)}, { ...${literal(options)}, dependsOn: [${after}] });`;

@@ -2,7 +2,7 @@ import { PlainKind, namesOf } from "../../provider/lifecycle";
 import { resources } from "../../provider/resources";
 import type { SimulatorOptions } from "../../simulator";
 import { tokenWith } from "../access/logins";
-import { schemaViolations } from "./api-schema";
+import { useSchemaCheck } from "./api-schema";
 import type { Program } from "./program";
 import { type TestSimulator, startTestSimulator } from "./simulator";
 import { Stack, asRoot } from "./stack";
@@ -107,12 +107,13 @@ async function live(scenario: Scenario, simulator: TestSimulator, stack: Stack) 
 
 /** Create, update, drift, import, lookup, deletion by hand and destroy, with an empty preview demanded after every apply. */
 export function lifecycleTests(scenarios: Scenario[]) {
+  const expectFitsSchema = useSchemaCheck();
   test.each(scenarios)("$name", async (scenario) => {
     const { simulator, stack } = await startScenario(scenario);
     try {
       await live(scenario, simulator, stack);
       expect(simulator.cluster.bugs).toEqual([]);
-      expect(schemaViolations(simulator.providerRequests(), simulator.cluster.pve)).toEqual([]);
+      expectFitsSchema(simulator.providerRequests(), simulator.cluster.pve);
     } finally {
       await simulator.stop();
     }

@@ -1,11 +1,11 @@
 import { unwrap } from "../../provider/plugin/values";
 import type { SimulatorOptions } from "../../simulator";
-import { schemaViolations } from "./api-schema";
+import { useSchemaCheck } from "./api-schema";
 import { type Program, declare, tokenOf } from "./program";
-import { Run, type State } from "./run";
+import { type Flags, Run, type State } from "./run";
 import { type TestSimulator, useSimulator } from "./simulator";
 
-export { type Program, declare, ref, secret, toTypeScript } from "./program";
+export { type Program, declare, ref, secret, toTypeScript, unknownUntilUp } from "./program";
 
 /** Provider configuration for a password login as root@pam, in place of the token. */
 export const asRoot = ({ username, password }: TestSimulator) => ({ apiToken: undefined, username, password });
@@ -18,7 +18,7 @@ export const asRoot = ({ username, password }: TestSimulator) => ({ apiToken: un
 export class Stack {
   state: State = {};
   env: NodeJS.ProcessEnv = {};
-  /** Sees each status line; `run.provider.cancel()` is Ctrl-C. */
+  /** Sees each status line; `run.cancel()` is Ctrl-C. */
   onStatus?: (message: string, run: Run) => void;
   /** Sees each command before its first request. */
   onStart?: (run: Run) => void;
@@ -30,23 +30,23 @@ export class Stack {
   ) {}
 
   /** Previews and applies, then demands an empty preview, before and after a refresh. Gives the preview as `.preview`. */
-  async up(program = this.program) {
-    const preview = await this.preview(program);
-    const run = await this.apply(program);
+  async up(program = this.program, flags: Flags = {}) {
+    const preview = await this.preview(program, flags);
+    const run = await this.apply(program, flags);
     await this.expectSettled();
     return Object.assign(run, { preview });
   }
 
   /** `pulumi up --skip-preview`, with no demands afterwards. */
-  apply(program = this.program) {
+  apply(program = this.program, flags: Flags = {}) {
     this.program = program;
-    return this.run(this.state).deploy(program, false);
+    return this.run(this.state).deploy(program, false, flags);
   }
 
-  async preview(program = this.program) {
+  async preview(program = this.program, flags: Flags = {}) {
     const writes = this.writes().length;
     try {
-      return await this.run({ ...this.state }).deploy(program, true);
+      return await this.run({ ...this.state }).deploy(program, true, flags);
     } finally {
       if (!this.sharesSimulator) expect(this.writes().slice(writes)).toEqual([]);
     }
@@ -149,6 +149,7 @@ export function useStack(options: SimulatorOptions = {}) {
   const simulator = useSimulator(options);
   let stack: Stack;
   beforeEach(() => void (stack = new Stack(simulator())));
-  afterEach(() => expect(schemaViolations(simulator().providerRequests(), options.pve ?? 9)).toEqual([]));
+  const expectFitsSchema = useSchemaCheck();
+  afterEach(() => expectFitsSchema(simulator().providerRequests(), options.pve ?? 9));
   return () => ({ sim: simulator(), stack });
 }
