@@ -14,6 +14,7 @@ import {
   text,
   type Values,
 } from "../core";
+import { isInNetwork } from "../sdn/addresses";
 import { rewrite } from "./rewrite";
 import { type Interface, type Interfaces, namesIn, networkOf, PORT_KEYS, portsOf } from "./store";
 
@@ -72,6 +73,25 @@ function refuseClashes(all: Interfaces, name: string, sent: Values): void {
   }
 }
 
+/** The first range that holds an address gives its type. Those without a name are a host's to use. */
+const IPV6_TYPES: [range: string, type?: string][] = [
+  ["2001:2::/48", "BMWG"],
+  ["2001:db8::/32", "DOCUMENTATION"],
+  ["2001::/32", "TEREDO"],
+  ["2001:10::/28", "ORCHID"],
+  ["2002::/16", "6TO4"],
+  ["2000::/3"],
+  ["fc00::/7"],
+  ["fe80::/10"],
+  ["ff00::/8", "MULTICAST"],
+  ["::/0", "RESERVED"],
+];
+
+function checkHostAddress6(address: string): void {
+  const [, type] = IPV6_TYPES.find(([range]) => isInNetwork(address, range)) ?? [];
+  if (type) throw badParams({ address: `${address} with type '${type}', cannot be used as host IPv6 address.` });
+}
+
 /** The families and methods follow from this request alone, whatever the interface had before. */
 function sentSettings(all: Interfaces, name: string, params: Values): Interface {
   const { node, iface, delete: deleted, ...sent } = params;
@@ -84,6 +104,7 @@ function sentSettings(all: Interfaces, name: string, params: Values): Interface 
     if (sent[address]) families.push(`inet${suffix}`);
     sent[`method${suffix}`] = sent[address] ? "static" : "manual";
   }
+  if (sent.address6) checkHostAddress6(String(sent.address6));
   return { ...sent, type: String(sent.type), families: families.length > 0 ? families : ["inet"] };
 }
 

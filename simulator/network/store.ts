@@ -13,6 +13,8 @@ export interface ReloadFault {
   log: string;
   /** The task ends with OK all the same. */
   endsOk?: boolean;
+  /** Only these links stay down. Without it, no link changes. */
+  links?: string[];
 }
 
 export interface NodeNetwork {
@@ -25,6 +27,8 @@ export interface NodeNetwork {
   /** Second addresses of an interface. PVE's parser skips them, so its next write loses them. */
   unparsedAddresses: Map<string, string>;
   hasOpenVswitch: boolean;
+  hasFrr: boolean;
+  hasDnsmasq: boolean;
   reloads: number;
   /** Spoils every reload until it is unset. */
   reloadFault?: ReloadFault;
@@ -50,7 +54,8 @@ function freshNetwork({ address }: Node): NodeNetwork {
     ["vmbr0", { ...bridge(5, "eno1"), ...addressing }],
     ["vmbr1", bridge(6)],
   ]);
-  return { applied, active: new Set(applied.keys()), unparsedAddresses: new Map(), hasOpenVswitch: true, reloads: 0 };
+  const packages = { hasOpenVswitch: true, hasFrr: true, hasDnsmasq: true };
+  return { applied, active: new Set(applied.keys()), unparsedAddresses: new Map(), ...packages, reloads: 0 };
 }
 
 const networks = defineState((cluster) => new Map(cluster.nodes.map((node) => [node.name, freshNetwork(node)])));

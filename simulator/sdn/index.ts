@@ -3,6 +3,7 @@ import { applyRoutes } from "./apply";
 import { controllerRoutes } from "./controllers";
 import { fabricRoutes } from "./fabrics";
 import { serviceRoutes } from "./services";
+import { statusRoutes } from "./status";
 import { coversNode, sdnOf } from "./store";
 import { subnetRoutes } from "./subnets";
 import { vnetRoutes } from "./vnets";
@@ -34,5 +35,6 @@ export const sdnModule: SimulatorModule = {
     ...controllerRoutes,
     ...fabricRoutes,
     ...serviceRoutes,
+    ...statusRoutes,
   ],
 };

@@ -120,7 +120,7 @@ describe("addresses", () => {
 
   test("an update keeps those that it does not mention", async () => {
     await stack.apply({ vmbr2: bridge() });
-    const addresses = { cidr: "198.51.100.10/24", cidr6: "2001:db8::10/64", gateway6: "2001:db8::1" };
+    const addresses = { cidr: "198.51.100.10/24", cidr6: "fd00::10/64", gateway6: "fd00::1" };
     await sim().api.put("/nodes/pve1/network/vmbr2", { type: "bridge", ...addresses });
     await sim().api.put("/nodes/pve1/network");
     await stack.up({ vmbr2: bridge({ comment: "only this" }) });
@@ -179,6 +179,7 @@ test("bad input is refused in the preview", async () => {
   const { message } = await stack
     .preview({
       "my-bridge": bridge(),
+      vmbr4: bridge({ ipv6: "2001:db8::10/64" }),
       vmbr2: bridge({ vlans: ["10"], gateway6: "2001:db8::1" }),
       vmbr3: bridge({ vlanAware: true, vlans: ["20-10"], ipv4: "198.51.100.1" }),
       bond0: declare("network:Bond", { node, members: ["eno2"], primary: "eno3", hashPolicy: "layer2" }),
@@ -190,6 +191,7 @@ test("bad input is refused in the preview", async () => {
   for (const complaint of [
     /my-bridge: name must be a name of 2 to 15/,
     /vlans needs vlanAware/,
+    /ipv6 must be a global, unique local or link-local address .* "fd00::10\/64"/,
     /gateway6 needs an address in ipv6/,
     /vlans item 0 must be a tag from 2 to 4094/,
     /ipv4 must be an address with its prefix length/,

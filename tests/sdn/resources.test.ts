@@ -82,9 +82,9 @@ describe.each([9, 8] as const)("on PVE %d", (pve) => {
 
   test("a vnet that a node cannot set up fails, and does not fail later changes", async () => {
     const broken = { lab: declare("sdn:VlanZone", { bridge: "vmbr7" }), web: vnet({ tag: 20 }) };
-    await expect(stack.apply(broken)).rejects.toThrow("zone lab : vnet web : can't find bridge vmbr7");
+    await expect(stack.apply(broken)).rejects.toThrow(/vnet web is missing on pve1.*can't find bridge vmbr7/);
     const { warnings } = await new Stack(sim()).apply({ other: lab });
-    expect(warnings).toContainEqual(expect.stringContaining("can't find bridge vmbr7"));
+    expect(warnings).toContainEqual(expect.stringMatching(/Not caused by this resource.*can't find bridge vmbr7/));
   });
 
   test("an edit that PVE refuses applies nothing", async () => {

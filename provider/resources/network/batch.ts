@@ -1,7 +1,9 @@
 import { type Pve, UnknownOutcomeError } from "../../pve";
+import { type Party, blame } from "./blame";
+import type { Fault } from "./faults";
 
 /** A write that PVE only stages. `Session` is what the transaction around it provides, such as a lock's token. */
-export interface Edit<Session> {
+export interface Edit<Session> extends Omit<Party, "pve"> {
   /** The object that it changes. */
   readonly subject: string;
   stage(pve: Pve, session: Session): Promise<unknown>;
@@ -12,6 +14,8 @@ export interface Batch<Session> {
   isWanted(): boolean;
   /** Stages the edits that wait or arrive meanwhile, and gives the subjects of those that PVE may have taken. */
   stage(session: Session): Promise<string[]>;
+  /** Fails the edits that have to do with these faults of the apply. */
+  report(faults: readonly Fault[], remedy: string): void;
 }
 
 /** Checks that nothing foreign is staged, calls `batch.stage` once, and applies. */
@@ -22,6 +26,8 @@ interface Member<Session> {
   readonly pve: Pve;
   /** Why PVE did not take the edit, or may not have. */
   error?: Error;
+  /** What the apply left wrong with it. */
+  fault?: Error;
   settle(error?: Error): void;
 }
 
@@ -78,15 +84,22 @@ export class Batcher<Session> {
       stagedAt = pve.clock.now();
       return members.filter(mayBeStaged).map(({ edit }) => edit.subject);
     };
+    const report: Batch<Session>["report"] = (faults, remedy) => {
+      const staged = members.filter(mayBeStaged);
+      const parties = staged.map((member) => ({ ...member.edit, pve: member.pve }));
+      const errors = blame(parties, faults, remedy);
+      for (const [index, member] of staged.entries()) member.fault = errors[index];
+    };
     try {
-      await this.transaction(pve, { isWanted: () => this.waiting.length > 0, stage });
+      await this.transaction(pve, { isWanted: () => this.waiting.length > 0, stage, report });
     } catch (error) {
       failure = error as Error;
       if (stagedAt === undefined) members.push(...this.waiting.splice(0));
     }
     const endedAt = pve.clock.now();
     this.previous = { endedAt, tookMs: endedAt - (stagedAt ?? endedAt), company: members.length + this.waiting.length };
-    for (const member of members) member.settle(mayBeStaged(member) ? (failure ?? member.error) : member.error);
+    for (const member of members)
+      member.settle(mayBeStaged(member) ? (failure ?? member.fault ?? member.error) : member.error);
   }
 
   /**

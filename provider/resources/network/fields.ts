@@ -1,3 +1,4 @@
+import ipaddr from "ipaddr.js";
 import {
   type ValueType,
   cidr,
@@ -6,6 +7,7 @@ import {
   identifier,
   int,
   ipAddress,
+  isCidr,
   list,
   matching,
   multilineText,
@@ -50,10 +52,28 @@ export const general = {
   ),
 };
 
+/** PVE takes global, unique local and link-local addresses, less the ranges for documentation, tests and tunnels. */
+const HOST_RANGES = ["2000::/3", "fc00::/7", "fe80::/10"];
+const SPECIAL_RANGES = ["2001::/32", "2001:2::/48", "2001:10::/28", "2001:db8::/32", "2002::/16"];
+
+function isHostAddress(value: string): boolean {
+  if (!isCidr(value, 6)) return false;
+  const [address] = ipaddr.IPv6.parseCIDR(value);
+  const liesIn = (range: string): boolean => address.match(ipaddr.IPv6.parseCIDR(range));
+  return HOST_RANGES.some(liesIn) && !SPECIAL_RANGES.some(liesIn);
+}
+
+const hostAddress6 = restricted(
+  cidr(6),
+  isHostAddress,
+  'a global, unique local or link-local address with its prefix length, such as "fd00::10/64", and outside the ' +
+    `ranges that PVE refuses (${SPECIAL_RANGES.join(", ")})`,
+);
+
 export const addressing = {
   ipv4: field("cidr", cidr(4), "The node's IPv4 address on it, with the prefix length."),
   gateway4: field("gateway", ipAddress(4), "The default IPv4 gateway. A node has at most one."),
-  ipv6: field("cidr6", cidr(6), "The node's IPv6 address on it, with the prefix length."),
+  ipv6: field("cidr6", hostAddress6, "The node's IPv6 address on it, with the prefix length."),
   gateway6: field("gateway6", ipAddress(6), "The default IPv6 gateway. A node has at most one."),
 };
 

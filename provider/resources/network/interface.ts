@@ -3,16 +3,15 @@ import { type Context, type PlainDefinition, type PlainKind, type Review, type W
 import { type Params, type Pve, url } from "../../pve";
 import { onEachNode } from "../node/common";
 import { apiPath } from "./api-path";
-import { applyOnNode, holdingNode } from "./apply";
+import { type Touched, applyOnNode, holdingNode } from "./apply";
+import type { Role } from "./blame";
+import { type Place, dynamicMethod, limitedBy, pathOf, updateInterface } from "./edit";
+import type { Fault } from "./faults";
 import type { identity } from "./fields";
 import { type NodeFile, describeStaged, portsOf, readNodeFile, whereToSettle } from "./node-file";
 import { selfApplying, shared } from "./self-applying";
 
 type Identity = ReturnType<typeof identity>;
-export interface Place {
-  readonly node: string;
-  readonly name: string;
-}
 
 export interface InterfaceDefinition<F extends Fields> extends Omit<PlainDefinition<F>, "api"> {
   /** PVE's word for the kind. */
@@ -27,7 +26,6 @@ export interface InterfaceDefinition<F extends Fields> extends Omit<PlainDefinit
 }
 
 const PREVIEWED = Symbol("each node's interfaces, as one preview sees them");
-const pathOf = ({ node, name }: Place): string => url`/nodes/${node}/network/${name}`;
 
 export function interfaceKind<F extends Fields & Identity>(
   name: string,
@@ -38,7 +36,7 @@ export function interfaceKind<F extends Fields & Identity>(
   return resource<Identity>(`network:${name}`, {
     ...kind,
     api: (pve, context) =>
-      selfApplying<Identity, void>({
+      selfApplying<Identity, Touched>({
         subject: (place) => place.name,
         async read(place) {
           const live = await readInterface(pve, place, type);
@@ -48,20 +46,18 @@ export function interfaceKind<F extends Fields & Identity>(
           const extra = await kind.extraParams?.(steady, place, write);
           await steady.post(url`/nodes/${place.node}/network`, { iface: place.name, type, ...write.set, ...extra });
         },
-        update: (place, write) => async (steady) => {
-          // PVE drops every address that an update does not repeat.
-          const live = toConfig(await steady.get<object>(pathOf(place)));
-          const kept = ["cidr", "cidr6"].filter((key) => !write.unset.includes(key));
-          const addresses = Object.fromEntries(kept.map((key) => [key, live[key]]));
+        update: (place, write) => async (steady, touched) => {
           const extra = await kind.extraParams?.(steady, place, write);
-          await steady.put(pathOf(place), { type, ...addresses, ...write.params, ...extra }, { repeatable: true });
+          await updateInterface(steady, place, { ...write.params, ...extra }, touched);
         },
-        delete: (place, live) => async (steady) => {
+        delete: (place, live) => async (steady, touched) => {
           await checkDeletion(steady, place, kind, toConfig(live));
+          touched.set(place.name, toConfig(live));
           await steady.delete(pathOf(place));
         },
+        roleIn: (fault, place, object) => roleIn(fault, place.name, object),
         async submit(edit, { node }, { inputs }) {
-          if (isDeferred(inputs)) await holdingNode(pve, node, () => edit.stage(pve));
+          if (isDeferred(inputs)) await holdingNode(pve, node, () => edit.stage(pve, new Map()));
           else await applyOnNode(pve, node, edit);
         },
         list: () =>
@@ -76,6 +72,16 @@ export function interfaceKind<F extends Fields & Identity>(
         },
       }),
   });
+}
+
+function roleIn(fault: Fault, name: string, { config, isDeleted }: { config: Config; isDeleted: boolean }): Role {
+  if (fault.kind === "dnsmasq") return "victim";
+  if (fault.kind !== "links") return "bystander";
+  if (fault.named.includes(name)) return "cause";
+  const shown = fault.file.interfaces.get(name);
+  const isDown = !isDeleted && shown?.autostart !== undefined && shown.active === undefined;
+  const hasBadPort = portsOf(config).some((port) => fault.named.includes(port));
+  return fault.isLocated && !isDown && !hasBadPort ? "bystander" : "suspect";
 }
 
 const isDeferred = (inputs: object): boolean => "apply" in inputs && inputs.apply === false;
@@ -105,7 +111,7 @@ async function checkDeletion(
 ): Promise<void> {
   const mayCarryApi = live.cidr ?? live.cidr6 ?? live.ovs_bridge;
   if (!mayCarryApi && !kind.checkDeletion) return;
-  const file = await readNodeFile(pve, node);
+  const file = await readNodeFile(pve, node, [name]);
   const address = (await apiPath(pve, file)).get(name);
   if (address) {
     throw new Error(
@@ -126,8 +132,8 @@ function reviewAddresses({ before, plan, isStated, isUnknown, refuse }: Review<I
   for (const { suffix, address, gateway } of FAMILIES) {
     if (plan.target[`cidr${suffix}`] || isUnknown(address)) continue;
     if (isStated(gateway)) refuse(gateway, `needs an address in ${address}.`);
-    const method = before[`method${suffix}`] ?? "manual";
-    if (method === "manual" || method === "static") continue;
+    const method = dynamicMethod(before, suffix);
+    if (method === undefined) continue;
     refuse(
       address,
       `comes from "${method}" now, which PVE's API turns off with any update, and the address would be lost. ` +
@@ -137,17 +143,30 @@ function reviewAddresses({ before, plan, isStated, isUnknown, refuse }: Review<I
 }
 
 async function reviewNode({ pve, preview }: Context, review: Review<Identity>): Promise<void> {
-  const { inputs, plan, creating, unknown, warn } = review;
+  const { inputs, before, plan, creating, unknown, warn } = review;
   const { node, name } = inputs;
   const matters = unknown.length > 0 || plan.changes.some(({ key }) => key !== "comments");
   if (!preview || node === undefined || (!creating && !matters && plan.changes.length === 0)) return;
 
-  const file = await shared(pve, PREVIEWED, node, () => readNodeFile(pve, node));
+  const listed = await shared(pve, PREVIEWED, node, () => readNodeFile(pve, node));
+  // The list may hide a bridge, this one too.
+  const own = creating || name === undefined ? [] : [[name, before] as const];
+  const file = { ...listed, interfaces: new Map([...own, ...listed.interfaces]) };
+  const mtu = plan.changes.find(({ key }) => key === "mtu");
+  const limited = mtu && name && !creating ? limitedBy(file, name, mtu.after) : [];
+  if (limited.length > 0) warn("mtu", `also lowers the MTU of ${limited.join(", ")}, for which PVE allows no more.`);
   if (isDeferred(inputs)) return;
   if (file.changes) warn([], describeStaged(file));
   if (!matters) return;
   const path = await apiPath(pve, file);
-  const carrier = [name ?? "", ...portsOf(plan.target)].find((candidate) => path.has(candidate));
+  const carrier = [name ?? "", ...portsOf(plan.target), ...limited].find((candidate) => path.has(candidate));
+  if (path.size === 0 && file.listsNoBridge) {
+    warn(
+      [],
+      `PVE shows this login no bridge of ${node}, so the preview cannot tell whether this change touches the API's ` +
+        "interface. Give it SDN.Audit on /sdn/zones/localnetwork.",
+    );
+  }
   if (carrier === undefined) return;
   warn(
     [],

@@ -6,15 +6,26 @@ export interface NodeFile {
   readonly node: string;
   readonly interfaces: ReadonlyMap<string, Config>;
   readonly changes?: string;
+  /** PVE's list had no bridge. It leaves out those on which the login has neither SDN.Audit nor SDN.Use. */
+  readonly listsNoBridge: boolean;
 }
 
 const SHOWN_LINES = 40;
 
-export async function readNodeFile(pve: Pve, node: string): Promise<NodeFile> {
+/** A bridge that the list hides can still be read by its name: one of `names`, or one that another interface gives. */
+export async function readNodeFile(pve: Pve, node: string, names: readonly string[] = []): Promise<NodeFile> {
   const { data, changes } = await pve.getEnvelope<{ data: { iface: string }[]; changes?: string }>(
     url`/nodes/${node}/network`,
   );
-  return { node, changes: changes || undefined, interfaces: new Map(data.map((row) => [row.iface, toConfig(row)])) };
+  const interfaces = new Map(data.map((row) => [row.iface, toConfig(row)]));
+  const listed = [...interfaces.values()];
+  const mentioned = listed.flatMap((settings) => settings.ovs_bridge ?? settings["vlan-raw-device"] ?? []);
+  for (const name of new Set([...names, ...mentioned].filter((one) => !interfaces.has(one)))) {
+    const hidden = await pve.getIfExists<object>(url`/nodes/${node}/network/${name}`);
+    if (hidden) interfaces.set(name, toConfig(hidden));
+  }
+  const listsNoBridge = !listed.some(({ type }) => type === "bridge" || type === "OVSBridge");
+  return { node, interfaces, listsNoBridge, changes: changes || undefined };
 }
 
 export const words = (raw: string | undefined): string[] => raw?.split(/[\s,;]+/).filter(Boolean) ?? [];
@@ -51,15 +62,24 @@ export function editedByOthers(before: NodeFile, after: NodeFile, ours: readonly
   const differs = (name: string): boolean =>
     TELLING_KEYS.some((key) => before.interfaces.get(name)?.[key] !== after.interfaces.get(name)?.[key]);
   const names = new Set([...before.interfaces.keys(), ...after.interfaces.keys()]);
-  return [...names].filter((name) => !related.includes(name) && differs(name));
+  // Of a hidden bridge, the diff shows at least whether it comes or goes.
+  const [added, deleted] = [marked(after, "+", "iface"), marked(after, "-", "iface")];
+  const hidden = [...added, ...deleted].filter(
+    (name) => name !== "lo" && !names.has(name) && added.includes(name) !== deleted.includes(name),
+  );
+  return [...new Set([...[...names].filter(differs), ...hidden])].filter((name) => !related.includes(name));
 }
 
 /** PVE reads one address of each family for an interface, and any write to the file loses the others. */
 export function unseenLosses(before: NodeFile, after: NodeFile): string[] {
   const known = [...before.interfaces.values()].flatMap(({ address, address6 }) => [address, address6]);
-  const addressesMarked = (mark: string): string[] =>
-    [...(after.changes ?? "").matchAll(/^([+-])\s*address\s+([^\s/]+)/gm)].flatMap(([, sign, address = ""]) =>
-      sign === mark ? address : [],
-    );
-  return addressesMarked("-").filter((address) => !known.includes(address) && !addressesMarked("+").includes(address));
+  const added = marked(after, "+", "address");
+  return marked(after, "-", "address").filter((address) => !known.includes(address) && !added.includes(address));
+}
+
+/** The word after a keyword, on each line that the staged diff adds or deletes. */
+function marked({ changes = "" }: NodeFile, mark: "+" | "-", keyword: string): string[] {
+  return [...changes.matchAll(/^([+-])\s*(\w+)\s+([^\s/]+)/gm)].flatMap(([, sign, key, word = ""]) =>
+    sign === mark && key === keyword ? word : [],
+  );
 }

@@ -61,11 +61,11 @@ export const ovsBridge = interfaceKind("OvsBridge", {
     ...general,
   },
   extend: async (pve, { node, name }) => ({
-    "@cards": splitPorts(await readNodeFile(pve, node), name).cards.join(" "),
+    "@cards": splitPorts(await readNodeFile(pve, node, [name]), name).cards.join(" "),
   }),
   async extraParams(pve, { node, name }, { changes, after }) {
     if (!changes.some(({ key }) => key === "@cards")) return {};
-    const file = await readNodeFile(pve, node);
+    const file = await readNodeFile(pve, node, [name]);
     const cards = words(after["@cards"]);
     const joined = cards.find((card) => /^OVS(Bond|IntPort)$/.test(file.interfaces.get(card)?.type ?? ""));
     if (joined) throw new Error(`ports lists ${joined}, which joins by its own bridge field. Take it off the list.`);

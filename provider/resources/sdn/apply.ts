@@ -2,9 +2,10 @@ import { NotAppliedError } from "../../lifecycle";
 import { type Pve, atLeast } from "../../pve";
 import { holdingNode } from "../network/apply";
 import { type Batch, Batcher, type Edit } from "../network/batch";
+import { unreached } from "../network/faults";
 import { describeStaged, readNodeFile } from "../network/node-file";
 import { type Lock, releaseLock, takeLock, whenUnlocked } from "./lock";
-import { failuresOnNodes } from "./outcome";
+import { faultsOnNodes } from "./outcome";
 import { type Pending, WHERE_TO_SETTLE, describePending, pendingFabrics, pendingObjects } from "./pending";
 
 const BATCHER = Symbol("SDN edits");
@@ -47,26 +48,23 @@ function transact(pve: Pve, batch: Batch<Lock>): Promise<void> {
     const [{ online, offline }, version] = await Promise.all([nodesByStatus(pve), pve.version()]);
     const commit = atLeast(version, "9.0") ? commitUnderLock : commitWithoutLock;
     await holdingNodes(pve, online, async () => {
-      const committed = await commit(pve, batch, online);
-      if (!committed) return;
+      const upid = await commit(pve, batch, online);
+      if (upid === undefined) return;
       if (offline.length > 0) {
         pve.warn(
           `SDN was not applied on ${offline.join(", ")}, being offline. Apply it in PVE (Datacenter > SDN) later.`,
         );
       }
-      const failures = await failuresOnNodes(pve, committed.upid, online, committed.subjects).catch((error: Error) => [
-        error.message,
-      ]);
-      if (failures.length === 0) return;
-      throw new NotAppliedError(
-        `${failures.join("\n")}\nSDN's configuration has changed, but not every node runs it. ` +
-          "Mend the cause; Apply in PVE (Datacenter > SDN) tries again.",
+      batch.report(
+        await faultsOnNodes(pve, upid, online).catch((error: Error) => [unreached("", error.message)]),
+        "SDN's configuration has changed, but not every node runs it. Mend the cause, or take this change back.",
       );
     });
   });
 }
 
-type Committed = { upid: string; subjects: string[] } | undefined;
+/** The task of the apply, unless nothing was staged. */
+type Committed = string | undefined;
 
 async function commitUnderLock(pve: Pve, batch: Batch<Lock>, nodes: readonly string[]): Promise<Committed> {
   const lock = await takeLock(pve, () => batch.isWanted());
@@ -79,7 +77,7 @@ async function commitUnderLock(pve: Pve, batch: Batch<Lock>, nodes: readonly str
     if (subjects.length === 0) return undefined;
     await refuseObstacles(pve, nodes, Promise.resolve([]));
     upid = await pve.put<string>("/cluster/sdn", { ...lock, "release-lock": true }, { repeatable: true });
-    return { upid, subjects };
+    return upid;
   } finally {
     if (upid === undefined) await releaseLock(pve, lock, { undo: subjects.length > 0 });
   }
@@ -93,7 +91,7 @@ async function commitWithoutLock(pve: Pve, batch: Batch<Lock>, nodes: readonly s
   try {
     const foreign = pendingObjects(pve).then((all) => all.filter(({ subject }) => !subjects.includes(subject)));
     await refuseObstacles(pve, nodes, foreign);
-    return { subjects, upid: await pve.put<string>("/cluster/sdn", {}, { repeatable: true }) };
+    return await pve.put<string>("/cluster/sdn", {}, { repeatable: true });
   } catch (error) {
     throw new NotAppliedError(
       `${(error as Error).message}\nThis run's changes to ${subjects.join(", ")} are still staged. ${WHERE_TO_SETTLE}.`,

@@ -18,6 +18,7 @@ import { type Params, type Pve, atLeast, url } from "../../pve";
 import { nodeName } from "../common";
 import { interfaceName } from "../network/fields";
 import { fabricName } from "./fields";
+import { fabricNodeRole } from "./roles";
 import { type Row, readStagedOrApplied, stagedInSdn } from "./staged";
 
 const SINCE = "9.0";
@@ -134,6 +135,7 @@ export const fabricNode = resource("sdn:FabricNode", {
   api: (pve, context) =>
     stagedInSdn(context, {
       subject: (key) => `fabric node ${key.fabric}/${key.node}`,
+      role: fabricNodeRole,
       read: (key) =>
         readStagedOrApplied(
           pve,

@@ -1,6 +1,6 @@
-import { type Pve, TaskError, url } from "../../pve";
+import { ApiError, type Pve, url } from "../../pve";
+import { type Fault, SKIPPED_VNET, faultsOfReload, missingVnet, unreached } from "../network/faults";
 import { indented } from "../network/node-file";
-import { hiddenFailure } from "../network/reload-log";
 
 /** How far a node's clock may lag behind that of the node that ran the apply. */
 const CLOCK_SKEW_S = 60;
@@ -25,34 +25,46 @@ async function latestReload(pve: Pve, node: string, since: number): Promise<stri
   return tasks.filter(({ id }) => id === "networking").sort((a, b) => b.starttime - a.starttime)[0]?.upid;
 }
 
-/** PVE's task ends with OK whatever happened on the nodes, so each node's own task is looked at. */
-export async function failuresOnNodes(
-  pve: Pve,
-  upid: string,
-  nodes: readonly string[],
-  subjects: readonly string[],
-): Promise<string[]> {
+/** The vnets that a node should have and lacks, by its own account. */
+async function missingVnets(pve: Pve, node: string): Promise<Fault[]> {
+  const zones = await pve.get<{ zone: string; status: string }[]>(url`/nodes/${node}/sdn/zones`);
+  const faults = zones
+    .filter(({ status }) => status === "error")
+    .map(async ({ zone }) => {
+      const vnets = await pve.get<{ vnet: string; statusmsg?: string }[]>(
+        url`/nodes/${node}/sdn/zones/${zone}/content`,
+      );
+      // Its other complaints are about settings of links that exist.
+      return vnets
+        .filter(({ statusmsg }) => /not generated|\bmissing /.test(statusmsg ?? ""))
+        .map(({ vnet, statusmsg }) => missingVnet(node, zone, vnet, `PVE reports "${statusmsg}"`));
+    });
+  return (await Promise.all(faults)).flat();
+}
+
+/** PVE's task ends with OK whatever happened on the nodes, so each node is asked what it has, and its log why. */
+export async function faultsOnNodes(pve: Pve, upid: string, nodes: readonly string[]): Promise<Fault[]> {
   await pve.waitForTask(upid, { label: "applying SDN" });
   const logged = linesByNode(await pve.taskLog(upid));
   const startedAt = parseInt(upid.split(":")[4] ?? "", 16);
 
-  async function failureOn(node: string): Promise<string | undefined> {
+  async function faultsOn(node: string): Promise<Fault[]> {
     const lines = logged.get(node) ?? [];
-    if (lines.some((line) => /failed: exit code|^error\b/i.test(line))) {
-      return `reloading the network of ${node} failed. The log of ${upid} says:\n${indented(lines)}`;
-    }
     const reload = await latestReload(pve, node, startedAt - CLOCK_SKEW_S);
-    if (reload === undefined) {
-      pve.warn(`Could not see whether ${node} reloaded its network. Give the login Sys.Audit on /nodes/${node}.`);
-      return undefined;
+    const explained = reload === undefined ? [] : await faultsOfReload(pve, node, reload);
+    const hasFailed = explained.some(({ kind }) => kind === "links" || kind === "dnsmasq");
+    if (!hasFailed && lines.some((line) => /failed: exit code|^error\b/i.test(line) && !SKIPPED_VNET.test(line))) {
+      return [unreached(node, `reloading the network of ${node} failed. The log of ${upid} says:\n${indented(lines)}`)];
     }
-    try {
-      await pve.waitForTask(reload, { label: `reloading the network of ${node}` });
-    } catch (error) {
-      if (error instanceof TaskError) return error.message;
-      throw error;
-    }
-    return hiddenFailure(pve, node, reload, subjects);
+    if (reload === undefined)
+      pve.warn(`Could not see how ${node} reloaded its network. Give the login Sys.Audit on /nodes/${node}.`);
+    const missing = await missingVnets(pve, node).catch((error: Error) => {
+      if (!(error instanceof ApiError)) throw error;
+      pve.warn(`Could not see which vnets ${node} has: ${error.message}`);
+      return [];
+    });
+    const vnetOf = (fault: Fault): string | undefined => (fault.kind === "vnet" ? fault.vnet : undefined);
+    return [...explained, ...missing.filter((fault) => !explained.map(vnetOf).includes(vnetOf(fault)))];
   }
-  return (await Promise.all(nodes.map(failureOn))).flatMap((failure) => failure ?? []);
+  return (await Promise.all(nodes.map(faultsOn))).flat();
 }

@@ -5,6 +5,7 @@ import { type StagedApi, selfApplying } from "../network/self-applying";
 import { applySdn, nodesByStatus, obstacles } from "./apply";
 import type { Lock } from "./lock";
 import { pendingObjects } from "./pending";
+import { type RoleRule, controllerRole, generalRole, vnetRole, zoneRole } from "./roles";
 
 const WARNED = Symbol("whether a preview has looked for staged SDN changes");
 
@@ -17,9 +18,15 @@ async function warnOfObstacles({ pve, preview }: Context, { plan, creating, warn
   for (const obstacle of await obstacles(pve, online, pendingObjects(pve))) warn([], obstacle);
 }
 
-export function stagedInSdn<F extends Fields>(context: Context, api: Omit<StagedApi<F, Lock>, "submit">): PlainApi<F> {
+type SdnApi<F extends Fields> = Omit<StagedApi<F, Lock>, "submit" | "roleIn"> & { role?: RoleRule };
+
+export function stagedInSdn<F extends Fields>(context: Context, api: SdnApi<F>): PlainApi<F> {
   return selfApplying<F, Lock>({
     ...api,
+    roleIn(fault, _, { config, isDeleted }) {
+      const own = isDeleted ? undefined : api.role?.(fault, config);
+      return own ?? generalRole(fault, [config.vnet ?? config.zone ?? config.fabric_id ?? config.id]);
+    },
     submit: (edit) => applySdn(context.pve, edit),
     async review(review) {
       await api.review?.(review);
@@ -58,6 +65,7 @@ export function sectionApi<F extends Fields>(context: Context, section: Section<
   // No write carries a digest: it covers the whole file, and would be stale after the first edit of a batch.
   return stagedInSdn<F>(context, {
     subject: (key) => `${noun} ${nameOf(key)}`,
+    role: { zone: zoneRole, vnet: vnetRole, controller: controllerRole }[noun],
     async read(key) {
       const found = await readStagedOrApplied(pve, pathOf(key), collection, (row) => row[noun] === nameOf(key));
       if (!found || found.type === type) return found;

@@ -4,6 +4,7 @@ import { resource } from "../../lifecycle";
 import { type Pve, url } from "../../pve";
 import { domainName, shortName } from "./fields";
 import { WHERE_TO_SETTLE } from "./pending";
+import { subnetRole } from "./roles";
 import { type Row, stagedInSdn } from "./staged";
 
 const rangeFormat = propertyString();
@@ -72,6 +73,7 @@ export const subnet = resource("sdn:Subnet", {
   api: (pve, context) =>
     stagedInSdn(context, {
       subject: (key) => `subnet ${key.vnet}/${key.cidr}`,
+      role: subnetRole,
       read: (key) => readSubnet(pve, key.vnet, key.cidr),
       create: (key, write) => (steady, lock) =>
         steady.post(subnetsOf(key.vnet), { subnet: key.cidr, type: "subnet", ...write.set, ...lock }),
