@@ -57,7 +57,7 @@ export const providerFields = {
   concurrency: setting(int(1), "How many heavy tasks, such as full clones, run at once on one node or storage."),
   headers: setting(mapOf(text), "Extra HTTP headers, for a reverse proxy in front of PVE.", secret),
   ssh: group(
-    "Access to the nodes' files, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.",
+    "A login on the nodes, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.",
     {
       username: setting(text, "The user on the nodes."),
       password: setting(exactText, "That user's password.", secret),
@@ -71,6 +71,8 @@ export const providerFields = {
         mapOf(text),
         "The address of each node, where the one that the cluster reports cannot be reached.",
       ),
+      jumpHost: setting(text, "A bastion through which the nodes are reached, as `[user@]host[:port]`."),
+      sudo: setting(flag, "Work as root through `sudo`, which must ask the user for no password."),
     },
   ),
 };

@@ -101,6 +101,8 @@ export interface PollOptions {
   /** The last observation and what to do about it, appended to the timeout's error. */
   hint?: () => string;
   maxIntervalMs?: number;
+  /** Leaves the status line to the caller. */
+  quiet?: boolean;
 }
 
 /**

@@ -13,7 +13,7 @@ export function intervalAfter(elapsedMs: number, longestMs = LONGEST_INTERVAL_MS
 export async function poll<T>(
   { clock, signal, status }: Operation & { clock: Clock },
   probe: () => Promise<T | undefined>,
-  { what, timeoutMs, hint, maxIntervalMs }: PollOptions,
+  { what, timeoutMs, hint, maxIntervalMs, quiet }: PollOptions,
 ): Promise<T> {
   const startedAt = clock.now();
   for (let attempt = 0; ; attempt++) {
@@ -24,7 +24,7 @@ export async function poll<T>(
     if (elapsed >= timeoutMs) {
       throw new WaitTimeoutError(`Waited ${describeDuration(timeoutMs)} for ${what} in vain. ${hint?.() ?? ""}`.trim());
     }
-    if (attempt === 0) status(`waiting for ${what}`);
+    if (attempt === 0 && !quiet) status(`waiting for ${what}`);
     await clock.sleep(Math.min(intervalAfter(elapsed, maxIntervalMs), timeoutMs - elapsed), signal);
   }
 }

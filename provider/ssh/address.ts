@@ -32,6 +32,11 @@ export async function nodeAddress(
   return { host, port };
 }
 
+export function parseJumpHost(text: string): { username?: string; address: SshAddress } {
+  const [, username, host = ""] = /^(?:(.+)@)?(.*)$/s.exec(text.trim()) ?? [];
+  return { username, address: parseAddress(host, 22, "ssh.jumpHost") };
+}
+
 function parseAddress(text: string, defaultPort: number, source: string): SshAddress {
   if (isIPv6(text)) return { host: text, port: defaultPort };
   const [, bracketed, plain, port] = /^(?:\[([^\]]+)\]|([\w.-]+))(?::(\d+))?$/.exec(text) ?? [];

@@ -1,8 +1,7 @@
+import type { Duplex } from "node:stream";
 import { promisify } from "node:util";
 import type { Client, ServerHostKeyAlgorithm } from "ssh2";
-import type { Pve } from "../pve/api";
-import { addressName, nodeAddress, type SshAddress } from "./address";
-import { nodeFiles, type NodeFiles } from "./files";
+import { addressName, parseJumpHost, type SshAddress } from "./address";
 import { keyType, loadHostTrust, type HostTrust } from "./host-keys";
 import { describeLogin, loginOf, type Login } from "./login";
 import type { SshSettings } from "./settings";
@@ -17,45 +16,49 @@ const algorithmsByKeyType: Record<string, ServerHostKeyAlgorithm[]> = {
 
 type SshError = Error & { level?: string };
 
-/**
- * Runs `work` on the files of a node. Only SFTP is spoken, so no shell ever sees a path or a text.
- * There is one connection to a node at a time, as OpenSSH drops logins when over ten arrive together.
- */
-export async function withNodeFiles<T>(
-  pve: Pick<Pve, "getStable" | "exclusive" | "signal">,
+/** One host on the way to a node. */
+interface Hop {
+  /** "pve1" or "the jump host" */
+  name: string;
+  address: SshAddress;
+  /** What to do if it cannot be reached. */
+  remedy: string;
+  /** The connection through which it is dialled. */
+  through?: Client;
+}
+
+/** Logs in to a node, through the jump host if there is one. Ending the client ends that connection too. */
+export async function connectToNode(
   settings: SshSettings,
   node: string,
-  work: (files: NodeFiles) => Promise<T>,
-): Promise<T> {
-  const address = await nodeAddress(pve, settings, node);
-  return pve.exclusive(`ssh to ${node}`, async () => {
-    const client = await connect(settings, node, address, pve.signal);
-    const abort = () => client.destroy();
-    pve.signal.addEventListener("abort", abort);
-    const lost = new Promise<never>((_, reject) =>
-      client.once("close", () => reject(new Error(`The SSH connection to ${node} was lost. Run it again.`))),
-    );
-    const session = async () => {
-      const sftp = await promisify(client.sftp.bind(client))().catch((cause: Error) => {
-        throw new Error(`${node} does not serve SFTP. Enable "Subsystem sftp" in its sshd_config.`, { cause });
-      });
-      return work(nodeFiles(sftp, node));
-    };
-    try {
-      return await Promise.race([session(), lost]);
-    } catch (error) {
-      pve.signal.throwIfAborted();
-      throw error;
-    } finally {
-      pve.signal.removeEventListener("abort", abort);
-      client.end();
-    }
-  });
+  address: SshAddress,
+  signal: AbortSignal,
+): Promise<Client> {
+  const dialler = settings.jumpHost ? "the jump host" : "this machine";
+  const remedy = `If ${dialler} reaches it by another address or port, set the provider's ssh.nodes: { ${node}: "HOST:PORT" }.`;
+  if (!settings.jumpHost) return connect(settings, { name: node, address, remedy }, signal);
+
+  const { username = settings.username, address: jumpAddress } = parseJumpHost(settings.jumpHost);
+  const jumpHop = { name: "the jump host", address: jumpAddress, remedy: "Check ssh.jumpHost." };
+  const through = await connect({ ...settings, username }, jumpHop, signal);
+  try {
+    const client = await connect(settings, { name: node, address, remedy, through }, signal);
+    through.once("close", () => client.destroy());
+    return client.once("close", () => through.end());
+  } catch (error) {
+    through.end();
+    throw error;
+  }
+}
+
+function tunnelTo({ through, address: { host, port } }: Hop): Promise<Duplex> | undefined {
+  return through && promisify<Duplex>((done) => through.forwardOut("127.0.0.1", 0, host, port, done))();
 }
 
 /** A host has a key of each type and shows one, while the user may trust another: so ask for each in turn. */
-async function connect(settings: SshSettings, node: string, address: SshAddress, signal: AbortSignal): Promise<Client> {
+async function connect(settings: SshSettings, hop: Hop, signal: AbortSignal): Promise<Client> {
   const { default: ssh2 } = await import("ssh2");
+  const { address } = hop;
   const login = loginOf(settings, ssh2.utils.parseKey);
   const trust = await loadHostTrust(settings, address);
   const refused: Buffer[] = [];
@@ -68,11 +71,12 @@ async function connect(settings: SshSettings, node: string, address: SshAddress,
       .flatMap(([, names]) => names);
     if (refused[0] && algorithms.length === 0) throw new Error(trust.refusal(refused[0]));
     try {
-      return await handshake(new ssh2.Client(), { address, login, trust, algorithms, refused, signal });
+      const sock = await tunnelTo(hop);
+      return await handshake(new ssh2.Client(), { address, sock, login, trust, algorithms, refused, signal });
     } catch (error) {
       signal.throwIfAborted();
       if (refused.length > refusals) continue;
-      throw new Error(explain(error as SshError, node, address, login, refused[0] && trust.refusal(refused[0])), {
+      throw new Error(explain(error as SshError, hop, login, refused[0] && trust.refusal(refused[0])), {
         cause: error,
       });
     }
@@ -81,6 +85,7 @@ async function connect(settings: SshSettings, node: string, address: SshAddress,
 
 interface Attempt {
   address: SshAddress;
+  sock?: Duplex;
   login: Login;
   trust: HostTrust;
   algorithms: ServerHostKeyAlgorithm[];
@@ -89,7 +94,7 @@ interface Attempt {
   signal: AbortSignal;
 }
 
-function handshake(client: Client, { address, login, trust, algorithms, refused, signal }: Attempt): Promise<Client> {
+function handshake(client: Client, { address, sock, login, trust, algorithms, refused, signal }: Attempt): Promise<Client> {
   const abort = () => client.destroy();
   signal.addEventListener("abort", abort);
   return new Promise<Client>((resolve, reject) => {
@@ -105,6 +110,7 @@ function handshake(client: Client, { address, login, trust, algorithms, refused,
     client.connect({
       ...address,
       ...login,
+      sock,
       keepaliveInterval: 10_000,
       algorithms: { serverHostKey: algorithms },
       hostVerifier: (key: Buffer) => {
@@ -115,17 +121,13 @@ function handshake(client: Client, { address, login, trust, algorithms, refused,
   }).finally(() => signal.removeEventListener("abort", abort));
 }
 
-function explain(error: SshError, node: string, address: SshAddress, login: Login, keyRefusal?: string): string {
+function explain(error: SshError, { name, address, remedy }: Hop, login: Login, keyRefusal?: string): string {
   if (error.level === "client-authentication") {
     const agentHint = login.agent ? ", and that `ssh-add -l` lists the key" : "";
     return (
-      `${node} refused the SSH login of ${login.username} with ${describeLogin(login)}. ` +
+      `${name} refused the SSH login of ${login.username} with ${describeLogin(login)}. ` +
       `Check ssh.username (a Linux account of the node, without @pam) and its authorized_keys or password${agentHint}.`
     );
   }
-  return (
-    keyRefusal ??
-    `Cannot reach ${node} over SSH at ${addressName(address)}: ${error.message}. ` +
-      `If this machine reaches it by another address or port, set the provider's ssh.nodes: { ${node}: "HOST:PORT" }.`
-  );
+  return keyRefusal ?? `Cannot reach ${name} over SSH at ${addressName(address)}: ${error.message}. ${remedy}`;
 }

@@ -15,6 +15,9 @@ export interface NodeFiles {
   remove(path: string): Promise<void>;
 }
 
+export const draftBeside = (path: string): string =>
+  posix.join(posix.dirname(path), `.pulumi-${randomBytes(6).toString("hex")}.tmp`);
+
 const noSuchFile = 2;
 const permissionDenied = 3;
 
@@ -23,7 +26,7 @@ const hasStatus = (error: unknown, status: number) => (error as { code?: unknown
 export function nodeFiles(sftp: SFTPWrapper, node: string): NodeFiles {
   function failure(action: string, path: string, cause: unknown): Error {
     const remedy = hasStatus(cause, permissionDenied)
-      ? "Log in as root, or give ssh.username the right to it."
+      ? "Log in as root, set ssh.sudo, or give ssh.username the right to it."
       : "Check that its storage is mounted, writable and not full.";
     return new Error(`Cannot ${action} ${path} on ${node}: ${(cause as Error).message}. ${remedy}`, { cause });
   }
@@ -37,7 +40,7 @@ export function nodeFiles(sftp: SFTPWrapper, node: string): NodeFiles {
       }),
 
     async write(path, content, { mode = 0o644 } = {}) {
-      const draft = posix.join(posix.dirname(path), `.pulumi-${randomBytes(6).toString("hex")}.tmp`);
+      const draft = draftBeside(path);
       try {
         await writeNew(sftp, draft, content, mode);
         await renameOver(sftp, draft, path);

@@ -14,6 +14,10 @@ export interface SshSettings {
   knownHostsFile?: string;
   /** Node name to `host` or `host:port`, where the address that PVE reports is not reachable. */
   nodes?: Readonly<Record<string, string>>;
+  /** `[user@]host[:port]` of a bastion. It gets the same credentials as the nodes. */
+  jumpHost?: string;
+  /** Work as root through `sudo`, which must ask for no password. */
+  sudo?: boolean;
 }
 
 type Environment = Readonly<Record<string, string | undefined>>;
@@ -37,6 +41,8 @@ export function sshSettingsFromEnvironment(env: Environment): SshSettings {
     hostKeys: read("HOST_KEYS", parseList),
     knownHostsFile: read("KNOWN_HOSTS_FILE", trimmed),
     nodes: read("NODES", parseNodes),
+    jumpHost: read("JUMP_HOST", trimmed),
+    sudo: read("SUDO", parseFlag),
   };
   return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
 }
