@@ -4,6 +4,7 @@ import type { SimulatorModule } from "./core";
 import { firewallModule } from "./firewall";
 import { guestsModule } from "./guests";
 import { haModule } from "./ha";
+import { commandsModule } from "./inside";
 import { lxcModule } from "./lxc";
 import { networkModule } from "./network";
 import { nodeModule } from "./node";
@@ -29,5 +30,6 @@ export const modules: readonly SimulatorModule[] = [
   qemuModule,
   lxcModule,
   guestsModule,
+  commandsModule,
   sshModule,
 ];

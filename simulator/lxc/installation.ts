@@ -1,7 +1,6 @@
 import { type Cluster, parsePropertyString, type Task } from "../core";
 import type { Guest } from "../guests/guest";
-import { type VolumeData, volumesOf } from "../storage";
-import { parseMount } from "./mounts";
+import { systemVolume } from "../inside/disk";
 import { featureFields, options } from "./options";
 
 /** What creating a container wrote into its root file system. */
@@ -11,22 +10,13 @@ export interface Installation {
   sshKeys?: string;
 }
 
-/** Kept by the volume's data, so that it follows clones, moves and backups. */
-const installations = new WeakMap<VolumeData, Installation>();
-
-function rootData(cluster: Cluster, { node, config }: Guest): VolumeData | undefined {
-  const { volume } = parseMount("rootfs", config.rootfs ?? "/");
-  return volume.startsWith("/") ? undefined : volumesOf(cluster).find(node, volume)?.data;
-}
-
 export function install(cluster: Cluster, guest: Guest, installation: Installation): void {
-  const data = rootData(cluster, guest);
-  if (data) installations.set(data, installation);
+  const volume = systemVolume(cluster, guest);
+  if (volume) volume.data = { ...volume.data, system: { installation } };
 }
 
 export function installationOf(cluster: Cluster, guest: Guest): Installation | undefined {
-  const data = rootData(cluster, guest);
-  return data && installations.get(data);
+  return systemVolume(cluster, guest)?.data.system?.installation as Installation | undefined;
 }
 
 /** PVE looks inside the archive. The simulator goes by its name. */

@@ -3,6 +3,7 @@ import { type Guest, isSet, isTemplate } from "../guests/guest";
 import { handOverToHa } from "../guests/ha-requests";
 import type { Job } from "../guests/kind";
 import { checkLock, checkRootParams, guestAt, setRunning, withGuest } from "../guests/store";
+import { guestOs } from "../qemu/guest-os";
 import { volumesOf } from "../storage";
 import { applyPending } from "./changes";
 import { addressOf } from "./config";
@@ -24,6 +25,7 @@ export async function boot({ cluster, guest, task }: Job): Promise<void> {
   await task.spend("vzstart", 1500);
   warnOfNesting(cluster, guest, task);
   setRunning(cluster, guest, true);
+  guestOs(cluster, guest.vmid).boot(undefined);
 }
 
 /** The caller holds the flock. A timeout of zero kills at once. */

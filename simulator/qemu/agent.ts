@@ -1,5 +1,6 @@
 import { array, failure, flag, int, needs, needsAny, type Permission, required, route, text } from "../core";
 import type { Guest } from "../guests/guest";
+import { answerScript } from "../inside";
 import { hasAgent } from "./devices";
 import { type GuestOs, guestOs } from "./guest-os";
 import { reportInterfaces } from "./interfaces";
@@ -9,6 +10,7 @@ import { ACL, loadVm, VM, type VmCall } from "./vm";
 
 const AGENT = `${VM}/agent` as const;
 const FIRST_PID = 1000;
+const MOST_READ_BYTES = 16 * 1024 ** 2;
 const COMMANDS = "ping info exec exec-status get-host-name get-osinfo network-get-interfaces shutdown";
 
 /** PVE 9 split VM.Monitor into several privileges. */
@@ -21,12 +23,18 @@ const mayUseAgent =
 
 const audit = { allow: mayUseAgent("VM.GuestAgent.Audit"), daemon: true };
 
-async function reachAgent(call: VmCall): Promise<{ guest: Guest; os: GuestOs }> {
+/** PVE passes on each byte from the guest as one character. */
+const asBytes = (data: string | Buffer): string => Buffer.from(data).toString("latin1");
+
+async function reachAgent(call: VmCall, command = "guest-ping"): Promise<{ guest: Guest; os: GuestOs }> {
   const guest = loadVm(call);
   if (!hasAgent(guest.config)) throw failure("No QEMU guest agent configured");
   if (!guest.process) throw failure(`VM ${guest.vmid} is not running`);
   if (!(await agentAnswers(call.cluster, guest))) throw failure("QEMU guest agent is not running");
-  return { guest, os: guestOs(call.cluster, guest.vmid) };
+  const os = guestOs(call.cluster, guest.vmid);
+  if (os.behaviour.blockedCommands.includes(command))
+    throw failure(`Agent error: Command ${command} has been disabled: the command is not allowed`);
+  return { guest, os };
 }
 
 const answering =
@@ -77,15 +85,20 @@ export const agentRoutes = [
     `POST ${AGENT}/exec`,
     { params: { command: required(array()), "input-data": text({ maxLength: 65536 }) }, allow: mayUseAgent() },
     async (call) => {
-      const { os } = await reachAgent(call);
+      const { os } = await reachAgent(call, "guest-exec");
       const { command, "input-data": input } = call.params;
-      const result = os.behaviour.exec(command, input);
+      const hasShell = command[0] === (os.isWindows ? "powershell.exe" : "/bin/sh");
+      const isRequest = input?.startsWith("# pulumi-proxmox");
+      const result = isRequest ? hasShell && answerScript(os, input) : os.behaviour.exec(command, input, os);
       if (!result) {
         throw failure(
           `Agent error: Guest agent command failed, error was 'Failed to execute child process “${command[0]}” (No such file or directory)'`,
         );
       }
-      return { pid: FIRST_PID + os.executions.push({ command, result, startedAt: call.cluster.clock.now() }) };
+      const execution = { command, result, startedAt: call.cluster.clock.now() };
+      const pid = FIRST_PID + os.executions.push(execution);
+      os.processes.set(pid, execution);
+      return { pid };
     },
   ),
 
@@ -94,16 +107,16 @@ export const agentRoutes = [
     { params: { pid: required(int()) }, allow: mayUseAgent(), daemon: true },
     async (call) => {
       const { os } = await reachAgent(call);
-      const execution = os.executions[call.params.pid - FIRST_PID - 1];
-      if (!execution || execution.startedAt < os.bootedAt)
-        throw failure(`Agent error: PID ${call.params.pid} does not exist`);
+      const execution = os.processes.get(call.params.pid);
+      if (!execution) throw failure(`Agent error: PID ${call.params.pid} does not exist`);
       const { exitcode, stdout, stderr, ms = 0 } = execution.result;
       if (call.cluster.clock.now() < execution.startedAt + ms) return { exited: 0 };
+      os.processes.delete(call.params.pid);
       return {
         exited: 1,
         exitcode,
-        ...(stdout && { "out-data": stdout, "out-truncated": 0 }),
-        ...(stderr && { "err-data": stderr, "err-truncated": 0 }),
+        ...(stdout && { "out-data": asBytes(stdout), "out-truncated": 0 }),
+        ...(stderr && { "err-data": asBytes(stderr), "err-truncated": 0 }),
       };
     },
   ),
@@ -116,7 +129,7 @@ export const agentRoutes = [
     },
     async (call) => {
       const { file, content, encode = 1 } = call.params;
-      (await reachAgent(call)).os.files.set(file, encode ? content : Buffer.from(content, "base64").toString());
+      (await reachAgent(call, "guest-file-open")).os.disk.write(file, encode ? content : Buffer.from(content, "base64"));
     },
   ),
 
@@ -124,10 +137,11 @@ export const agentRoutes = [
     `GET ${AGENT}/file-read`,
     { params: { file: required(text()) }, allow: mayUseAgent("VM.GuestAgent.FileRead"), daemon: true },
     async (call) => {
-      const content = (await reachAgent(call)).os.files.get(call.params.file);
+      const content = (await reachAgent(call, "guest-file-open")).os.disk.files.get(call.params.file)?.content;
       if (content === undefined)
         throw failure(`Agent error: failed to open file '${call.params.file}' (mode: 'r'): No such file or directory`);
-      return { content, "bytes-read": Buffer.byteLength(content) };
+      const read = content.subarray(0, MOST_READ_BYTES);
+      return { content: asBytes(read), "bytes-read": read.length, ...(read.length < content.length && { truncated: 1 }) };
     },
   ),
 ];

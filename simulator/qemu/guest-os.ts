@@ -1,6 +1,9 @@
+import { randomUUID } from "node:crypto";
 import { type Cluster, defineState, failure, guestCloned, guestDestroyed } from "../core";
 import type { Config, Guest } from "../guests/guest";
 import { findGuest, setRunning } from "../guests/store";
+import { SystemDisk } from "../inside/disk";
+import { ruleFor } from "../inside/rules";
 
 export interface GuestInterface {
   name: string;
@@ -17,6 +20,24 @@ export interface ExecResult {
   ms?: number;
 }
 
+/** A script that the provider asked a guest to run. */
+export interface Script {
+  script: string;
+  stdin: string;
+  interpreter: string[];
+  environment: Record<string, string>;
+}
+
+export interface ScriptRun extends Script {
+  result: ExecResult;
+  startedAt: number;
+  /** Which of the guest's boots it began in. */
+  boot: number;
+}
+
+/** What a system makes up at a boot when it lacks them. */
+export const IDENTITY_FILES = ["/etc/machine-id", "/etc/ssh/ssh_host_ed25519_key.pub"];
+
 /** How the system inside a VM behaves. Times count from the start of the VM. */
 export interface Behaviour {
   agentInstalled: boolean;
@@ -32,7 +53,13 @@ export interface Behaviour {
   shutdownMs: number;
   refusesUnplug: boolean;
   /** Undefined means that there is no such program. */
-  exec: (command: string[], input?: string) => ExecResult | undefined;
+  exec: (command: string[], input: string | undefined, os: GuestOs) => ExecResult | undefined;
+  /** Undefined leaves the script to the rules of `scriptCommands`. */
+  run: (script: Script, os: GuestOs) => ExecResult | undefined;
+  /** The agent's commands that its settings forbid, such as "guest-exec". */
+  blockedCommands: string[];
+  /** When it switches itself off, as an installer does. */
+  powerOffMs?: number;
 }
 
 const systems = defineState((cluster) => {
@@ -46,12 +73,14 @@ const systems = defineState((cluster) => {
     deafWhileBooting: false,
     shutdownMs: cluster.duration("guest-shutdown", 500),
     refusesUnplug: false,
-    exec: () => ({ exitcode: 0 }),
+    exec: (command, _, os) => os.followRules(command.join(" ")),
+    run: () => undefined,
+    blockedCommands: [],
   };
   return { defaults, byVmid: new Map<number, GuestOs>() };
 });
 
-/** Scripts and observes the system inside one VM, which need not exist yet. A clone behaves as its source does. */
+/** Scripts and observes the system inside one guest, which need not exist yet. A clone behaves as its source does. */
 export class GuestOs {
   /** Starts and resets. A live migration is none. */
   boots = 0;
@@ -59,19 +88,32 @@ export class GuestOs {
   hardStops = 0;
   /** The commands that the agent was asked to run, oldest first. */
   readonly executions: { command: string[]; startedAt: number; result: ExecResult }[] = [];
-  readonly files = new Map<string, string>();
+  /** The processes whose end the agent has not told yet, by their id. */
+  readonly processes = new Map<number, { startedAt: number; result: ExecResult }>();
+  /** The scripts that it has begun, oldest first, and by their id those that have not been cleared away. */
+  readonly scripts: ScriptRun[] = [];
+  readonly jobs = new Map<string, ScriptRun>();
+  readonly disk: SystemDisk;
   /** The config on its cloud-init drive when it last booted. */
   cloudInit?: Config;
   bootedAt = 0;
   own: Partial<Behaviour> = {};
+  private fromDisk: Partial<Behaviour> = {};
+  private readonly bootTimes: number[] = [];
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly vmid: number,
-  ) {}
+    readonly vmid: number,
+  ) {
+    this.disk = new SystemDisk(cluster, vmid);
+  }
+
+  get isWindows(): boolean {
+    return this.guest().config.ostype?.startsWith("w") ?? false;
+  }
 
   get behaviour(): Behaviour {
-    return { ...systems(this.cluster).defaults, ...this.own };
+    return { ...systems(this.cluster).defaults, ...this.fromDisk, ...this.own };
   }
 
   get uptimeMs(): number {
@@ -83,10 +125,42 @@ export class GuestOs {
     return this;
   }
 
+  /** Like `script`, from the next boot on, for whichever guest boots this disk or a copy of it. */
+  scriptDisk(behaviour: Partial<Behaviour>): this {
+    this.disk.setPart("behaviour", { ...this.disk.part<object>("behaviour"), ...behaviour });
+    return this;
+  }
+
+  run(script: Script): ScriptRun {
+    const result = this.behaviour.run(script, this) ?? this.followRules(script.script);
+    const run = { ...script, result, startedAt: this.cluster.clock.now(), boot: this.boots };
+    this.scripts.push(run);
+    return run;
+  }
+
+  followRules(command: string): ExecResult {
+    const { exitCode = 0, stdout, stderr, seconds = 0, files = {} } = ruleFor(this.cluster, command) ?? {};
+    for (const [path, text] of Object.entries(files)) this.disk.write(path, text);
+    return { exitcode: exitCode, stdout, stderr, ms: seconds * 1000 };
+  }
+
+  /** Whether a script has had that much time before now, or before the next boot. */
+  hasRunFor({ startedAt, boot }: ScriptRun, ms: number): boolean {
+    return (this.bootTimes[boot] ?? this.cluster.clock.now()) >= startedAt + ms;
+  }
+
   boot(cloudInit: Config | undefined): void {
     this.boots += 1;
     this.bootedAt = this.cluster.clock.now();
+    this.bootTimes.push(this.bootedAt);
     this.cloudInit = cloudInit;
+    this.processes.clear();
+    this.fromDisk = this.disk.part("behaviour") ?? {};
+    for (const path of IDENTITY_FILES) if (!this.disk.files.has(path)) this.disk.write(path, `${randomUUID()}\n`);
+    const { powerOffMs } = this.behaviour;
+    const { process } = this.guest();
+    if (powerOffMs !== undefined)
+      this.cluster.later(powerOffMs, () => findGuest(this.cluster, this.vmid)?.process === process && this.powerOff());
   }
 
   /** The guest turns itself off. Pending changes stay pending. */

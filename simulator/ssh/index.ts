@@ -1,9 +1,12 @@
 import { createHash, generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
-import { type AddressInfo, createServer, type Socket } from "node:net";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { buffer } from "node:stream/consumers";
 import type { Connection } from "ssh2";
 import { accessState, findUser } from "../access/store";
 import { type Cluster, defineState, type SimulatorModule } from "../core";
+import { answerCommand, type Login } from "./commands";
+import { filesOf } from "./node-files";
 import { serveSftp } from "./sftp";
 
 export interface SshService {
@@ -13,12 +16,19 @@ export interface SshService {
   environment: Record<string, string>;
   /** The permissions of each file that was written, by `node:path`. */
   modes: Map<string, number>;
+  /** Accounts beside root, all with root's password, and whether each may use sudo. */
+  accounts: Map<string, { sudo: boolean }>;
+  /** Every command line so far, and each address that a node was asked to pass a connection on to. */
+  commands: string[];
+  forwards: string[];
+  /** Whether the connection breaks after this command has run, before its answer. */
+  losesAnswer: (line: string, input: Buffer) => boolean;
   close(): Promise<void>;
 }
 
 const services = defineState(() => new Set<SshService>());
 
-/** Serves SFTP on loopback, a port for each node, to root with its password. It ends with the simulator. */
+/** Serves SSH on loopback, a port for each node, to root with its password. It ends with the simulator. */
 export async function serveSsh(cluster: Cluster): Promise<SshService> {
   const { default: ssh2 } = await import("ssh2");
   const { privateKey } = generateKeyPairSync("ec", { namedCurve: "prime256v1" });
@@ -31,9 +41,7 @@ export async function serveSsh(cluster: Cluster): Promise<SshService> {
   const sockets = new Set<Socket>();
 
   const listeners = cluster.nodes.map((node) => {
-    const ssh = new ssh2.Server({ hostKeys: [hostKey] }, (client) =>
-      serve(cluster, node.name, client, password, modes),
-    );
+    const ssh = new ssh2.Server({ hostKeys: [hostKey] }, (client) => serve(cluster, node.name, client, service));
     const server = createServer({ noDelay: true }, (socket) => {
       if (!node.online) return void socket.destroy();
       sockets.add(socket.on("close", () => sockets.delete(socket)));
@@ -54,6 +62,10 @@ export async function serveSsh(cluster: Cluster): Promise<SshService> {
       PROXMOX_VE_SSH_NODES: addresses.map((pair) => pair.join("=")).join(","),
     },
     modes,
+    accounts: new Map(),
+    commands: [],
+    forwards: [],
+    losesAnswer: () => false,
     async close() {
       for (const socket of sockets) socket.destroy();
       await Promise.all(listeners.map(({ server }) => new Promise((resolve) => server.close(resolve))));
@@ -63,13 +75,43 @@ export async function serveSsh(cluster: Cluster): Promise<SshService> {
   return service;
 }
 
-function serve(cluster: Cluster, node: string, client: Connection, password: string, modes: Map<string, number>): void {
+function serve(cluster: Cluster, node: string, client: Connection, service: SshService): void {
+  const { settings, accounts, modes } = service;
+  const login: Login = { cluster, node, username: "", maySudo: false, fileAt: filesOf(cluster, node), modes };
   client.on("error", () => client.end());
-  client.on("authentication", (login) => {
-    if (login.username === "root" && login.method === "password" && login.password === password) login.accept();
-    else login.reject(["password"]);
+  client.on("authentication", (attempt) => {
+    const { username } = attempt;
+    const account = username === "root" ? { sudo: true } : accounts.get(username);
+    if (!account || attempt.method !== "password" || attempt.password !== settings.password)
+      return attempt.reject(["password"]);
+    Object.assign(login, { username, maySudo: account.sudo });
+    attempt.accept();
   });
-  client.on("session", (accept) => accept().on("sftp", (start) => serveSftp(cluster, node, start(), modes)));
+  client.on("session", (accept) =>
+    accept()
+      .on("sftp", (start) => serveSftp(login, start()))
+      .on("exec", (start, _, { command }) => {
+        const channel = start();
+        const answer = (input: Buffer): void => {
+          service.commands.push(command);
+          const { exitCode, stdout = "", stderr = "" } = answerCommand(login, command, input);
+          if (service.losesAnswer(command, input)) return void client.end();
+          channel.stderr.write(stderr);
+          channel.write(stdout, () => {
+            channel.exit(exitCode);
+            channel.end();
+          });
+        };
+        buffer(channel.iterator({ destroyOnReturn: false })).then(answer, () => client.end());
+      }),
+  );
+  // As a jump host, a node leads only to the other simulated nodes.
+  client.on("tcpip", (accept, reject, { destIP, destPort }) => {
+    if (!Object.values(settings.nodes).includes(`${destIP}:${destPort}`)) return reject();
+    service.forwards.push(`${destIP}:${destPort}`);
+    const [channel, socket] = [accept(), connect({ host: destIP, port: destPort, noDelay: true })];
+    socket.on("error", () => channel.destroy()).pipe(channel).pipe(socket);
+  });
 }
 
 export const sshModule: SimulatorModule = {

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import type { Cluster } from "../core";
 import { parseConfigFile, printConfig } from "../guests/config-file";
 import type { Guest } from "../guests/guest";
@@ -12,8 +13,22 @@ export interface NodeFile {
   remove(): void;
 }
 
+/** A node's files as one connection sees them. Hidden ones, which a client writes and then renames, last as long as it. */
+export function filesOf(cluster: Cluster, node: string): (path: string) => NodeFile | undefined {
+  const drafts = new Map<string, Buffer>();
+  return (path) => {
+    if (!posix.basename(path).startsWith(".")) return nodeFile(cluster, node, path);
+    if (!isFolder(cluster, node, posix.dirname(path))) return undefined;
+    return {
+      read: () => drafts.get(path),
+      write: (content) => void drafts.set(path, content),
+      remove: () => void drafts.delete(path),
+    };
+  };
+}
+
 /** Snippets, containers' configs and the fixed ranges of subordinate ids are all that a simulated node has. */
-export function nodeFile(cluster: Cluster, node: string, path: string): NodeFile | undefined {
+function nodeFile(cluster: Cluster, node: string, path: string): NodeFile | undefined {
   const [, owner = node, vmid] = /^\/etc\/pve\/(?:nodes\/([^/]+)\/)?lxc\/(\d+)\.conf$/.exec(path) ?? [];
   const guest = vmid && guestAt(cluster, { type: "lxc", node: owner, vmid: Number(vmid) });
   if (/^\/etc\/sub[ug]id$/.test(path))
@@ -21,7 +36,7 @@ export function nodeFile(cluster: Cluster, node: string, path: string): NodeFile
   return guest ? configFile(guest) : snippetFile(cluster, node, path);
 }
 
-export function isFolder(cluster: Cluster, node: string, path: string): boolean {
+function isFolder(cluster: Cluster, node: string, path: string): boolean {
   return /^\/etc\/pve\/(nodes\/[^/]+\/)?lxc$/.test(path) || snippetFile(cluster, node, `${path}/any`) !== undefined;
 }
 

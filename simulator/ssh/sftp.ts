@@ -1,25 +1,13 @@
-import { posix } from "node:path";
 import type { SFTPWrapper } from "ssh2";
-import type { Cluster } from "../core";
-import { isFolder, type NodeFile, nodeFile } from "./node-files";
+import type { Login } from "./commands";
+import type { NodeFile } from "./node-files";
 
 const status = { ok: 0, endOfFile: 1, noSuchFile: 2, permissionDenied: 3 };
 const WRITE_FLAG = 2;
 
-/** Serves one SFTP session. Hidden files, which a client writes and then renames, last as long as the session. */
-export function serveSftp(cluster: Cluster, node: string, sftp: SFTPWrapper, modes: Map<string, number>): void {
-  const drafts = new Map<string, Buffer>();
+/** Serves one SFTP session. */
+export function serveSftp({ node, fileAt, modes }: Login, sftp: SFTPWrapper): void {
   const handles = new Map<string, { file: NodeFile; content: Buffer; writes: boolean }>();
-
-  function fileAt(path: string): NodeFile | undefined {
-    if (!posix.basename(path).startsWith(".")) return nodeFile(cluster, node, path);
-    if (!isFolder(cluster, node, posix.dirname(path))) return undefined;
-    return {
-      read: () => drafts.get(path),
-      write: (content) => void drafts.set(path, content),
-      remove: () => void drafts.delete(path),
-    };
-  }
 
   sftp.on("OPEN", (id, path, flags, { mode }) => {
     const file = fileAt(path);

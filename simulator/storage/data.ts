@@ -7,6 +7,8 @@ export interface VolumeData {
   readonly bytes?: Buffer;
   /** Known for whatever was uploaded or downloaded. */
   readonly sha256?: string;
+  /** The system that is installed on it. Storage code never looks inside. */
+  readonly system?: Readonly<Record<string, unknown>>;
 }
 
 export function blankData(): VolumeData {
