@@ -42,7 +42,7 @@ function resourceSpec(writer: SchemaWriter, kind: ResourceKind): object {
   const token = `proxmox:${kind.token}`;
   const inputs = writer.object(token, kind.fields, "input");
   return {
-    description: `${withExample(kind)}\n\n## Import\n\n\`\`\`sh\n${importCommand(kind)}\n\`\`\``,
+    description: withExample(kind) + (kind.importId && `\n\n## Import\n\n\`\`\`sh\n${importCommand(kind)}\n\`\`\``),
     type: "object",
     ...writer.object(token, kind.fields, "output"),
     inputProperties: inputs.properties,

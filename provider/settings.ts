@@ -56,25 +56,19 @@ export const providerFields = {
   defaultTags: setting(list(tag), "Tags that every guest gets, beside its own."),
   concurrency: setting(int(1), "How many heavy tasks, such as full clones, run at once on one node or storage."),
   headers: setting(mapOf(text), "Extra HTTP headers, for a reverse proxy in front of PVE.", secret),
-  ssh: group(
-    "A login on the nodes, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.",
-    {
-      username: setting(text, "The user on the nodes."),
-      password: setting(exactText, "That user's password.", secret),
-      privateKey: setting(exactText, "That user's private key.", secret),
-      agent: setting(flag, "Log in through the SSH agent."),
-      agentSocket: setting(text, "The agent's socket, unless it is `SSH_AUTH_SOCK`."),
-      port: setting(int(1, 65_535), "The nodes' SSH port."),
-      hostKeys: setting(lines, "The host keys to trust, or their fingerprints."),
-      knownHostsFile: setting(text, "The file of known hosts, unless it is `~/.ssh/known_hosts`."),
-      nodes: setting(
-        mapOf(text),
-        "The address of each node, where the one that the cluster reports cannot be reached.",
-      ),
-      jumpHost: setting(text, "A bastion through which the nodes are reached, as `[user@]host[:port]`."),
-      sudo: setting(flag, "Work as root through `sudo`, which must ask the user for no password."),
-    },
-  ),
+  ssh: group("A login on the nodes, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.", {
+    username: setting(text, "The user on the nodes."),
+    password: setting(exactText, "That user's password.", secret),
+    privateKey: setting(exactText, "That user's private key.", secret),
+    agent: setting(flag, "Log in through the SSH agent."),
+    agentSocket: setting(text, "The agent's socket, unless it is `SSH_AUTH_SOCK`."),
+    port: setting(int(1, 65_535), "The nodes' SSH port."),
+    hostKeys: setting(lines, "The host keys to trust, or their fingerprints."),
+    knownHostsFile: setting(text, "The file of known hosts, unless it is `~/.ssh/known_hosts`."),
+    nodes: setting(mapOf(text), "The address of each node, where the one that the cluster reports cannot be reached."),
+    jumpHost: setting(text, "A bastion through which the nodes are reached, as `[user@]host[:port]`."),
+    sudo: setting(flag, "Work as root through `sudo`, which must ask the user for no password."),
+  }),
 };
 
 /** The engine's own keys in a provider's configuration. */

@@ -51,7 +51,7 @@ export const command = defineCommand({
       description: "Load the files named VMID.qemu.conf and VMID.lxc.conf in DIR",
     },
     from: fromOption,
-    ssh: { type: "boolean", description: "Also serve SFTP for each node, for snippets and ID maps" },
+    ssh: { type: "boolean", description: "Also serve SSH for each node, for snippets and containers" },
   },
   examples: [
     "pulumi-proxmox simulate --nodes 3",

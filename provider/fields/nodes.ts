@@ -29,6 +29,8 @@ export interface LeafOptions<T> extends Traits {
   /** Whether an import writes it into the program, where the default is wrong. */
   imported?: boolean | ((raw: string, config: Config, key: string) => boolean);
   secret?: boolean;
+  /** For a top-level output: the inputs that it may reveal. It is secret when a part of one of them is. */
+  reveals?: readonly string[];
   /** PVE returns a mask for it, or nothing at all. State remembers what was written. Implies `secret`. */
   writeOnly?: "masked" | "hidden";
   /** Sent to unset it, where the route has no `delete`. */

@@ -1,6 +1,7 @@
 import { type FunctionKind, PlainKind, lookupsOf } from "../lifecycle";
 import { resources } from "../resources";
 import { containerLookups } from "../resources/container";
+import { getFile } from "../resources/inside";
 import { virtualMachineLookups } from "../resources/vm";
 import { getApi } from "./api";
 import { getFiles } from "./files";
@@ -9,7 +10,7 @@ import { getPciDevices } from "./pci-devices";
 import { getStorages } from "./storages";
 import { getVersion } from "./version";
 
-const handWritten: FunctionKind[] = [getVersion, getNodes, getStorages, getFiles, getPciDevices, getApi];
+const handWritten: FunctionKind[] = [getVersion, getNodes, getStorages, getFiles, getPciDevices, getApi, getFile];
 
 let all: FunctionKind[] | undefined;
 

@@ -110,7 +110,7 @@ export interface ResourceKind<F extends Fields = Fields> {
   readonly description: string;
   /** TypeScript statements, with `proxmox` in scope. */
   readonly example: string;
-  /** An id as `pulumi import` takes it. */
+  /** An id as `pulumi import` takes it. Empty for what cannot be imported. */
   readonly importId: string;
   readonly fields: F;
   readonly since?: string;

@@ -20,9 +20,15 @@ import { type Ledger, storeLedger } from "./ledger";
 import type { Program } from "./program";
 import type { Verdict } from "./review";
 
+/** The outputs that may reveal a secret input. */
+const revealing = ({ fields, secret }: Program): Path[] =>
+  Object.entries(fields).flatMap(([name, node]) =>
+    node.kind === "leaf" && secret.some(([input]) => node.options.reveals?.includes(String(input))) ? [[name]] : [],
+  );
+
 function outputsOf(program: Program, ledger: Ledger, config: Config, unknown: readonly Path[]): WireObject {
   const values = decode(program.fields, config, (path) => valueAt(program.values, path));
-  const secret = [...program.secret, ...secretPaths(program.fields, values)].map(formatPath);
+  const secret = [...program.secret, ...secretPaths(program.fields, values), ...revealing(program)].map(formatPath);
   const stored = { ...ledger, secret: [...new Set([...ledger.secret, ...secret])] };
   return {
     ...wrap({ values, unknown, secret: stored.secret.map(parsePath) }),

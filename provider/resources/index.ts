@@ -5,6 +5,7 @@ import { container } from "./container";
 import { resources as firewall } from "./firewall";
 import { snapshot } from "./guest/snapshot";
 import { resources as ha } from "./ha";
+import { resources as inside } from "./inside";
 import { resources as network } from "./network";
 import { resources as node } from "./node";
 import { resources as notifications } from "./notifications";
@@ -20,6 +21,7 @@ export const resources: readonly ResourceKind[] = [
   snapshot,
   pool,
   poolMember,
+  ...inside,
   ...access,
   ...firewall,
   ...storage,

@@ -94,7 +94,10 @@ interface Attempt {
   signal: AbortSignal;
 }
 
-function handshake(client: Client, { address, sock, login, trust, algorithms, refused, signal }: Attempt): Promise<Client> {
+function handshake(
+  client: Client,
+  { address, sock, login, trust, algorithms, refused, signal }: Attempt,
+): Promise<Client> {
   const abort = () => client.destroy();
   signal.addEventListener("abort", abort);
   return new Promise<Client>((resolve, reject) => {

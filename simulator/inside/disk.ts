@@ -19,7 +19,9 @@ export function systemVolume(cluster: Cluster, { type, node, config }: Guest): {
   const volid =
     type === "lxc"
       ? parseMount("rootfs", config.rootfs ?? "/").volume
-      : [...bootDrives(config), ...drivesOf(config)].find(([key, drive]) => !isCdrom(drive) && !/^(efi|tpm)/.test(key))?.[1].file;
+      : [...bootDrives(config), ...drivesOf(config)].find(
+          ([key, drive]) => !isCdrom(drive) && !/^(efi|tpm)/.test(key),
+        )?.[1].file;
   try {
     return volid && splitVolumeId(volid) ? volumesOf(cluster).find(node, volid) : undefined;
   } catch (error) {
@@ -64,7 +66,11 @@ export class SystemDisk {
 
   write(path: string, content: Buffer | string, { mode, owner }: { mode?: string; owner?: string } = {}): void {
     const old = this.files.get(path);
-    const file = { content: Buffer.from(content), mode: mode || old?.mode || "644", owner: owner || old?.owner || "root:root" };
+    const file = {
+      content: Buffer.from(content),
+      mode: mode || old?.mode || "644",
+      owner: owner || old?.owner || "root:root",
+    };
     this.setPart("files", new Map(this.files).set(path, file));
   }
 

@@ -94,7 +94,10 @@ export function answerScript(os: GuestOs, script = ""): ExecResult | undefined {
     const parts = [...os.disk.files].filter(([path]) => path.startsWith(stem)).sort(([a], [b]) => a.localeCompare(b));
     return Buffer.concat(parts.map(([, { content }]) => content));
   };
-  const [head, ...data] = verb(os, ...words.map((word) => (word.startsWith("@") ? staged(word.slice(1)) : decoded(word))));
+  const [head, ...data] = verb(
+    os,
+    ...words.map((word) => (word.startsWith("@") ? staged(word.slice(1)) : decoded(word))),
+  );
   const lines = [`pulumi-proxmox: ${head}`, ...data.map((item) => Buffer.from(item).toString("base64"))];
   return { exitcode: 0, stdout: `${lines.join("\n")}\n` };
 }

@@ -129,7 +129,10 @@ export const agentRoutes = [
     },
     async (call) => {
       const { file, content, encode = 1 } = call.params;
-      (await reachAgent(call, "guest-file-open")).os.disk.write(file, encode ? content : Buffer.from(content, "base64"));
+      (await reachAgent(call, "guest-file-open")).os.disk.write(
+        file,
+        encode ? content : Buffer.from(content, "base64"),
+      );
     },
   ),
 
@@ -141,7 +144,11 @@ export const agentRoutes = [
       if (content === undefined)
         throw failure(`Agent error: failed to open file '${call.params.file}' (mode: 'r'): No such file or directory`);
       const read = content.subarray(0, MOST_READ_BYTES);
-      return { content: asBytes(read), "bytes-read": read.length, ...(read.length < content.length && { truncated: 1 }) };
+      return {
+        content: asBytes(read),
+        "bytes-read": read.length,
+        ...(read.length < content.length && { truncated: 1 }),
+      };
     },
   ),
 ];

@@ -1,8 +1,10 @@
-import type { Cluster } from "../core";
+import { type Cluster, errorText } from "../core";
 import { guestAt } from "../guests/store";
 import { configPath } from "../guests/guest";
 import { answerScript } from "../inside";
 import { guestOs } from "../qemu/guest-os";
+import { receive } from "../storage/incoming";
+import { unpack } from "../storage/unpack";
 import type { NodeFile } from "./node-files";
 
 export interface Ended {
@@ -48,14 +50,31 @@ function fileCommand({ fileAt, modes, node }: Login, verb: string, input: Buffer
   return { exitCode: 0 };
 }
 
+const COMPRESSIONS: Record<string, string> = { gzip: "gz", xz: "xz", zstd: "zst", bzip2: "bz2" };
+
+async function unpackCommand({ fileAt }: Login, program: string, input: Buffer): Promise<Ended> {
+  const [path = "", target = ""] = String(input).split("\n");
+  try {
+    const packed = await receive([fileAt(path)?.read() ?? Buffer.alloc(0)]);
+    const { bytes } = await unpack(packed, COMPRESSIONS[program] ?? program);
+    if (!bytes) return failed(1, "the simulator unpacks only up to 16 MiB");
+    fileAt(target)?.write(bytes);
+    return { exitCode: 0, stdout: bytes.subarray(0, 4) };
+  } catch (error) {
+    return failed(1, `${program}: ${errorText(error)}`);
+  }
+}
+
 /** A simulated node knows `pct exec` and the provider's scripts for files, with or without sudo. */
-export function answerCommand(login: Login, line: string, input: Buffer): Ended {
+export function answerCommand(login: Login, line: string, input: Buffer): Ended | Promise<Ended> {
   const [, sudo, command = ""] = /^(sudo -n )?(.*)$/s.exec(line) ?? [];
   if (sudo && !login.maySudo) return failed(1, "sudo: a password is required");
   const isRoot = login.username === "root" || sudo !== undefined;
   const vmid = /^(?:\/usr\/sbin\/)?pct exec (\d+) -- /.exec(command)?.[1];
   if (vmid) return isRoot ? pctExec(login, Number(vmid), input) : failed(255, "please run as root");
-  const verb = /^\/bin\/sh -ec '[^']*' pulumi-proxmox-(\w+)$/.exec(command)?.[1];
-  if (verb) return isRoot ? fileCommand(login, verb, input) : failed(1, "Permission denied");
+  const [, verb, program = ""] = /^\/bin\/sh -ec '[^']*' pulumi-proxmox-(\w+)(?: (\w+))?$/.exec(command) ?? [];
+  if (verb && !isRoot) return failed(1, "Permission denied");
+  if (verb === "check") return { exitCode: 0, stdout: `/usr/bin/${program}\n` };
+  if (verb) return verb === "unpack" ? unpackCommand(login, program, input) : fileCommand(login, verb, input);
   return failed(127, `bash: line 1: ${command.split(" ")[0]}: command not found`);
 }

@@ -41,7 +41,10 @@ export async function serveSsh(cluster: Cluster): Promise<SshService> {
   const sockets = new Set<Socket>();
 
   const listeners = cluster.nodes.map((node) => {
-    const ssh = new ssh2.Server({ hostKeys: [hostKey] }, (client) => serve(cluster, node.name, client, service));
+    const fileAt = filesOf(cluster, node.name);
+    const ssh = new ssh2.Server({ hostKeys: [hostKey] }, (client) =>
+      serve({ cluster, node: node.name, fileAt }, client, service),
+    );
     const server = createServer({ noDelay: true }, (socket) => {
       if (!node.online) return void socket.destroy();
       sockets.add(socket.on("close", () => sockets.delete(socket)));
@@ -75,9 +78,9 @@ export async function serveSsh(cluster: Cluster): Promise<SshService> {
   return service;
 }
 
-function serve(cluster: Cluster, node: string, client: Connection, service: SshService): void {
+function serve(host: Pick<Login, "cluster" | "node" | "fileAt">, client: Connection, service: SshService): void {
   const { settings, accounts, modes } = service;
-  const login: Login = { cluster, node, username: "", maySudo: false, fileAt: filesOf(cluster, node), modes };
+  const login: Login = { ...host, username: "", maySudo: false, modes };
   client.on("error", () => client.end());
   client.on("authentication", (attempt) => {
     const { username } = attempt;
@@ -92,9 +95,9 @@ function serve(cluster: Cluster, node: string, client: Connection, service: SshS
       .on("sftp", (start) => serveSftp(login, start()))
       .on("exec", (start, _, { command }) => {
         const channel = start();
-        const answer = (input: Buffer): void => {
+        const answer = async (input: Buffer): Promise<void> => {
           service.commands.push(command);
-          const { exitCode, stdout = "", stderr = "" } = answerCommand(login, command, input);
+          const { exitCode, stdout = "", stderr = "" } = await answerCommand(login, command, input);
           if (service.losesAnswer(command, input)) return void client.end();
           channel.stderr.write(stderr);
           channel.write(stdout, () => {
@@ -102,7 +105,9 @@ function serve(cluster: Cluster, node: string, client: Connection, service: SshS
             channel.end();
           });
         };
-        buffer(channel.iterator({ destroyOnReturn: false })).then(answer, () => client.end());
+        buffer(channel.iterator({ destroyOnReturn: false }))
+          .then(answer)
+          .catch(() => client.end());
       }),
   );
   // As a jump host, a node leads only to the other simulated nodes.
@@ -110,7 +115,10 @@ function serve(cluster: Cluster, node: string, client: Connection, service: SshS
     if (!Object.values(settings.nodes).includes(`${destIP}:${destPort}`)) return reject();
     service.forwards.push(`${destIP}:${destPort}`);
     const [channel, socket] = [accept(), connect({ host: destIP, port: destPort, noDelay: true })];
-    socket.on("error", () => channel.destroy()).pipe(channel).pipe(socket);
+    socket
+      .on("error", () => channel.destroy())
+      .pipe(channel)
+      .pipe(socket);
   });
 }
 

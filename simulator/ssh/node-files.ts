@@ -13,7 +13,7 @@ export interface NodeFile {
   remove(): void;
 }
 
-/** A node's files as one connection sees them. Hidden ones, which a client writes and then renames, last as long as it. */
+/** A node's files over SSH. Hidden ones, which a client writes and then renames, are on no storage. */
 export function filesOf(cluster: Cluster, node: string): (path: string) => NodeFile | undefined {
   const drafts = new Map<string, Buffer>();
   return (path) => {
@@ -27,30 +27,34 @@ export function filesOf(cluster: Cluster, node: string): (path: string) => NodeF
   };
 }
 
-/** Snippets, containers' configs and the fixed ranges of subordinate ids are all that a simulated node has. */
+/** Snippets, disk images, containers' configs and the fixed ranges of subordinate ids are all that a simulated node has. */
 function nodeFile(cluster: Cluster, node: string, path: string): NodeFile | undefined {
   const [, owner = node, vmid] = /^\/etc\/pve\/(?:nodes\/([^/]+)\/)?lxc\/(\d+)\.conf$/.exec(path) ?? [];
   const guest = vmid && guestAt(cluster, { type: "lxc", node: owner, vmid: Number(vmid) });
   if (/^\/etc\/sub[ug]id$/.test(path))
     return { read: () => Buffer.from("root:100000:65536\n"), write() {}, remove() {} };
-  return guest ? configFile(guest) : snippetFile(cluster, node, path);
+  return guest ? configFile(guest) : storedFile(cluster, node, path);
 }
 
 function isFolder(cluster: Cluster, node: string, path: string): boolean {
-  return /^\/etc\/pve\/(nodes\/[^/]+\/)?lxc$/.test(path) || snippetFile(cluster, node, `${path}/any`) !== undefined;
+  return /^\/etc\/pve\/(nodes\/[^/]+\/)?lxc$/.test(path) || storedFile(cluster, node, `${path}/any.raw`) !== undefined;
 }
 
-function snippetFile(cluster: Cluster, node: string, path: string): NodeFile | undefined {
+function storedFile(cluster: Cluster, node: string, path: string): NodeFile | undefined {
   const volumes = volumesOf(cluster);
+  const [, folder, name = ""] = /\/(\w+)\/([^/]+)$/.exec(path) ?? [];
+  const content = folder === "import" && /\.(raw|qcow2|vmdk)$/.test(name) ? "import" : "snippets";
   const volid = storagesOf(cluster)
     .all()
-    .filter((storage) => storage.path !== undefined && storage.isEnabledOn(node))
-    .map(({ id }) => `${id}:snippets/${path.slice(path.lastIndexOf("/") + 1)}`)
-    .find((candidate) => !path.endsWith("/") && volumes.path(candidate) === path);
+    .filter((storage) => name && storage.path !== undefined && storage.isEnabledOn(node))
+    .map(({ id }) => `${id}:${content}/${name}`)
+    .find((candidate) => volumes.path(candidate) === path);
   if (!volid) return undefined;
+  const sizeOf = (bytes: Buffer): number =>
+    volid.endsWith(".qcow2") && content === "import" ? Number(bytes.readBigUInt64BE(24)) : bytes.length;
   return {
     read: () => volumes.find(node, volid)?.data.bytes,
-    write: (content) => void volumes.add(node, volid, { data: dataOf(content) }),
+    write: (bytes) => void volumes.add(node, volid, { data: dataOf(bytes), size: sizeOf(bytes) }),
     remove: () => volumes.remove(volumes.find(node, volid)),
   };
 }

@@ -19,6 +19,10 @@ async function* unzstd(packed: Buffer): AsyncIterable<Uint8Array> {
 async function unpacked(packed: Buffer, compression: string): Promise<AsyncIterable<Uint8Array>> {
   if (compression === "gz") return createGunzip().end(packed);
   if (compression === "zst") return unzstd(packed);
+  if (compression === "xz") {
+    const { XzReadableStream } = await import("xz-decompress");
+    return new XzReadableStream(new Blob([new Uint8Array(packed)]).stream()) as unknown as AsyncIterable<Uint8Array>;
+  }
   if (compression !== "bz2") throw new Error(`the simulator cannot unpack ${compression}`);
   const { default: unbzip2 } = await import("unbzip2-stream");
   const decoder = unbzip2();

@@ -4,6 +4,7 @@ import type { EngineStack } from "./engine";
 /** The kinds that each test under the real engine answers for. Together they are all: see tests/catalogue. */
 export const BATCHES = {
   guests: /^index:/,
+  inside: /^guest:/,
   access: /^access:/,
   firewall: /^firewall:/,
   storage: /^storage:/,

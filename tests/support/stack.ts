@@ -122,12 +122,13 @@ export class Stack {
     expect({ "preview after refresh": (await copy.preview(program)).steps }).toEqual({ "preview after refresh": {} });
   }
 
-  /** Imports every resource into another stack, and demands that the printed code previews clean without a write. */
+  /** Imports every resource that PVE holds into another stack, and demands that the printed code previews clean without a write. */
   async expectImportable() {
     const other = Object.assign(this.fork(), { state: {} });
     const writes = this.writes().length;
     const program: Program = {};
     for (const [name, { token, id }] of Object.entries(this.state)) {
+      if (token === "proxmox:guest:Command") continue;
       program[name] = await other.import(token.replace("proxmox:", ""), name, id);
     }
     await other.expectSettled(program);

@@ -6,6 +6,8 @@ import { commandFields, script, triggers } from "./fields";
 import { failureOf, runCommand, withShell } from "./shell";
 import { findTarget, reachProblem, runningTarget } from "./target";
 
+const printed = { absent: "", reveals: ["run", "interpreter", "environment", "stdin"] };
+
 const fields = {
   vmId: field("@vmid", vmId, "The VM or container. It must be running.", { required: true, effect: "replace" }),
   run: setting(script, "The script. It runs as root, or as the agent's account.", { required: true }),
@@ -13,8 +15,8 @@ const fields = {
   ...commandFields,
   stdin: setting(exactText, "What the script reads from its standard input."),
   triggers,
-  stdout: output("stdout", exactText, "What it printed, or the last 1M of that. Secret if an input is.", { absent: "" }),
-  stderr: output("stderr", exactText, "The same for its standard error.", { absent: "" }),
+  stdout: output("stdout", exactText, "What it printed, or the last 1M of that. Secret if an input is.", printed),
+  stderr: output("stderr", exactText, "The same for its standard error.", printed),
   exitCode: output("exitCode", int(), "Its exit code. Any but 0 fails the update.", { always: true }),
 };
 type CommandFields = typeof fields;

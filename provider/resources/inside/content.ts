@@ -32,7 +32,11 @@ export async function contentProblem({ text, source }: Content): Promise<string 
   return `has more than the ${formatSize(LARGEST_FILE)} that can be copied into a guest. Let a command there download it.`;
 }
 
-export function putContent(shell: Shell, { text, source }: Content, file: Omit<NewFile, "content">): Promise<FileFacts> {
+export function putContent(
+  shell: Shell,
+  { text, source }: Content,
+  file: Omit<NewFile, "content">,
+): Promise<FileFacts> {
   if (!source) return writeFile(shell, { ...file, content: textPayload(text ?? "") });
   return withScratchFolder(async (scratch) =>
     writeFile(shell, { ...file, content: await assetPayload(shell.pve, source, file.path, scratch) }),

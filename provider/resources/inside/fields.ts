@@ -20,7 +20,8 @@ const words: ValueType<string[]> = {
 const variables: ValueType<Record<string, string>> = {
   ...mapOf(exactText),
   problem(values) {
-    const [name] = Object.entries(values).find(([key, value]) => !/^[a-z_]\w*$/i.test(key) || value.includes("\0")) ?? [];
+    const [name] =
+      Object.entries(values).find(([key, value]) => !/^[a-z_]\w*$/i.test(key) || value.includes("\0")) ?? [];
     return name === undefined
       ? undefined
       : `cannot hold ${JSON.stringify(name)}: a name has letters, digits and _, and a value has no NUL character`;
@@ -60,7 +61,10 @@ export const fileMode: ValueType<string> = {
 };
 export const MODE = "Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.";
 
-export const fileOwner = matching(/^\w[\w.@$-]*(:\w[\w.@$-]*)?$/, 'a user, or a user and a group, such as "www-data:adm"');
+export const fileOwner = matching(
+  /^\w[\w.@$-]*(:\w[\w.@$-]*)?$/,
+  'a user, or a user and a group, such as "www-data:adm"',
+);
 export const OWNER = "`user` or `user:group`, by name or number. If omitted, a new file is root's.";
 
 export const triggers = setting(

@@ -21,7 +21,10 @@ function isOwner(live: string, wanted: string, config: Config): boolean {
 
 const fields = {
   vmId: field("@vmid", vmId, "The VM or container. It must be running.", { required: true, effect: "replace" }),
-  path: field("@path", guestPath, "Where the file is. Missing folders are made.", { required: true, effect: "replace" }),
+  path: field("@path", guestPath, "Where the file is. Missing folders are made.", {
+    required: true,
+    effect: "replace",
+  }),
   ...contentFields,
   mode: field("@mode", fileMode, MODE, chosen),
   owner: field("@owner", fileOwner, OWNER, { ...chosen, satisfiedBy: isOwner }),
@@ -29,7 +32,7 @@ const fields = {
     absent: false,
   }),
   triggers,
-  sha256: output("sha256", text, "The hash of its content.", { always: true }),
+  sha256: output("sha256", text, "The hash of its content.", { always: true, reveals: ["text", "source"] }),
 };
 type FileFields = typeof fields;
 
@@ -54,7 +57,12 @@ async function rewrite(shell: Shell, { path, mode, owner }: Job<FileFields>["inp
   const bytes = await readFile(shell, path);
   if (!bytes) throw new Error(`${path} is gone from ${shell.label}. Give text or source to make it again.`);
   const sha256 = createHash("sha256").update(bytes).digest("hex");
-  return writeFile(shell, { path, mode, owner, content: { size: bytes.length, sha256, open: () => Readable.from([bytes]) } });
+  return writeFile(shell, {
+    path,
+    mode,
+    owner,
+    content: { size: bytes.length, sha256, open: () => Readable.from([bytes]) },
+  });
 }
 
 async function write(context: Context, { inputs, ledger }: Job<FileFields>): Promise<void> {
@@ -112,7 +120,8 @@ const kind: ResourceKind<FileFields> = {
     if (unfit) refuse(inputs.source ? "source" : "text", unfit);
     if (unreachable) refuse("vmId", unreachable);
   },
-  create: (context, job) => context.pve.exclusive(`create ${job.inputs.vmId}:${job.inputs.path}`, () => write(context, job)),
+  create: (context, job) =>
+    context.pve.exclusive(`create ${job.inputs.vmId}:${job.inputs.path}`, () => write(context, job)),
   async read(context, { id, live }) {
     const { vmid, path } = keyOf(id);
     const target = await findTarget(context, vmid);

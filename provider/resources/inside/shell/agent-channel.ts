@@ -48,14 +48,21 @@ export function agentChannel(pve: Pve, path: string, label: string): Channel {
     partBytes: async () => (atLeast((await pve.version()).version, "8.4") ? PART_BYTES : OLD_PART_BYTES),
 
     async send(command, script) {
-      const started = await ask(pve.post<{ pid?: number } | null>(`${path}/agent/exec`, { command, "input-data": script }));
-      if (started?.pid === undefined) throw new NoAnswer("PVE named no process. Check that no proxy rewrites its replies.");
+      const started = await ask(
+        pve.post<{ pid?: number } | null>(`${path}/agent/exec`, { command, "input-data": script }),
+      );
+      if (started?.pid === undefined)
+        throw new NoAnswer("PVE named no process. Check that no proxy rewrites its replies.");
       const { pid } = started;
       const ended = async (): Promise<ExecStatus | undefined> => {
         const status = await ask(pve.get<ExecStatus | null>(`${path}/agent/exec-status`, { pid }));
         return status?.exited ? status : undefined;
       };
-      const status = await pve.poll(ended, { what: `the agent of ${label}`, timeoutMs: SCRIPT_TIMEOUT_MS, quiet: true });
+      const status = await pve.poll(ended, {
+        what: `the agent of ${label}`,
+        timeoutMs: SCRIPT_TIMEOUT_MS,
+        quiet: true,
+      });
       return { stdout: String(bytesOf(status["out-data"])), stderr: String(bytesOf(status["err-data"])) };
     },
 
@@ -66,7 +73,9 @@ export function agentChannel(pve: Pve, path: string, label: string): Channel {
 
     async get(file) {
       try {
-        const reply = await ask(pve.get<{ content?: unknown; truncated?: unknown }>(`${path}/agent/file-read`, { file }));
+        const reply = await ask(
+          pve.get<{ content?: unknown; truncated?: unknown }>(`${path}/agent/file-read`, { file }),
+        );
         return reply.truncated ? "large" : bytesOf(reply.content);
       } catch (error) {
         if (error instanceof ApiError && /No such file|cannot find the (file|path)/.test(error.reason)) return "absent";

@@ -66,7 +66,10 @@ export async function runCommand(shell: Shell, what: string, command: Command, o
   const words = interpreterOf(shell, command).map(inline).join(" ");
   const variables = Object.entries(environment).map(([name, value]) => inline(`${name}=${value}`));
   const request = [shell.isWindows ? run : run.replaceAll("\r\n", "\n"), stdin, words, variables.join(" ")];
-  const job = createHash("sha256").update(JSON.stringify([occasion, request])).digest("hex").slice(0, 24);
+  const job = createHash("sha256")
+    .update(JSON.stringify([occasion, request]))
+    .digest("hex")
+    .slice(0, 24);
   const limit = String(MOST_OUTPUT_BYTES);
 
   pve.status(`running ${what} in ${label}`);

@@ -52,10 +52,12 @@ export async function writeFile(shell: Shell, { path, content, mode = "", owner 
   // The same for each attempt at this file, so that one clears away what another left.
   const job = createHash("sha256").update(path).digest("hex").slice(0, 24);
   const reply = await pve.exclusive(`${path} in ${label}`, async () => {
-    const answer = await shell.askWithData("write", job, path, content, content.sha256, mode, owner).catch(async (error) => {
-      await shell.clean(job);
-      throw error;
-    });
+    const answer = await shell
+      .askWithData("write", job, path, content, content.sha256, mode, owner)
+      .catch(async (error) => {
+        await shell.clean(job);
+        throw error;
+      });
     if (answer.staged) await shell.clean(job);
     return answer;
   });
@@ -76,5 +78,7 @@ export async function readFile(shell: Shell, path: string): Promise<Buffer | und
   };
   const found = await shell.untilAnswered(() => shell.channel.get?.(path) ?? byScript());
   if (found !== "large") return found === "absent" ? undefined : found;
-  throw new Error(`${path} in ${shell.label} has more than the ${formatSize(LARGEST_READ)} that can be read from a guest.`);
+  throw new Error(
+    `${path} in ${shell.label} has more than the ${formatSize(LARGEST_READ)} that can be read from a guest.`,
+  );
 }

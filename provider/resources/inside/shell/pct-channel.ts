@@ -15,7 +15,9 @@ export function pctChannel(pve: Pve, settings: SshSettings, node: string, vmid: 
       const line = `/usr/sbin/pct exec ${vmid} -- ${command.join(" ")}`;
       const { exitCode, stdout, stderr } = await session.run(line, script).catch((error: Error) => {
         // A login that has worked once is worth waiting for.
-        throw !pve.signal.aborted && (wasReached || error instanceof SshLostError) ? new NoAnswer(error.message) : error;
+        throw !pve.signal.aborted && (wasReached || error instanceof SshLostError)
+          ? new NoAnswer(error.message)
+          : error;
       });
       wasReached = true;
       if (exitCode !== 0 && stdout.length === 0) {

@@ -34,6 +34,7 @@ export class Shell {
     readonly label: string,
     readonly dialect: Dialect,
     readonly channel: Channel,
+    private readonly patienceMs: number,
   ) {}
 
   get isWindows(): boolean {
@@ -52,7 +53,7 @@ export class Shell {
           return undefined;
         },
       );
-    const options = { what: `${this.label} to answer`, timeoutMs: PATIENCE_MS, hint: () => hint };
+    const options = { what: `${this.label} to answer`, timeoutMs: this.patienceMs, hint: () => hint };
     return (await this.pve.poll(attempt, options)).value;
   }
 
@@ -129,6 +130,7 @@ export async function withShell<T>(
   { pve, settings }: { pve: Pve; settings: { ssh?: SshSettings } },
   { type, node, vmid, osType }: GuestAddress,
   work: (shell: Shell) => Promise<T>,
+  { waits = true } = {},
 ): Promise<T> {
   const label = `${type === "qemu" ? "VM" : "container"} ${vmid}`;
   const channel =
@@ -136,7 +138,8 @@ export async function withShell<T>(
       ? agentChannel(pve, url`/nodes/${node}/qemu/${vmid}`, label)
       : pctChannel(pve, sshForContainers(settings.ssh), node, vmid);
   try {
-    return await work(new Shell(pve, label, type === "qemu" && osType?.startsWith("w") ? powershell : posix, channel));
+    const dialect = type === "qemu" && osType?.startsWith("w") ? powershell : posix;
+    return await work(new Shell(pve, label, dialect, channel, waits ? PATIENCE_MS : 0));
   } finally {
     channel.close?.();
   }

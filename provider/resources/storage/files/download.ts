@@ -1,10 +1,13 @@
 import { posix } from "node:path";
+import { unescape } from "node:querystring";
 import { type ValueType, type Values, field, flag, oneOf, setting, text } from "../../../fields";
 import type { Difference, Inspection, Ledger } from "../../../lifecycle";
-import { url as apiPath } from "../../../pve";
+import { type Pve, url as apiPath } from "../../../pve";
+import { InputProblem } from "../placement";
 import { findAppliance } from "./appliances";
 import { slotAt } from "./arrival";
 import { checksum, parseChecksum } from "./checksum";
+import { fetchChecksum } from "./checksum-list";
 import { type Remote, deliverByTask, downloadUrl, needsProvider, probeUrl } from "./fetching";
 import { CHOSEN, fileFields, fileKind, isEdited } from "./kind";
 import { type Naming, nameFile, unpacking } from "./naming";
@@ -26,6 +29,10 @@ const fields = {
   checksum: setting(
     checksum,
     "The digest of the file as it is served, before it is unpacked. Its length tells the algorithm.",
+  ),
+  checksumUrl: setting(
+    webAddress,
+    "A list such as `SHA256SUMS` with a line for the file, in place of `checksum`. The machine that runs Pulumi reads it before each download.",
   ),
   compression: setting(
     oneOf("gz", "xz", "zst", "bz2", "lzo", "none"),
@@ -50,11 +57,11 @@ type Inputs = Values<typeof fields>;
 const sourceName = (url: string): string => posix.basename(new URL(url).pathname);
 const naming = (inputs: Inputs, pulumiName: string): Naming =>
   nameFile(inputs, pulumiName, sourceName(inputs.url ?? ""));
-const remoteOf = ({ url = "", checksum, verifyCertificates }: Inputs): Remote => ({
-  url,
-  checksum: parseChecksum(checksum),
-  verifyCertificates,
-});
+
+async function remoteOf(pve: Pve, { url = "", checksum, checksumUrl, verifyCertificates }: Inputs): Promise<Remote> {
+  const listed = checksumUrl && (await fetchChecksum(pve, checksumUrl, unescape(sourceName(url)), verifyCertificates));
+  return { url, checksum: listed || parseChecksum(checksum), verifyCertificates };
+}
 
 const needsRestoring = ({ overwrite, url, appliance }: Inputs, ledger: Readonly<Ledger>): boolean =>
   Boolean(overwrite && (url ?? appliance)) && isEdited(ledger);
@@ -82,7 +89,7 @@ function changedSource(
 export const download = fileKind("storage:Download", {
   description:
     "A file that a node fetches from the web: an ISO, a container template or a disk image. Images named `.img` and " +
-    "compressed ones end up ready for a disk's `importFrom`; those that PVE cannot unpack pass through the machine that runs Pulumi.",
+    "compressed ones end up ready for a disk's `importFrom`; without the provider's `ssh`, those that PVE cannot unpack pass through the machine that runs Pulumi.",
   example: `new proxmox.storage.Download("ubuntu-2404", {
   node: "pve1",
   storage: "local",
@@ -92,8 +99,10 @@ export const download = fileKind("storage:Download", {
   fields,
   sources: ["url", "appliance"],
   validate({ inputs, isStated, refuse }) {
+    if (isStated("checksum") && isStated("checksumUrl"))
+      refuse("checksumUrl", "cannot stand beside checksum. Give one of the two.");
     if (!isStated("appliance")) return;
-    for (const path of ["name", "checksum", "compression"].filter(isStated))
+    for (const path of ["name", "checksum", "checksumUrl", "compression"].filter(isStated))
       refuse(path, "comes from PVE's catalogue for an appliance. Leave it out.");
     if ((inputs.content ?? "vztmpl") !== "vztmpl") refuse("content", 'is "vztmpl" for an appliance. Leave it out.');
   },
@@ -103,9 +112,16 @@ export const download = fileKind("storage:Download", {
     return needsRestoring(inspection.inputs, ledger) ? [{ path: "size" }] : [];
   },
   isStale: ({ inputs, ledger }) => needsRestoring(inputs, ledger),
-  review(_, { inputs, ledger, markUnknown, disrupt }) {
+  async review({ pve, preview }, { inputs, ledger, creating, refuse, markUnknown, disrupt }) {
+    if (creating && preview && inputs.url && inputs.checksumUrl) {
+      await remoteOf(pve, inputs).catch((error: unknown) => {
+        if (!(error instanceof InputProblem)) throw error;
+        refuse(error.path, error.message);
+      });
+    }
     if (!needsRestoring(inputs, ledger)) return;
     markUnknown("size");
+    markUnknown("revision");
     disrupt(
       "edited",
       "overwrite",
@@ -118,17 +134,22 @@ export const download = fileKind("storage:Download", {
       ? { content: "vztmpl", names: [await findAppliance(pve, name, node)] }
       : naming(inputs, pulumiName);
   },
-  async probe({ pve }, inputs, to) {
-    if (inputs.url !== undefined && !needsProvider(to)) await probeUrl(pve, to.node, remoteOf(inputs));
+  async probe({ pve }, { url, verifyCertificates }, to) {
+    if (url !== undefined && !needsProvider(to)) await probeUrl(pve, to.node, { url, verifyCertificates });
   },
   async transfer(context, { inputs }, to) {
-    if (inputs.appliance === undefined) return downloadUrl(context, remoteOf(inputs), to);
     const { pve } = context;
+    if (inputs.appliance === undefined) {
+      const remote = await remoteOf(pve, inputs).catch((error: unknown) => {
+        throw error instanceof InputProblem ? new Error(`checksumUrl ${error.message}`) : error;
+      });
+      return { ...(await downloadUrl(context, remote, to)), contentId: remote.checksum?.digest };
+    }
     const slot = slotAt(to, to.content, to.names[0] ?? "");
     const options = { label: `downloading ${slot.name}`, stopOnAbort: true };
     await deliverByTask(pve, slot, to.overwrite, () =>
       pve.task("POST", apiPath`/nodes/${slot.node}/aplinfo`, { storage: slot.storage, template: slot.name }, options),
     );
-    return slot;
+    return { ...slot, contentId: slot.name };
   },
 });

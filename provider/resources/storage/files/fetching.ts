@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Context } from "../../../lifecycle";
-import { ApiError, type Pve, TaskError, url as apiPath } from "../../../pve";
+import { ApiError, type Pve, TaskError, isForbidden, url as apiPath } from "../../../pve";
 import { deleteVolume } from "../content";
 import { InputProblem } from "../placement";
 import { fetchToFile, shownUrl } from "../transfer/fetch";
@@ -8,6 +8,7 @@ import { hashFile, withScratchFolder } from "../transfer/payload";
 import { type Slot, deliver, slotAt } from "./arrival";
 import type { Checksum } from "./checksum";
 import type { Naming } from "./naming";
+import { unpackOnNode } from "./unpack-on-node";
 import { type Destination, upload } from "./upload";
 
 export interface Remote {
@@ -105,7 +106,16 @@ function downloadThroughProvider(context: Context, remote: Remote, to: Destinati
 
 /** Gets a URL onto a storage, by the node itself wherever it can. */
 export async function downloadUrl(context: Context, remote: Remote, to: Destination): Promise<Slot> {
-  if (needsProvider(to)) return downloadThroughProvider(context, remote, to);
+  if (needsProvider(to)) {
+    const fetchPacked = (name: string): Promise<Slot | undefined> =>
+      downloadOnNode(context.pve, remote, { ...to, compression: undefined }, name).catch((error: unknown) => {
+        // This machine may reach what the node or this login cannot.
+        if (isForbidden(error) || (error instanceof TaskError && error.exitStatus.startsWith("download failed")))
+          return undefined;
+        throw explain(error, remote, to.node);
+      });
+    return (await unpackOnNode(context, to, fetchPacked)) ?? downloadThroughProvider(context, remote, to);
+  }
   const [name = "", rawName] = to.names;
   // PVE checks a qcow2 name against the data, but takes anything as raw. Cloud images named .img are nearly all qcow2.
   const asRaw = (error: unknown): Promise<Slot> => {

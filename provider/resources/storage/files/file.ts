@@ -118,6 +118,7 @@ export const file = fileKind("storage:File", {
       return;
     if (creating || !(SOURCES.some(isUnknown) || (await isStale(inputs, ledger)))) return;
     markUnknown("size");
+    markUnknown("revision");
     if (ledger.live.content === "snippets") sshForSnippets(context);
     if (isEdited(ledger))
       disrupt("edited", [], `${ledger.live.volid} was changed on the node, and the upload overwrites that change.`);
@@ -127,7 +128,7 @@ export const file = fileKind("storage:File", {
       const payload = await payloadOf(context, inputs, to.names[0] ?? "", scratch);
       const { sha256, ...slot } = await upload(context, payload, { ...to, executable: inputs.executable }, scratch);
       Object.assign(ledger.memo, { source: inputs.source?.hash ?? payload.sha256, manner: manner(inputs), sha256 });
-      return slot;
+      return { ...slot, contentId: sha256 };
     }),
   // Snippets are the files that people edit, and small enough to read back.
   async inspect(context, { node, storage: name, content, name: filename }, { memo }): Promise<Record<string, string>> {

@@ -1,3 +1,4 @@
+import { createHash, randomUUID } from "node:crypto";
 import { type Config, type Values, field, flag, matching, output, setting, size, text } from "../../../fields";
 import type { Context, Inspection, Job, Ledger, ResourceKind } from "../../../lifecycle";
 import { nodeName, storageId } from "../../common";
@@ -30,6 +31,10 @@ export const fileFields = {
   overwrite: setting(flag, "Take the place of a file of this name that the stack did not make.", { absent: false }),
   volumeId: output("volid", text, "The id by which guests refer to it.", { always: true }),
   size: output("size", size, "Its size on the storage.", { always: true }),
+  revision: output("revision", text, "Changes when its content does. For a guest's `sourceRevision`.", {
+    always: true,
+    reveals: ["text", "source"],
+  }),
 };
 
 type FileFields = typeof fileFields;
@@ -46,7 +51,12 @@ export interface FileDefinition<F extends FileFields> extends Pick<
   probe?(context: Context, inputs: Values<F>, to: Naming & Place): Promise<void>;
   /** Whether the job has to put the data of an existing file in place again. */
   isStale(job: Job<F>): boolean | Promise<boolean>;
-  transfer(context: Context, job: Job<F>, to: Naming & Place & { overwrite: boolean }): Promise<Slot>;
+  /** `contentId` is equal for equal content, where that can be known. */
+  transfer(
+    context: Context,
+    job: Job<F>,
+    to: Naming & Place & { overwrite: boolean },
+  ): Promise<Slot & { contentId?: string }>;
   /** More keys for the file as it is now. */
   inspect?(context: Context, slot: Slot, ledger: Ledger): Promise<Config>;
 }
@@ -62,6 +72,16 @@ function slotOf(id: string): Slot {
 /** Whether someone has changed the file on the node since we put it there. */
 export const isEdited = ({ memo, live }: Readonly<Ledger>): boolean =>
   ["size", "sha256"].some((key) => memo[key] !== undefined && live[key] !== undefined && memo[key] !== live[key]);
+
+/** An imported file, and one that was changed on the node, are known only by what can be seen of them. */
+function revisionOf(ledger: Readonly<Ledger>): string {
+  const { memo, live } = ledger;
+  const known = isEdited(ledger) ? undefined : (memo.contentId ?? memo.sha256);
+  return createHash("sha256")
+    .update(known ?? `${live.volid} ${live.size} ${live.sha256}`)
+    .digest("hex")
+    .slice(0, 16);
+}
 
 /** A resource that is one file on a storage. Its id is `node/volume id`. */
 export function fileKind<F extends FileFields>(token: string, typed: FileDefinition<F>): ResourceKind {
@@ -97,6 +117,7 @@ export function fileKind<F extends FileFields>(token: string, typed: FileDefinit
   async function fill(context: Context, job: Job<FileFields>, to: Naming & Place, overwrite: boolean): Promise<void> {
     const slot = await definition.transfer(context, job, { ...to, overwrite });
     job.ledger.id = idOf(slot);
+    job.ledger.memo.contentId = slot.contentId ?? randomUUID();
     delete job.ledger.memo.size;
     if (!(await job.reread()))
       throw new Error(`PVE accepted ${slot.volid}, but does not list it. Check that the login may read the storage.`);
@@ -145,7 +166,8 @@ export function fileKind<F extends FileFields>(token: string, typed: FileDefinit
       if (!found) return undefined;
       const size = (found.content ? undefined : ledger.live.size) ?? String(found.size);
       const { name: filename, ...address } = slot;
-      return { ...address, filename, size, ...(await definition.inspect?.(context, slot, ledger)) };
+      const live = { ...address, filename, size, ...(await definition.inspect?.(context, slot, ledger)) };
+      return { ...live, revision: revisionOf({ ...ledger, live }) };
     },
     async create(context, job) {
       await fill(context, job, await destination(context, job.inputs, job.defaultName), job.inputs.overwrite === true);

@@ -3,7 +3,7 @@ import { parseMapping, YamlSyntaxError, type EditableYaml } from "./yaml-text";
 
 export const dataFields = ["userData", "vendorData", "networkData", "metaData"] as const;
 export type DataField = (typeof dataFields)[number];
-export type InlineData = Partial<Record<DataField, string>>;
+export type InlineData = Partial<Record<DataField, string>> & { userDataFormat?: "raw" | "cloudConfig" };
 
 export type ParsedData =
   | { format: "yaml"; yaml: EditableYaml }
@@ -16,7 +16,7 @@ const opaqueStart = /^(#!|#include|#part-handler|#cloud-boothook|#cloud-config-(
 const mimeStart = /^(content-type: *multipart\/|mime-version:)/i;
 
 /** Says what is wrong with the text of one field, if anything. */
-export async function dataProblem(field: DataField, text: string): Promise<string | undefined> {
+export async function dataProblem(field: DataField, text: string, isRaw = false): Promise<string | undefined> {
   const undecoded = /[\0\uFFFD]/.exec(text);
   if (undecoded) {
     const line = text.slice(0, undecoded.index).split("\n").length;
@@ -25,7 +25,7 @@ export async function dataProblem(field: DataField, text: string): Promise<strin
   try {
     if (field === "networkData") checkNetworkVersion(await parseYaml(text));
     else if (field === "metaData") await parseYaml(text);
-    else checkCommands(await parsePayload(text));
+    else if (!isRaw) checkCommands(await parsePayload(text));
     return undefined;
   } catch (error) {
     if (error instanceof YamlSyntaxError) return error.message;
@@ -38,7 +38,9 @@ export async function parsePayload(raw: string): Promise<ParsedData> {
   const start = normalised(raw).trimStart();
   if (opaqueStart.test(start)) return { format: "opaque", text: start };
   if (mimeStart.test(start)) return { format: "mime", text: start };
-  const hint = start.startsWith("#cloud-config") ? "" : " A script must start with a #! line.";
+  const hint = start.startsWith("#cloud-config")
+    ? ""
+    : ' A script must start with a #! line, and other data needs userDataFormat: "raw".';
   return { format: "yaml", yaml: await parseYaml(raw, hint) };
 }
 

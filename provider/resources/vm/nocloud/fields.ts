@@ -1,4 +1,4 @@
-import { type Values, exactText, setting } from "../../../fields";
+import { type Values, exactText, oneOf, setting } from "../../../fields";
 import { storageId } from "../../common";
 import { type InlineData, dataFields } from "./data";
 
@@ -7,7 +7,12 @@ const acts = { acts: true } as const;
 export const inlineFields = {
   userData: setting(
     exactText,
-    "Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.",
+    "Cloud-config YAML, a script, or data for Talos, Ignition or Cloudbase-Init. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.",
+    acts,
+  ),
+  userDataFormat: setting(
+    oneOf("raw", "cloudConfig"),
+    "Whether `userData` reaches the guest byte for byte, or is checked and merged for cloud-init. If omitted, its content tells.",
     acts,
   ),
   vendorData: setting(exactText, "Cloud-config YAML or a script, which `userData` overrides key by key.", acts),
@@ -35,11 +40,12 @@ export interface InlineInputs {
 
 export function inlineDataOf({ cloudInit = {} }: InlineInputs): InlineData | undefined {
   const stated = dataFields.filter((name) => cloudInit[name] !== undefined);
-  return stated.length > 0 ? Object.fromEntries(stated.map((name) => [name, cloudInit[name]])) : undefined;
+  if (stated.length === 0) return undefined;
+  return Object.fromEntries([...stated, "userDataFormat" as const].map((name) => [name, cloudInit[name]]));
 }
 
 export const changedData = (inputs: InlineInputs, oldInputs: InlineInputs): string[] =>
-  dataFields
+  [...dataFields, "userDataFormat" as const]
     .filter((name) => inputs.cloudInit?.[name] !== oldInputs.cloudInit?.[name])
     .map((name) => `cloudInit.${name}`);
 

@@ -16,6 +16,7 @@ import { imageStorageOn } from "./files";
 import { imageFor } from "./from-config";
 import { parseImageName } from "./image-name";
 import { recallImage } from "./memory";
+import { isRaw } from "./raw";
 
 type VmReview = Review<VmFields>;
 
@@ -48,7 +49,10 @@ export async function reviewImage(context: Context, review: VmReview, course: Co
   let isValid = true;
   for (const name of dataFields) {
     const text = inputs.cloudInit?.[name];
-    const problem = text === undefined ? undefined : await dataProblem(name, text);
+    const problem =
+      text === undefined
+        ? undefined
+        : await dataProblem(name, text, name === "userData" && isRaw(inputs.cloudInit ?? {}));
     if (problem) refuse(["cloudInit", name], problem);
     isValid &&= !problem;
   }

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import { hostnameOf, mergeSettings, settingsAsCloudConfig } from "./cloud-config";
-import { cloudConfigHeader, parsePayload, parseYaml, payload, type InlineData } from "./data";
+import { cloudConfigHeader, parsePayload, parseYaml, payload, type InlineData, type ParsedData } from "./data";
 import { isoImage } from "./iso";
 import { hasAddresses, hasDns, networkConfig } from "./network-config";
+import { isRaw } from "./raw";
 import type { GuestSettings } from "./settings";
 import { stringify } from "./yaml-text";
 
@@ -22,14 +23,19 @@ export async function buildSeed(data: InlineData, settings: GuestSettings): Prom
   const files = Object.fromEntries(parts.flatMap((part) => Object.entries(part.files)));
   return {
     files: { ...files, "meta-data": await metaData(data, settings, files) },
-    warnings: [...parts.flatMap((part) => part.warnings), ...unreadableSettings(settings)],
+    warnings: [
+      ...parts.flatMap((part) => part.warnings),
+      ...unreadableSettings(settings),
+      ...unreadLogin(data, settings),
+    ],
   };
 }
 
 /** Nothing can be added to a script, so the settings then go into the vendor data, which user data overrides. */
-async function userAndVendorData({ userData = "", vendorData }: InlineData, settings: GuestSettings): Promise<Seed> {
+async function userAndVendorData(data: InlineData, settings: GuestSettings): Promise<Seed> {
+  const { userData = "", vendorData } = data;
   const generated = await settingsAsCloudConfig(settings);
-  const user = await parsePayload(userData);
+  const user: ParsedData = isRaw(data) ? { format: "opaque", text: userData } : await parsePayload(userData);
   const vendor = await parsePayload(vendorData ?? "");
   const seed = (vendorText: string, warnings: string[]) => ({
     files: { "user-data": payload(user), "vendor-data": vendorText },
@@ -81,6 +87,9 @@ async function metaData(data: InlineData, settings: GuestSettings, files: Seed["
     .digest("hex");
   if (!("instance-id" in meta.values)) meta.set("instance-id", `iid-${instanceId}`);
   if (!("local-hostname" in meta.values)) meta.set("local-hostname", hostnameOf(settings));
+  // Older releases of Talos know only this name for it.
+  if (isRaw(data) && !("hostname" in meta.values))
+    meta.set("hostname", meta.values["local-hostname"] ?? hostnameOf(settings));
   return meta.toString();
 }
 
@@ -103,4 +112,12 @@ function unreadableSettings({ hiddenPassword, snippets, windows }: GuestSettings
     );
   }
   return warnings;
+}
+
+function unreadLogin(data: InlineData, { user, password, sshKeys }: GuestSettings): string[] {
+  if (!isRaw(data) || !(user || password || sshKeys.length > 0)) return [];
+  return [
+    "cloudInit.userData reaches the guest unchanged, so the VM's user, password and SSH keys are in the vendor data, " +
+      "which only cloud-init reads. For Talos, Ignition or Cloudbase-Init, state them in userData.",
+  ];
 }

@@ -1,0 +1,4 @@
+import { lifecycleTests } from "../support/scenario";
+import { scenarios } from "./scenarios";
+
+lifecycleTests(scenarios);
