@@ -1,12 +1,16 @@
-import { credentials } from "@grpc/grpc-js";
-import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb";
-import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
+import { Client, credentials } from "@grpc/grpc-js";
+import { Empty, LogRequest, SEVERITY } from "./messages";
 import type { Host } from "./protocol";
+
+/** Nobody can read more, and each costs a call. Beyond this a line waits a second, and a later one takes its place. */
+const STATUS_LINES_A_SECOND = 30;
 
 /** Sends log lines to the engine, each resource's in order. */
 export class EngineHost implements Host {
-  private client?: EngineClient;
+  private client?: Client;
   private readonly queues = new Map<string, Promise<void>>();
+  private readonly delayedStatus = new Map<string, { message: string; timer: NodeJS.Timeout }>();
+  private second = { start: 0, lines: 0 };
 
   constructor(private address: string | undefined) {}
 
@@ -16,25 +20,49 @@ export class EngineHost implements Host {
   }
 
   log(severity: "status" | "warning", urn: string, message: string): void {
-    if (this.address === undefined) return;
-    // A proxy set for PVE must not catch the engine's loopback address.
-    const client = (this.client ??= new EngineClient(this.address, credentials.createInsecure(), {
-      "grpc.enable_http_proxy": 0,
-    }));
-    const request = new LogRequest()
-      .setSeverity(severity === "warning" ? LogSeverity.WARNING : LogSeverity.INFO)
-      .setEphemeral(severity === "status")
-      .setUrn(urn)
-      .setMessage(message);
-    // A line that cannot be shown must not fail the work that it tells of.
-    const send = (): Promise<void> => new Promise((resolve) => client.log(request, () => resolve()));
-    this.queues.set(urn, (this.queues.get(urn) ?? Promise.resolve()).then(send));
+    if (severity === "warning") return this.send(SEVERITY.warning, urn, message);
+    const delayed = this.delayedStatus.get(urn);
+    if (delayed) return void (delayed.message = message);
+    const now = performance.now();
+    if (now - this.second.start >= 1000) this.second = { start: now, lines: 0 };
+    if (++this.second.lines <= STATUS_LINES_A_SECOND) return this.send(SEVERITY.info, urn, message);
+    const line = {
+      message,
+      timer: setTimeout(() => {
+        this.dropStatus(urn);
+        this.send(SEVERITY.info, urn, line.message);
+      }, 1000),
+    };
+    this.delayedStatus.set(urn, line);
   }
 
   /** The engine drops lines that arrive after the step that they belong to. */
   async flush(urn: string): Promise<void> {
+    this.dropStatus(urn);
     const queue = this.queues.get(urn);
     this.queues.delete(urn);
     await queue;
+  }
+
+  private dropStatus(urn: string): void {
+    clearTimeout(this.delayedStatus.get(urn)?.timer);
+    this.delayedStatus.delete(urn);
+  }
+
+  private send(severity: number, urn: string, message: string): void {
+    if (this.address === undefined) return;
+    // A proxy set for PVE must not catch the engine's loopback address.
+    const client = (this.client ??= new Client(this.address, credentials.createInsecure(), {
+      "grpc.enable_http_proxy": 0,
+      "grpc.enable_channelz": 0,
+      "grpc.enable_retries": 0,
+    }));
+    const request = { severity, urn, message, ephemeral: severity === SEVERITY.info };
+    // A line that cannot be shown must not fail the work that it tells of.
+    const send = (): Promise<void> =>
+      new Promise((resolve) => {
+        client.makeUnaryRequest("/pulumirpc.Engine/Log", LogRequest.encode, Empty.decode, request, () => resolve());
+      });
+    this.queues.set(urn, (this.queues.get(urn) ?? Promise.resolve()).then(send));
   }
 }

@@ -2,10 +2,10 @@ import type { WireObject } from "./values";
 
 /** Pulumi's provider protocol, free of protobuf. */
 export interface ResourceProvider {
-  schema(): string;
+  schema(): string | Promise<string>;
   checkConfig(news: WireObject): CheckResult;
   diffConfig(olds: WireObject, news: WireObject): DiffResult;
-  configure(config: WireObject): void;
+  configure(config: WireObject): void | Promise<void>;
   invoke(token: string, args: WireObject): Promise<{ result?: WireObject; failures: Failure[] }>;
   check(request: CheckRequest): Promise<CheckResult>;
   diff(request: ChangeRequest): Promise<DiffResult>;
@@ -14,6 +14,8 @@ export interface ResourceProvider {
   read(request: StateRequest): Promise<(Saved & { inputs: WireObject }) | undefined>;
   update(request: ChangeRequest): Promise<Saved>;
   delete(request: StateRequest): Promise<void>;
+  /** The objects of a type that an import would accept. */
+  list?(token: string, query: WireObject): Promise<{ id: string; name?: string }[]>;
   cancel(): void;
 }
 
@@ -32,7 +34,7 @@ export interface CheckRequest {
   olds: WireObject;
   news: WireObject;
   /** What the stack's auto-naming settings ask for. */
-  autoNaming?: { disabled: boolean; proposedName: string };
+  autoNaming?: { disabled: boolean; enforced?: boolean; proposedName: string };
 }
 
 export interface CheckResult {

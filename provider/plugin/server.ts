@@ -1,23 +1,21 @@
-import { Server, ServerCredentials, type UntypedServiceImplementation, type handleUnaryCall } from "@grpc/grpc-js";
-import { type PluginAttach, PluginInfo } from "@pulumi/pulumi/proto/plugin_pb";
-import { ResourceProviderService } from "@pulumi/pulumi/proto/provider_grpc_pb";
-import * as pb from "@pulumi/pulumi/proto/provider_pb";
-import { Empty } from "google-protobuf/google/protobuf/empty_pb";
+import { Server, ServerCredentials, type handleServerStreamingCall, type handleUnaryCall } from "@grpc/grpc-js";
 import { fstatSync } from "node:fs";
+import type { Message, Sent } from "./codec";
 import { EngineHost } from "./host";
-import { toCheckResponse, toDiffResponse, toFailures, toGrpcError } from "./messages";
+import { listPage } from "./list";
+import * as pb from "./messages";
 import type { ChangeRequest, Host, ResourceProvider } from "./protocol";
-import { fromStruct, toStruct } from "./structs";
+import { toCheckResponse, toDiffResponse, toGrpcError } from "./responses";
 
 /** As much as the engine itself allows. */
 const MAX_MESSAGE_BYTES = 400 * 1024 * 1024;
+const SERVICE = "/pulumirpc.ResourceProvider";
 
 /** Serves a provider on loopback, and prints the port for the engine that started us. */
 export function serve(version: string, args: readonly string[], create: (host: Host) => ResourceProvider): void {
   const host = new EngineHost(args.find((arg) => /^[\w.[\]:-]+:\d+$/.test(arg)));
-  const server = new Server({ "grpc.max_receive_message_length": MAX_MESSAGE_BYTES });
   const answering = new Set<object>();
-  server.addService(ResourceProviderService, handlers(version, create(host), host, answering));
+  const server = providerServer(version, create(host), host, answering);
   server.bindAsync("127.0.0.1:0", ServerCredentials.createInsecure(), (error, port) => {
     if (error) throw error;
     process.stdout.write(`${port}\n`);
@@ -34,116 +32,98 @@ function exitWithEngine(isIdle: () => boolean): void {
   if (input.isFIFO() || input.isSocket()) process.stdin.on("end", () => process.exit(0)).resume();
 }
 
-function handlers(
+/** `answering` holds the requests that are being worked on. */
+export function providerServer(
   version: string,
   provider: ResourceProvider,
   host: EngineHost,
-  answering: Set<object>,
-): UntypedServiceImplementation {
-  const unary =
-    <Request extends object, Response>(
-      handle: (request: Request) => Response | Promise<Response>,
-    ): handleUnaryCall<Request, Response> =>
-    ({ request }, reply) => {
-      const urn = "getUrn" in request ? (request as { getUrn(): string }).getUrn() : "";
+  answering = new Set<object>(),
+): Server {
+  const server = new Server({ "grpc.max_receive_message_length": MAX_MESSAGE_BYTES, "grpc.enable_channelz": 0 });
+
+  function unary<Request extends object, Response extends object>(
+    method: string,
+    [{ decode }, { encode }]: [Message<Request>, Message<Response>],
+    handle: (request: Request) => NoInfer<Partial<Response> | Promise<Partial<Response>>>,
+  ): void {
+    const handler: handleUnaryCall<Request, Partial<Response>> = ({ request }, reply) => {
       answering.add(request);
       Promise.resolve(request)
         .then(handle)
-        .finally(() => host.flush(urn))
+        .finally(() => host.flush("urn" in request ? String(request.urn) : ""))
         .finally(() => answering.delete(request))
         .then(
           (response) => reply(null, response),
           (error: unknown) => reply(toGrpcError(error)),
         );
     };
+    server.register(`${SERVICE}/${method}`, handler, encode, decode, "unary");
+  }
 
-  return {
-    getPluginInfo: unary(() => new PluginInfo().setVersion(version)),
-    getSchema: unary(() => new pb.GetSchemaResponse().setSchema(provider.schema())),
-    attach: unary((request: PluginAttach) => {
-      host.attach(request.getAddress());
-      return new Empty();
-    }),
-    cancel: unary(() => {
-      provider.cancel();
-      return new Empty();
-    }),
-    checkConfig: unary((request: pb.CheckRequest) =>
-      toCheckResponse(provider.checkConfig(fromStruct(request.getNews()))),
-    ),
-    diffConfig: unary((request: pb.DiffRequest) =>
-      toDiffResponse(
-        provider.diffConfig(fromStruct(request.getOldInputs() ?? request.getOlds()), fromStruct(request.getNews())),
-      ),
-    ),
-    configure: unary((request: pb.ConfigureRequest) => {
-      provider.configure(fromStruct(request.getArgs()));
-      return new pb.ConfigureResponse()
-        .setAcceptsecrets(true)
-        .setSupportspreview(true)
-        .setSupportsAutonamingConfiguration(true);
-    }),
-    invoke: unary(async (request: pb.InvokeRequest) => {
-      const { result = {}, failures } = await provider.invoke(request.getTok(), fromStruct(request.getArgs()));
-      return new pb.InvokeResponse().setReturn(toStruct(result)).setFailuresList(toFailures(failures));
-    }),
-    check: unary(async (request: pb.CheckRequest) => {
-      const naming = request.getAutonaming();
-      const autoNaming = naming && {
-        disabled: naming.getMode() === pb.CheckRequest.AutonamingOptions.Mode.DISABLE,
-        proposedName: naming.getProposedName(),
-      };
-      const [olds, news] = [fromStruct(request.getOlds()), fromStruct(request.getNews())];
-      return toCheckResponse(await provider.check({ urn: request.getUrn(), olds, news, autoNaming }));
-    }),
-    diff: unary(async (request: pb.DiffRequest) => toDiffResponse(await provider.diff(changeOf(request)))),
-    create: unary(async (request: pb.CreateRequest) => {
-      const { id, state } = await provider.create({
-        urn: request.getUrn(),
-        news: fromStruct(request.getProperties()),
-        preview: request.getPreview(),
-        timeoutSeconds: request.getTimeout(),
-      });
-      return new pb.CreateResponse().setId(id).setProperties(toStruct(state));
-    }),
-    read: unary(async (request: pb.ReadRequest) => {
-      const found = await provider.read({
-        urn: request.getUrn(),
-        id: request.getId(),
-        state: fromStruct(request.getProperties()),
-        oldInputs: fromStruct(request.getInputs()),
-      });
-      const response = new pb.ReadResponse();
-      return found
-        ? response.setId(found.id).setProperties(toStruct(found.state)).setInputs(toStruct(found.inputs))
-        : response;
-    }),
-    update: unary(async (request: pb.UpdateRequest) => {
-      const { state } = await provider.update({
-        ...changeOf(request),
-        preview: request.getPreview(),
-        timeoutSeconds: request.getTimeout(),
-      });
-      return new pb.UpdateResponse().setProperties(toStruct(state));
-    }),
-    delete: unary(async (request: pb.DeleteRequest) => {
-      await provider.delete({
-        urn: request.getUrn(),
-        id: request.getId(),
-        state: fromStruct(request.getProperties()),
-        oldInputs: fromStruct(request.getOldInputs()),
-        timeoutSeconds: request.getTimeout(),
-      });
-      return new Empty();
-    }),
+  unary("GetPluginInfo", [pb.Empty, pb.PluginInfo], () => ({ version }));
+  unary("GetSchema", [pb.Empty, pb.GetSchemaResponse], async () => ({ schema: await provider.schema() }));
+  unary("Attach", [pb.PluginAttach, pb.Empty], ({ address }) => (host.attach(address), {}));
+  unary("Cancel", [pb.Empty, pb.Empty], () => (provider.cancel(), {}));
+  unary("CheckConfig", [pb.CheckRequest, pb.CheckResponse], ({ news = {} }) =>
+    toCheckResponse(provider.checkConfig(news)),
+  );
+  unary("DiffConfig", [pb.DiffRequest, pb.DiffResponse], ({ oldInputs, olds = {}, news = {} }) =>
+    toDiffResponse(provider.diffConfig(oldInputs ?? olds, news)),
+  );
+  unary("Configure", [pb.ConfigureRequest, pb.ConfigureResponse], async ({ args = {} }) => {
+    await provider.configure(args);
+    return { acceptSecrets: true, supportsPreview: true, supportsAutonamingConfiguration: true };
+  });
+  unary("Invoke", [pb.InvokeRequest, pb.InvokeResponse], async ({ tok, args = {} }) => {
+    const { result = {}, failures } = await provider.invoke(tok, args);
+    return { return: result, failures };
+  });
+  unary("Check", [pb.CheckRequest, pb.CheckResponse], async ({ urn, olds = {}, news = {}, autonaming }) => {
+    const autoNaming = autonaming && {
+      disabled: autonaming.mode === pb.AUTONAMING.disable,
+      enforced: autonaming.mode === pb.AUTONAMING.enforce,
+      proposedName: autonaming.proposedName,
+    };
+    return toCheckResponse(await provider.check({ urn, olds, news, autoNaming }));
+  });
+  unary("Diff", [pb.DiffRequest, pb.DiffResponse], async (request) =>
+    toDiffResponse(await provider.diff(changeOf(request))),
+  );
+  unary("Create", [pb.CreateRequest, pb.CreateResponse], async ({ urn, properties = {}, preview, timeout }) => {
+    const { id, state } = await provider.create({ urn, news: properties, preview, timeoutSeconds: timeout });
+    return { id, properties: state };
+  });
+  unary("Read", [pb.ReadRequest, pb.ReadResponse], async ({ urn, id, properties = {}, inputs = {}, timeout }) => {
+    const found = await provider.read({ urn, id, state: properties, oldInputs: inputs, timeoutSeconds: timeout });
+    return found ? { id: found.id, properties: found.state, inputs: found.inputs } : {};
+  });
+  unary("Update", [pb.UpdateRequest, pb.UpdateResponse], async (request) => {
+    const { preview, timeout } = request;
+    return { properties: (await provider.update({ ...changeOf(request), preview, timeoutSeconds: timeout })).state };
+  });
+  unary("Delete", [pb.DeleteRequest, pb.Empty], async ({ urn, id, properties = {}, oldInputs = {}, timeout }) => {
+    await provider.delete({ urn, id, state: properties, oldInputs, timeoutSeconds: timeout });
+    return {};
+  });
+
+  const list: handleServerStreamingCall<ReturnType<typeof pb.ListRequest.decode>, Sent<typeof pb.ListResponse>> = (
+    call,
+  ) => {
+    listPage(provider, call.request)
+      .finally(() => host.flush(""))
+      .then(
+        (responses) => {
+          for (const response of responses) call.write(response);
+          call.end();
+        },
+        (error: unknown) => call.emit("error", toGrpcError(error)),
+      );
   };
+  server.register(`${SERVICE}/List`, list, pb.ListResponse.encode, pb.ListRequest.decode, "serverStream");
+  return server;
 }
 
-const changeOf = (request: pb.DiffRequest | pb.UpdateRequest): ChangeRequest => ({
-  urn: request.getUrn(),
-  id: request.getId(),
-  state: fromStruct(request.getOlds()),
-  oldInputs: fromStruct(request.getOldInputs()),
-  news: fromStruct(request.getNews()),
-  ignoreChanges: request.getIgnorechangesList(),
-});
+function changeOf(request: ReturnType<typeof pb.DiffRequest.decode>): ChangeRequest {
+  const { urn, id, olds = {}, oldInputs = {}, news = {}, ignoreChanges } = request;
+  return { urn, id, state: olds, oldInputs, news, ignoreChanges };
+}
