@@ -1,5 +1,6 @@
 import { type FunctionKind, PlainKind, lookupsOf } from "../lifecycle";
 import { resources } from "../resources";
+import { apiObject } from "../resources/api-object";
 import { containerLookups } from "../resources/container";
 import { getFile } from "../resources/inside";
 import { virtualMachineLookups } from "../resources/vm";
@@ -20,5 +21,6 @@ export const allFunctions = (): FunctionKind[] =>
     ...handWritten,
     ...virtualMachineLookups(),
     ...containerLookups(),
-    ...resources.flatMap((kind) => (kind instanceof PlainKind ? lookupsOf(kind) : [])),
+    // Nothing can list every `ApiObject`, and `getApi` reads one.
+    ...resources.flatMap((kind) => (kind instanceof PlainKind && kind !== apiObject ? lookupsOf(kind) : [])),
   ]);

@@ -1,5 +1,6 @@
 import type { ResourceKind } from "../lifecycle";
 import { resources as access } from "./access";
+import { apiObject } from "./api-object";
 import { resources as cluster } from "./cluster";
 import { container } from "./container";
 import { resources as firewall } from "./firewall";
@@ -22,6 +23,7 @@ export const resources: readonly ResourceKind[] = [
   pool,
   poolMember,
   ...inside,
+  apiObject,
   ...access,
   ...firewall,
   ...storage,

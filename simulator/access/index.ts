@@ -3,6 +3,7 @@ import { aclRoutes } from "./acl";
 import { groupRoutes } from "./groups";
 import { loginRoute } from "./login";
 import { poolRoutes } from "./pools";
+import { realmSyncRoute } from "./realm-sync";
 import { realmRoutes } from "./realms";
 import { roleRoutes } from "./roles";
 import { tokenRoutes } from "./tokens";
@@ -17,6 +18,7 @@ export const accessModule: SimulatorModule = {
     ...roleRoutes,
     ...aclRoutes,
     ...realmRoutes,
+    realmSyncRoute,
     ...poolRoutes,
   ],
 };

@@ -30,9 +30,9 @@ const BUILT_IN: Record<string, Section> = {
 export const realms = defineSections(() => structuredClone(BUILT_IN));
 const syncJobs = defineSections();
 
-const SYNC_DEFAULTS = { ...syncOptions, full: flag(), purge: flag() };
+export const SYNC_DEFAULTS = { ...syncOptions, full: flag(), purge: flag() };
 const realm = formatted(realmName, { maxLength: 32 });
-const isDirectory = (section: Section): boolean => section.type === "ldap" || section.type === "ad";
+export const isDirectory = (section: Section): boolean => section.type === "ldap" || section.type === "ad";
 
 function settle(section: Section, { cluster, params }: Call, previous?: Section): void {
   if (!previous && String(section.type) in BUILT_IN)

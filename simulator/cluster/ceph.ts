@@ -33,6 +33,8 @@ export interface CephPool {
 export const ceph = defineState((cluster) => ({
   installed: cluster.nodes.length >= 3,
   crushRules: ["replicated_rule"],
+  /** While it reports on no pool, PVE's list of pools lacks their hints. */
+  autoscalerReports: true,
   pools: new Map<string, CephPool>([[".mgr", newPool(1, "replicated", "mgr", { pg_num: 1, pg_num_min: 1 })]]),
 }));
 
@@ -176,6 +178,9 @@ export const cephRoutes = [
   route("GET /nodes/{node}/ceph/pool", { allow: audit }, ({ cluster }) =>
     [...poolsOf(cluster)].map(([pool, { id, type, settings, applications }]) => ({
       ...settings,
+      ...(ceph(cluster).autoscalerReports
+        ? { autoscale_status: { pool_name: pool } }
+        : { pg_num_min: undefined, target_size: undefined, target_size_ratio: undefined }),
       pool: id,
       pool_name: pool,
       type,

@@ -8,7 +8,11 @@ interface Source {
   component: string;
 }
 
-type Repository = Source & { enabled: boolean };
+interface Repository extends Source {
+  enabled: boolean;
+  /** APT has its index, and Proxmox signed that. */
+  signedByProxmox?: boolean;
+}
 
 const RELEASES = {
   8: { suite: "bookworm", extension: "list", ceph: ["quincy", "reef", "squid"], test: "pvetest" },
@@ -33,7 +37,7 @@ function standardSources(pve: Major): Map<string, Source> {
   return sources;
 }
 
-const repositoriesOf = defineNodeState((_, { pve }): Repository[] => {
+export const repositoriesOf = defineNodeState((_, { pve }): Repository[] => {
   const debian = {
     path: pve === 8 ? "/etc/apt/sources.list" : `${FOLDER}/debian.sources`,
     uri: "http://deb.debian.org/debian",
@@ -45,7 +49,7 @@ const repositoriesOf = defineNodeState((_, { pve }): Repository[] => {
 });
 
 const entriesFor = (all: Repository[], { uri, component }: Source): Repository[] =>
-  all.filter((entry) => entry.uri === uri && entry.component === component);
+  all.filter((entry) => (entry.uri === uri || entry.signedByProxmox) && entry.component === component);
 
 function describeFile(all: Repository[], path: string): object {
   const type = path.endsWith(".sources") ? "sources" : "list";
@@ -76,7 +80,12 @@ export const aptRoutes = [
       return { handle, name: handle, status };
     });
     const files = [...new Set(all.map(({ path }) => path))].map((path) => describeFile(all, path));
-    return { digest: digestOf(all), errors: [], infos: [], files, "standard-repos": standard };
+    const infos = all.flatMap((entry) => {
+      const index = all.filter(({ path }) => path === entry.path).indexOf(entry);
+      const isProxmox = entry.signedByProxmox ?? entry.uri.includes(".proxmox.com/");
+      return isProxmox ? { path: entry.path, index, kind: "origin", message: "Proxmox" } : [];
+    });
+    return { digest: digestOf(all), errors: [], infos, files, "standard-repos": standard };
   }),
 
   route(

@@ -3,8 +3,6 @@ import {
   type Cluster,
   failure,
   flag,
-  formats,
-  formatted,
   int,
   list,
   needs,
@@ -14,7 +12,18 @@ import {
   route,
   splitList,
 } from "../core";
-import { storagesOf, type Volume, volumesOf } from "../storage";
+import { type Volume, volumesOf } from "../storage";
+import {
+  addStorage,
+  allow,
+  checkUnused,
+  deleteParams,
+  diskTask,
+  forgetStorages,
+  name,
+  reading,
+  volumesUnder,
+} from "./disk-tasks";
 import { type Disk, disksOf, findDisk } from "./hardware";
 import { defineNodeState } from "./settings";
 
@@ -35,10 +44,8 @@ const MIN_DISKS = { single: 1, mirror: 2, raid10: 4, raidz: 3, raidz2: 4, raidz3
 const EMPTY_POOL_BYTES = 442_368;
 const VOLUME_BYTES = 57_344;
 
-function volumesIn(cluster: Cluster, node: string, pool: string): Volume[] {
-  const all = volumesOf(cluster).all();
-  return all.filter((volume) => volume.node === node && `${volume.location}/`.startsWith(`zfspool ${pool}/`));
-}
+const volumesIn = (cluster: Cluster, node: string, pool: string): Volume[] =>
+  volumesUnder(cluster, node, `zfspool ${pool}`);
 
 function summary({ cluster, node }: Call, name: string, pool: Zpool): { size: number; alloc: number; free: number } {
   const size = pool.disks
@@ -63,11 +70,6 @@ function vdevs({ raidlevel, disks }: Zpool): object[] {
   }));
 }
 
-function checkUnused(disks: Disk[]): void {
-  const busy = disks.find(({ used }) => used);
-  if (busy) throw failure(`device '${busy.devpath}' is already in use`);
-}
-
 function checkCount(raidlevel: string, count: number): void {
   const least = MIN_DISKS[raidlevel as keyof typeof MIN_DISKS];
   if (raidlevel === "raid10" && count % 2 !== 0) throw failure("raid10 needs an even number of disks");
@@ -75,7 +77,6 @@ function checkCount(raidlevel: string, count: number): void {
   if (count < least) throw failure(`${raidlevel} needs at least ${least} disks`);
 }
 
-const name = required(formatted(formats.storageId));
 const createParams = {
   name,
   raidlevel: required(oneOf(Object.keys(MIN_DISKS))),
@@ -85,9 +86,6 @@ const createParams = {
   compression: oneOf("on off gzip lz4 lzjb zle zstd"),
   add_storage: flag(),
 };
-const reading = { allow: needs("/", "Sys.Audit"), daemon: true };
-const allow = needs("/", "Sys.Modify");
-const DISK_LOCK = "/run/lock/pve-diskmanage.lck";
 
 export const zpoolRoutes = [
   route("GET /nodes/{node}/disks/zfs", reading, (call) =>
@@ -114,7 +112,8 @@ export const zpoolRoutes = [
     }),
   ),
 
-  route("POST /nodes/{node}/disks/zfs", { params: createParams, allow }, ({ cluster, caller, node, params, task }) => {
+  route("POST /nodes/{node}/disks/zfs", { params: createParams, allow }, (call) => {
+    const { cluster, caller, node, params } = call;
     const { name: id, raidlevel, ashift = 12, compression = "on" } = params;
     if (params["draid-config"] && !raidlevel.startsWith("draid")) {
       throw failure("draid-config set without using dRAID level");
@@ -124,42 +123,24 @@ export const zpoolRoutes = [
     if (params.add_storage) caller.require("/storage", "Datastore.Allocate");
     if (zpoolsOf(cluster, node).has(id)) throw failure(`pool '${id}' already exists on node '${node}'`);
     checkCount(raidlevel, disks.length);
-    return task("zfscreate", id, (running) =>
-      cluster.locks.flock(node, DISK_LOCK, {}, async () => {
-        checkUnused(disks);
-        await running.spend("zfscreate", 2000);
-        for (const disk of disks) disk.used = "ZFS";
-        zpoolsOf(cluster, node).set(id, { raidlevel, disks, ashift, compression, datasets: [], otherBytes: 0 });
-        if (!params.add_storage) return;
-        const { options } = storagesOf(cluster).find(id) ?? storagesOf(cluster).add(id, "zfspool", { pool: id });
-        Object.assign(options, { content: "rootdir,images", nodes: [...splitList(options.nodes), node].join(",") });
-      }),
-    );
+    return diskTask(call, "zfscreate", id, () => {
+      checkUnused(disks);
+      for (const disk of disks) disk.used = "ZFS";
+      zpoolsOf(cluster, node).set(id, { raidlevel, disks, ashift, compression, datasets: [], otherBytes: 0 });
+      addStorage(call, "zfspool", { pool: id, content: "rootdir,images" });
+    });
   }),
 
-  route(
-    "DELETE /nodes/{node}/disks/zfs/{name}",
-    { params: { name, "cleanup-config": flag(), "cleanup-disks": flag() }, allow },
-    ({ cluster, node, params, task }) =>
-      task("zfsremove", params.name, async (running) => {
-        const pool = zpoolsOf(cluster, node).get(params.name);
-        if (!pool) throw failure(`command 'zpool destroy ${params.name}' failed: exit code 1`);
-        await running.spend("zfsremove", 1000);
-        // PVE asks no questions: whatever the pool holds is gone.
-        for (const volume of volumesIn(cluster, node, params.name)) volumesOf(cluster).remove(volume);
-        zpoolsOf(cluster, node).delete(params.name);
-        for (const disk of pool.disks) disk.used = params["cleanup-disks"] ? undefined : "partitions";
-        if (params["cleanup-config"]) forgetStorages(cluster, node, params.name);
-      }),
+  route("DELETE /nodes/{node}/disks/zfs/{name}", { params: deleteParams, allow }, ({ cluster, node, params, task }) =>
+    task("zfsremove", params.name, async (running) => {
+      const pool = zpoolsOf(cluster, node).get(params.name);
+      if (!pool) throw failure(`command 'zpool destroy ${params.name}' failed: exit code 1`);
+      await running.spend("zfsremove", 1000);
+      // PVE asks no questions: whatever the pool holds is gone.
+      for (const volume of volumesIn(cluster, node, params.name)) volumesOf(cluster).remove(volume);
+      zpoolsOf(cluster, node).delete(params.name);
+      for (const disk of pool.disks) disk.used = params["cleanup-disks"] ? undefined : "partitions";
+      if (params["cleanup-config"]) forgetStorages(cluster, node, `zfspool ${params.name}`);
+    }),
   ),
 ];
-
-function forgetStorages(cluster: Cluster, node: string, pool: string): void {
-  const storages = storagesOf(cluster);
-  for (const storage of storages.all()) {
-    if (storage.location !== `zfspool ${pool}` || !storage.isOn(node)) continue;
-    const others = cluster.nodes.map((each) => each.name).filter((other) => other !== node && storage.isOn(other));
-    if (others.length === 0) storages.remove(storage.id);
-    else storage.options.nodes = others.join(",");
-  }
-}

@@ -30,13 +30,13 @@ const ARM = /^(a64fx|cortex-a(35|53|55|57|72|76|710)|neoverse-(n1|n2|v1))$/;
 const FLAGS =
   "aes amd-no-ssb amd-ssbd hv-evmcs hv-tlbflush ibpb md-clear nested-virt pcid pdpe1gb spec-ctrl ssbd virt-ssbd";
 
-const isBuiltIn = (model: string): boolean =>
+export const isBuiltIn = (model: string): boolean =>
   [GENERIC, OLD, ARM].some((pattern) => pattern.test(model)) ||
   Object.entries(FAMILIES).some(([family, variants]) =>
     ["", ...variants.split(" ")].some((suffix) => model === family + suffix),
   );
 
-const cpuFields = {
+export const cpuFields = {
   cputype: text({ defaultKey: true }),
   flags: text({ pattern: /[+-][\w.-]+(;[+-][\w.-]+)*/ }),
   hidden: flag(),
@@ -52,8 +52,8 @@ const cpuFields = {
 const checkCpu: Format = (value, pve) => {
   const { cputype, flags, "reported-model": reported } = parseFields(cpuFields, value);
   if (!cputype) return "CPU is missing cputype";
-  if (cputype.startsWith("custom-")) return `Custom cputype '${cputype.slice("custom-".length)}' not found`;
-  if (!isBuiltIn(cputype)) return `Built-in cputype '${cputype}' is not defined (missing 'custom-' prefix?)`;
+  if (!cputype.startsWith("custom-") && !isBuiltIn(cputype))
+    return `Built-in cputype '${cputype}' is not defined (missing 'custom-' prefix?)`;
   const allowed = FLAGS.split(" ").filter((name) => pve >= 9 || name !== "nested-virt");
   if (splitList(flags).some((signed) => !allowed.includes(signed.slice(1)))) {
     return `VM-specific CPU flags must be a subset of: ${allowed.join(", ")}`;

@@ -4,6 +4,7 @@ import { agentRoutes } from "./agent";
 import { cloneRoute } from "./clone";
 import { cloudInitRoutes } from "./cloud-init";
 import { configRoutes } from "./config-routes";
+import { cpuModelRoutes, withCpuModelCheck } from "./cpu-models";
 import { createRoute } from "./create";
 import { destroyRoute } from "./destroy";
 import { vmKind } from "./kind";
@@ -31,5 +32,6 @@ export const qemuModule: SimulatorModule = {
     ...cloudInitRoutes,
     ...agentRoutes,
     ...snapshotRoutes(vmKind.type),
-  ],
+    ...cpuModelRoutes,
+  ].map(withCpuModelCheck),
 };

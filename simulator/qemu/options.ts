@@ -149,8 +149,6 @@ const OLD_BOOLEANS: Record<string, string> = { on: "1", yes: "1", true: "1", off
 /** The value as PVE reads it back from the file, or undefined if it skips the line as invalid. */
 export function readOption(key: string, written: string): string | undefined {
   const value = storedOptions[key]?.type === "boolean" ? (OLD_BOOLEANS[written.toLowerCase()] ?? written) : written;
-  // Custom CPU models are defined in a file of their own, which is not loaded.
-  if (key === "cpu" && /^(cputype=)?custom-/.test(value)) return value;
   const param = storedOptions[key];
   for (const pve of [9, 8] as const) {
     try {

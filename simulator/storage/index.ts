@@ -12,6 +12,7 @@ export { blankData, dataOf, type VolumeData } from "./data";
 export type { Feature } from "./features";
 export { holdsFiles, splitVolumeId } from "./names";
 export { adoptStorages, adoptVolume } from "./seed";
+export { bytesBesideVolumes } from "./status-routes";
 export type { Storage } from "./storage";
 export { storagesOf } from "./storages";
 export type { Content, ImageFormat, TypeName } from "./types";

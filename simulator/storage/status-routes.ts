@@ -5,6 +5,7 @@ import {
   flag,
   formats,
   formatted,
+  Hook,
   list,
   resourceRows,
   route,
@@ -28,11 +29,15 @@ interface Status {
   avail: number;
 }
 
+/** What a file system holds beside its volumes. */
+export const bytesBesideVolumes = new Hook<{ node: string; storage: Storage }, number>();
+
 function statusOf(cluster: Cluster, node: string, storage: Storage): Status {
   const enabled = Number(storage.isEnabledOn(node));
   const active = storage.offline ? 0 : enabled;
   const volumes = active ? volumesOf(cluster).list(node, storage.id) : [];
-  const used = volumes.reduce((sum, volume) => sum + usedBytes(volume), 0);
+  const beside = active ? bytesBesideVolumes.collect(cluster, { node, storage }) : [];
+  const used = [...volumes.map(usedBytes), ...beside].reduce((sum, bytes) => sum + bytes, 0);
   const total = active * storage.capacity;
   const { type, content, shared } = storage;
   return {

@@ -113,7 +113,7 @@ const directory = { server: "ldap.example.com", baseDn: "ou=people, dc=example,d
 const issuer = { issuerUrl: "https://login.example.com/realms/lab", clientId: "proxmox" };
 
 const realms: Scenario = {
-  name: "realms of each type, and a sync job",
+  name: "realms of each type, a sync and a sync job",
   stages: [
     {
       program: {
@@ -180,6 +180,7 @@ const realms: Scenario = {
         }),
         sso: declare("access:OpenIdRealm", { ...issuer, usernameClaim: "username", autoCreate: true }),
         nightly: declare("access:RealmSyncJob", { realm: ref("corp", "name"), schedule: "02:30", scope: "both" }),
+        sync: declare("access:RealmSync", { realm: ref("office", "name"), scope: "groups", triggers: ["first"] }),
       },
       async check({ api }) {
         const settingsOf = async (path: string) => ({ ...(await api.get(path)), digest: undefined });
@@ -196,6 +197,7 @@ const realms: Scenario = {
           domain: "example.com",
           comment: ODD_TEXT,
         });
+        expect(await api.get("/access/groups")).toContainEqual(expect.objectContaining({ groupid: "admins-office" }));
         expect(await settingsOf("/access/domains/sso")).toMatchObject({ "username-claim": "username", autocreate: 1 });
         expect(await settingsOf("/cluster/jobs/realm-sync/nightly")).toEqual({
           id: "nightly",

@@ -4,6 +4,7 @@ import { resources } from "../../provider/resources";
 import { inRoot } from "../../tools/paths";
 
 const staged = { "the provider takes the lock": "lock-token", "follows from the kind": "type" };
+const oneDisk = { settings: "device", "the module storage does it": "add_storage" };
 
 /** By a pattern of tokens: the kinds' routes, and the parameters that have no field of that key, by the reason. */
 const ROUTES: Record<string, [routes: string | string[], unmapped?: Record<string, string>]> = {
@@ -15,6 +16,10 @@ const ROUTES: Record<string, [routes: string | string[], unmapped?: Record<strin
   "access:Token": ["POST /access/users/{userid}/token/{tokenid}"],
   "access:.*Realm": ["POST /access/domains", { "a setting": "check-connection", "follows from the kind": "type" }],
   "access:RealmSyncJob": ["POST /cluster/jobs/realm-sync/{id}"],
+  "access:RealmSync": [
+    "POST /access/domains/{realm}/sync",
+    { settings: "scope enable-new remove-vanished", "older spellings": "full purge", "changes nothing": "dry-run" },
+  ],
   "firewall:Options": [
     ["/cluster", "/cluster/sdn/vnets/{vnet}", "/nodes/{node}", "/nodes/{node}/qemu/{vmid}"].map(
       (owner) => `PUT ${owner}/firewall/options`,
@@ -65,6 +70,10 @@ const ROUTES: Record<string, [routes: string | string[], unmapped?: Record<strin
     "POST /nodes/{node}/disks/zfs",
     { settings: "ashift compression devices draid-config raidlevel", "storage.ZfsPool does it": "add_storage" },
   ],
+  "node:Lvm": ["POST /nodes/{node}/disks/lvm", oneDisk],
+  "node:LvmThin": ["POST /nodes/{node}/disks/lvmthin", oneDisk],
+  "node:Directory": ["POST /nodes/{node}/disks/directory", { ...oneDisk, settings: "device filesystem" }],
+  "node:Subscription": ["PUT /nodes/{node}/subscription"],
   "ha:Guest": ["POST /cluster/ha/resources", { "follows from vmId": "type" }],
   "ha:Rule": ["POST /cluster/ha/rules"],
   "ha:Group": ["POST /cluster/ha/groups", { "has one value": "type" }],

@@ -71,6 +71,14 @@ describe("a Ceph pool", () => {
     expect(stack.writes()).toEqual([]);
   });
 
+  test("keeps its hints while the autoscaler reports nothing", async () => {
+    ceph(sim().cluster).autoscalerReports = false;
+    const hints = { minPlacementGroups: 16, targetSize: "100G", targetSizeRatio: 0.5 };
+    const stack = new Stack(sim());
+    await stack.up({ pool: declare("cluster:CephPool", hints) });
+    expect(stack.outputs("pool")).toMatchObject(hints);
+  });
+
   test("is refused in preview without Ceph", async () => {
     ceph(sim().cluster).installed = false;
     await expect(new Stack(sim()).preview({ pool })).rejects.toThrow(/Ceph is not set up on any node/);

@@ -322,7 +322,28 @@ const cephPools = (pve: 8 | 9): Scenario => ({
   afterDestroy: ({ cluster }) => expect([...ceph(cluster).pools.keys()]).toEqual([".mgr"]),
 });
 
+const cpuModels: Scenario = {
+  name: "a CPU model",
+  stages: [
+    { program: { avx: declare("cluster:CpuModel", { reportedModel: "qemu64", flags: ["+avx"], hidden: true }) } },
+    {
+      program: { avx: declare("cluster:CpuModel", { reportedModel: "EPYC", flags: ["+avx2", "-pcid"] }) },
+      async check({ api }) {
+        const model = await api.get("/cluster/qemu/custom-cpu-models/avx");
+        expect(model).toMatchObject({ "reported-model": "EPYC", flags: "+avx2;-pcid" });
+        expect(model.hidden).toBeUndefined();
+      },
+    },
+  ],
+  async drift({ api }) {
+    await api.put("/cluster/qemu/custom-cpu-models/avx", { flags: "+aes" });
+    return { avx: ["flags"] };
+  },
+  afterDestroy: async ({ api }) => expect(await api.get("/cluster/qemu/custom-cpu-models")).toEqual([]),
+};
+
 export const scenarios = [
+  cpuModels,
   ...onBothVersions(acme),
   ...[options, jobs, mappingsAndMetrics, cephPools].flatMap((on) => [on(9), on(8)]),
 ];

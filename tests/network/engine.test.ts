@@ -11,7 +11,7 @@ const sim = useSimulator({ nodes: 3 });
 
 const [linux, , ovs] = networks;
 const [zones, , fabrics] = sdn;
-const [settings, , certificates] = nodes;
+const [settings, , certificates, , disks] = nodes;
 const last = ({ stages }) => stages.at(-1).program;
 
 test("every network, SDN and node resource lives under the real engine", async () => {
@@ -23,7 +23,7 @@ test("every network, SDN and node resource lives under the real engine", async (
   // The zone on a fabric gives way to its namesake on peers.
   const program = Object.assign(
     Object.fromEntries(onSecondNode),
-    ...[linux, fabrics, zones, settings, certificates].map(last),
+    ...[linux, fabrics, zones, settings, certificates, disks].map(last),
   );
   const stack = await engineStack({ connection: sim(), program: toTypeScript(program) });
 
@@ -41,5 +41,5 @@ test("every network, SDN and node resource lives under the real engine", async (
   await stack.expectEmptyPreview({ refresh: true });
 
   await stack.destroy();
-  for (const { afterDestroy } of [linux, zones, settings, certificates]) await afterDestroy(sim());
+  for (const { afterDestroy } of [linux, zones, settings, certificates, disks]) await afterDestroy(sim());
 });

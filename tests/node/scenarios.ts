@@ -1,7 +1,7 @@
 import { disksOf, settingsOf, zpoolsOf } from "../../simulator/node";
 import { makeCertificate } from "../support/certificates";
 import { type Scenario, onBothVersions } from "../support/scenario";
-import { declare } from "../support/stack";
+import { declare, ref } from "../support/stack";
 
 const node = "pve1";
 
@@ -98,6 +98,40 @@ const tank = declare("node:Zpool", {
   compression: "zstd",
 });
 
+const onDisks = (key: string) => ({
+  bulk: declare("node:Lvm", { node, device: "/dev/sdd" }),
+  fast: declare("node:LvmThin", { node, device: "/dev/disk/by-id/ata-DISK_SIM1E" }),
+  dumps: declare("node:Directory", { node, device: "/dev/sdf", fileSystem: "xfs" }),
+  thinStorage: declare("storage:LvmThin", { volumeGroup: ref("fast", "name"), thinPool: ref("fast", "name") }),
+  dumpStorage: declare("storage:Directory", { path: ref("dumps", "path"), isMountPoint: "yes", content: ["backup"] }),
+  plan: declare("node:Subscription", { node, key }),
+});
+
+const disks: Scenario = {
+  name: "a volume group, a thin pool, a file system and a subscription",
+  stages: [
+    { program: onDisks("pve1c-0123456789") },
+    {
+      program: onDisks("pve2p-abcdef0123"),
+      async check({ api }, stack) {
+        expect(await api.get("/nodes/pve1/disks/lvmthin")).toMatchObject([{ lv: "fast", vg: "fast" }]);
+        expect(await api.get("/nodes/pve1/disks/directory")).toMatchObject([{ path: "/mnt/pve/dumps", type: "xfs" }]);
+        expect(await api.get("/nodes/pve1/subscription")).toMatchObject({ key: "pve2p-abcdef0123" });
+        expect(stack.outputs("plan")).toMatchObject({ status: "active", level: "p" });
+        expect(stack.plainState()).not.toMatch(/pve1c-|pve2p-/);
+      },
+    },
+  ],
+  async drift({ api }) {
+    await api.put("/nodes/pve1/subscription", { key: "pve1c-9999999999" });
+    return { plan: ["key"] };
+  },
+  async afterDestroy({ api }) {
+    expect(await api.get("/nodes/pve1/disks/list", { type: "unused" })).toHaveLength(6);
+    expect((await api.get("/nodes/pve1/subscription")).status).toBe("notfound");
+  },
+};
+
 export const scenarios: Scenario[] = [
   settings(9),
   settings(8),
@@ -155,4 +189,5 @@ export const scenarios: Scenario[] = [
       expect(disksOf(simulator.cluster, node).filter(({ used }) => used)).toMatchObject([{ devpath: "/dev/sda" }]);
     },
   }),
+  ...onBothVersions(disks),
 ];

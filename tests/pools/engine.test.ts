@@ -1,3 +1,4 @@
+import { metrics } from "../api-object/scenarios";
 import { container } from "../containers/support";
 import { engineStack } from "../support/engine";
 import { useSimulator } from "../support/simulator";
@@ -7,14 +8,16 @@ import { expectWholeBatch } from "../support/batches";
 
 const sim = useSimulator();
 
-test("both kinds of guest, a snapshot and their pool live under the real engine", async () => {
+test("both kinds of guest, a snapshot, their pool, a CPU model and an API object live under the real engine", async () => {
   const { api } = sim();
   await makeTemplate(sim());
   const pool = ref("lab", "name");
   const program = {
     lab: declare("Pool"),
     images: declare("PoolMember", { pool, storage: "data" }),
-    web: clone({ pool, stopOnDestroy: true }),
+    avx: declare("cluster:CpuModel", { reportedModel: "qemu64", flags: ["+avx"] }),
+    influx: metrics({ disable: true }, { token: "correct horse" }),
+    web: clone({ pool, stopOnDestroy: true, cpu: { type: ref("avx", "cpuType") } }),
     dns: container({ vmId: 101, pool, started: false, password: "correct horse" }),
     fresh: declare("Snapshot", { vmId: ref("web", "vmId") }),
   };

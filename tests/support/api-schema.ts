@@ -6,6 +6,9 @@ import { BY_HAND, type Json } from "./raw-api";
 const FOLDER = process.env.PVE_SCHEMA_DIR ?? join(__dirname, "../../../shared");
 const FILES = { 8: "pve-8.4-api.json", 9: "pve-9.1-api.json" };
 
+/** The routes of PVE 9.2 that the schema of 9.1 lacks. */
+const NEWER_ROUTES = [/^\/cluster\/qemu\/custom-cpu-models(\/|$)/];
+
 /** What PVE 9.2 takes and the schema of 9.1 lacks, as `METHOD /route parameter`. */
 const NEWER_THAN_SCHEMA = [
   /^PUT \/cluster\/options location\b/,
@@ -109,6 +112,7 @@ function checkFields(fields: Json, sent: Record<string, unknown>, prefix = ""): 
 function checkRequest({ method, path, params }: LoggedRequest, pve: 8 | 9) {
   const endpoint = findEndpoint(load(FILES[pve]), path.split("/").filter(Boolean));
   const info = endpoint?.node.info?.[method];
+  if (!info && pve === 9 && NEWER_ROUTES.some((route) => route.test(path))) return [];
   if (!info) return [`${method} ${path} is no route`];
   const { properties = {} } = info.parameters ?? {};
   const declared = Object.entries(endpoint.inPath).filter(([name]) => name in properties);

@@ -3,14 +3,14 @@ import type { EngineStack } from "./engine";
 
 /** The kinds that each test under the real engine answers for. Together they are all: see tests/catalogue. */
 export const BATCHES = {
-  guests: /^index:/,
   inside: /^guest:/,
+  guests: /^index:|^cluster:CpuModel$/,
   access: /^access:/,
   firewall: /^firewall:/,
   storage: /^storage:/,
   network: /^(network|sdn|node):/,
   clusterExample: /^ha:Rule$/,
-  cluster: /^(cluster|notifications):|^ha:(Guest|Group)$/,
+  cluster: /^(cluster:(?!CpuModel)|notifications:)|^ha:(Guest|Group)$/,
 };
 
 export function expectWholeBatch(stack: EngineStack, batch: keyof typeof BATCHES) {

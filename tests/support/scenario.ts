@@ -42,7 +42,7 @@ async function expectFoundByFunctions(stack: Stack) {
   for (const { token, id, inputs } of Object.values(stack.state)) {
     const kind = resources.find((other) => `proxmox:${other.token}` === token);
     // Of the repositories, only the standard ones are listed.
-    if (!(kind instanceof PlainKind) || inputs.file) continue;
+    if (!(kind instanceof PlainKind) || inputs.file || kind.token === "index:ApiObject") continue;
     const { module, name, plural, listField } = namesOf(kind);
     const found = await stack.invoke(`${module}:get${name}`, kind.identity.keyOf(id));
     expect((await stack.invoke(`${module}:get${plural}`))[listField]).toContainEqual(found);

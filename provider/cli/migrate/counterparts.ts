@@ -148,7 +148,7 @@ export const RULES: Readonly<Record<string, Rule>> = {
   ),
   realm_ldap: withSecret(to("access:LdapRealm", field("realm")), "bindPassword"),
   realm_openid: to("access:OpenIdRealm", field("realm")),
-  realm_sync: nothing("It ran a sync once, and left nothing to import. An access.RealmSyncJob runs one on a schedule."),
+  realm_sync: nothing("It ran a sync once, and left nothing to import. Declare an access.RealmSync in its place."),
 
   cluster_firewall: to("firewall:Options", cluster),
   node_firewall: to("firewall:Options", firewall),

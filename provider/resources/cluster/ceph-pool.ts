@@ -15,7 +15,7 @@ import {
 } from "../../fields";
 import { resource } from "../../lifecycle";
 import { type Params, type Pve, url } from "../../pve";
-import { findCeph, NOT_SET_UP, type PoolRow, poolsNamed, refuseIfInUse, requireCeph } from "./ceph";
+import { autoscalerHints, findCeph, NOT_SET_UP, type PoolRow, poolsNamed, refuseIfInUse, requireCeph } from "./ceph";
 
 const replicas = int(1, 7);
 const atCreate = { source: true };
@@ -119,10 +119,10 @@ new proxmox.storage.Rbd("guests", { pool: pool.pool, content: ["images", "rootdi
       const ceph = await findCeph(pve);
       const { main, data } = ceph ? poolsNamed(ceph, name) : {};
       const bulk = data ?? main;
-      if (!bulk) return undefined;
-      const { pg_num, pg_num_min, pg_autoscale_mode, target_size, target_size_ratio, application_metadata = {} } = bulk;
+      if (!ceph || !bulk) return undefined;
+      const { pg_num, pg_autoscale_mode, application_metadata = {} } = bulk;
       return {
-        ...{ pg_num, pg_num_min, pg_autoscale_mode, target_size, target_size_ratio },
+        ...{ pg_num, pg_autoscale_mode, ...(await autoscalerHints(pve, ceph.node, bulk)) },
         ...{ size: main?.size, min_size: main?.min_size, crush_rule: main?.crush_rule_name },
         ...{ application: Object.keys(application_metadata)[0], pool: main?.pool_name, "data-pool": data?.pool_name },
       };

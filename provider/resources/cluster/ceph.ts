@@ -13,6 +13,7 @@ export interface PoolRow {
   target_size?: number;
   target_size_ratio?: number;
   application_metadata?: object;
+  autoscale_status?: { pool_name?: string };
 }
 
 export interface Ceph {
@@ -53,6 +54,16 @@ export function poolsNamed({ pools }: Ceph, name: string): { main?: PoolRow; dat
   if (named(name)) return { main: named(name) };
   const data = named(`${name}-data`);
   return data?.type === "erasure" ? { main: named(`${name}-metadata`), data } : {};
+}
+
+type Hints = Pick<PoolRow, "pg_num_min" | "target_size" | "target_size_ratio">;
+
+/** The list of pools has these only while the autoscaler reports, which it does not under overlapping CRUSH roots. */
+export async function autoscalerHints(pve: Pve, node: string, pool: PoolRow): Promise<Hints> {
+  const { pg_num_min, target_size, target_size_ratio } = pool.autoscale_status?.pool_name
+    ? pool
+    : await pve.get<Hints>(url`/nodes/${node}/ceph/pool/${pool.pool_name}/status`);
+  return { pg_num_min, target_size, target_size_ratio };
 }
 
 /** An RBD pool that has lost its last image keeps a few index objects. With one image it has more. */

@@ -54,7 +54,7 @@ export class Entries {
     this.prefix = `@${option}:`;
   }
 
-  field(typeName: string, names: { pattern: RegExp; summary: string }, value: Leaf<string>): SlotMap<string> {
+  field<T>(typeName: string, names: { pattern: RegExp; summary: string }, value: Leaf<T>): SlotMap<T> {
     const slots = {
       summary: names.summary,
       keyOf: (name: string) => (names.pattern.test(name) ? this.prefix + name : undefined),

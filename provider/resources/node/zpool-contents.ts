@@ -1,28 +1,13 @@
-import { randomBytes } from "node:crypto";
-import { type Pve, isMissing, url } from "../../pve";
+import { type Pve, url } from "../../pve";
+import { volumesAt, withTemporaryStorage } from "./temporary-storage";
 
 /** More than the bookkeeping of an empty pool. */
 const EMPTY_BYTES = 64 * 2 ** 20;
-const CLEAN_UP_MS = 30_000;
 
-/**
- * PVE lists volumes only through a storage, and the pool's own may be gone or may hide a content type.
- * So one is defined for as long as the look takes.
- */
 async function volumesIn(pve: Pve, node: string, dataset: string): Promise<string[]> {
-  const storage = `pulumi-look-${randomBytes(4).toString("hex")}`;
-  try {
-    await pve.post("/storage", { storage, type: "zfspool", pool: dataset, nodes: node, content: "images,rootdir" });
-    const volumes = await pve.get<{ volid: string }[]>(url`/nodes/${node}/storage/${storage}/content`);
-    return volumes.map(({ volid }) => volid.replace(`${storage}:`, `${dataset}/`));
-  } finally {
-    await pve
-      .withSignal(AbortSignal.timeout(CLEAN_UP_MS))
-      .delete(url`/storage/${storage}`, {}, { repeatable: true })
-      .catch((error: Error) => {
-        if (!isMissing(error)) pve.warn(`Remove the storage ${storage} by hand; that erases nothing. ${error.message}`);
-      });
-  }
+  const definition = { type: "zfspool", pool: dataset, content: "images,rootdir" };
+  const volumes = await withTemporaryStorage(pve, node, definition, (storage) => volumesAt(pve, storage));
+  return volumes.map((name) => `${dataset}/${name}`);
 }
 
 /** What destroying a pool would erase, in words. Undefined if it is empty. */

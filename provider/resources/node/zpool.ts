@@ -1,6 +1,5 @@
 import {
   type Values,
-  flag,
   formatSize,
   group,
   identifier,
@@ -13,8 +12,9 @@ import {
   text,
 } from "../../fields";
 import { type Inspection, type Review, resource } from "../../lifecycle";
-import { type Pve, UnknownOutcomeError, url } from "../../pve";
+import { type Pve, url } from "../../pve";
 import { node, onEachNode } from "./common";
+import { atCreate, deletionFields, devicePath, diskTasks, refuseToErase, reviewDevices, warnOfErasure } from "./disks";
 import { contentsOf } from "./zpool-contents";
 
 const FEWEST_DISKS = {
@@ -28,14 +28,13 @@ const FEWEST_DISKS = {
   draid2: 4,
   draid3: 5,
 };
-const atCreate = { source: true };
+const NOUN = "pool";
 
 const poolName = matching(
   /^(?!(mirror|raidz|draid|spare)|log$)[a-z][a-z0-9._-]*[a-z0-9]$/i,
   'a name such as "tank" that does not start with mirror, raidz, draid or spare',
 );
 
-// The layout is never compared: device names change at boot and disks get swapped, and neither may replace a pool.
 const fields = {
   node,
   name: identifier("name", "The pool's name.", poolName),
@@ -45,7 +44,7 @@ const fields = {
     atCreate,
   ),
   devices: setting(
-    list(matching(/^\/dev\/[\w./:+-]+$/, 'a path such as "/dev/sdb" or "/dev/disk/by-id/…"')),
+    list(devicePath),
     "Unused disks or partitions (`devices`). Needed at create. Under `raid10`, each two in turn are a mirror.",
     atCreate,
   ),
@@ -63,16 +62,7 @@ const fields = {
     },
     atCreate,
   ),
-  eraseData: setting(flag, "Let a delete erase the pool although it holds data. Run `pulumi up` with it first.", {
-    absent: false,
-  }),
-  wipeDisks: setting(
-    flag,
-    "Whether a delete also clears the disks' partitions (`cleanup-disks`), so that they count as unused.",
-    {
-      absent: true,
-    },
-  ),
+  ...deletionFields(NOUN),
   size: output("@size", text, "Its raw size."),
 };
 
@@ -101,31 +91,8 @@ async function reviewCreate(pve: Pve, { inputs, isStated, isUnknown, refuse }: R
   if (host === undefined || name === undefined || !devices || isUnknown("devices")) return;
   // A pool of that name is either about to be replaced, or the reason for a better error.
   if (await findPool(pve, { node: host, name })) return;
-  const disks = await pve.get<{ devpath: string; by_id_link?: string; used?: string }[]>(
-    url`/nodes/${host}/disks/list`,
-    {
-      "include-partitions": true,
-      skipsmart: true,
-    },
-  );
-  const unused = disks.flatMap(({ devpath, used }) => (used ? [] : devpath)).join(", ") || "none";
-  for (const [index, device] of devices.entries()) {
-    const disk = disks.find(({ devpath, by_id_link }) => device === devpath || device === by_id_link);
-    // A disk has more links than PVE lists. PVE follows those itself, and refuses a disk in use all the same.
-    if (disk ? !disk.used : device.startsWith("/dev/disk/")) continue;
-    const problem = disk ? `is in use (${disk.used})` : `${host} does not have`;
-    refuse(["devices", index], `is ${device}, which ${problem}. The unused disks of ${host} are: ${unused}.`);
-  }
-}
-
-/** PVE locks a node's disks for each of these tasks. */
-function runTask(pve: Pve, host: string, start: () => Promise<unknown>): Promise<unknown> {
-  return pve.exclusive(`disks of ${host}`, () =>
-    start().catch(async (error: unknown) => {
-      if (error instanceof UnknownOutcomeError) await pve.waitForIdle(host, { types: ["zfscreate", "zfsremove"] });
-      throw error;
-    }),
-  );
+  const paths = devices.map((device, index) => [["devices", index], device] as const);
+  await reviewDevices(pve, host, paths, refuse);
 }
 
 const layoutOf = ({ raidLevel, devices, ashift, compression, draid }: Values<typeof fields>) => ({
@@ -149,29 +116,11 @@ export const zpool = resource("node:Zpool", {
       const pool = await findPool(pve, key);
       return pool && { "@size": formatSize(pool.size) };
     },
-    create: ({ node: host, name }, { inputs }) =>
-      runTask(pve, host, () =>
-        pve.task(
-          "POST",
-          url`/nodes/${host}/disks/zfs`,
-          { name, ...layoutOf(inputs) },
-          { label: `creating the pool ${name}` },
-        ),
-      ),
+    create: (key, { inputs }) => diskTasks(pve, "zfs", NOUN).create(key, layoutOf(inputs)),
     async delete(key, { inputs: { eraseData, wipeDisks = true } }) {
-      const { node: host, name } = key;
       if (!(await findPool(pve, key))) return;
-      const contents = eraseData ? undefined : await contentsOf(pve, host, name);
-      if (contents) {
-        throw new Error(
-          `The pool ${name} on ${host} holds ${contents}. Move or delete that first. To erase it with the pool, set ` +
-            'eraseData: true and run "pulumi up" before deleting; to keep the pool, set the resource option retainOnDelete.',
-        );
-      }
-      const label = `destroying the pool ${name}`;
-      await runTask(pve, host, () =>
-        pve.task("DELETE", url`/nodes/${host}/disks/zfs/${name}`, { "cleanup-disks": wipeDisks }, { label }),
-      );
+      if (!eraseData) refuseToErase(NOUN, key, await contentsOf(pve, key.node, key.name));
+      await diskTasks(pve, "zfs", NOUN).delete(key, { "cleanup-disks": wipeDisks });
     },
     list: () =>
       onEachNode(pve, async (host) =>
@@ -179,12 +128,7 @@ export const zpool = resource("node:Zpool", {
       ),
     async review(review) {
       if (review.creating) await reviewCreate(pve, review);
-      if (review.inputs.eraseData && !review.oldInputs.eraseData) {
-        review.warn(
-          "eraseData",
-          "is on: deleting or replacing this resource will erase every volume and file in the pool.",
-        );
-      }
+      warnOfErasure(review, NOUN);
     },
   }),
 });

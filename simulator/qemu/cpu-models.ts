@@ -1,0 +1,59 @@
+import {
+  anyUser,
+  badParams,
+  type Cluster,
+  defineSections,
+  failure,
+  formats,
+  formatted,
+  needs,
+  needsAny,
+  required,
+  type Route,
+  sectionRoutes,
+} from "../core";
+import { cpuFields, cpuOption, isBuiltIn } from "./cpu";
+import { parseFields } from "./property-strings";
+
+const models = defineSections();
+const { cputype: _, ...fields } = cpuFields;
+const MAY_SEE = ["Mapping.Audit", "Mapping.Use", "Mapping.Modify"];
+
+const qemuModel = formatted((model) =>
+  isBuiltIn(model) && !model.startsWith("x86-64-v")
+    ? undefined
+    : `value '${model}' does not have a value in the enumeration`,
+);
+
+export const cpuModelRoutes = sectionRoutes({
+  path: "/cluster/qemu/custom-cpu-models",
+  idName: "cputype",
+  id: formatted(formats.configId, { maxLength: 40 }),
+  only: 9,
+  store: models,
+  fields: { ...fields, "reported-model": required(qemuModel) },
+  allowRead: needsAny("/mapping/cpu/{cputype}", ...MAY_SEE),
+  allowWrite: needs("/mapping/cpu/{cputype}", "Mapping.Modify"),
+  allow: { list: anyUser, create: needs("/mapping/cpu", "Mapping.Modify") },
+  visible: ({ cputype }, { caller }) => MAY_SEE.some((name) => caller.has(`/mapping/cpu/${String(cputype)}`, name)),
+  missing: (id, verb) =>
+    failure(verb === "read" ? `Custom cputype '${id}' not found` : `custom CPU model '${id}' does not exist`),
+  exists: (id) => failure(`custom CPU model '${id}' already exists`),
+  present: (model) => ({ ...model, cputype: `custom-${String(model.cputype)}` }),
+});
+
+function checkModel(cluster: Cluster, cpu: string): void {
+  const [, name] = /^custom-(.*)/.exec(parseFields(cpuFields, cpu).cputype ?? "") ?? [];
+  if (name !== undefined && !models(cluster).has(name))
+    throw badParams({ cpu: `invalid format - Custom cputype '${name}' not found\n` });
+}
+
+/** PVE looks a custom model up while it validates `cpu`. Our formats cannot see the cluster, so the route does it. */
+export function withCpuModelCheck(route: Route): Route {
+  if (route.params.cpu !== cpuOption) return route;
+  const handle: Route["handle"] = (call) => {
+    if (call.params.cpu) checkModel(call.cluster, String(call.params.cpu));
+    return route.handle(call);
+  };
+  return { ...route, handle };
+}

@@ -1,0 +1,4 @@
+import { scenarios } from "./scenarios";
+import { lifecycleTests } from "../support/scenario";
+
+lifecycleTests(scenarios);
