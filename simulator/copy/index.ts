@@ -5,6 +5,7 @@
 import type { Cluster, ClusterOptions, Route } from "../core";
 import { accessPart } from "./access";
 import { datacenterPart } from "./datacenter";
+import { disksPart } from "./disks";
 import { firewallPart } from "./firewall";
 import { type ClusterCopy, COPY_FORMAT, type Part, Replies } from "./format";
 import { guestsPart } from "./guests";
@@ -33,6 +34,7 @@ const parts: readonly Part[] = [
   networkPart,
   firewallPart,
   guestsPart,
+  disksPart,
   haPart,
   recordedPart,
 ];

@@ -2,6 +2,7 @@ import type { Cluster } from "../core";
 import { type Disk, disksOf } from "../node/hardware";
 import { optionsOf } from "../node/options";
 import { settingsOf } from "../node/settings";
+import { type Subscription, subscriptionOf } from "../node/subscription";
 import { zpoolsOf } from "../node/zpools";
 import { asText, at, type Part, type Replies, settingsIn } from "./format";
 import { each } from "./reader";
@@ -11,6 +12,7 @@ const READS = {
   hosts: "Hosts files",
   time: "Time zones",
   config: "Nodes' options",
+  subscription: "Subscriptions",
   "disks/list?skipsmart=1": "Nodes' disks",
   "disks/zfs": "ZFS pools",
 };
@@ -26,6 +28,9 @@ function loadNode(cluster: Cluster, replies: Replies, node: string): void {
   if (hosts) settings.hosts = asText(hosts.data);
   if (time) settings.timezone = asText(time.timezone);
   optionsOf(cluster, node).values = settingsIn(replies.get(`${base}/config`));
+  const subscription = replies.row(`${base}/subscription`);
+  if (subscription?.key)
+    subscriptionOf(cluster, node).subscription = settingsIn(subscription) as unknown as Subscription;
 
   const disks = replies.rows(`${base}/disks/list?skipsmart=1`).map((row) => settingsIn(row) as unknown as Disk);
   disksOf(cluster, node).splice(0, Infinity, ...disks);

@@ -19,6 +19,7 @@ type Masks = Record<string, (text: string) => string>;
 /** Keys that hold secrets only in some replies, by the path of those. */
 const MASKS: [path: RegExp, masks: Masks][] = [
   [/^\/cluster\/sdn\/dns/, { key: () => MASK }],
+  [/\/subscription$/, { key: () => MASK, signature: () => MASK }],
   [/^\/cluster\/acme\/plugins/, { data: (text) => maskVariables(text, "\n") }],
   [/^\/cluster\/metrics/, { "otel-headers": () => Buffer.from("{}").toString("base64") }],
   [/^\/access\/domains/, { tfa: (text) => text.replace(/\bkey=[^,]*/, `key=${MASK}`) }],

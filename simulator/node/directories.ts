@@ -18,7 +18,7 @@ import { defineNodeState } from "./settings";
 interface FileSystem {
   disk: Disk;
   type: string;
-  uuid: string;
+  device: string;
   /** Its own bookkeeping, and files that are no volumes. */
   otherBytes: number;
 }
@@ -36,10 +36,10 @@ bytesBesideVolumes.on((cluster, { node, storage }) => {
 
 export const directoryRoutes = [
   route("GET /nodes/{node}/disks/directory", reading, ({ cluster, node }) =>
-    [...fileSystemsOf(cluster, node)].map(([id, { type, uuid }]) => ({
+    [...fileSystemsOf(cluster, node)].map(([id, { type, device }]) => ({
       unitfile: unitOf(id),
       path: pathOf(id),
-      device: `/dev/disk/by-uuid/${uuid}`,
+      device,
       type,
       options: "defaults",
     })),
@@ -56,7 +56,7 @@ export const directoryRoutes = [
       return diskTask(call, "dircreate", id, () => {
         checkUnused([disk]);
         disk.used = "partitions";
-        all.set(id, { disk, type, uuid: randomUUID(), otherBytes: bytesWhenNew(type, disk) });
+        all.set(id, { disk, type, device: `/dev/disk/by-uuid/${randomUUID()}`, otherBytes: bytesWhenNew(type, disk) });
         const content = "rootdir,images,iso,backup,vztmpl,snippets";
         addStorage(call, "dir", { path: pathOf(id), is_mountpoint: "1", content });
       });

@@ -1,7 +1,7 @@
 import { anyUser, type Call, defineState, digestOf, failure, flag, needs, required, route, text } from "../core";
 import { defineNodeState } from "./settings";
 
-interface Subscription {
+export interface Subscription {
   key: string;
   status: string;
   checktime: number;
@@ -14,7 +14,7 @@ interface Subscription {
 /** Stands in for Proxmox's shop. It activates every well-formed key but the `refused`, each with its message. */
 export const subscriptionShop = defineState(() => ({ reachable: true, refused: new Map<string, string>() }));
 
-const stored = defineNodeState((): { subscription?: Subscription } => ({}));
+export const subscriptionOf = defineNodeState((): { subscription?: Subscription } => ({}));
 
 const SOCKETS = 1;
 const YEAR_MS = 365 * 86_400_000;
@@ -30,12 +30,12 @@ function askShop({ cluster, node }: Call, key: string): void {
   const answer = refused.has(key)
     ? { status: "invalid", message: refused.get(key) }
     : { status: "active", level, productname: `Proxmox VE ${PLANS[level]} Subscription`, nextduedate };
-  stored(cluster, node).subscription = { key, checktime: cluster.epoch(), ...answer };
+  subscriptionOf(cluster, node).subscription = { key, checktime: cluster.epoch(), ...answer };
 }
 
 export const subscriptionRoutes = [
   route("GET /nodes/{node}/subscription", { allow: anyUser }, ({ cluster, caller, node }) => {
-    const { subscription } = stored(cluster, node);
+    const { subscription } = subscriptionOf(cluster, node);
     const { status, message } = subscription ?? { status: "notfound", message: "There is no subscription key" };
     if (!caller.has(`/nodes/${node}`, "Sys.Audit")) return { status, message, url };
     const serverid = digestOf([cluster.certificate.ca, node]).slice(0, 32).toUpperCase();
@@ -47,17 +47,17 @@ export const subscriptionRoutes = [
     { params: { key: required(text({ pattern: /\s*pve[1248][cbsp]-[0-9a-f]{10}\s*/, maxLength: 32 })) }, allow },
     (call) => {
       const key = call.params.key.trim();
-      stored(call.cluster, call.node).subscription = { key, status: "new", checktime: call.cluster.epoch() };
+      subscriptionOf(call.cluster, call.node).subscription = { key, status: "new", checktime: call.cluster.epoch() };
       askShop(call, key);
     },
   ),
 
   route("POST /nodes/{node}/subscription", { params: { force: flag() }, allow }, (call) => {
-    const { subscription } = stored(call.cluster, call.node);
+    const { subscription } = subscriptionOf(call.cluster, call.node);
     if (subscription && (call.params.force || subscription.status !== "active")) askShop(call, subscription.key);
   }),
 
   route("DELETE /nodes/{node}/subscription", { allow }, ({ cluster, node }) => {
-    delete stored(cluster, node).subscription;
+    delete subscriptionOf(cluster, node).subscription;
   }),
 ];

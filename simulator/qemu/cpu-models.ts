@@ -25,7 +25,9 @@ const qemuModel = formatted((model) =>
     : `value '${model}' does not have a value in the enumeration`,
 );
 
-export const cpuModelRoutes = sectionRoutes({
+const bare = (id: unknown): string => String(id).replace(/^custom-/, "");
+
+const routes = sectionRoutes({
   path: "/cluster/qemu/custom-cpu-models",
   idName: "cputype",
   id: formatted(formats.configId, { maxLength: 40 }),
@@ -35,17 +37,25 @@ export const cpuModelRoutes = sectionRoutes({
   allowRead: needsAny("/mapping/cpu/{cputype}", ...MAY_SEE),
   allowWrite: needs("/mapping/cpu/{cputype}", "Mapping.Modify"),
   allow: { list: anyUser, create: needs("/mapping/cpu", "Mapping.Modify") },
-  visible: ({ cputype }, { caller }) => MAY_SEE.some((name) => caller.has(`/mapping/cpu/${String(cputype)}`, name)),
+  visible: ({ cputype }, { caller }) => MAY_SEE.some((name) => caller.has(`/mapping/cpu/${bare(cputype)}`, name)),
   missing: (id, verb) =>
-    failure(verb === "read" ? `Custom cputype '${id}' not found` : `custom CPU model '${id}' does not exist`),
-  exists: (id) => failure(`custom CPU model '${id}' already exists`),
-  present: (model) => ({ ...model, cputype: `custom-${String(model.cputype)}` }),
+    failure(
+      verb === "read" ? `Custom cputype '${bare(id)}' not found` : `custom CPU model '${bare(id)}' does not exist`,
+    ),
+  exists: (id) => failure(`custom CPU model '${bare(id)}' already exists`),
 });
 
+/** The prefix of a model's name is optional in a request, and always there in a reply. */
+export const cpuModelRoutes = routes.map((route): Route => ({
+  ...route,
+  handle: (call) =>
+    route.handle({ ...call, params: { ...call.params, cputype: `custom-${bare(call.params.cputype)}` } }),
+}));
+
 function checkModel(cluster: Cluster, cpu: string): void {
-  const [, name] = /^custom-(.*)/.exec(parseFields(cpuFields, cpu).cputype ?? "") ?? [];
-  if (name !== undefined && !models(cluster).has(name))
-    throw badParams({ cpu: `invalid format - Custom cputype '${name}' not found\n` });
+  const { cputype = "" } = parseFields(cpuFields, cpu);
+  if (cputype.startsWith("custom-") && !models(cluster).has(cputype))
+    throw badParams({ cpu: `invalid format - Custom cputype '${bare(cputype)}' not found\n` });
 }
 
 /** PVE looks a custom model up while it validates `cpu`. Our formats cannot see the cluster, so the route does it. */

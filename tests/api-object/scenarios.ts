@@ -55,5 +55,6 @@ export const scenarios: Scenario[] = onBothVersions({
     await api.put("/storage/folder", { content: "backup" });
     return { influx: ["properties.server"], folder: ["properties.content"] };
   },
+  probedWith: [400, 501],
   afterDestroy: ({ cluster }) => expect(metricServers(cluster).size).toBe(0),
 });

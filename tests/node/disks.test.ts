@@ -100,7 +100,7 @@ describe("a file system", () => {
   test("is not judged by the measure of an earlier one of its name", async () => {
     const { stack } = given();
     await stack.apply(program("Directory", { fileSystem: "xfs" }));
-    Object.assign(fileSystem(), { uuid: "another", type: "ext4", otherBytes: 2 ** 30 });
+    Object.assign(fileSystem(), { device: "/dev/disk/by-uuid/another", type: "ext4", otherBytes: 2 ** 30 });
     await expect(stack.destroy()).rejects.toThrow("holds 1024 MiB of files");
   });
 });

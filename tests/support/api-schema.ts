@@ -32,6 +32,14 @@ function load(file: string) {
   return cache.get(file);
 }
 
+/** Every operation of a release's schema, as "METHOD /path/{placeholder}". */
+export function apiOperations(pve: 8 | 9, nodes: Json[] = load(FILES[pve])): string[] {
+  return nodes.flatMap(({ path, info = {}, children = [] }) => [
+    ...Object.keys(info).map((method) => `${method} ${path}`),
+    ...apiOperations(pve, children),
+  ]);
+}
+
 /** Walks the schema's tree. A last placeholder may take several segments, as a volume id does. */
 function findEndpoint(nodes: Json[], segments: string[], inPath: Record<string, string> = {}) {
   const [segment, ...rest] = segments;

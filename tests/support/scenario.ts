@@ -27,6 +27,8 @@ export interface Scenario {
   drift?: (simulator: TestSimulator, stack: Stack) => Promise<Record<string, string[]>>;
   /** Resources that outlive a destroy, because they always exist. */
   permanent?: string[];
+  /** For a kind that learns a route's shape from refusals: their statuses. Those requests need not fit the schema. */
+  probedWith?: number[];
   /** Looks at PVE after the destroy. */
   afterDestroy?: (simulator: TestSimulator) => unknown;
 }
@@ -113,7 +115,8 @@ export function lifecycleTests(scenarios: Scenario[]) {
     try {
       await live(scenario, simulator, stack);
       expect(simulator.cluster.bugs).toEqual([]);
-      expectFitsSchema(simulator.providerRequests(), simulator.cluster.pve);
+      const requests = simulator.providerRequests().filter(({ status = 0 }) => !scenario.probedWith?.includes(status));
+      expectFitsSchema(requests, simulator.cluster.pve);
     } finally {
       await simulator.stop();
     }

@@ -76,8 +76,8 @@ export const apiObject = resource("index:ApiObject", {
       if (path && isStaged(path) && plan.changes.length > 0)
         warn(
           "path",
-          "is one whose edits PVE only stages. Apply them by hand: until then, the modules network and sdn refuse to " +
-            "apply theirs.",
+          "is one whose edits PVE only stages. Apply them by hand: until then, staged edits stop the resources " +
+            "that apply their own.",
         );
     },
   }),
