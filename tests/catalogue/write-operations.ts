@@ -40,7 +40,6 @@ export const SENT_BY: Record<string, string[]> = {
   "sdn:.*Zone": ["/cluster/sdn/zones/**"],
   "sdn:Vnet": ["/cluster/sdn/vnets(/*)?"],
   "sdn:Subnet": ["/cluster/sdn/vnets/*/subnets/**"],
-  "sdn:Address": ["(POST|DELETE) /cluster/sdn/vnets/*/ips"],
   "sdn:.*Controller": ["/cluster/sdn/controllers/**"],
   "sdn:(Fabric|FabricNode)": ["/cluster/sdn/fabrics/**"],
   "sdn:Ipam": ["/cluster/sdn/ipams/**"],
@@ -112,5 +111,6 @@ export const LEFT_OUT: Record<string, string[]> = {
     "/cluster/ceph/flags/**",
   ],
   "Not built: joining a cluster": ["/cluster/config/**"],
+  "Not built: addresses and files": ["(POST|DELETE) /cluster/sdn/vnets/*/ips", `${guest}/*/agent/file-write`],
   "Not built: single backups": ["PUT /nodes/*/storage/*/content/*"],
 };

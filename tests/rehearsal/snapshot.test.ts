@@ -67,6 +67,21 @@ test("only reads, and the copy has the nodes, storages, power, pending changes a
   await api.post("/nodes/oak/qemu/100/status/start");
 });
 
+test("the copy has volume groups with what they hold, file systems, CPU models, and a subscription without its key", async () => {
+  const { api } = sim();
+  await api.post("/nodes/oak/disks/lvmthin", { name: "fast", device: "/dev/sdb", add_storage: true });
+  await api.post("/nodes/oak/storage/fast/content", { vmid: 100, filename: "vm-100-disk-7", size: "4M" });
+  await api.post("/nodes/elm/disks/directory", { name: "dumps", device: "/dev/sdc" });
+  await api.post("/cluster/qemu/custom-cpu-models", { cputype: "avx", "reported-model": "qemu64" });
+  await api.put("/nodes/oak/subscription", { key: "pve1c-0123456789" });
+  await snapshot();
+  await startCopy();
+  for (const path of ["/nodes/oak/disks/lvm", "/nodes/oak/disks/lvmthin", "/nodes/elm/disks/directory"])
+    expect(await copy.api.get(path)).toEqual(await api.get(path));
+  expect(await copy.api.get("/cluster/qemu/custom-cpu-models/avx")).toMatchObject({ "reported-model": "qemu64" });
+  expect(await copy.api.get("/nodes/oak/subscription")).toMatchObject({ status: "active", key: "**********" });
+});
+
 test("the file holds no secret", async () => {
   const { api } = sim();
   const base64 = (text: string) => Buffer.from(text).toString("base64");
