@@ -16,6 +16,7 @@ export const SENT_BY: Record<string, string[]> = {
     "DELETE /nodes/*/tasks/*",
   ],
   "index:Snapshot": [`${guest}/*/snapshot(/*(/config)?)?`],
+  "guest:File": [`${guest}/*/agent/file-write`],
   "index:(Pool|PoolMember)": ["/pools"],
   "access:User": ["/access/users(/*)?", "/access/password"],
   "access:Token": ["/access/users/*/token/*"],
@@ -111,6 +112,6 @@ export const LEFT_OUT: Record<string, string[]> = {
     "/cluster/ceph/flags/**",
   ],
   "Not built: joining a cluster": ["/cluster/config/**"],
-  "Not built: addresses and files": ["(POST|DELETE) /cluster/sdn/vnets/*/ips", `${guest}/*/agent/file-write`],
+  "Not built: addresses": ["(POST|DELETE) /cluster/sdn/vnets/*/ips"],
   "Not built: single backups": ["PUT /nodes/*/storage/*/content/*"],
 };

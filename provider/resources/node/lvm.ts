@@ -32,6 +32,11 @@ const poolsOn = (pve: Pve, node: string): Promise<ThinPool[]> => pve.get(url`/no
 const findPool = async (pve: Pve, { node, name, volumeGroup = name }: OnNode & { volumeGroup?: string }) =>
   (await poolsOn(pve, node)).find(({ lv, vg }) => lv === name && vg === volumeGroup);
 
+async function inventoryOf(pve: Pve, node: string): Promise<{ groups: VolumeGroup[]; pools: ThinPool[] }> {
+  const groups = await groupsOn(pve, node);
+  return { groups, pools: groups.length > 0 ? await poolsOn(pve, node) : [] };
+}
+
 /** The installer's group, and those of Ceph's OSDs. */
 const isBuiltIn = (group: string): boolean => group === "pve" || /^ceph-[0-9a-f-]{36}$/.test(group);
 
@@ -61,7 +66,7 @@ new proxmox.storage.Lvm("bulk", { volumeGroup: group.name, nodes: [group.node] }
     },
     list: () =>
       onEachNode(pve, async (node) => {
-        const [groups, pools] = await Promise.all([groupsOn(pve, node), poolsOn(pve, node)]);
+        const { groups, pools } = await inventoryOf(pve, node);
         // A group that was made for its thin pool belongs to that resource.
         const own = groups.filter(({ name }) => !pools.some(({ lv, vg }) => lv === name && vg === name));
         return own.map(({ name }) => ({ name, builtIn: isBuiltIn(name) }));
@@ -118,7 +123,11 @@ new proxmox.storage.LvmThin("fast", { volumeGroup: pool.name, thinPool: pool.nam
     },
     list: () =>
       onEachNode(pve, async (node) =>
-        (await poolsOn(pve, node)).map(({ lv, vg }) => ({ name: lv, volumeGroup: vg, builtIn: isBuiltIn(vg) })),
+        (await inventoryOf(pve, node)).pools.map(({ lv, vg }) => ({
+          name: lv,
+          volumeGroup: vg,
+          builtIn: isBuiltIn(vg),
+        })),
       ),
     async review(review) {
       const { inputs, creating, refuse } = review;
