@@ -60,7 +60,7 @@ export const getFiles = defineFunction("index:getFiles", {
         storage: place.storage.storage,
         content: entry.content ?? "",
         format: entry.format,
-        size: formatSize(entry.size),
+        size: formatSize(entry.size ?? entry["approximate-size"] ?? 0),
         createdAt: entry.ctime ? new Date(entry.ctime * 1000).toISOString() : undefined,
         vmId: entry.vmid,
         notes: entry.notes,

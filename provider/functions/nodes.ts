@@ -1,6 +1,7 @@
 import { flag, formatSize, int, list, objects, output, text } from "../fields";
 import { defineFunction } from "../lifecycle";
-import { listNodes } from "../resources/shared/nodes";
+import { nodesInMaintenance } from "../resources/shared/ha-status";
+import { isOnline, listNodes } from "../resources/shared/nodes";
 
 const always = { always: true };
 
@@ -15,6 +16,11 @@ export const getNodes = defineFunction("index:getNodes", {
       objects("Node", {
         name: output("node", text, "The node's name.", always),
         online: output("status", flag, "Whether the cluster can reach it.", always),
+        maintenance: output(
+          "status",
+          flag,
+          "Whether it is in HA maintenance mode. Unset if the login lacks Sys.Audit on `/`.",
+        ),
         cpus: output("maxcpu", int(), "Its logical CPUs."),
         memory: output("maxmem", text, "Its memory, as a size."),
         fingerprint: output("ssl_fingerprint", text, "The SHA-256 fingerprint of its certificate."),
@@ -24,9 +30,11 @@ export const getNodes = defineFunction("index:getNodes", {
     ),
   },
   async run({ pve }) {
-    const nodes = (await listNodes(pve)).map(({ node, status, maxcpu, maxmem, ssl_fingerprint }) => ({
+    const [listed, inMaintenance] = await Promise.all([listNodes(pve), nodesInMaintenance(pve)]);
+    const nodes = listed.map(({ node, status, maxcpu, maxmem, ssl_fingerprint }) => ({
       name: node,
-      online: status === "online",
+      online: isOnline({ status }),
+      maintenance: inMaintenance?.includes(node),
       cpus: maxcpu,
       memory: maxmem === undefined ? undefined : formatSize(maxmem),
       fingerprint: ssl_fingerprint,

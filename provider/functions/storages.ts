@@ -2,7 +2,7 @@ import { flag, formatSize, list, objects, oneOf, output, setting, text } from ".
 import { defineFunction } from "../lifecycle";
 import { url } from "../pve";
 import { nodeName } from "../resources/common";
-import { listNodes } from "../resources/shared/nodes";
+import { onlineNodeNames } from "../resources/shared/nodes";
 import { FILE_CONTENT, GUEST_CONTENT } from "../resources/storage/definitions/types";
 
 interface StorageStatus {
@@ -47,9 +47,7 @@ export const getStorages = defineFunction("index:getStorages", {
     ),
   },
   async run({ pve }, { node: only, content, shared }) {
-    const nodes = only
-      ? [only]
-      : (await listNodes(pve)).filter(({ status }) => status === "online").map(({ node }) => node);
+    const nodes = only ? [only] : await onlineNodeNames(pve);
     const lists = nodes.map(async (node) =>
       (await pve.getShared<StorageStatus[]>(url`/nodes/${node}/storage`, { content }))
         .filter((status) => status.enabled && (shared ?? Boolean(status.shared)) === Boolean(status.shared))

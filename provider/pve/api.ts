@@ -24,6 +24,8 @@ export interface ConnectionSettings {
   headers?: Readonly<Record<string, string>>;
   /** How many heavy tasks may run at once on one node or storage. */
   concurrency?: number;
+  /** Believe any node, with quorum or not. For a diagnosis, which must work when nothing else does. */
+  withoutQuorum?: boolean;
   vmIdRange?: { min?: number; max?: number };
 }
 
@@ -94,6 +96,9 @@ export interface GuestEntry {
   maxmem?: number;
 }
 
+/** Which node a read does not wait for: one that the cluster reports offline, or any that does not answer. */
+export type Impatience = "offline" | "silent";
+
 export interface PollOptions {
   /** What is awaited, for the status line and the timeout's error: "the guest agent". */
   what: string;
@@ -108,7 +113,8 @@ export interface PollOptions {
 /**
  * The API of one cluster, as one operation sees it. Paths lie under `/api2/json`; build them with `url`.
  * Passing faults (lost connections on reads, 595, lock timeouts, expired tickets, no quorum) are retried with visible
- * status. A write that may or may not have happened throws `UnknownOutcomeError`: look before you send it again.
+ * status. Only a node with quorum is asked, and a request for a node that is offline throws `NodeOfflineError`.
+ * A write that may or may not have happened throws `UnknownOutcomeError`: look before you send it again.
  */
 export interface Pve extends Operation {
   readonly clock: Clock;
@@ -152,11 +158,15 @@ export interface Pve extends Operation {
   perCluster<T>(key: symbol, create: () => T): T;
   /** The same cluster under another signal, for clean-up that must run after an abort. */
   withSignal(signal: AbortSignal): Pve;
+  /** The same, but its reads do not wait for a node that is down: they throw what `isNodeDown` knows. */
+  impatient(withNode?: Impatience): Pve;
   /** Accepts one more certificate for the rest of this run. */
   trustCertificate(pem: string): void;
   /** Also accepts, for the rest of this run, what a public authority or `caCertificate` issued for one of these names. */
   trustDomains(domains: readonly string[]): void;
 
+  /** The nodes that are no members now. It costs no request of its own. */
+  offlineNodes(): Promise<readonly string[]>;
   /** Asked once. */
   version(): Promise<Version>;
   /** Every guest that the login may see, from a shared read. */

@@ -1,4 +1,4 @@
-import { ApiError, TaskError } from "./errors";
+import { ApiError, NodeOfflineError, TaskError } from "./errors";
 import { parseUpid } from "./upid";
 
 const GUEST_FLOCK = /can't lock file '[^']*\/(?:lock|pve-config)-(\d+)\.(?:conf|lock)' - got timeout/;
@@ -14,6 +14,16 @@ export function reasonOf(error: unknown): string {
 
 export function isDigestMismatch(error: unknown): boolean {
   return /checksum mismatch \(file change|detected modified configuration/.test(reasonOf(error));
+}
+
+/** The node is offline, or its API does not answer. */
+export function isNodeDown(error: unknown): boolean {
+  return error instanceof NodeOfflineError || (error instanceof ApiError && error.status === 595);
+}
+
+/** The node that did the work had no quorum. Without it `/etc/pve` is read-only. */
+export function lackedQuorum(error: unknown): boolean {
+  return /no quorum|unable to open file '\/etc\/pve\/.*Permission denied/.test(reasonOf(error));
 }
 
 export function isForbidden(error: unknown): boolean {

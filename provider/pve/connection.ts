@@ -1,4 +1,7 @@
 import type { Clock, ConnectionSettings, Operation } from "./api";
+import { isNodeDown, lackedQuorum, reasonOf } from "./classify";
+import { parseEndpoint } from "./endpoint";
+import { type Asker, Membership } from "./membership";
 import type { Trust } from "./trust";
 import { ApiError, describeRequest, PveError, UnknownOutcomeError } from "./errors";
 import { Endpoints, UnreachableError } from "./failover";
@@ -10,16 +13,28 @@ import { secretsIn, type Envelope, type Request } from "./request";
 import { settingsProblems } from "./settings";
 import { checkShape } from "./shapes";
 import { LostReplyError } from "./transport";
+import { SLOW_RELAY_ADVICE } from "./upload-route";
 
 /** For an endpoint that takes connections but has never answered as PVE does. */
 const FIRST_CONTACT_PATIENCE_MS = 3000;
 /** How long a host that could not be reached at all is not tried again. */
 const UNREACHABLE_FOR_MS = 30_000;
 const MAX_REJECTIONS = 3;
+const MAX_UPLOADS = 3;
+
+const mayRepeat = ({ repeatable, upload }: Request, lostReplies: number): boolean =>
+  Boolean(repeatable) && (!upload || lostReplies < MAX_UPLOADS);
+
+interface Answer {
+  envelope: Envelope;
+  /** The endpoint that gave it. */
+  from: string;
+}
 
 /** Sends requests with the login, and sends them again where a fault may pass and doing so is safe. */
 export class Connection {
   readonly login: Login;
+  readonly membership: Membership;
   private opened?: Endpoints;
   private readonly outages: Outages = new Map();
   private readonly closing = new AbortController();
@@ -36,21 +51,39 @@ export class Connection {
     this.login = settings.apiToken
       ? new TokenLogin(settings.apiToken)
       : new PasswordLogin(settings, clock, (request, operation) => this.send(request, operation));
+    const asker: Asker = {
+      endpointCount: settings.endpoints.length,
+      currentEndpoint: () => this.endpoints.currentUrl,
+      moveOnFrom: (endpoint) => this.endpoints.moveOnFrom(endpoint),
+      ask: async (path, operation) => {
+        const { envelope, from } = await this.sendUntilAnswered({ method: "GET", path }, operation, false);
+        return { data: envelope.data, from };
+      },
+    };
+    this.membership = new Membership(asker, clock, this.outages);
   }
 
   async send(request: Request, operation: Operation): Promise<Envelope> {
+    return (await this.sendUntilAnswered(request, operation, !this.settings.withoutQuorum)).envelope;
+  }
+
+  private async sendUntilAnswered(request: Request, operation: Operation, needsQuorum: boolean): Promise<Answer> {
     const backoff = new Backoff(this.clock, operation, this.outages);
+    const turnedAway = new Set<string>();
     let rejections = 0;
+    let lostReplies = 0;
     for (;;) {
+      const via = needsQuorum ? await this.membership.admit(request, operation) : undefined;
       const credentials = await this.credentialsFor(request, operation);
       try {
-        return await this.attemptInTurn(request, credentials, operation);
+        return await this.attemptInTurn({ via, ...request }, credentials, operation);
       } catch (error) {
-        if (error instanceof LostReplyError && request.method !== "GET" && !request.repeatable) {
+        if (error instanceof UnreachableError || isNodeDown(error) || lackedQuorum(error)) this.membership.forget();
+        if (error instanceof LostReplyError && request.method !== "GET" && !mayRepeat(request, ++lostReplies)) {
           operation.status(`the reply to ${describeRequest(request)} was lost; checking what PVE did`);
           throw new UnknownOutcomeError(
             `${describeRequest(request)} got no answer (${error.message}), so PVE may or may not have done it. ` +
-              `Run \`pulumi up --refresh\` to find out and go on.`,
+              `Run \`pulumi up --refresh\` to find out and go on.${request.upload ? ` ${SLOW_RELAY_ADVICE}` : ""}`,
           );
         }
         operation.signal.throwIfAborted();
@@ -59,10 +92,18 @@ export class Connection {
           if (++rejections < MAX_REJECTIONS) continue;
           throw this.settle(new LoginError(error, this.login.advice));
         }
+        // Another endpoint may take it, once it has shown that it has quorum.
+        if (via && !request.via && error instanceof UnreachableError && !turnedAway.has(via) && turnedAway.add(via))
+          continue;
         const fault = this.judge(error, request);
-        if (!fault || !(await backoff.pause(fault, request.patienceMs))) throw this.finalError(error, request);
+        if (!fault || !(await backoff.pause(fault, await this.patienceFor(error, request, operation))))
+          throw this.finalError(error, request);
       }
     }
+  }
+
+  get endpointUrls(): string[] {
+    return this.settings.endpoints.map((text) => parseEndpoint(text).url);
   }
 
   close(): void {
@@ -89,7 +130,7 @@ export class Connection {
   }
 
   /** Until PVE has answered once, requests go one at a time, so that a wrong setting costs one attempt in all. */
-  private async attemptInTurn(request: Request, credentials: Credentials, operation: Operation): Promise<Envelope> {
+  private async attemptInTurn(request: Request, credentials: Credentials, operation: Operation): Promise<Answer> {
     while (this.firstContact) await abortable(this.firstContact, operation.signal);
     if (this.verdict && this.clock.now() < this.verdict.until) throw this.verdict.error;
     const attempt = this.attempt(request, credentials, operation);
@@ -100,7 +141,7 @@ export class Connection {
     return attempt;
   }
 
-  private async attempt(request: Request, credentials: Credentials, operation: Operation): Promise<Envelope> {
+  private async attempt(request: Request, credentials: Credentials, operation: Operation): Promise<Answer> {
     let from = "";
     try {
       const reply = await this.endpoints.exchange(request, credentials.headers, operation);
@@ -112,7 +153,7 @@ export class Connection {
       this.noteAnswer(request);
       checkShape(request, envelope.data);
       operation.onReply?.(describeRequest(request));
-      return envelope;
+      return { envelope, from };
     } catch (error) {
       if (error instanceof UnreachableError && !this.everAnswered && !error.flaky) {
         throw this.settle(error, UNREACHABLE_FOR_MS);
@@ -139,6 +180,17 @@ export class Connection {
         throw this.settle(error as PveError);
       }
     }
+  }
+
+  /** Undefined for the fault's own patience. */
+  private async patienceFor(error: unknown, request: Request, operation: Operation): Promise<number | undefined> {
+    if (!isNodeDown(error)) return request.patienceMs;
+    // A refused connection is tried again at once, in case the daemon was restarting. No route takes seconds each time.
+    if (request.impatient === "silent") return reasonOf(error).includes("refused") ? 1 : 0;
+    if (this.settings.withoutQuorum || (request.patienceMs ?? 0) <= OUTAGE_PATIENCE_MS) return request.patienceMs;
+    // A task has died with its node, and is not worth the longer wait.
+    const offline = await this.membership.offlineNodes(operation);
+    return offline.includes(nodeOf(request) ?? "") ? OUTAGE_PATIENCE_MS : request.patienceMs;
   }
 
   private judge(error: unknown, request: Request): PassingFault | undefined {

@@ -71,6 +71,20 @@ export class UnknownOutcomeError extends PveError {
   override name = "UnknownOutcomeError";
 }
 
+/** No endpoint has quorum. The request was not sent. */
+export class NoQuorumError extends PveError {
+  override name = "NoQuorumError";
+}
+
+/** The cluster reports the node offline. The request was not sent, or did not reach it. */
+export class NodeOfflineError extends PveError {
+  override name = "NodeOfflineError";
+
+  constructor(readonly node: string) {
+    super(`Node ${node} is offline, and what is on it cannot be read or changed. Bring it back and run again.`);
+  }
+}
+
 export class WaitTimeoutError extends PveError {
   override name = "WaitTimeoutError";
 }

@@ -53,6 +53,10 @@ export class Endpoints {
     return request.upload ? send() : limited(this.inFlight, operation.signal, send);
   }
 
+  get currentUrl(): string {
+    return this.transports[this.current]?.endpoint.url ?? "";
+  }
+
   /** Tries the next endpoint first from now on, unless another request has moved on already. */
   moveOnFrom(url: string): void {
     if (this.transports[this.current]?.endpoint.url === url) this.current = (this.current + 1) % this.transports.length;
@@ -68,7 +72,8 @@ export class Endpoints {
     operation: Operation,
   ): Promise<Reply & { from: string }> {
     const failures: [Transport, PveError][] = [];
-    for (const transport of [...this.transports.slice(this.current), ...this.transports.slice(0, this.current)]) {
+    const inTurn = [...this.transports.slice(this.current), ...this.transports.slice(0, this.current)];
+    for (const transport of inTurn.filter(({ endpoint }) => (request.via ?? endpoint.url) === endpoint.url)) {
       operation.signal.throwIfAborted();
       const from = transport.endpoint.url;
       const { signal, release } = cutOffSignal(request, operation.signal);
@@ -78,7 +83,7 @@ export class Endpoints {
         return { ...reply, from };
       } catch (error) {
         const unsent = error instanceof NotSentError || error instanceof UntrustedCertificateError;
-        if (!signal.aborted && (unsent || error instanceof LostReplyError)) this.moveOnFrom(from);
+        if (!signal.aborted && ((unsent && !request.via) || error instanceof LostReplyError)) this.moveOnFrom(from);
         if (!unsent) throw error;
         failures.push([transport, error]);
       } finally {

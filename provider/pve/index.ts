@@ -1,10 +1,26 @@
 export type * from "./api";
 export { fetchCertificate, type CertificateReport } from "./certificates";
-export { isBusy, isDigestMismatch, isForbidden, isGuestLocked, isLockTimeout, isVmIdTaken } from "./classify";
+export {
+  isBusy,
+  isDigestMismatch,
+  isForbidden,
+  isGuestLocked,
+  isLockTimeout,
+  isNodeDown,
+  isVmIdTaken,
+} from "./classify";
 export { systemClock } from "./clock";
 export { Cluster } from "./cluster";
 export { parseEndpoint, type Endpoint } from "./endpoint";
-export { ApiError, PveError, TaskError, UnknownOutcomeError, WaitTimeoutError } from "./errors";
+export {
+  ApiError,
+  NodeOfflineError,
+  NoQuorumError,
+  PveError,
+  TaskError,
+  UnknownOutcomeError,
+  WaitTimeoutError,
+} from "./errors";
 export { isMissing } from "./missing";
 export { grantAdvice } from "./privileges";
 export { settingsFromEnvironment, settingsProblems, type SettingsProblem } from "./settings";

@@ -1,4 +1,4 @@
-import type { Params, Upload } from "./api";
+import type { Impatience, Params, Upload } from "./api";
 import type { RequestSummary } from "./errors";
 import { textsOf } from "./url";
 
@@ -8,6 +8,9 @@ export interface Request extends RequestSummary {
   retryLocks?: boolean;
   /** Needs no login: it is one. */
   anonymous?: boolean;
+  impatient?: Impatience;
+  /** The one endpoint that may take it. */
+  via?: string;
   /** How long an outage is waited out, instead of the usual time. Zero for one attempt. */
   patienceMs?: number;
 }

@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import type {
   Clock,
   GuestEntry,
+  Impatience,
   Operation,
   Params,
   PollOptions,
@@ -13,7 +14,7 @@ import type {
   WriteMethod,
   WriteOptions,
 } from "./api";
-import { isVmIdTaken } from "./classify";
+import { isVmIdTaken, lackedQuorum } from "./classify";
 import type { ClusterState } from "./cluster-state";
 import { parseEndpoint } from "./endpoint";
 import { isRecord, TaskError, unexpectedReply } from "./errors";
@@ -25,6 +26,10 @@ import { secretsIn, type Request } from "./request";
 import type { Freshness } from "./shared-reads";
 import { readLog } from "./task-log";
 import { parseUpid } from "./upid";
+import { uploadRoute } from "./upload-route";
+
+/** These last for as long as someone keeps a window open, and change nothing. */
+const CONSOLE_TASKS = /^(vnc|spice|term)(proxy|shell)$/;
 
 /** A cluster as one operation sees it. `Pve` documents the methods. */
 export class Session implements Pve {
@@ -38,6 +43,7 @@ export class Session implements Pve {
   constructor(
     private readonly cluster: ClusterState,
     private readonly operation: Operation,
+    private readonly impatience?: Impatience,
   ) {
     this.signal = operation.signal;
     this.clock = cluster.clock;
@@ -64,15 +70,15 @@ export class Session implements Pve {
   }
 
   async getShared<T>(path: string, params?: Params, about?: { guest: number }): Promise<T> {
-    return (await this.cluster.reads.get({ method: "GET", path, params }, about ?? "shared", this)) as T;
+    return (await this.cluster.reads.get(this.read(path, params), about ?? "shared", this)) as T;
   }
 
   async getStable<T>(path: string, params?: Params): Promise<T> {
-    return (await this.cluster.reads.get({ method: "GET", path, params }, "stable", this)) as T;
+    return (await this.cluster.reads.get(this.read(path, params), "stable", this)) as T;
   }
 
   async getEnvelope<T>(path: string, params?: Params): Promise<T> {
-    return (await this.cluster.connection.send({ method: "GET", path, params }, this)) as T;
+    return (await this.cluster.connection.send(this.read(path, params), this)) as T;
   }
 
   post<T>(path: string, params?: Params, options?: WriteOptions): Promise<T> {
@@ -94,6 +100,9 @@ export class Session implements Pve {
   async upload(path: string, upload: Upload, options: TaskOptions): Promise<TaskResult> {
     // A wrong login should show before gigabytes are sent.
     await this.version();
+    const route = this.cluster.settings.withoutQuorum
+      ? { path }
+      : await uploadRoute(this, this.cluster.connection, path);
     let shown = { percent: 0, at: this.clock.now() };
     const onProgress = (sent: number): void => {
       const latest = { percent: Math.floor((100 * sent) / upload.size), at: this.clock.now() };
@@ -102,7 +111,7 @@ export class Session implements Pve {
       this.status(`${options.label}: ${latest.percent}%`);
     };
     return this.runTask(
-      { method: "POST", path, upload: { ...upload, open: () => upload.open(), onProgress } },
+      { method: "POST", ...route, upload: { ...upload, open: () => upload.open(), onProgress } },
       options,
     );
   }
@@ -119,7 +128,10 @@ export class Session implements Pve {
   async waitForIdle(node: string, { vmid, types }: { vmid?: number; types?: readonly string[] }): Promise<void> {
     const { watcher } = this.cluster.tasks;
     const running = await watcher.running(node, { vmid }, this);
-    const fitting = running.filter((upid) => types?.includes(parseUpid(upid)?.type ?? "") ?? true);
+    const fitting = running.filter((upid) => {
+      const type = parseUpid(upid)?.type ?? "";
+      return types?.includes(type) ?? !CONSOLE_TASKS.test(type);
+    });
     if (fitting.length > 0) this.status(`waiting for tasks on ${node}`);
     await Promise.all(fitting.map((upid) => watcher.exitStatus(upid, this)));
     this.cluster.reads.noteWrite();
@@ -147,6 +159,14 @@ export class Session implements Pve {
 
   withSignal(signal: AbortSignal): Pve {
     return new Session(this.cluster, { signal, status: this.status, warn: this.warn });
+  }
+
+  impatient(withNode: Impatience = "silent"): Pve {
+    return new Session(this.cluster, this.operation, withNode);
+  }
+
+  offlineNodes(): Promise<readonly string[]> {
+    return this.cluster.connection.membership.offlineNodes(this);
   }
 
   trustCertificate(pem: string): void {
@@ -178,6 +198,10 @@ export class Session implements Pve {
 
   reserveVmId(vmid: number): void {
     this.cluster.vmIds.reserve(vmid);
+  }
+
+  private read(path: string, params?: Params): Request {
+    return { method: "GET", path, params, impatient: this.impatience };
   }
 
   private async guestList(freshness: Freshness): Promise<GuestList> {
@@ -212,6 +236,7 @@ export class Session implements Pve {
     try {
       return await change();
     } catch (error) {
+      if (lackedQuorum(error)) this.cluster.connection.membership.forget();
       if (isVmIdTaken(error)) this.cluster.vmIds.noteLostRace(Number(params?.newid ?? params?.vmid));
       throw error;
     } finally {

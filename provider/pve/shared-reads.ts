@@ -23,6 +23,7 @@ interface Read {
   /** Unset while it waits for the one before it. */
   sent?: { at: number; afterWrites: number };
   failed?: boolean;
+  impatient: Request["impatient"];
 }
 
 /**
@@ -50,7 +51,9 @@ export class SharedReads {
 
   get(request: Request, freshness: Freshness, operation: Operation): Promise<unknown> {
     const key = `${request.path}?${encodeParams(request.params)}`;
-    const known = this.latest.get(key);
+    // One that does not wait for a node must not join one that does, nor the other way round.
+    const latest = this.latest.get(key);
+    const known = latest?.joint.settled || latest?.impatient === request.impatient ? latest : undefined;
     const read = known && this.serves(known, freshness) ? known : this.start(request, known);
     this.latest.set(key, read);
     return read.joint.join(operation);
@@ -68,6 +71,7 @@ export class SharedReads {
   private start(request: Request, previous?: Read): Read {
     let before = previous?.joint.running ? previous.joint : undefined;
     const read: Read = {
+      impatient: request.impatient,
       joint: new Joint(async (operation) => {
         await before?.join(operation).catch(() => undefined);
         before = undefined;

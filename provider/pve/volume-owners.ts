@@ -1,5 +1,6 @@
 import type { Pve } from "./api";
-import { ApiError } from "./errors";
+import { isNodeDown } from "./classify";
+import { ApiError, NodeOfflineError } from "./errors";
 import { url } from "./url";
 
 interface StorageRow {
@@ -12,15 +13,16 @@ interface StorageRow {
 
 const OWNERS = Symbol("volume owners");
 
-async function ownersOn(pve: Pve, { node, storage, content = "" }: StorageRow): Promise<number[]> {
-  // A volume that belongs to no guest is listed as an image.
-  if (!content.split(",").includes("images")) return [];
+/** Asks the nodes that have a storage in turn, until one answers. */
+async function ownersOn(pve: Pve, [row, ...others]: readonly StorageRow[]): Promise<number[]> {
+  if (!row) return [];
+  const { node, storage } = row;
   try {
-    const volumes = await pve.get<{ vmid?: number }[]>(url`/nodes/${node}/storage/${storage}/content`, {
-      content: "images",
-    });
+    const path = url`/nodes/${node}/storage/${storage}/content`;
+    const volumes = await pve.impatient().get<{ vmid?: number }[]>(path, { content: "images" });
     return volumes.map(({ vmid }) => Number(vmid));
   } catch (error) {
+    if (error instanceof NodeOfflineError || (isNodeDown(error) && others.length > 0)) return ownersOn(pve, others);
     if (!(error instanceof ApiError)) throw error;
     pve.warn(
       `Cannot list the volumes of ${storage} on ${node}, so a new guest may get a VMID that owns one: ${error.reason}`,
@@ -35,9 +37,17 @@ export async function volumeOwners(pve: Pve): Promise<ReadonlySet<number>> {
   return pve.exclusive("volume owners", async () => {
     if (cache.owners) return cache.owners;
     const rows = await pve.get<StorageRow[]>("/cluster/resources", { type: "storage" });
-    const available = rows.filter(({ status }) => status === "available");
-    const distinct = new Map(available.map((row) => [row.shared ? row.storage : `${row.node}/${row.storage}`, row]));
-    const owners = await Promise.all([...distinct.values()].map((row) => ownersOn(pve, row)));
+    // A node without figures has storages of unknown status, and a dead one's are available for five minutes more.
+    const reporting = new Set(rows.filter(({ status }) => status === "available").map(({ node }) => node));
+    const places = new Map<string, StorageRow[]>();
+    for (const row of rows) {
+      // A volume that belongs to no guest is listed as an image.
+      if (!row.content?.split(",").includes("images") || (row.status !== "available" && reporting.has(row.node)))
+        continue;
+      const key = row.shared ? row.storage : `${row.node}/${row.storage}`;
+      places.set(key, [...(places.get(key) ?? []), row]);
+    }
+    const owners = await Promise.all([...places.values()].map((place) => ownersOn(pve, place)));
     return (cache.owners = new Set(owners.flat()));
   });
 }

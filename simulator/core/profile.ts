@@ -12,3 +12,6 @@ export interface Profile {
   /** Answer 596 to a request that waited and ran for over 30 s, and drop an upload after 5 s, as PVE does. */
   proxyTimeout?: boolean;
 }
+
+/** A connection that has sent a file is closed, and the file deleted, if the handler takes longer than this. */
+export const UPLOAD_HANDLER_MS = 5000;

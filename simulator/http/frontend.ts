@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { authenticate } from "../access/authenticate";
 import { callerFor } from "../access/permissions";
 import { expireTickets } from "../access/tickets";
-import { ApiError, type Cluster, type Route } from "../core";
+import { ApiError, type Cluster, type Route, UPLOAD_HANDLER_MS } from "../core";
 import { withInnerFault } from "../core/sabotage";
 import { parseForm, readBody } from "./body";
 import { dispatch } from "./dispatch";
@@ -13,8 +13,6 @@ import { decodeText, Router } from "./router";
 
 const API_ROOT = "/api2/json";
 const REFUSAL_DELAY_MS = 3000;
-/** A connection that has sent a file is closed if the handler takes longer than this. The handler goes on. */
-const UPLOAD_HANDLER_MS = 5000;
 
 /** What pveproxy does for every node: it turns HTTP into calls. It also logs them and injects faults. */
 export class Frontend {

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { ApiError, failure, needs, route } from "../core";
+import { ApiError, failure, needs, route, UPLOAD_HANDLER_MS } from "../core";
 import { destination, hasRoom, incomingParams, inspect, verifyChecksum } from "./incoming";
 import { storagesOf } from "./storages";
 import { volumesOf } from "./volumes";
@@ -19,7 +19,9 @@ export const uploadRoute = route(
       throw failure(`storage '${storage.id}' does not support '${content}' content`);
 
     // The handler reaches another node by SSH before it answers.
-    if (node !== entryNode) await cluster.sleep(cluster.duration("upload-ssh", 0));
+    const relayMs = node === entryNode ? 0 : cluster.duration("upload-ssh", 0);
+    await cluster.sleep(relayMs);
+    if (cluster.profile.proxyTimeout && relayMs > UPLOAD_HANDLER_MS) throw failure("temporary file does not exist");
     const volumes = volumesOf(cluster);
     const temporary = `/var/tmp/pveupload-${randomBytes(16).toString("hex")}`;
     const target = volumes.path(volid);

@@ -62,6 +62,19 @@ test("a wrong token is named, and its secret is not", async () => {
   expect(stdout).not.toContain("wrong-secret");
 });
 
+test("a storage that only one node has is no fault of the others", async () => {
+  await sim().api.post("/storage", {
+    storage: "only2",
+    type: "dir",
+    path: "/mnt/only2",
+    content: "images",
+    nodes: "pve2",
+  });
+  const { stdout } = await doctor();
+  expect(stdout).toContain("pve2 keeps disks on data, data2, only2");
+  expect(stdout).not.toContain("not active");
+});
+
 test("lost quorum is a problem, and each offline node is named", async () => {
   const { cluster } = sim();
   cluster.quorate = cluster.node("pve2").online = cluster.node("pve3").online = false;

@@ -55,7 +55,7 @@ test.each(Object.keys(distortions))("%s in any read is no crash, and no reason t
 
 test("a reply that no check foresaw is named with its request", async () => {
   const { stack } = setUp();
-  tamper(async (_, pass) => ({ ...(await pass()), text: '{"data":7}' }));
+  tamper(async ({ path }, pass) => ({ ...(await pass()), ...(path === "/access/groups" && { text: '{"data":7}' }) }));
   await expect(stack.invoke("access:getGroups")).rejects.toThrow(/could not make sense of.*GET \/access\/groups/s);
 });
 

@@ -21,7 +21,7 @@ export interface Case {
 
 const OUTAGE_MS = 20_000;
 const EVERY_READ = "every read";
-const LASTING = ["lost-after", "lock-timeout", "node-offline", "no-quorum"] as const;
+const LASTING = ["lost-after", "lock-timeout", "node-offline", "no-quorum", "node-cut-off", "api-down"] as const;
 
 /**
  * Names requests so that two runs agree: "GET /nodes/pve2/qemu/N/pending #2". How often a task is polled depends on
@@ -56,7 +56,7 @@ export function casesOf(requests: string[]): Case[] {
         isWrite(at)
           ? [...passing(at, [...FAULT_KINDS, "ctrl-c"]), ...lasting(at, LASTING)]
           : [
-              ...passing(at, ["expired-ticket", "node-offline", "no-quorum", "ctrl-c"]),
+              ...passing(at, ["expired-ticket", "node-offline", "no-quorum", "node-cut-off", "api-down", "ctrl-c"]),
               ...lasting(at, ["node-offline"]),
             ],
       ),
@@ -145,7 +145,7 @@ function blindRepeats(requests: LoggedRequest[]) {
 
 /** An endpoint that is down at a run's first request fails at once, as it is more likely mistyped. */
 const isPassing = ({ at, kind, lasting }: Case) =>
-  !lasting && kind !== "ctrl-c" && !(kind === "node-offline" && at === "POST /access/ticket #1");
+  !lasting && kind !== "ctrl-c" && !(/node-offline|api-down/.test(kind) && at === "POST /access/ticket #1");
 
 /** PVE locks what a failed destroy leaves of a container, and its API has no call that lifts the lock. */
 const NEEDS_A_SHELL = /run "pct unlock (\d+); pct destroy \1 --purge" on (\w+)/;
@@ -190,7 +190,7 @@ export const trial = (operation: Operation, fault: Case, clean: Awaited<ReturnTy
       const repeated = clean.tasks.filter((type) => times(tasks, type) > times(clean.tasks, type));
       expect({ repeated }).toEqual({ repeated: [] });
       // A new ticket takes no time worth telling of, and a read needs no quorum.
-      if (!/ticket|quorum/.test(fault.kind)) expect(run.statuses.join("\n")).toMatch(/trying again|checking/);
+      if (!/ticket|quorum|cut-off/.test(fault.kind)) expect(run.statuses.join("\n")).toMatch(/trying again|checking/);
     }
 
     if (error)

@@ -77,6 +77,19 @@ describe("on PVE 9", () => {
     expect((await stack.preview(program)).steps).toEqual({});
   });
 
+  test("the first rule that keeps guests apart waits for HA to elect its manager", async () => {
+    await addGuests(sim());
+    const members = { a: declare("ha:Guest", { vmId: 100 }), b: declare("ha:Guest", { vmId: 101 }) };
+    const apart = declare("ha:Rule", { resources: [ref("a", "sid"), ref("b", "sid")], affinity: "negative" });
+    haManager(sim().cluster).paused = true;
+    const stack = new Stack(sim());
+    stack.onStatus = (status) => {
+      if (status.includes("elect its manager")) Object.assign(haManager(sim().cluster), { paused: false }).wake();
+    };
+    await stack.up({ ...members, apart });
+    expect(await sim().api.get("/cluster/ha/rules")).toMatchObject([{ rule: "apart" }]);
+  });
+
   test("joining HA does not start a stopped guest", async () => {
     await new Stack(sim()).up(underHa({ started: false }));
     await sim().clock.sleep(60_000);
@@ -110,6 +123,7 @@ describe("on PVE 9", () => {
     [{ nodes: ["pve1", "pve1:2"] }, /each named once/],
     [{ nodes: ["pve1"], affinity: "positive" }, /either nodes or affinity/],
     [{ affinity: "negative" }, /two guests or more/],
+    [{ affinity: "negative", resources: ["vm:100", "vm:101", "vm:102", "vm:103"] }, /4 guests to keep apart/],
     [{ nodes: ["pve1"], resources: ["100"] }, /the sid output of an ha\.Guest/],
   ])("the rule %j is refused in preview", async (inputs, message) => {
     const rule = declare("ha:Rule", { resources: ["vm:100"], ...inputs });

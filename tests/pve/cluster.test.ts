@@ -39,6 +39,16 @@ async function limitedToken() {
 }
 
 describe("tasks", () => {
+  test("an open console is not waited for", async () => {
+    await start();
+    const console = sim.cluster.tasks.start(
+      { node: "pve1", type: "vncproxy", id: 9000, user: "root@pam" },
+      () => new Promise(() => {}),
+    );
+    await client().pve.waitForIdle("pve1", { vmid: 9000 });
+    expect(sim.cluster.tasks.running()).toEqual([console]);
+  });
+
   test("a long task shows its progress, and reads each line of its log once", async () => {
     const log = [10, 43, 43, 90].map((percent) => ({ t: `transferred 1 GiB of 8 GiB (${percent}.00%)` }));
     let written = 0;

@@ -77,8 +77,9 @@ export async function serve(handler: Handler, certificate = (usualCertificate ??
   return { server, port, endpoint: `https://127.0.0.1:${port}`, cert, fingerprint, requests, counts, stop };
 }
 
+/** A scripted server is not asked for its quorum, unless the settings say so. */
 export function connect(settings: ConnectionSettings, clock = new SkippingClock()) {
-  const cluster = new Cluster(settings, clock);
+  const cluster = new Cluster({ withoutQuorum: true, ...settings }, clock);
   cleanUps.push(() => cluster.close());
   const controller = new AbortController();
   const statuses: string[] = [];

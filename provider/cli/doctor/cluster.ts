@@ -37,7 +37,7 @@ export async function checkQuorum(pve: Pve): Promise<Finding[]> {
   const online = `${nodes.length - offline.length} of ${nodes.length} nodes are online`;
   const outages = offline.map((node) =>
     warning(
-      `${node} is offline, so its guests can be neither read nor changed.`,
+      `${node} is offline, so its guests cannot be changed, and a refresh leaves them as they were.`,
       "Start it, or check its cluster link: pvecm status",
     ),
   );

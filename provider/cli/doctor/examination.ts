@@ -23,7 +23,7 @@ export async function* examine(
   for (const endpoint of settings.endpoints) if (yield* examineEndpoint(settings, endpoint)) endpoints.push(endpoint);
   if (endpoints.length === 0) return;
 
-  const cluster = new Cluster({ ...settings, endpoints });
+  const cluster = new Cluster({ ...settings, endpoints, withoutQuorum: true });
   const pve = cluster.session(operation);
   try {
     const login = await pve.version().then(() => ok(pve.principal), fromError);

@@ -5,6 +5,7 @@ import { type Finding, fromError, ok, warning } from "./finding";
 interface StorageRow {
   storage: string;
   content?: string;
+  enabled?: number;
   active?: number;
   total?: number;
   used?: number;
@@ -17,7 +18,7 @@ function troubleWith({ storage, active, total = 0, used = 0 }: StorageRow, node:
     return [
       warning(
         `${storage} is enabled on ${node}, but not active.`,
-        `Run \`pvesm status\` there to see why, or disable it: pvesm set ${storage} --disable 1`,
+        `Run \`pvesm status\` there to see why. If only other nodes have it, say so: pvesm set ${storage} --nodes …`,
       ),
     ];
   }
@@ -33,7 +34,9 @@ function troubleWith({ storage, active, total = 0, used = 0 }: StorageRow, node:
 }
 
 async function checkNode(pve: Pve, node: string): Promise<Finding[]> {
-  const storages = await pve.get<StorageRow[]>(url`/nodes/${node}/storage`, { enabled: true });
+  // Even with this filter PVE lists the storages of other nodes, as not enabled.
+  const listed = await pve.impatient().get<StorageRow[]>(url`/nodes/${node}/storage`, { enabled: true });
+  const storages = listed.filter(({ enabled }) => Number(enabled ?? 1));
   const forDisks = storages.filter(
     ({ active, content = "" }) => Number(active) && /\b(images|rootdir)\b/.test(content),
   );

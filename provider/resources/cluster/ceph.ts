@@ -1,5 +1,6 @@
 import { formatSize } from "../../fields";
 import { ApiError, type Pve, url } from "../../pve";
+import { isOnline } from "../shared/nodes";
 
 export interface PoolRow {
   pool_name: string;
@@ -27,7 +28,7 @@ const NO_CEPH = /binary not installed|not initialized/;
 /** Undefined only if every node says that it has no Ceph. */
 export async function findCeph(pve: Pve): Promise<Ceph | undefined> {
   const nodes = await pve.getShared<{ node: string; status: string }[]>("/nodes");
-  const online = nodes.filter(({ status }) => status === "online").map(({ node }) => node);
+  const online = nodes.filter(isOnline).map(({ node }) => node);
   for (const node of online.sort()) {
     try {
       return { node, pools: await pve.getShared<PoolRow[]>(url`/nodes/${node}/ceph/pool`) };

@@ -1,10 +1,11 @@
 import type { Config } from "../../fields";
 import type { Context } from "../../lifecycle";
 import { isForbidden, url } from "../../pve";
+import { onlineNodeNames } from "../shared/nodes";
 import { mayOverlap } from "./overlap";
 import { type Rule, type RuleValues, describeRule, rulesOf } from "./rule";
 import { readRules } from "./rule-api";
-import { CLUSTER_PATH, onlineNodes } from "./scope";
+import { CLUSTER_PATH } from "./scope";
 
 const API_TRAFFIC: Rule = { type: "in", proto: "tcp", dport: "8006" };
 
@@ -79,7 +80,7 @@ export async function lockOut(
   if (!decider && (options.policy_in === "ACCEPT" || (await hasManagementAddresses(context)))) return undefined;
 
   // A node's own rules come before the cluster's.
-  for (const node of await onlineNodes(context.pve)) {
+  for (const node of await onlineNodeNames(context.pve)) {
     if ((await decidingRule(context, await nodeRules(context, node)))?.action === "ACCEPT") return undefined;
   }
   const admission = '{ direction: "in", action: "ACCEPT", protocol: "tcp", destinationPort: "8006" }';

@@ -1,6 +1,6 @@
 import type { Context } from "../../lifecycle";
 import { isForbidden, url } from "../../pve";
-import { onlineNodes } from "./scope";
+import { onlineNodeNames } from "../shared/nodes";
 
 /** The nodes that neither use nftables nor are about to, as far as the login may see. */
 export async function nodesOnIptables({ pve, planned }: Context): Promise<string[]> {
@@ -13,7 +13,7 @@ export async function nodesOnIptables({ pve, planned }: Context): Promise<string
       throw error;
     }
   }
-  const nodes = await onlineNodes(pve);
+  const nodes = await onlineNodeNames(pve);
   const answers = await Promise.all(nodes.map(usesIptables));
   return nodes.filter((_, index) => answers[index]);
 }

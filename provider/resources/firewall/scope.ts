@@ -3,6 +3,7 @@ import type { IdFormat, Inspection } from "../../lifecycle";
 import { ApiError, type GuestEntry, type Pve, atLeast, url } from "../../pve";
 import { nodeName, vmId } from "../common";
 import { shortName } from "../sdn/fields";
+import { onlineNodeNames } from "../shared/nodes";
 
 /** Whose firewall is meant. Exactly one is set. */
 export interface Scope {
@@ -105,11 +106,6 @@ export function inTurn<T>(pve: Pve, path: string, write: () => Promise<T>): Prom
   return pve.exclusive(path.replace(/(?<=\/firewall)\/.*/, ""), write);
 }
 
-export async function onlineNodes(pve: Pve): Promise<string[]> {
-  const nodes = await pve.getStable<{ node: string; status?: string }[]>("/nodes");
-  return nodes.filter(({ status }) => status === "online").map(({ node }) => node);
-}
-
 async function appliedVnets(pve: Pve): Promise<Scope[]> {
   if (!atLeast(await pve.version(), VNETS_SINCE)) return [];
   const rows = await pve.getShared<{ vnet: string }[]>("/cluster/sdn/vnets", { running: true });
@@ -122,7 +118,7 @@ export async function fromEveryFirewall<K>(
   choices: Fields,
   keysIn: (path: string, owner: Scope) => Promise<K[]>,
 ): Promise<K[]> {
-  const [nodes, guests] = await Promise.all([onlineNodes(pve), pve.guests()]);
+  const [nodes, guests] = await Promise.all([onlineNodeNames(pve), pve.guests()]);
   const unreachable = guests.filter(({ node }) => !nodes.includes(node)).map(({ vmid }) => vmid);
   if (unreachable.length > 0) pve.warn(`Left out the firewalls of guests on offline nodes: ${unreachable.join(", ")}.`);
   const owners: Scope[] = [

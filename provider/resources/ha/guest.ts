@@ -3,6 +3,7 @@ import { resource } from "../../lifecycle";
 import { ApiError, atLeast, type GuestEntry, type Pve, url } from "../../pve";
 import { comment } from "../cluster/values";
 import { configId, vmId } from "../common";
+import { type GuestStatus, isRunning } from "../shared/guest-status";
 import { hasRules, rulesReplaceGroups } from "./placement";
 
 const RESOURCES = "/cluster/ha/resources";
@@ -20,8 +21,8 @@ const sidOf = ({ type, vmid }: GuestEntry): string => `${type === "qemu" ? "vm" 
 
 /** PVE's default, `started`, would boot a guest that was meant to stay off. */
 async function presentState(pve: Pve, { node, type, vmid }: GuestEntry): Promise<State> {
-  const { status } = await pve.get<{ status: string }>(url`/nodes/${node}/${type}/${vmid}/status/current`);
-  return status === "running" ? "started" : "stopped";
+  const path = url`/nodes/${node}/${type}/${vmid}/status/current`;
+  return isRunning(await pve.get<GuestStatus>(path)) ? "started" : "stopped";
 }
 
 /** Purging would edit rules behind the back of whoever manages them, and delete those that it leaves empty. */

@@ -1,10 +1,12 @@
 import { field, flag, identifier, list, matching, oneOf, output, restricted, text } from "../../fields";
 import { resource } from "../../lifecycle";
-import { atLeast } from "../../pve";
+import { ApiError, atLeast, type Pve } from "../../pve";
 import { collectionApi } from "../cluster/collection";
 import { withChanges } from "../cluster/edits";
 import { comment, enabled } from "../cluster/values";
 import { configId } from "../common";
+import { haStatus } from "../shared/ha-status";
+import { listNodes } from "../shared/nodes";
 import { checkNodes, hasRules, NODES_HELP, rankedNodes } from "./placement";
 
 const sid = matching(/^(vm|ct):\d+$/, 'the sid output of an ha.Guest, such as "vm:100"');
@@ -14,6 +16,26 @@ const sids = restricted(
   "one or more guests",
 );
 const typeOf = (hasNodes: boolean): string => (hasNodes ? "node-affinity" : "resource-affinity");
+
+/** A manager and a round of its own take 20 s at most. */
+const ELECTION_MS = 60_000;
+
+/** PVE counts the nodes in the manager's status, and a cluster has no manager until just after its first HA resource. */
+async function onceHaKnowsNodes(pve: Pve, write: () => Promise<unknown>): Promise<unknown> {
+  try {
+    return await write();
+  } catch (error) {
+    if (!(error instanceof ApiError && error.message.includes("more resources than available nodes"))) throw error;
+    const knowsNodes = async (): Promise<true | undefined> =>
+      ((await haStatus(pve, { fresh: true }))?.some(({ type }) => type === "lrm") ?? true) || undefined;
+    await pve.poll(knowsNodes, {
+      what: "HA to elect its manager",
+      timeoutMs: ELECTION_MS,
+      hint: () => "See `ha-manager status`, and `systemctl status pve-ha-crm` on each node.",
+    });
+    return write();
+  }
+}
 
 export const rule = resource("ha:Rule", {
   description:
@@ -52,7 +74,8 @@ new proxmox.ha.Rule("db-nodes", { resources: [db.sid], nodes: ["pve1:2", "pve2"]
       ...rules,
       read: async (key) => ((await isSupported()) ? rules.read(key) : undefined),
       list: async () => ((await isSupported()) ? rules.list() : []),
-      create: (key, write) => rules.create(key, withChanges(write, { type: typeOf("nodes" in write.set) })),
+      create: (key, write) =>
+        onceHaKnowsNodes(pve, () => rules.create(key, withChanges(write, { type: typeOf("nodes" in write.set) }))),
       // PVE overlooks `disable=0`.
       update: (key, write) =>
         rules.update(
@@ -60,6 +83,14 @@ new proxmox.ha.Rule("db-nodes", { resources: [db.sid], nodes: ["pve1:2", "pve2"]
           withChanges(write, { type: write.before.type, disable: write.set.disable === "0" ? "" : undefined }),
         ),
       async review({ inputs, refuse }) {
+        const apart = inputs.affinity === "negative" ? new Set(inputs.resources).size : 0;
+        const nodeCount = apart > 0 ? (await listNodes(pve)).length : 0;
+        if (apart > nodeCount) {
+          refuse(
+            "resources",
+            `names ${apart} guests to keep apart, and the cluster has nodes for ${nodeCount}. Name fewer.`,
+          );
+        }
         if (await hasRules(pve)) return checkNodes(pve, inputs.nodes, refuse);
         const { version } = await pve.version();
         refuse(

@@ -1,14 +1,15 @@
 import { scope } from "../../fields";
 import type { Pve } from "../../pve";
 import { nodeName } from "../common";
-import { listNodes } from "../shared/nodes";
+import { onlineNodeNames } from "../shared/nodes";
 
 export const node = scope("node", nodeName, "The node.");
 
 export const PUT_BACK = "Only what is declared is changed, and deleting the resource puts that back.";
 
-export async function onlineNodes(pve: Pve): Promise<{ node: string }[]> {
-  return (await listNodes(pve)).flatMap((entry) => (entry.status === "online" ? { node: entry.node } : []));
+/** The keys of a kind that each node has once. */
+export async function nodeKeys(pve: Pve): Promise<{ node: string }[]> {
+  return (await onlineNodeNames(pve)).map((name) => ({ node: name }));
 }
 
 /** What `find` gives for each node that is online. */
@@ -16,8 +17,6 @@ export async function onEachNode<T extends object>(
   pve: Pve,
   find: (node: string) => Promise<T[]>,
 ): Promise<(T & { node: string })[]> {
-  const lists = (await onlineNodes(pve)).map(async (key) =>
-    (await find(key.node)).map((found) => ({ ...key, ...found })),
-  );
+  const lists = (await nodeKeys(pve)).map(async (key) => (await find(key.node)).map((found) => ({ ...key, ...found })));
   return (await Promise.all(lists)).flat();
 }

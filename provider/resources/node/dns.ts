@@ -1,7 +1,7 @@
 import { canonicalAddress, caseless, field, ipAddress, list, matching, restricted } from "../../fields";
 import { resource } from "../../lifecycle";
 import { url } from "../../pve";
-import { PUT_BACK, node, onlineNodes } from "./common";
+import { PUT_BACK, node, nodeKeys } from "./common";
 
 const servers = restricted(
   list(ipAddress(), { separator: " " }),
@@ -34,6 +34,6 @@ export const dns = resource("node:Dns", {
         { repeatable: true },
       );
     },
-    list: () => onlineNodes(pve),
+    list: () => nodeKeys(pve),
   }),
 });

@@ -2,7 +2,7 @@ import { isIP } from "node:net";
 import { type Config, type Slots, canonicalAddress, field, list, matching, restricted, slotMap } from "../../fields";
 import { resource } from "../../lifecycle";
 import { url } from "../../pve";
-import { PUT_BACK, node, onlineNodes } from "./common";
+import { PUT_BACK, node, nodeKeys } from "./common";
 
 const PREFIX = "@host ";
 
@@ -65,7 +65,7 @@ export const hosts = resource("node:Hosts", {
         const { data, digest } = await readFile(key.node);
         await pve.post(url`/nodes/${key.node}/hosts`, { data: withChanges(data, changes), digest });
       },
-      list: () => onlineNodes(pve),
+      list: () => nodeKeys(pve),
       review({ inputs: { node: name = "" }, before, plan, isUnknown, refuse }) {
         if (isUnknown("entries") || !resolvesOutward(before, name) || resolvesOutward(plan.target, name)) return;
         refuse(

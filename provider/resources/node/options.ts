@@ -16,7 +16,7 @@ import {
 import { resource } from "../../lifecycle";
 import { url } from "../../pve";
 import { interfaceName } from "../network/fields";
-import { PUT_BACK, node, onlineNodes } from "./common";
+import { PUT_BACK, node, nodeKeys } from "./common";
 
 const delay = restricted(durationIn("s"), (value) => parseDuration(value) <= 300_000, 'a duration of at most "5m"');
 
@@ -60,7 +60,7 @@ export const options = resource("node:Options", {
   api: (pve) => ({
     read: (key) => pve.get(url`/nodes/${key.node}/config`),
     update: (key, { params, before }) => pve.put(url`/nodes/${key.node}/config`, { ...params, digest: before.digest }),
-    list: () => onlineNodes(pve),
+    list: () => nodeKeys(pve),
     review({ plan: { target }, isUnknown, refuse }) {
       const lacks = (raw: string | undefined, part: string): boolean =>
         Boolean(raw) && propertyString({ defaultKey: "mac" }).parse(raw ?? "")[part] === undefined;

@@ -1,7 +1,7 @@
 import { field, restricted, text } from "../../fields";
 import { resource } from "../../lifecycle";
 import { url } from "../../pve";
-import { node, onlineNodes } from "./common";
+import { node, nodeKeys } from "./common";
 
 function isTimeZone(name: string): boolean {
   try {
@@ -25,6 +25,6 @@ export const time = resource("node:Time", {
   api: (pve) => ({
     read: async (key) => ({ timezone: (await pve.get<{ timezone: string }>(url`/nodes/${key.node}/time`)).timezone }),
     update: (key, { set }) => pve.put(url`/nodes/${key.node}/time`, set, { repeatable: true }),
-    list: () => onlineNodes(pve),
+    list: () => nodeKeys(pve),
   }),
 });

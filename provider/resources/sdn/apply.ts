@@ -4,6 +4,7 @@ import { holdingNode } from "../network/apply";
 import { type Batch, Batcher, type Edit } from "../network/batch";
 import { unreached } from "../network/faults";
 import { describeStaged, readNodeFile } from "../network/node-file";
+import { isOnline } from "../shared/nodes";
 import { type Lock, releaseLock, takeLock, whenUnlocked } from "./lock";
 import { faultsOnNodes } from "./outcome";
 import { type Pending, WHERE_TO_SETTLE, describePending, pendingFabrics, pendingObjects } from "./pending";
@@ -20,8 +21,8 @@ export const writeBetweenApplies = (pve: Pve, write: () => Promise<unknown>): Pr
 
 export async function nodesByStatus(pve: Pve): Promise<{ online: string[]; offline: string[] }> {
   const nodes = await pve.get<{ node: string; status: string }[]>("/nodes");
-  const named = (isOnline: boolean): string[] =>
-    nodes.flatMap(({ node, status }) => ((status === "online") === isOnline ? node : [])).sort();
+  const named = (online: boolean): string[] =>
+    nodes.flatMap(({ node, status }) => (isOnline({ status }) === online ? node : [])).sort();
   return { online: named(true), offline: named(false) };
 }
 

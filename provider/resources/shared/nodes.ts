@@ -1,7 +1,8 @@
-import type { Pve } from "../../pve";
+import { isNodeDown, type Pve } from "../../pve";
 
 export interface NodeEntry {
   node: string;
+  /** `unknown` is a member that has sent no figures lately, as after a boot. It works, and counts as online. */
   status: string;
   maxcpu?: number;
   maxmem?: number;
@@ -9,10 +10,30 @@ export interface NodeEntry {
   ssl_fingerprint?: string;
 }
 
-export async function listNodes(pve: Pve): Promise<NodeEntry[]> {
-  const nodes = await pve.getStable<NodeEntry[]>("/nodes");
+export const isOnline = ({ status }: Pick<NodeEntry, "status">): boolean => status !== "offline";
+
+export async function listNodes(pve: Pve, { fresh = false } = {}): Promise<NodeEntry[]> {
+  const nodes = await (fresh ? pve.get<NodeEntry[]>("/nodes") : pve.getStable<NodeEntry[]>("/nodes"));
   return nodes.toSorted((a, b) => a.node.localeCompare(b.node, "en", { numeric: true }));
 }
 
-export const onlineNodes = async (pve: Pve): Promise<NodeEntry[]> =>
-  (await listNodes(pve)).filter(({ status }) => status !== "offline");
+export const onlineNodes = async (pve: Pve): Promise<NodeEntry[]> => (await listNodes(pve)).filter(isOnline);
+
+export const onlineNodeNames = async (pve: Pve): Promise<string[]> => (await onlineNodes(pve)).map(({ node }) => node);
+
+/** What each node answers, by name. One that is down is left out, and is not waited for. */
+export async function askNodes<T>(
+  pve: Pve,
+  ask: (pve: Pve, node: string) => Promise<T>,
+  nodes?: readonly string[],
+): Promise<Map<string, T>> {
+  const answers = (nodes ?? (await onlineNodeNames(pve))).map(async (node): Promise<[string, T][]> => {
+    try {
+      return [[node, await ask(pve.impatient(), node)]];
+    } catch (error) {
+      if (isNodeDown(error)) return [];
+      throw error;
+    }
+  });
+  return new Map((await Promise.all(answers)).flat());
+}

@@ -1,12 +1,13 @@
 import { type Pve, url } from "../../pve";
+import { type TypedStorage } from "./storage-types";
 import { storageOf, storagesOf } from "./volumes";
 
-export interface StorageEntry {
-  storage: string;
-  type: string;
+export interface StorageEntry extends TypedStorage {
   content: string;
   shared?: number;
   enabled?: number;
+  /** 0 while its server does not answer. */
+  active?: number;
 }
 
 /** The storages of a node that the login may use. The list is read again if it lacks one, which may be new. */
@@ -18,8 +19,10 @@ export async function storagesOn(
   const path = url`/nodes/${node}/storage`;
   const index = (rows: StorageEntry[]) =>
     new Map(rows.filter(({ enabled }) => enabled !== 0).map((row) => [row.storage, row]));
-  const known = index(await pve.getStable<StorageEntry[]>(path));
-  return expected.every((name) => known.has(name)) ? known : index(await pve.getShared<StorageEntry[]>(path));
+  const known = index(await pve.getStable<StorageEntry[]>(path, { format: true }));
+  return expected.every((name) => known.has(name))
+    ? known
+    : index(await pve.getShared<StorageEntry[]>(path, { format: true }));
 }
 
 /** The volumes that other nodes cannot see. */

@@ -1,5 +1,6 @@
 import { ApiError, type Pve, isMissing, url } from "../../pve";
-import type { Place } from "./placement";
+import { onlineNodeNames } from "../shared/nodes";
+import { isOn, listStorages, type Place } from "./placement";
 
 /** A volume, and the node through which it is reached. */
 export interface Address {
@@ -14,7 +15,9 @@ export interface ContentEntry {
   /** Absent if the list left it out. `size` is then what a guest would see, not the file's length. */
   content?: string;
   format: string;
-  size: number;
+  /** Absent for a qcow2 image in a logical volume that is not active. `approximate-size` is then that of the volume. */
+  size?: number;
+  "approximate-size"?: number;
   vmid?: number;
   ctime?: number;
   notes?: string;
@@ -31,12 +34,21 @@ export async function listContent(pve: Pve, { node, storage }: Place, content?: 
   return pve.getShared<ContentEntry[]>(url`/nodes/${node}/storage/${storage.storage}/content`, { content });
 }
 
+/** A volume on a shared storage is reached through another node while its own is offline. */
+export async function reachable<A extends Address>(pve: Pve, address: A): Promise<A> {
+  if (!(await pve.offlineNodes()).includes(address.node)) return address;
+  const storage = (await listStorages(pve)).find((entry) => entry.storage === address.storage);
+  const others = storage?.shared ? (await onlineNodeNames(pve)).filter((node) => isOn(storage, node)) : [];
+  return { ...address, node: others[0] ?? address.node };
+}
+
 /** Undefined only with proof. A list leaves out what the login may not see, and content types that were turned off. */
 export async function findVolume(
   pve: Pve,
-  { node, storage, volid }: Address,
+  address: Address,
   { fresh, ...filter }: { content?: string; vmid?: number; fresh?: boolean },
 ): Promise<ContentEntry | undefined> {
+  const { node, storage, volid } = await reachable(pve, address);
   const path = url`/nodes/${node}/storage/${storage}/content`;
   try {
     const listed = await (fresh ? pve.get<ContentEntry[]>(path, filter) : pve.getShared<ContentEntry[]>(path, filter));
@@ -55,7 +67,8 @@ export async function findVolume(
   }
 }
 
-export async function deleteVolume(pve: Pve, { node, storage, volid }: Address): Promise<void> {
+export async function deleteVolume(pve: Pve, address: Address): Promise<void> {
+  const { node, storage, volid } = await reachable(pve, address);
   try {
     await pve.task(
       "DELETE",

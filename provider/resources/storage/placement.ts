@@ -1,6 +1,6 @@
 import type { Context, PathLike } from "../../lifecycle";
 import type { Pve } from "../../pve";
-import { listNodes } from "../shared/nodes";
+import { isOnline, listNodes } from "../shared/nodes";
 import { KIND_OF_TYPE } from "./definitions/types";
 
 /** A row of `GET /storage`. */
@@ -40,7 +40,8 @@ export class InputProblem extends Error {
 
 export const listStorages = (pve: Pve): Promise<StorageEntry[]> => pve.getShared<StorageEntry[]>("/storage");
 export const holds = ({ content }: StorageEntry, type: string): boolean => content.split(",").includes(type);
-const isOn = ({ nodes }: StorageEntry, node?: string): boolean => !node || !nodes || nodes.split(",").includes(node);
+export const isOn = ({ nodes }: StorageEntry, node?: string): boolean =>
+  !node || !nodes || nodes.split(",").includes(node);
 
 /** Whether this preview would create or change the storage, so that PVE cannot speak for it yet. */
 export function isPlanned(context: Context, storage?: string): boolean {
@@ -89,8 +90,7 @@ export async function choosePlace(pve: Pve, wish: Wish): Promise<Place> {
   if (wish.node) return { node: wish.node, storage };
 
   const users = nodes.filter(({ node }) => isOn(storage, node));
-  const chosen =
-    storage.shared || users.length === 1 ? (users.find(({ status }) => status === "online") ?? users[0]) : undefined;
+  const chosen = storage.shared || users.length === 1 ? (users.find(isOnline) ?? users[0]) : undefined;
   if (chosen) return { node: chosen.node, storage };
   const choices = users.map(({ node }) => node).join(", ");
   throw new InputProblem(
@@ -102,7 +102,7 @@ export async function choosePlace(pve: Pve, wish: Wish): Promise<Place> {
 /** Every storage that holds one of the content types, on each online node; a shared one only once. */
 export async function allPlaces(pve: Pve, types: readonly string[], only: Partial<Wish> = {}): Promise<Place[]> {
   const [nodes, storages] = await Promise.all([listNodes(pve), listStorages(pve)]);
-  const asked = nodes.filter(({ node, status }) => (only.node ? node === only.node : status === "online"));
+  const asked = nodes.filter(({ node, status }) => (only.node ? node === only.node : isOnline({ status })));
   if (only.node && asked.length === 0)
     throw new Error(`The cluster has no node "${only.node}". getNodes lists those that it has.`);
   if (only.storage && !storages.some(({ storage }) => storage === only.storage)) {

@@ -1,6 +1,6 @@
 import { type Config, type ValueType, caseless, exactText, field, int, matching, output, text } from "../../../fields";
 import { type Pve, url } from "../../../pve";
-import { listNodes } from "../../shared/nodes";
+import { isOnline, listNodes } from "../../shared/nodes";
 import { storageDefinition } from "./definition";
 import { FIXED, backupFields, host } from "./fields";
 
@@ -32,7 +32,7 @@ const publicKey: ValueType<string> = {
 
 async function holdsBackups(pve: Pve, name: string, { nodes }: Config): Promise<boolean> {
   const user = (await listNodes(pve)).find(
-    ({ node, status }) => status === "online" && (nodes?.split(",").includes(node) ?? true),
+    ({ node, status }) => isOnline({ status }) && (nodes?.split(",").includes(node) ?? true),
   );
   if (!user) return true;
   return pve.get<unknown[]>(url`/nodes/${user.node}/storage/${name}/content`).then(

@@ -1,5 +1,5 @@
 import { type Pve, url } from "../../../pve";
-import { listNodes } from "../../shared/nodes";
+import { isOnline, listNodes } from "../../shared/nodes";
 import { InputProblem } from "../placement";
 
 interface Appliance {
@@ -11,7 +11,7 @@ interface Appliance {
 /** The file of a template of PVE's catalogue: the one named, or the newest of a package. */
 export async function findAppliance(pve: Pve, wanted: string, node?: string): Promise<string> {
   const nodes = await listNodes(pve);
-  const asked = nodes.find((entry) => entry.node === node) ?? nodes.find(({ status }) => status === "online");
+  const asked = nodes.find((entry) => entry.node === node) ?? nodes.find(isOnline);
   const catalogue = await pve.getStable<Appliance[]>(url`/nodes/${asked?.node ?? "localhost"}/aplinfo`);
   const [newest] = catalogue
     .filter((entry) => entry.template === wanted || entry.package === wanted)

@@ -30,7 +30,7 @@ export const fields = {
   size: field(
     "size",
     restricted(size, (value) => parseSize(value) !== 0, 'a size above zero with a unit, such as "100G"'),
-    "The least size that it has. It grows while a guest has it attached, and never shrinks.",
+    "The least size that it has. It grows while a VM has it attached, and never shrinks.",
     {
       required: true,
       always: true,

@@ -1,7 +1,17 @@
 import { type Config, type Values, formatSize, parseSize } from "../../../fields";
 import type { Context, ResourceKind, Review } from "../../../lifecycle";
 import { type Pve, UnknownOutcomeError, url } from "../../../pve";
-import { type Address, addressOf, deleteVolume, findVolume, idOf, listContent, takenMessage } from "../content";
+import { formatsOf } from "../../shared/storage-types";
+import {
+  type Address,
+  addressOf,
+  type ContentEntry,
+  deleteVolume,
+  findVolume,
+  idOf,
+  listContent,
+  takenMessage,
+} from "../content";
 import { InputProblem, allPlaces, choosePlace, isPlanned } from "../placement";
 import { attachmentsOf } from "./attachments";
 import { DEFAULT_OWNER, FIXED_FIELDS, fields } from "./fields";
@@ -12,18 +22,12 @@ type Allocation = Address & { owner: number; name: string; format: string; filen
 const VOLUME_ID = /^[^/:]+\/[^/:]+:(?:\d+\/)?(?:vm|subvol)-(\d+)-([^/]+?)(?:\.(?:raw|qcow2|vmdk|subvol))?$/;
 const OTHER_NAME = "or choose another name";
 
-function formatsOf(type: string, hasPath: boolean, hasChains: boolean): string[] {
-  if (type === "zfspool") return ["raw", "subvol"];
-  if (hasPath && type !== "btrfs") return ["raw", "qcow2", "vmdk"];
-  return hasChains ? ["qcow2", "raw"] : ["raw"];
-}
-
 async function allocationOf(pve: Pve, inputs: Inputs, defaultName = ""): Promise<Allocation> {
   const { ownerVmId: owner = DEFAULT_OWNER, name = defaultName } = inputs;
   const { node, storage: entry } = await choosePlace(pve, { ...inputs, content: "images" });
   const { storage, type, path } = entry;
-  const formats = formatsOf(type, path !== undefined, Boolean(entry["snapshot-as-volume-chain"]));
-  const format = inputs.format ?? formats.find((known) => known === entry.format) ?? formats[0] ?? "raw";
+  const formats = (formatsOf(entry) ?? [inputs.format ?? "raw"]).filter((known) => known !== "subvol" || !path);
+  const format = inputs.format ?? formats[0] ?? "raw";
   if (!formats.includes(format))
     throw new InputProblem(
       "format",
@@ -33,11 +37,16 @@ async function allocationOf(pve: Pve, inputs: Inputs, defaultName = ""): Promise
   return { node, storage, owner, name, format, filename, volid: `${storage}:${path ? `${owner}/` : ""}${filename}` };
 }
 
-async function read(pve: Pve, id: string): Promise<Config | undefined> {
+/** LVM tells the size of a qcow2 image only while it is in use. Its logical volume is a little larger than that. */
+function sizeOf({ size, "approximate-size": outer = 0 }: ContentEntry, likely: readonly number[]): number {
+  return size ?? likely.find((bytes) => bytes <= outer && outer <= bytes * 1.02 + 8 * 1024 ** 2) ?? outer;
+}
+
+async function read(pve: Pve, id: string, likelySizes: readonly number[] = []): Promise<Config | undefined> {
   const address = addressOf(id);
   const [, vmid = "", filename = ""] = VOLUME_ID.exec(id) ?? [];
   const found = await findVolume(pve, address, { vmid: Number(vmid) });
-  return found && { ...address, vmid, filename, format: found.format, size: String(found.size) };
+  return found && { ...address, vmid, filename, format: found.format, size: String(sizeOf(found, likelySizes)) };
 }
 
 async function allocate(pve: Pve, allocation: Allocation, size: string): Promise<void> {
@@ -79,12 +88,15 @@ async function reviewChanges(
   }
   if (!plan.changes.some(({ key }) => key === "size")) return;
   markUnknown("size");
-  if ((await attachmentsOf(pve, addressOf(ledger.id))).length === 0) {
-    refuse(
-      "size",
-      "cannot grow yet: PVE resizes a volume only through a guest that has it attached. Attach it, then raise the size.",
-    );
-  }
+  const attachments = await attachmentsOf(pve, addressOf(ledger.id), { onlineOnly: true });
+  if (attachments.some(({ guest }) => guest.type === "qemu")) return;
+  refuse(
+    "size",
+    attachments.length === 0
+      ? "cannot grow yet: PVE resizes a volume only through a VM that has it attached. Attach it, then raise the size."
+      : `cannot grow: PVE resizes for a container only the volumes that it owns. Grow it on ${before.node} ` +
+          `(for a ZFS subvolume: zfs set refquota=${inputs.size} POOL/NAME), then run \`pulumi up --refresh\`.`,
+  );
 }
 
 const kind: ResourceKind<typeof fields> = {
@@ -130,7 +142,7 @@ const kind: ResourceKind<typeof fields> = {
     if (!review.creating) return reviewChanges(context, review);
     for (const [key, raw] of Object.entries(review.before)) review.predict(key, raw);
   },
-  read: ({ pve }, { id }) => read(pve, id),
+  read: ({ pve }, { id, live }, { size }) => read(pve, id, [Number(live.size), size ? parseSize(size) : NaN]),
   async create({ pve }, job) {
     const allocation = await allocationOf(pve, job.inputs, job.defaultName);
     await pve.exclusive(`volume ${allocation.volid}`, () => allocate(pve, allocation, job.inputs.size));
@@ -139,7 +151,8 @@ const kind: ResourceKind<typeof fields> = {
   },
   async update({ pve }, job) {
     const size = job.plan().changes.find(({ key }) => key === "size")?.after;
-    const [attachment] = size ? await attachmentsOf(pve, addressOf(job.ledger.id)) : [];
+    const attachments = size ? await attachmentsOf(pve, addressOf(job.ledger.id), { onlineOnly: true }) : [];
+    const attachment = attachments.find(({ guest }) => guest.type === "qemu");
     if (!attachment) return;
     const { guest, slot } = attachment;
     const path = url`/nodes/${guest.node}/${guest.type}/${guest.vmid}/resize`;
