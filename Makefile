@@ -4,7 +4,7 @@ installed := node_modules/.package-lock.json
 slow := tests/install/ tests/languages/
 jest = mkdir -p .cache/results && npx jest --maxWorkers=100% --json --outputFile=.cache/results/$@.json
 
-.PHONY: help build toolchain env generate lint format test test-faults test-install test-languages test-live demo bench \
+.PHONY: help build toolchain env generate lint format test test-faults test-histories test-install test-languages test-live demo bench \
 	package record-release clean
 
 help: ## Show this list
@@ -45,6 +45,10 @@ test: toolchain build ## Run the tests; ARGS goes to jest
 
 test-faults: $(installed) ## Run the whole fault matrix, of which test runs a sample; FAULTS is a pattern for its cases
 	export FAULTS="$${FAULTS:-.}"; $(jest) tests/faults/matrix $(ARGS)
+
+test-histories: toolchain build ## Play HISTORIES random histories from SEED, and a sample under the real engine
+	$(tool) tests/histories/main.ts $(or $(HISTORIES),5000) $(or $(SEED),1)
+	export ON_ENGINE=$(or $(ON_ENGINE),12); $(jest) tests/histories/engine $(ARGS)
 
 test-install: toolchain package ## Install the package outside the checkout, under other Node.js and Pulumi versions too
 	$(jest) tests/install $(ARGS)

@@ -5,7 +5,10 @@
 export class SkippingClock {
   private time = Date.UTC(2026, 0, 1);
   private sleepers = new Set<{ at: number; wake: () => void }>();
-  private timer?: NodeJS.Timeout;
+  private timer?: unknown;
+
+  /** `afterIo` may be `setImmediate` where no request goes through a socket. */
+  constructor(private readonly afterIo = (skip: () => void): unknown => setTimeout(skip, 1)) {}
 
   now() {
     return this.time;
@@ -34,7 +37,7 @@ export class SkippingClock {
   }
 
   private schedule() {
-    if (this.sleepers.size > 0) this.timer ??= setTimeout(() => this.skip(), 1);
+    if (this.sleepers.size > 0) this.timer ??= this.afterIo(() => this.skip());
   }
 
   private skip() {

@@ -1,9 +1,12 @@
+import type { ChildProcess } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { LoggedRequest } from "../../simulator";
+import { descendantsOf, signalProcess } from "../../tools/support/process";
 import { BY_HAND } from "./raw-api";
 import type { Run } from "./run";
+import type { TestSimulator } from "./simulator";
 import type { Stack } from "./stack";
 
 export interface Interruption {
@@ -62,4 +65,17 @@ export class Machine {
     else Object.assign(process.env, this.before);
     rmSync(this.folder, { recursive: true, force: true });
   }
+}
+
+/** Options for a command of the real CLI that is killed, with its plugin, when PVE gets the first request that fits. */
+export function killedAt({ faults }: TestSimulator, at: (request: LoggedRequest) => boolean) {
+  let cli: ChildProcess | undefined;
+  const match = (request: LoggedRequest) => {
+    if (!cli || !at(request)) return false;
+    for (const { pid } of [cli, ...descendantsOf(cli.pid)]) signalProcess(pid, "SIGKILL");
+    cli = undefined;
+    return false;
+  };
+  faults.inject({ kind: "500", match });
+  return { mayFail: true, onStart: (child: ChildProcess) => void (cli = child) };
 }

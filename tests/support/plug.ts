@@ -1,5 +1,6 @@
 import type { Clock } from "../../provider/pve";
 import { Transport } from "../../provider/pve/transport";
+import { directExchange } from "./direct";
 
 const never = () => new Promise<never>(() => {});
 
@@ -10,7 +11,9 @@ const { exchange, close } = Transport.prototype;
 Transport.prototype.exchange = function (this: Transport, ...args) {
   if (cut.has(this)) return never();
   open.add(this);
-  return exchange.apply(this, args).finally(() => (cut.has(this) ? never() : undefined));
+  return (directExchange(this.endpoint.url, ...args) ?? exchange.apply(this, args)).finally(() =>
+    cut.has(this) ? never() : undefined,
+  );
 };
 Transport.prototype.close = function (this: Transport) {
   open.delete(this);

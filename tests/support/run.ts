@@ -26,6 +26,7 @@ export interface Flags {
   oneAtATime?: boolean;
 }
 
+let serials = 0;
 const throughWire = (value) => JSON.parse(JSON.stringify(value));
 const urnOf = (name: string, token: string) => `urn:pulumi:test::test::${token}::${name}`;
 
@@ -120,7 +121,7 @@ export class Run {
   private async readForImport(name: string, token: string, id: string) {
     const found = await this.call(this.provider.read({ urn: urnOf(name, token), id, state: {}, oldInputs: {} }));
     if (!found) throw new Error(`${name}: resource '${id}' does not exist`);
-    return throughWire(found);
+    return { serial: ++serials, ...throughWire(found) };
   }
 
   end() {
@@ -207,22 +208,27 @@ export class Run {
     }
     const old = state[name];
 
-    const save = async (work, inputs, inputsOnFailure, makeRoom = () => {}) => {
+    const save = async (work, inputs, { serial, inputs: inputsOnFailure }: Partial<Stored>, makeRoom = () => {}) => {
       try {
         const saved = throughWire(await this.call(work));
         makeRoom();
-        state[name] = { ...entry, inputs, ...saved };
+        state[name] = { ...entry, serial, inputs, ...saved };
       } catch (error) {
         if (!(error instanceof PartialFailure)) throw error;
         makeRoom();
-        state[name] = { ...entry, inputs: inputsOnFailure, ...throughWire(error.saved), failed: true };
+        state[name] = { ...entry, serial, inputs: inputsOnFailure, ...throughWire(error.saved), failed: true };
         throw error;
       }
     };
     const create = (news, makeRoom?: () => void) => {
       this.decided.add(name);
       this.stopIfCancelled();
-      return save(this.provider.create({ urn, news, preview, timeoutSeconds }), news, news, makeRoom);
+      return save(
+        this.provider.create({ urn, news, preview, timeoutSeconds }),
+        news,
+        { serial: ++serials, inputs: news },
+        makeRoom,
+      );
     };
     if (!old || this.deletedFirst.has(name)) {
       this.steps[name] ??= { op: "create" };
@@ -257,7 +263,7 @@ export class Run {
     if (!diff.changed && !old.failed) return void (imports || (state[name] = { ...old, ...entry, inputs: news }));
     this.steps[name] = { op: "update", paths };
     this.stopIfCancelled();
-    return save(this.provider.update(request), news, old.inputs);
+    return save(this.provider.update(request), news, old);
   }
 
   /** The engine deletes with it the dependents that would be replaced if its outputs changed. */

@@ -1,8 +1,9 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { type Certificate, type Simulator, type SimulatorOptions, startSimulator } from "../../simulator";
 import { issueCsrfToken, issueTicket } from "../../simulator/access/tickets";
 import { generateCertificate } from "../../simulator/core";
+import { inRoot } from "../../tools/paths";
 import { SkippingClock } from "./clock";
 import { BY_HAND, RawApi } from "./raw-api";
 
@@ -16,7 +17,7 @@ export type TestSimulator = Simulator & {
 
 /** Making a certificate costs more than all the rest of a start, so one serves every test of a day. */
 async function sharedCertificate(): Promise<Certificate> {
-  const file = join(__dirname, "../../.cache", `simulator-certificate-${new Date().toISOString().slice(0, 10)}.json`);
+  const file = inRoot(".cache", `simulator-certificate-${new Date().toISOString().slice(0, 10)}.json`);
   try {
     return JSON.parse(readFileSync(file, "utf8"));
   } catch {

@@ -4,6 +4,8 @@ type Options = "ignoreChanges" | "replaceOnChanges" | "replacementTrigger" | "re
 
 /** One resource in the engine's state. It is never changed in place, so a shallow copy of a state is a snapshot. */
 export interface Stored extends Pick<Declaration, Options> {
+  /** Tells one object from its successor, whatever their names and ids. */
+  serial?: number;
   token: string;
   id: string;
   inputs: Record<string, unknown>;
