@@ -1,10 +1,13 @@
 import type { Cluster } from "../core";
 import { type Interface, networkOf } from "../network/store";
+import { loadIpamEntry } from "../sdn/ipam";
 import { runningVnets, sdnOf } from "../sdn/store";
 import { asText, at, type Part, type Replies, rowsIn, settingsIn } from "./format";
 import { each, type Reader } from "./reader";
 
 const FABRICS = { staged: "/cluster/sdn/fabrics/all", running: "/cluster/sdn/fabrics/all?running=1" };
+
+const ADDRESSES = "/cluster/sdn/ipams/pve/status";
 
 async function readInterfaces(reader: Reader, node: string): Promise<void> {
   const path = at`/nodes/${node}/network`;
@@ -33,10 +36,12 @@ export const networkPart: Part = {
     Promise.all([
       each(reader.nodes, (node) => readInterfaces(reader, node)),
       each(reader.pve >= 9 ? Object.values(FABRICS) : [], (path) => reader.get(path, "SDN fabrics")),
+      reader.get(ADDRESSES, "Addresses in IPAM"),
     ]),
 
   load(cluster, replies) {
     loadFabrics(cluster, replies);
+    for (const row of replies.rows(ADDRESSES)) loadIpamEntry(cluster, settingsIn(row));
     for (const { name } of cluster.nodes) {
       const rows = replies.rows(at`/nodes/${name}/network`);
       const up = rows.filter(({ active }) => active).map(({ iface }) => asText(iface));

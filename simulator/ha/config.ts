@@ -28,8 +28,16 @@ export function prioritiesOf({ nodes }: Section): Map<string, number> {
   return new Map(entries.map(([node = "", priority = 0]) => [node, Number(priority)]));
 }
 
+/** A rule that avoids nodes counts as one that prefers all the others. */
+export function preferring(cluster: Cluster, rule: Section): Section {
+  if (rule.type !== "node-affinity") return rule;
+  const { affinity, ...rest } = rule;
+  const others = cluster.nodes.map(({ name }) => name).filter((name) => !prioritiesOf(rule).has(name));
+  return affinity === "negative" ? { ...rest, nodes: others.join(",") } : rest;
+}
+
 export const activeRules = (cluster: Cluster): Section[] =>
-  [...haRules(cluster).values()].filter((rule) => !rule.disable);
+  [...haRules(cluster).values()].filter((rule) => !rule.disable).map((rule) => preferring(cluster, rule));
 
 /** Takes a resource out of the rules, and drops those that it leaves empty. */
 export function pruneRules(cluster: Cluster, sid: string): void {

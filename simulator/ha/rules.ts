@@ -14,13 +14,13 @@ import {
   sectionRoutes,
   text,
 } from "../core";
-import { activeRules, haResources, haRules, LOCK, membersOf, nodeList, prioritiesOf } from "./config";
+import { activeRules, haResources, haRules, LOCK, membersOf, nodeList, preferring, prioritiesOf } from "./config";
 import { problemsOf } from "./feasibility";
 import { haManager } from "./manager";
 
 /** The nodes are counted from the manager's status, which lists none before a master is elected. */
 const problemsIn = (cluster: Cluster, rule: Section): string[] =>
-  problemsOf(rule, activeRules(cluster), haManager(cluster).master ? cluster.nodes.length : 0);
+  problemsOf(preferring(cluster, rule), activeRules(cluster), haManager(cluster).master ? cluster.nodes.length : 0);
 
 function checkMembers(rule: Section, { cluster, params }: Call): void {
   if (params.resources !== undefined) {
@@ -39,6 +39,17 @@ function checkMembers(rule: Section, { cluster, params }: Call): void {
   }
 }
 
+function checkAvoidedNodes(rule: Section, { cluster }: Call): void {
+  if (rule.type !== "node-affinity" || rule.affinity !== "negative" || rule.disable) return;
+  const priorities = [...prioritiesOf(rule).values()];
+  const excess =
+    priorities.length >= cluster.nodes.length ? "all cluster nodes" : priorities.some(Boolean) && "node priorities";
+  if (!excess) return;
+  throw new ApiError(400, `Rule '${String(rule.rule)}' is invalid.`, {
+    nodes: `negative node affinity rule must not specify ${excess}`,
+  });
+}
+
 export const ruleRoutes = sectionRoutes({
   path: "/cluster/ha/rules",
   only: 9,
@@ -52,7 +63,7 @@ export const ruleRoutes = sectionRoutes({
     disable: flag(),
   },
   types: {
-    "node-affinity": { nodes: required(nodeList), strict: flag() },
+    "node-affinity": { nodes: required(nodeList), strict: flag(), affinity: oneOf("positive negative") },
     "resource-affinity": { affinity: required(oneOf("positive negative")) },
   },
   extraParams: { list: { resource: text() }, update: { type: required(oneOf("node-affinity resource-affinity")) } },
@@ -67,6 +78,7 @@ export const ruleRoutes = sectionRoutes({
     // PVE drops `disable=0` unread, so only `delete` enables a rule again.
     if (call.params.disable === 0) rule.disable = previous?.disable;
     checkMembers(rule, call);
+    checkAvoidedNodes(rule, call);
     const problems = problemsIn(call.cluster, rule);
     if (problems.length > 0) {
       throw new ApiError(400, `Rule '${String(rule.rule)}' is invalid.`, { resources: problems.join(", ") });

@@ -21,6 +21,7 @@ export async function reloadNetwork(cluster: Cluster, task: Task): Promise<void>
       "Could not run before_regenerate for DHCP plugin dnsmasq cannot reload with missing 'dnsmasq' package",
     );
   }
+  if (!network.sourcesSdn) task.warn("missing 'source /etc/network/interfaces.d/sdn' directive for SDN support!");
   if (reloadFault) task.log(reloadFault.log);
   if (!reloadFault || reloadFault.links) {
     const started = [...applied].filter(([, { autostart, type }]) => autostart || type === "eth");
@@ -28,7 +29,7 @@ export async function reloadNetwork(cluster: Cluster, task: Task): Promise<void>
     for (const { vnet, zone } of runningVnets(cluster, node)) {
       const problem = vnetProblem(cluster, node, vnet, zone);
       if (problem) task.log(`zone ${String(zone.zone)} : vnet ${String(vnet.vnet)} : ${problem}`);
-      else network.active.add(String(vnet.vnet));
+      else if (network.sourcesSdn) network.active.add(String(vnet.vnet));
     }
     for (const name of reloadFault?.links ?? []) network.active.delete(name);
   }

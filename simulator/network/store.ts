@@ -28,6 +28,8 @@ export interface NodeNetwork {
   unparsedAddresses: Map<string, string>;
   hasOpenVswitch: boolean;
   hasFrr: boolean;
+  /** Whether the node's file includes the one that SDN writes. An upgraded node's may not. */
+  sourcesSdn: boolean;
   hasDnsmasq: boolean;
   reloads: number;
   /** Spoils every reload until it is unset. */
@@ -55,7 +57,14 @@ function freshNetwork({ address }: Node): NodeNetwork {
     ["vmbr1", bridge(6)],
   ]);
   const packages = { hasOpenVswitch: true, hasFrr: true, hasDnsmasq: true };
-  return { applied, active: new Set(applied.keys()), unparsedAddresses: new Map(), ...packages, reloads: 0 };
+  return {
+    applied,
+    active: new Set(applied.keys()),
+    unparsedAddresses: new Map(),
+    ...packages,
+    sourcesSdn: true,
+    reloads: 0,
+  };
 }
 
 const networks = defineState((cluster) => new Map(cluster.nodes.map((node) => [node.name, freshNetwork(node)])));

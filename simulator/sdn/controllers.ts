@@ -33,7 +33,7 @@ export const controllerRoutes = sdnRoutes({
     isis: {
       ...perNode,
       "isis-domain": required(text()),
-      "isis-net": required(text()),
+      "isis-net": required(text({ pattern: /[a-fA-F0-9]{2}(\.[a-fA-F0-9]{4}){3,9}\.[a-fA-F0-9]{2}/ })),
       "isis-ifaces": required(list(formats.interfaceName)),
     },
   },

@@ -1,6 +1,7 @@
-import { failure, type Section, splitList } from "../core";
+import { failure, type Section } from "../core";
 import { isInNetwork } from "./addresses";
 import type { SdnConfig } from "./store";
+import { checkTunnels, linksOf } from "./wireguard";
 
 const FAMILIES = [
   ["ip", "ip_prefix"],
@@ -8,11 +9,12 @@ const FAMILIES = [
 ] as const;
 
 const hasRepeats = (values: unknown[]): boolean => new Set(values).size < values.length;
-const interfaceName = (settings: string): string | undefined => /(?:^|,)name=([^,]+)/.exec(settings)?.[1];
 
 function checkMember(member: Section, fabric: Section): void {
   const [id, fabricId] = [`${String(fabric.id)}_${String(member.node_id)}`, String(fabric.id)];
   if (member.protocol !== fabric.protocol) throw failure("node has a different protocol than the referenced fabric");
+  const missing = member.protocol === "bgp" && ["role", "asn"].find((key) => member[key] === undefined);
+  if (missing) throw failure(`missing field \`${missing}\``);
   for (const [addressKey, prefixKey] of FAMILIES) {
     const [address, prefix] = [member[addressKey]?.toString(), fabric[prefixKey]?.toString()];
     if (prefix && !address)
@@ -28,19 +30,22 @@ function checkMember(member: Section, fabric: Section): void {
 /** PVE judges all fabrics together whenever it writes one. */
 export function checkFabrics({ fabrics, fabricNodes }: SdnConfig): void {
   for (const [id, fabric] of fabrics) {
-    if (!fabric.ip_prefix && !fabric.ip6_prefix) throw failure(`fabric '${id}' does not have an IP prefix configured`);
+    if (fabric.protocol !== "wireguard" && !fabric.ip_prefix && !fabric.ip6_prefix)
+      throw failure(`fabric '${id}' does not have an IP prefix configured`);
     if (fabric.protocol === "ospf" && !fabric.area) throw failure("missing field `area`");
     if (fabric.protocol === "ospf" && fabric.ip6_prefix)
       throw failure("IPv6 is currently not supported for protocol ospf");
     const members = [...fabricNodes.values()].filter((member) => member.fabric_id === id);
     for (const member of members) checkMember(member, fabric);
+    if (fabric.protocol === "wireguard") for (const member of members) checkTunnels(member, members);
     if (hasRepeats(members.flatMap(({ ip, ip6 }) => [ip, ip6].filter(Boolean)))) {
       throw failure(`fabric ${id} contains nodes with duplicated IPs`);
     }
   }
   if (hasRepeats([...fabrics.values()].flatMap(({ area }) => area ?? []))) throw failure("duplicate OSPF area");
+  // Another fabric may run over a WireGuard interface.
   const links = [...fabricNodes.values()].flatMap((member) =>
-    splitList(member.interfaces).map((settings) => `${String(member.node_id)} ${interfaceName(settings)}`),
+    linksOf(member).map(({ name }) => `${String(member.node_id)} ${member.protocol === "wireguard"} ${name}`),
   );
   if (hasRepeats(links)) throw failure("interface is already in use by another fabric");
 }

@@ -6,7 +6,9 @@ import {
   checkDigest,
   decimal,
   digestOf,
+  each,
   failure,
+  flag,
   formats,
   formatted,
   int,
@@ -24,9 +26,14 @@ import {
 import { checkFabrics } from "./fabric-rules";
 import { lockToken, MAY_SEE, stagedStore, views, writingSdn } from "./kind";
 import { type SdnConfig, sdnOf } from "./store";
+import { linksOf, withKeys } from "./wireguard";
 
 const id = required(text({ pattern: /[a-zA-Z0-9][a-zA-Z0-9-]{0,6}[a-zA-Z0-9]/ }));
-const common = { ...lockToken, protocol: required(oneOf("openfabric ospf")), digest: text({ maxLength: 64 }) };
+const common = {
+  ...lockToken,
+  protocol: required(oneOf("openfabric ospf wireguard bgp")),
+  digest: text({ maxLength: 64 }),
+};
 const fabricParams = {
   ...common,
   id,
@@ -35,12 +42,27 @@ const fabricParams = {
   hello_interval: decimal(1, 600),
   csnp_interval: decimal(1, 600),
   area: text(),
+  persistent_keepalive: int(0, 65535),
+  bfd: flag(),
+  ...each("route_filter route_map_in route_map_out", text()),
+  redistribute: array(
+    propertyString({ source: required(oneOf("bgp connected kernel ospf static")), "route-map": text() }),
+  ),
 };
 const link = propertyString({
-  name: required(formatted(formats.interfaceName)),
+  name: required(text({ pattern: /[a-z0-9][\w.:-]*/i })),
   ip: formatted(formats.cidrV4),
   ip6: formatted(formats.cidrV6),
   hello_multiplier: int(2, 100),
+  network_type: oneOf("broadcast non-broadcast point-to-multipoint point-to-point"),
+  listen_port: int(1, 65535),
+  public_key: text(),
+});
+const peer = propertyString({
+  type: required(oneOf("internal external")),
+  ...each("node iface", required(text())),
+  ...each("node_iface endpoint", text()),
+  skip_route_generation: flag(),
 });
 const memberParams = {
   ...common,
@@ -49,7 +71,15 @@ const memberParams = {
   ip: formatted(formats.ipv4),
   ip6: formatted(formats.ipv6),
   interfaces: array(link),
+  asn: int(0, 4_294_967_295),
+  role: oneOf("internal external"),
+  ...each("endpoint public_key", text()),
+  allowed_ips: array(formatted(formats.cidr)),
+  peers: array(peer),
 };
+
+const DELETABLE =
+  "hello_interval csnp_interval area persistent_keepalive redistribute route_filter route_map_in route_map_out";
 
 const digest = ({ fabrics, fabricNodes }: SdnConfig): string => digestOf([fabrics, fabricNodes]);
 const stagedIn = ({ cluster }: Call): SdnConfig => sdnOf(cluster).staged;
@@ -76,6 +106,7 @@ function assign(section: Section, { params }: Call): Section {
   }
   Object.assign(section, settings);
   for (const key of splitList(deleted)) delete section[key];
+  if (section.persistent_keepalive === 0) delete section.persistent_keepalive;
   return section;
 }
 
@@ -122,7 +153,19 @@ function addMember(config: SdnConfig, call: Call): void {
   if (config.fabricNodes.has(memberKey(call))) {
     throw failure(`node '${String(call.params.node_id)}' already exists in config for fabric ${fabric}`);
   }
-  config.fabricNodes.set(memberKey(call), assign({ interfaces: [] }, call));
+  config.fabricNodes.set(memberKey(call), withKeys(assign({ interfaces: [] }, call), []));
+}
+
+function updateMember(config: SdnConfig, call: Call): void {
+  const member = findMember(config, call);
+  const before = linksOf(member);
+  if (member.protocol === "wireguard") {
+    if ((call.params.role ?? member.role) !== member.role)
+      throw failure("cannot change role of existing WireGuard node");
+    // An update that does not repeat the interfaces deletes them.
+    member.interfaces = [];
+  }
+  withKeys(assign(member, call), before).interfaces ??= [];
 }
 
 const listing = { params: views, allow: anyUser };
@@ -146,7 +189,7 @@ export const fabricRoutes: Route[] = [
   ),
   route(
     "PUT /cluster/sdn/fabrics/fabric/{id}",
-    { params: { ...fabricParams, delete: array(oneOf("hello_interval csnp_interval area")) }, allow: mayEditFabric },
+    { params: { ...fabricParams, delete: array(oneOf(DELETABLE)) }, allow: mayEditFabric },
     editing("updating fabric failed", (config, call) => assign(findFabric(config, call), call)),
   ),
   route(
@@ -169,8 +212,11 @@ export const fabricRoutes: Route[] = [
   ),
   route(
     "PUT /cluster/sdn/fabrics/node/{fabric_id}/{node_id}",
-    { params: { ...memberParams, delete: array(oneOf("interfaces ip ip6")) }, allow: mayEditMember },
-    editing("updating node failed", (config, call) => (assign(findMember(config, call), call).interfaces ??= [])),
+    {
+      params: { ...memberParams, delete: array(oneOf("interfaces ip ip6 allowed_ips endpoint peers")) },
+      allow: mayEditMember,
+    },
+    editing("updating node failed", updateMember),
   ),
   route(
     "DELETE /cluster/sdn/fabrics/node/{fabric_id}/{node_id}",

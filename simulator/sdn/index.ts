@@ -2,6 +2,7 @@ import { type Cluster, type ResourceRow, resourceRows, type SimulatorModule } fr
 import { applyRoutes } from "./apply";
 import { controllerRoutes } from "./controllers";
 import { fabricRoutes } from "./fabrics";
+import { ipamRoutes } from "./ipam";
 import { serviceRoutes } from "./services";
 import { statusRoutes } from "./status";
 import { coversNode, sdnOf } from "./store";
@@ -36,5 +37,6 @@ export const sdnModule: SimulatorModule = {
     ...fabricRoutes,
     ...serviceRoutes,
     ...statusRoutes,
+    ...ipamRoutes,
   ],
 };

@@ -16,6 +16,7 @@ import {
   text,
 } from "../core";
 import { addressRange, isInNetwork } from "./addresses";
+import { refuseSubnetInUse } from "./ipam";
 import { sdnRoutes, stagedStore } from "./kind";
 import { sdnOf } from "./store";
 import { guardedByVnet } from "./vnets";
@@ -89,6 +90,7 @@ export const subnetRoutes = sdnRoutes({
   allowWrite: anyUser,
   visible: (subnet, { params }) => subnet.vnet === params.vnet,
   beforeSave: checkSubnet,
+  beforeDelete: ({ subnet }, { cluster }) => refuseSubnetInUse(cluster, String(subnet)),
   present: (subnet, { params }) => {
     if (subnet.vnet !== params.vnet) throw badParams({ vnet: "wrong vnet" });
     return { ...subnet, ...partsOf(String(subnet.subnet)), id: subnet.subnet, "dhcp-range": rangesOf(subnet) };

@@ -46,10 +46,8 @@ const ROUTES: Record<string, [routes: string | string[], unmapped?: Record<strin
   "sdn:.*Zone": ["POST /cluster/sdn/zones", { ...staged, "Faucet zones have no resource": "dp-id" }],
   "sdn:Vnet": ["POST /cluster/sdn/vnets", staged],
   "sdn:Subnet": ["POST /cluster/sdn/vnets/{vnet}/subnets", { ...staged, "is cidr": "subnet" }],
-  "sdn:.*Controller": [
-    "POST /cluster/sdn/controllers",
-    { ...staged, "IS-IS controllers have no resource": "isis-domain isis-ifaces isis-net" },
-  ],
+  "sdn:Address": ["POST /cluster/sdn/vnets/{vnet}/ips", { "follows from the vnet": "zone" }],
+  "sdn:.*Controller": ["POST /cluster/sdn/controllers", staged],
   "sdn:Fabric": ["POST /cluster/sdn/fabrics/fabric", { "part of any write": "digest lock-token" }],
   "sdn:FabricNode": [
     "POST /cluster/sdn/fabrics/node/{fabric_id}",

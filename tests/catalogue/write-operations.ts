@@ -41,8 +41,9 @@ export const SENT_BY: Record<string, string[]> = {
   "sdn:.*Zone": ["/cluster/sdn/zones/**"],
   "sdn:Vnet": ["/cluster/sdn/vnets(/*)?"],
   "sdn:Subnet": ["/cluster/sdn/vnets/*/subnets/**"],
+  "sdn:Address": ["(POST|DELETE) /cluster/sdn/vnets/*/ips"],
   "sdn:.*Controller": ["/cluster/sdn/controllers/**"],
-  "sdn:(Fabric|FabricNode)": ["/cluster/sdn/fabrics/**"],
+  "sdn:Fabric.*": ["/cluster/sdn/fabrics/**"],
   "sdn:Ipam": ["/cluster/sdn/ipams/**"],
   "sdn:Dns": ["/cluster/sdn/dns/**"],
   "ha:Guest": ["/cluster/ha/resources(/*)?"],
@@ -112,6 +113,5 @@ export const LEFT_OUT: Record<string, string[]> = {
     "/cluster/ceph/flags/**",
   ],
   "Not built: joining a cluster": ["/cluster/config/**"],
-  "Not built: addresses": ["(POST|DELETE) /cluster/sdn/vnets/*/ips"],
   "Not built: single backups": ["PUT /nodes/*/storage/*/content/*"],
 };

@@ -121,7 +121,9 @@ describe("on PVE 9", () => {
   test.each([
     [{ nodes: ["pve1", "pve9:2"] }, /nodes names pve9, but the cluster's nodes are pve1, pve2, pve3/],
     [{ nodes: ["pve1", "pve1:2"] }, /each named once/],
-    [{ nodes: ["pve1"], affinity: "positive" }, /either nodes or affinity/],
+    [{}, /takes nodes, or an affinity/],
+    [{ nodes: ["pve1:2"], affinity: "negative" }, /cannot have priorities/],
+    [{ nodes: ["pve1", "pve2", "pve3"], affinity: "negative" }, /names every node/],
     [{ affinity: "negative" }, /two guests or more/],
     [{ affinity: "negative", resources: ["vm:100", "vm:101", "vm:102", "vm:103"] }, /4 guests to keep apart/],
     [{ nodes: ["pve1"], resources: ["100"] }, /the sid output of an ha\.Guest/],

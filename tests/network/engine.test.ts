@@ -10,7 +10,7 @@ import { expectWholeBatch } from "../support/batches";
 const sim = useSimulator({ nodes: 3 });
 
 const [linux, , ovs] = networks;
-const [zones, , fabrics] = sdn;
+const [zones, , fabrics, tunnels, addresses] = sdn;
 const [settings, , certificates, , disks] = nodes;
 const last = ({ stages }) => stages.at(-1).program;
 
@@ -23,7 +23,7 @@ test("every network, SDN and node resource lives under the real engine", async (
   // The zone on a fabric gives way to its namesake on peers.
   const program = Object.assign(
     Object.fromEntries(onSecondNode),
-    ...[linux, fabrics, zones, settings, certificates, disks].map(last),
+    ...[linux, fabrics, tunnels, addresses, zones, settings, certificates, disks].map(last),
   );
   const stack = await engineStack({ connection: sim(), program: toTypeScript(program) });
 

@@ -1,5 +1,4 @@
 import { networkOf } from "../../simulator/network";
-import { justBefore } from "../network/support";
 import { declare, ref, useStack } from "../support/stack";
 
 const failed = (run: Promise<unknown>) =>
@@ -51,14 +50,15 @@ describe.each([9, 8] as const)("on PVE %d", (pve) => {
     });
   });
 
-  test("a vnet that a node lacks fails, although no log says so", async () => {
+  test("a vnet that a node lacks fails, although no log names it", async () => {
     const { stack } = context();
     const lab = declare("sdn:SimpleZone");
     await stack.apply({ lab });
-    justBefore(context().sim, /^GET \/nodes\/pve2\/sdn\/zones$/, () => network("pve2").active.delete("web"));
+    network("pve2").sourcesSdn = false;
     await expect(stack.apply({ lab, web: declare("sdn:Vnet", { zone: "lab" }) })).rejects.toThrow(
       /^web: The vnet web is missing on pve2/,
     );
+    network("pve2").sourcesSdn = true;
     await stack.up();
   });
 

@@ -11,6 +11,9 @@ const NEWER_ROUTES = [/^\/cluster\/qemu\/custom-cpu-models(\/|$)/];
 
 /** What PVE 9.2 takes and the schema of 9.1 lacks, as `METHOD /route parameter`. */
 const NEWER_THAN_SCHEMA = [
+  /^(POST|PUT) \/cluster\/sdn\/fabrics\/\S+ (protocol|delete) is not one of/,
+  /^(POST|PUT) \/cluster\/sdn\/fabrics\/fabric\S* (persistent_keepalive|bfd|redistribute|route_\w+) is unknown/,
+  /^(POST|PUT) \/cluster\/sdn\/fabrics\/node\S* (asn|role|endpoint|public_key|allowed_ips|peers) is unknown/,
   /^PUT \/cluster\/options location\b/,
   /^(POST|PUT) \/cluster\/ha\/resources\S* auto-rebalance\b/,
   /^PUT \/nodes\/\{node\}\/config location\b/,

@@ -1,3 +1,4 @@
+/** The firewalls of the cluster, nodes, guests and vnets. Rules are edited in an order that never opens a gap. */
 import type { ResourceKind } from "../../lifecycle";
 import { alias } from "./alias";
 import { ipSet } from "./ip-set";

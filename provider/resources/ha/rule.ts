@@ -1,6 +1,6 @@
-import { field, flag, identifier, list, matching, oneOf, output, restricted, text } from "../../fields";
-import { resource } from "../../lifecycle";
-import { ApiError, atLeast, type Pve } from "../../pve";
+import { type Config, field, flag, identifier, list, matching, oneOf, output, restricted, text } from "../../fields";
+import { type Inspection, type Parameters, resource } from "../../lifecycle";
+import { ApiError, type Pve, atLeast } from "../../pve";
 import { collectionApi } from "../cluster/collection";
 import { withChanges } from "../cluster/edits";
 import { comment, enabled } from "../cluster/values";
@@ -15,6 +15,7 @@ const sids = restricted(
   (items) => items.length > 0,
   "one or more guests",
 );
+const AVOIDING_SINCE = "9.2.6";
 const typeOf = (hasNodes: boolean): string => (hasNodes ? "node-affinity" : "resource-affinity");
 
 /** A manager and a round of its own take 20 s at most. */
@@ -37,9 +38,30 @@ async function onceHaKnowsNodes(pve: Pve, write: () => Promise<unknown>): Promis
   }
 }
 
+/** Unsets the affinity of a node rule, rather than write the default. */
+const unlessDefault = ({ set, after }: { set: Parameters["set"]; after: Config }): string | undefined =>
+  after.nodes && set.affinity === "positive" ? "" : undefined;
+
+async function reviewAvoiding(
+  pve: Pve,
+  { nodes = [] }: { nodes?: string[] },
+  refuse: Inspection<never>["refuse"],
+): Promise<void> {
+  const { version } = await pve.version();
+  if (!atLeast(version, AVOIDING_SINCE)) {
+    const remedy = "List the nodes to run on instead.";
+    refuse(
+      "affinity",
+      `can be negative with nodes from PVE ${AVOIDING_SINCE}, and the cluster runs ${version}. ${remedy}`,
+    );
+  }
+  if (nodes.length >= (await listNodes(pve)).length)
+    refuse("nodes", "names every node, which leaves the guests none to run on.");
+}
+
 export const rule = resource("ha:Rule", {
   description:
-    "Says where HA runs guests: on certain `nodes`, or with an `affinity` for one another. " +
+    "Says where HA runs guests: on certain `nodes` or off them, or together or apart. " +
     "It needs PVE 9; PVE 8 has `ha.Group`.",
   example: `const db = new proxmox.ha.Guest("db", { vmId: 100 });
 new proxmox.ha.Rule("db-nodes", { resources: [db.sid], nodes: ["pve1:2", "pve2"], strict: true });`,
@@ -48,19 +70,32 @@ new proxmox.ha.Rule("db-nodes", { resources: [db.sid], nodes: ["pve1:2", "pve2"]
     name: identifier("rule", "The rule's name.", configId),
     resources: field("resources", sids, "The guests, by the `sid` output of each `ha.Guest`.", { required: true }),
     nodes: field("nodes", rankedNodes, NODES_HELP, { keep: true }),
-    strict: field("strict", flag, "Stop the guests rather than run them on any other node.", { absent: false }),
-    affinity: field("affinity", oneOf("positive", "negative"), "Keep the guests on one node, or each on its own.", {
-      keep: true,
+    strict: field("strict", flag, "Stop the guests rather than run them where `nodes` does not want them.", {
+      absent: false,
     }),
+    affinity: field(
+      "affinity",
+      oneOf("positive", "negative"),
+      "Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests " +
+        `off those nodes, from PVE ${AVOIDING_SINCE}.`,
+      {
+        imported: (raw, { nodes }) => !nodes || raw === "negative",
+        restore: (baseline, { nodes, affinity }) => (nodes ? (baseline ?? "positive") : affinity),
+      },
+    ),
     enabled,
     comment,
     type: output("type", text, "`node-affinity` or `resource-affinity`.", { always: true }),
   },
   validate({ inputs, isStated, isUnknown, refuse }) {
-    if (isStated("nodes") === isStated("affinity"))
-      refuse([], "A rule takes either nodes or affinity. For both, make two rules.");
+    if (isStated("nodes")) {
+      if (inputs.affinity === "negative" && inputs.nodes?.some((node) => /:0*[1-9]/.test(node)))
+        refuse("nodes", "cannot have priorities in a rule that avoids them.");
+      return;
+    }
+    if (!isStated("affinity")) refuse([], "A rule takes nodes, or an affinity between its guests.");
     if (inputs.affinity && inputs.strict)
-      refuse("strict", "applies to a rule with nodes. A rule with an affinity is always strict.");
+      refuse("strict", "applies to a rule with nodes. A rule between guests is always strict.");
     if (inputs.affinity && !isUnknown("resources") && new Set(inputs.resources).size === 1) {
       refuse("resources", "must name two guests or more, as an affinity is between guests.");
     }
@@ -72,18 +107,29 @@ new proxmox.ha.Rule("db-nodes", { resources: [db.sid], nodes: ["pve1:2", "pve2"]
     const isSupported = async (): Promise<boolean> => atLeast(await pve.version(), "9.0");
     return {
       ...rules,
-      read: async (key) => ((await isSupported()) ? rules.read(key) : undefined),
+      // A PVE that cannot avoid nodes neither reports nor takes the affinity of a node rule.
+      async read(key) {
+        const found = (await isSupported()) ? await rules.read(key) : undefined;
+        return found && "nodes" in found ? { affinity: "positive", ...found } : found;
+      },
       list: async () => ((await isSupported()) ? rules.list() : []),
       create: (key, write) =>
-        onceHaKnowsNodes(pve, () => rules.create(key, withChanges(write, { type: typeOf("nodes" in write.set) }))),
+        onceHaKnowsNodes(pve, () =>
+          rules.create(key, withChanges(write, { type: typeOf("nodes" in write.set), affinity: unlessDefault(write) })),
+        ),
       // PVE overlooks `disable=0`.
       update: (key, write) =>
         rules.update(
           key,
-          withChanges(write, { type: write.before.type, disable: write.set.disable === "0" ? "" : undefined }),
+          withChanges(write, {
+            type: write.before.type,
+            affinity: unlessDefault(write),
+            disable: write.set.disable === "0" ? "" : undefined,
+          }),
         ),
-      async review({ inputs, refuse }) {
-        const apart = inputs.affinity === "negative" ? new Set(inputs.resources).size : 0;
+      async review({ inputs, isStated, refuse }) {
+        if (isStated("nodes") && inputs.affinity === "negative") await reviewAvoiding(pve, inputs, refuse);
+        const apart = !isStated("nodes") && inputs.affinity === "negative" ? new Set(inputs.resources).size : 0;
         const nodeCount = apart > 0 ? (await listNodes(pve)).length : 0;
         if (apart > nodeCount) {
           refuse(

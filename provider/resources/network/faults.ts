@@ -3,7 +3,7 @@ import { type NodeFile, indented, readNodeFile } from "./node-file";
 
 /** Something that is wrong on a node after a reload. */
 export type Fault = { readonly node: string; readonly message: string } & (
-  | { readonly kind: "unreached" | "frr" | "dnsmasq" }
+  | { readonly kind: "unreached" | "frr" | "dnsmasq" | "unsourced" }
   | { readonly kind: "vnet"; readonly zone: string; readonly vnet: string; readonly reason: string }
   | {
       readonly kind: "links";
@@ -19,6 +19,7 @@ const IFRELOAD_ERROR = /\berror: /;
 const IFRELOAD_WARNING = /\bwarning: /;
 export const SKIPPED_VNET = /^zone (\S+) : vnet (\S+) : (.*)/;
 const NO_FRR = /frr is not installed|install (the )?frr|frr\.conf is not present|restarting frr failed/;
+const NOT_SOURCED = /missing 'source \S+' directive/;
 const NO_DNSMASQ = /missing 'dnsmasq' package/;
 
 const wordsOf = (line: string): string[] => line.match(/\w+([.-]\w+)*/g) ?? [];
@@ -61,6 +62,10 @@ export async function faultsOfReload(pve: Pve, node: string, upid: string): Prom
   if (frr) {
     const message = `${node} routes nothing by FRR ("${frr}"). Run "apt install frr frr-pythontools" on it.`;
     faults.push({ kind: "frr", node, message });
+  }
+  if (lacking(NOT_SOURCED)) {
+    const message = `${node} ignores SDN. Add the line "source /etc/network/interfaces.d/*" to its /etc/network/interfaces.`;
+    faults.push({ kind: "unsourced", node, message });
   }
   for (const line of log) if (IFRELOAD_WARNING.test(line)) pve.warn(`${node}: ${line}`);
   const errors = log.filter((line) => IFRELOAD_ERROR.test(line));

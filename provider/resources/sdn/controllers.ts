@@ -1,13 +1,11 @@
-import { decimal, field, flag, identifier, int, restricted } from "../../fields";
+import { field, flag, identifier, int, list, matching, restricted } from "../../fields";
 import { resource } from "../../lifecycle";
 import { nodeName } from "../common";
 import { interfaceName } from "../network/fields";
-import { controllerName, peerAddresses, reviewUnderlay, underlay } from "./fields";
+import { asNumber, controllerName, peerAddresses, reviewUnderlay, underlay } from "./fields";
 import { sectionApi } from "./staged";
 
 const name = identifier("controller", "The controller's name.", controllerName);
-// The SDKs' integers have 32 bits and a sign, which is too few for private AS numbers.
-const asNumber = restricted(decimal(0, 4_294_967_295), Number.isInteger, "a whole number");
 const asn = field("asn", asNumber, "The number of the autonomous system.", { required: true });
 
 export const evpnController = resource("sdn:EvpnController", {
@@ -38,4 +36,38 @@ export const bgpController = resource("sdn:BgpController", {
     ),
   },
   api: (_, context) => sectionApi(context, { noun: "controller", type: "bgp" }),
+});
+
+const networkEntityTitle = matching(
+  /^[0-9a-f]{2}(\.[0-9a-f]{4}){3,9}\.[0-9a-f]{2}$/i,
+  'a network entity title such as "49.0001.1920.0000.2010.00"',
+);
+const isisInterfaces = restricted(
+  list(interfaceName, { separator: ",", unordered: true }),
+  (names) => names.length > 0,
+  "at least one interface",
+);
+
+export const isisController = resource("sdn:IsisController", {
+  description: "One node's part in an IS-IS network beneath EVPN. The node needs FRR. Changes apply themselves.",
+  example: `new proxmox.sdn.IsisController("isispve1", {
+  node: "pve1",
+  domain: "core",
+  net: "49.0001.1920.0000.2010.00",
+  interfaces: ["eno2"],
+});`,
+  importId: "isispve1",
+  fields: {
+    name,
+    node: field("node", nodeName, "The node that speaks IS-IS.", { required: true }),
+    domain: field("isis-domain", matching(/^[!-~]+$/, "one word of ASCII"), "The name of the IS-IS domain.", {
+      required: true,
+    }),
+    net: field("isis-net", networkEntityTitle, "The node's network entity title: its area and system id.", {
+      required: true,
+    }),
+    interfaces: field("isis-ifaces", isisInterfaces, "The interfaces that lead to its neighbours.", { required: true }),
+    loopback: field("loopback", interfaceName, "The interface whose address the node's tunnels come from."),
+  },
+  api: (_, context) => sectionApi(context, { noun: "controller", type: "isis" }),
 });

@@ -1,4 +1,4 @@
-import { type Fields, field, ipAddress, list, matching, restricted } from "../../fields";
+import { type Fields, decimal, field, ipAddress, list, matching, restricted } from "../../fields";
 import type { Review } from "../../lifecycle";
 
 export const shortName = matching(
@@ -14,10 +14,21 @@ export const controllerName = matching(
   "a name of 2 to 64 letters, digits, _ and -, that starts with a letter",
 );
 export const fabricName = matching(/^[a-z0-9][a-z0-9-]{0,6}[a-z0-9]$/i, "a name of 2 to 8 letters, digits and inner -");
+export const tunnelName = matching(
+  /^[a-z0-9]([a-z0-9-]{0,6}[a-z0-9])?$/i,
+  'a name of at most 8 letters, digits and inner -, such as "wg0"',
+);
+export const tunnelEndpoint = matching(
+  /^[\w.:[\]-]+$/,
+  'a host, such as "192.0.2.10", or a host and port, such as "vpn.example.com:51820"',
+);
 export const domainName = matching(
   /^([a-z0-9]([a-z0-9-]*[a-z0-9])?\.)*[a-z0-9]([a-z0-9-]*[a-z0-9])?$/i,
   'a domain name such as "lab.example.com"',
 );
+
+// The SDKs' integers have 32 bits and a sign, which is too few for private AS numbers.
+export const asNumber = restricted(decimal(0, 4_294_967_295), Number.isInteger, "a whole number");
 
 export const peerAddresses = restricted(
   list(ipAddress(), { separator: ",", unordered: true }),

@@ -1,6 +1,13 @@
+/**
+ * The networks that span the cluster. Writes are staged, and applied in batches under PVE's lock.
+ * It shares batching and the judging of a reload with ../network.
+ */
 import type { ResourceKind } from "../../lifecycle";
-import { bgpController, evpnController } from "./controllers";
-import { fabric, fabricNode } from "./fabrics";
+import { address } from "./address";
+import { bgpController, evpnController, isisController } from "./controllers";
+import { fabric } from "./fabric";
+import { fabricNode } from "./fabric-node";
+import { fabricPeer } from "./fabric-peer";
 import { dns, ipam } from "./services";
 import { subnet } from "./subnet";
 import { vnet } from "./vnet";
@@ -14,10 +21,13 @@ export const resources: ResourceKind[] = [
   evpnZone,
   vnet,
   subnet,
+  address,
   evpnController,
   bgpController,
+  isisController,
   fabric,
   fabricNode,
+  fabricPeer,
   ipam,
   dns,
 ];

@@ -64,7 +64,13 @@ export async function faultsOnNodes(pve: Pve, upid: string, nodes: readonly stri
       return [];
     });
     const vnetOf = (fault: Fault): string | undefined => (fault.kind === "vnet" ? fault.vnet : undefined);
-    return [...explained, ...missing.filter((fault) => !explained.map(vnetOf).includes(vnetOf(fault)))];
+    const others = missing.filter((fault) => !explained.map(vnetOf).includes(vnetOf(fault)));
+    const wentWell = reload !== undefined && !hasFailed && !explained.some(({ kind }) => kind === "unsourced");
+    if (!wentWell) return [...explained, ...others];
+    // The node wrote these vnets and ifreload took them, which a status from ifquery alone does not outweigh.
+    const [first] = others;
+    if (first) pve.warn(`${first.message}\nThe reload logged no such fault. Check "ifquery -a -c" on ${node}.`);
+    return explained;
   }
   return (await Promise.all(nodes.map(faultsOn))).flat();
 }

@@ -1,8 +1,8 @@
-import { BlockList, isIPv6 } from "node:net";
 import { canonicalAddress, cidr, field, flag, ipAddress, propertyString, records, scope } from "../../fields";
 import { resource } from "../../lifecycle";
 import { type Pve, url } from "../../pve";
 import { domainName, shortName } from "./fields";
+import { contains } from "./ipam";
 import { WHERE_TO_SETTLE } from "./pending";
 import { subnetRole } from "./roles";
 import { type Row, stagedInSdn } from "./staged";
@@ -18,14 +18,6 @@ const dhcpRanges = records(
 );
 
 const subnetsOf = (vnet: string): string => url`/cluster/sdn/vnets/${vnet}/subnets`;
-const familyOf = (address: string): "ipv4" | "ipv6" => (isIPv6(address) ? "ipv6" : "ipv4");
-
-function contains(network: string, address: string): boolean {
-  const [base = "", prefix] = network.split("/");
-  const members = new BlockList();
-  members.addSubnet(base, Number(prefix), familyOf(base));
-  return members.check(address, familyOf(address));
-}
 
 /** PVE's own id of a subnet holds the zone, so it is found in its vnet's list. */
 async function readSubnet(pve: Pve, vnet: string, network: string): Promise<Row | undefined> {
