@@ -3,10 +3,8 @@ import { type ValueType, text } from "./types";
 
 /** What may be said of a field, or of a group or device for all the fields in it. */
 export interface Traits {
-  /** What a change takes. A guest's field restarts it unless it says otherwise. */
-  effect?: "live" | "restart" | "replace";
-  /** The `hotplug` feature with which a running guest takes the change at once. */
-  hotplug?: string;
+  /** What a change takes. With `liveWith`, it is live where the object has that feature, and else takes a restart. */
+  effect?: "live" | "restart" | "replace" | { liveWith: string };
   /** The first PVE release that has it: "9.0". */
   since?: string;
   /** Only a password login as root@pam may write it; a function decides by the key's whole text. */
@@ -39,6 +37,8 @@ export interface LeafOptions<T> extends Traits {
   clears?: readonly string[];
   /** Replaces the comparison, for a value that others can fulfil: a larger disk, a pinned machine type. */
   satisfiedBy?(live: string, wanted: string, config: Config): boolean;
+  /** For a size that cannot be lowered: what has it, for the refusal. Set it with `growsOnly`. */
+  neverShrinks?: string;
   /** For a field that only some changes replace. `to` is undefined when it is not known yet. */
   replaces?(from: string | undefined, to: string | undefined): boolean;
   /** Adapts a baseline value to the object as it will be. */
@@ -78,7 +78,7 @@ export interface DeviceOptions extends Traits {
   startingValues?: Config;
   /** Whether a key's text is this kind of device, where kinds share slots. */
   holds?(raw: string): boolean;
-  /** For drives: the volume. A drive is never restored or reverted, and is ours only while it holds that volume. */
+  /** For a device that holds data: its name. Such a device is never restored or reverted, and is ours only while it holds that. */
   dataOf?(raw: string): string;
 }
 

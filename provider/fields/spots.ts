@@ -62,7 +62,6 @@ function place(parent: Spot, name: string, node: FieldNode, slotKey?: string): S
   const inherited = parent.traits;
   const traits = {
     effect: own.effect ?? inherited.effect,
-    hotplug: own.hotplug ?? (own.effect ? undefined : inherited.hotplug),
     since: own.since ?? inherited.since,
     rootOnly: own.rootOnly ?? inherited.rootOnly,
     source: own.source ?? inherited.source,

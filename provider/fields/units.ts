@@ -76,3 +76,9 @@ export function durationIn(unit: TimeUnit, { fractions = false } = {}): ValueTyp
     canonical: (raw) => String(Number(raw)),
   };
 }
+
+/** The options of a size that is a minimum: a larger one satisfies it, and lowering it below the actual one is refused. */
+export const growsOnly = (noun: string) => ({
+  neverShrinks: noun,
+  satisfiedBy: (actual: string, wanted: string): boolean => pveSizeInBytes(actual) >= pveSizeInBytes(wanted),
+});

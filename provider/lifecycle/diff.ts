@@ -18,6 +18,7 @@ import { Findings } from "./findings";
 import type { Ledger } from "./ledger";
 import { type Planning, toPath } from "./program";
 import { replaces } from "./review";
+import { loweredSizes } from "./shrinking";
 
 type Details = [path: string, diff: PropertyDiff][];
 
@@ -30,6 +31,10 @@ export async function diff(planning: Planning, ledger: Ledger, refreshing: boole
   const details: Details = [
     ...plan.changes.flatMap((change) => changeDetails(change, ledger)),
     ...plan.refusals.map(({ path }): Details[number] => [formatPath(path), { kind: "add" }]),
+    ...loweredSizes(planning, plan.target, false).map(({ path }): Details[number] => [
+      formatPath(path),
+      { kind: "update" },
+    ]),
     ...settingDetails(planning),
     ...unknownDetails(planning, ledger),
     ...others
@@ -52,7 +57,7 @@ export async function diff(planning: Planning, ledger: Ledger, refreshing: boole
 
 /**
  * The engine draws a diff from the old outputs to the new inputs. Where those lack a path's parent, it would show the
- * whole parent as deleted: every disk, for one option of one disk. Between inputs it shows only what the program changed.
+ * whole parent as deleted: every device, for one option of one device. Between inputs it shows only what the program changed.
  */
 function displayable({ program }: Planning, [path, detail]: Details[number]): Details[number] {
   const parent = parsePath(path).slice(0, -1);

@@ -1,4 +1,9 @@
+/*
+ * The one driver of every resource: check, diff, preview, refresh, import and partial failure. It knows fields, plans
+ * and the client, and no kind of resource: a kind reaches it as a `ResourceKind`.
+ */
 export type * from "./definition";
+export { describeFinding } from "./findings";
 export type { IdFormat } from "./identity";
 export * from "./kind";
 export { type Ledger, UNFINISHED, emptyLedger, owe, settle } from "./ledger";

@@ -14,11 +14,21 @@ import type { Context, Job, PathLike, ResourceKind } from "./kind";
 import { type Ledger, emptyLedger } from "./ledger";
 import { type Planning, toPath } from "./program";
 
-/** Reads an object into its ledger. False if it is gone. */
-export async function observe(context: Context, kind: ResourceKind, ledger: Ledger, inputs: object): Promise<boolean> {
-  const reported = await kind.read(context, ledger, inputs);
-  if (reported) ledger.live = withWriteOnly(kind.fields, reported, ledger.live);
+/** Takes a read into the ledger. False if the object is gone. */
+function record({ fields }: ResourceKind, ledger: Ledger, reported: Config | undefined): boolean {
+  if (reported) ledger.live = withWriteOnly(fields, reported, ledger.live);
   return reported !== undefined;
+}
+
+/** Reads an object into its ledger. False if it is gone. */
+export async function observe(
+  context: Context,
+  kind: ResourceKind,
+  ledger: Ledger,
+  inputs: object,
+  next?: object,
+): Promise<boolean> {
+  return record(kind, ledger, await kind.read(context, ledger, inputs, next));
 }
 
 /** The ledger of an object that we meet for the first time: its baseline is what it is now. */
@@ -36,7 +46,7 @@ export async function meet(context: Context, kind: ResourceKind, id: string): Pr
 const markOf = ({ node, key }: Bound<Device>, config: Config): string => node.options.dataOf?.(config[key] ?? "") ?? "";
 
 export class RunningJob implements Job<Fields> {
-  /** The devices that we added or are about to. Our own work may rename their volumes, so they are marked anew after each read. */
+  /** The devices that we added or are about to. Our own work may rename their data, so they are marked anew after each read. */
   private readonly ours = new Map<string, Bound<Device>>();
 
   constructor(
@@ -75,9 +85,9 @@ export class RunningJob implements Job<Fields> {
     return isWithinAny(toPath(path), this.planning.ignored);
   }
 
-  async reread(context = this.context): Promise<boolean> {
+  async reread(read = () => this.planning.kind.read(this.context, this.ledger, this.inputs)): Promise<boolean> {
     const { ledger } = this;
-    if (!(await observe(context, this.planning.kind, ledger, this.inputs))) return false;
+    if (!record(this.planning.kind, ledger, await read())) return false;
     const isInherited = (spot: Bound<Device>): boolean =>
       isPresent(spot, ledger.baseline) && markOf(spot, ledger.baseline) === markOf(spot, ledger.live);
     const added = [...this.ours.values()].filter((spot) => isPresent(spot, ledger.live) && !isInherited(spot));
@@ -86,12 +96,10 @@ export class RunningJob implements Job<Fields> {
   }
 
   wrote(changes: readonly Change[]): void {
-    const live = { ...this.ledger.live };
     for (const { key, after } of changes) {
       if (!writeOnlyKeys(this.planning.kind.fields).some((hidden) => hidden.key === key)) continue;
-      if (after === undefined) delete live[key];
-      else live[key] = after;
+      const { [key]: _, ...others } = this.ledger.live;
+      this.ledger.live = after === undefined ? others : { ...others, [key]: after };
     }
-    this.ledger.live = live;
   }
 }

@@ -72,8 +72,8 @@ export interface Job<F extends Fields> {
   planUndoing(): Plan;
   /** Whether the path is under `ignoreChanges`. */
   isIgnored(path: PathLike): boolean;
-  /** Reads the object again into the ledger. False if it is gone. */
-  reread(): Promise<boolean>;
+  /** Reads the object again into the ledger, by the kind's `read` unless given another. False if it is gone. */
+  reread(read?: () => Promise<Config | undefined>): Promise<boolean>;
   /** Notes that changes were written, which for passwords is all that we will ever know. */
   wrote(changes: readonly Change[]): void;
 }
@@ -138,11 +138,14 @@ export interface ResourceKind<F extends Fields = Fields> {
 
   /** Sets `job.ledger.id` as soon as the object is known to exist and to be ours. */
   create(context: Context, job: Job<F>): Promise<void>;
-  /** Undefined only with proof that it is gone. On import the ledger holds nothing but the id. */
-  read(context: Context, ledger: Ledger, inputs: Values<F>): Promise<Config | undefined>;
+  /**
+   * Undefined only with proof that it is gone. On import the ledger holds nothing but the id. The read that opens an
+   * update also gets the `next` inputs.
+   */
+  read(context: Context, ledger: Ledger, inputs: Values<F>, next?: Values<F>): Promise<Config | undefined>;
   update(context: Context, job: Job<F>): Promise<void>;
   delete(context: Context, job: Job<F>): Promise<void>;
-  /** Brings what only reports, such as a guest's addresses, up to date in a refresh or an import. Never waits. */
+  /** Brings what only reports, such as addresses, up to date in a refresh or an import. Never waits. */
   report?(context: Context, ledger: Ledger, inputs: Values<F>): Promise<void>;
   list?(context: Context): Promise<Listed[]>;
 }

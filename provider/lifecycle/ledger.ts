@@ -17,7 +17,7 @@ export interface Ledger {
   /** The paths that the last create or update declared, and that it had in `remove`. */
   declared: string[];
   removed: string[];
-  /** The devices that we added, each with its volume if it is a drive. */
+  /** The devices that we added, each with the name of its data if it holds any. */
   added: Record<string, string>;
   /** Steps that are still to do. Any of them makes the next preview show an update. */
   owed: string[];

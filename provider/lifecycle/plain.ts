@@ -1,6 +1,6 @@
 import { type Config, type Fields, type Key, type Values, isOption, rootOf, spotsIn, toConfig } from "../fields";
 import { type Plan, scratchBaseline } from "../plan";
-import { UnknownOutcomeError, isDigestMismatch, isMissing } from "../pve";
+import { UnknownOutcomeError, isMissing, lookThenRetry, needsALook } from "../pve";
 import type { Known, PlainApi, PlainDefinition, Write } from "./definition";
 import { Identity } from "./identity";
 import type { Context, Difference, Inspection, Job, Listed, Origin, ResourceKind, Review } from "./kind";
@@ -10,8 +10,11 @@ import { parametersOf } from "./params";
 import { modelSettings } from "./program";
 import { replaces } from "./review";
 
-/** How often a write is looked into and tried again after a lost reply or somebody else's edit. */
-const ATTEMPTS = 4;
+/** Whether somebody else made the object between our look and our create. */
+const isRivals = (error: unknown): boolean =>
+  error instanceof Error &&
+  !(error instanceof UnknownOutcomeError || error instanceof NotAppliedError) &&
+  /already (exists|defined|in use)/i.test(error.message);
 
 /** A resource that is one object in PVE, with an id that follows from its fields. */
 export const resource = <F extends Fields>(token: string, definition: PlainDefinition<F>): PlainKind =>
@@ -123,31 +126,20 @@ export class PlainKind implements ResourceKind {
         throw new Error(`PVE accepted ${ledger.id}, but does not list it. Check that the login may read it.`);
       ledger.baseline = scratchBaseline(this.fields, job.inputs, ledger.live, startingValues);
     };
-    for (let attempt = 1; ; attempt++) {
-      try {
-        await this.api(context).create?.(key, {
-          ...this.writeOf(job, plan),
-          ...parametersOf(plan.changes, startingValues),
-        });
-        break;
-      } catch (error) {
-        const lost = error instanceof UnknownOutcomeError;
-        const rival =
-          !lost &&
-          !(error instanceof NotAppliedError) &&
-          error instanceof Error &&
-          /already (exists|defined|in use)/i.test(error.message);
-        const made = wasFree && !rival && (await this.exists(context, key, job).catch(() => undefined));
-        if (made === undefined && lost) {
-          Object.assign(ledger, { id: this.identity.idOf(key), live: plan.target });
-          owe(ledger, UNCONFIRMED);
-          throw error;
-        }
-        if (made && lost) break;
-        if (made) await claim();
-        if (!lost || attempt === ATTEMPTS) throw error;
+    const send = async (): Promise<unknown> =>
+      this.api(context).create?.(key, { ...this.writeOf(job, plan), ...parametersOf(plan.changes, startingValues) });
+    await lookThenRetry(send, async (error) => {
+      const lost = error instanceof UnknownOutcomeError;
+      const made = wasFree && !isRivals(error) && (await this.exists(context, key, job).catch(() => undefined));
+      if (lost && made !== undefined) return made ? "done" : "retry";
+      if (lost) {
+        Object.assign(ledger, { id: this.identity.idOf(key), live: plan.target });
+        owe(ledger, UNCONFIRMED);
+      } else if (made) {
+        await claim();
       }
-    }
+      throw error;
+    });
     job.wrote(plan.changes);
     await claim();
   }
@@ -165,16 +157,15 @@ export class PlainKind implements ResourceKind {
       return (await job.reread()) ? this.converge(context, job, () => job.planUndoing()) : undefined;
     const { id, memo, live, baseline } = job.ledger;
     const key = this.identity.keyOf(id);
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return void (await this.api(context).delete?.(key, { inputs: job.inputs, memo, live, baseline }));
-      } catch (error) {
-        if (error instanceof NotAppliedError) throw error;
-        // PVE's word for a missing object varies by route, and may be about some other object: look.
-        if (!(await this.exists(context, key, job).catch(() => !isMissing(error)))) return;
-        if (!(error instanceof UnknownOutcomeError) || attempt === ATTEMPTS) throw error;
-      }
-    }
+    const send = async (): Promise<unknown> =>
+      this.api(context).delete?.(key, { inputs: job.inputs, memo, live, baseline });
+    await lookThenRetry(send, async (error) => {
+      if (error instanceof NotAppliedError) throw error;
+      // PVE's word for a missing object varies by route, and may be about some other object: look.
+      if (!(await this.exists(context, key, job).catch(() => !isMissing(error)))) return "done";
+      if (!(error instanceof UnknownOutcomeError)) throw error;
+      return "retry";
+    });
   }
 
   async list(context: Context): Promise<Listed[]> {
@@ -184,18 +175,17 @@ export class PlainKind implements ResourceKind {
 
   private async converge(context: Context, job: Job<Fields>, planOf: () => Plan): Promise<void> {
     const api = this.api(context);
-    for (let attempt = 1; ; attempt++) {
+    const send = async (): Promise<void> => {
       const plan = planOf();
       if (plan.changes.length === 0 || !api.update) return;
-      try {
-        await api.update(this.identity.keyOf(job.ledger.id), this.writeOf(job, plan));
-        job.wrote(plan.changes);
-        return void (await job.reread());
-      } catch (error) {
-        const worthALook = error instanceof UnknownOutcomeError || isDigestMismatch(error);
-        if (!worthALook || attempt === ATTEMPTS || !(await job.reread())) throw error;
-      }
-    }
+      await api.update(this.identity.keyOf(job.ledger.id), this.writeOf(job, plan));
+      job.wrote(plan.changes);
+      await job.reread();
+    };
+    await lookThenRetry(send, async (error) => {
+      if (!needsALook(error) || !(await job.reread())) throw error;
+      return "retry";
+    });
   }
 
   private writeOf({ inputs, oldInputs, ledger }: Job<Fields>, { changes, target }: Plan): Write<Fields> {

@@ -98,6 +98,8 @@ export class Program {
 /** A program held against a ledger. */
 export class Planning {
   readonly ignored: readonly Path[];
+  /** The last plan, with the parts of the ledger that it was made from. Each of them is replaced, never edited. */
+  private last?: { from: unknown[]; plan: Plan };
 
   constructor(
     readonly kind: ResourceKind,
@@ -120,6 +122,14 @@ export class Planning {
 
   /** With `forget`, what earlier programs declared plays no part: a refresh compares the object with one program. */
   plan(ledger: Ledger, { forget = false } = {}): Plan {
+    const { live, baseline, added, declared, removed, owed } = ledger;
+    const from = [live, baseline, added, declared, removed, owed.includes(UNFINISHED), forget];
+    if (!this.last?.from.every((part, index) => part === from[index]))
+      this.last = { from, plan: this.planAnew(ledger, forget) };
+    return this.last.plan;
+  }
+
+  private planAnew(ledger: Ledger, forget: boolean): Plan {
     const { program, kind } = this;
     // Until the lists themselves are known, nothing can be said to have left them.
     const removeKnown = !program.unknown.some((path) => isWithin(path, ["remove"]));

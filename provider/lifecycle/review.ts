@@ -17,6 +17,7 @@ import { Findings } from "./findings";
 import type { Context, Review } from "./kind";
 import type { Ledger } from "./ledger";
 import { type Planning, toPath } from "./program";
+import { loweredSizes } from "./shrinking";
 
 /** All that a review found. */
 export class Verdict extends Findings {
@@ -38,7 +39,7 @@ export async function review(
   const { kind, program, earlier } = planning;
   const plan = planning.plan(ledger);
   const inspection = verdict.inspect(program.values, program.unknown);
-  verdict.refusals.push(...plan.refusals);
+  verdict.refusals.push(...plan.refusals, ...loweredSizes(planning, plan.target, creating));
   verdict.warnings.push(...plan.notices);
 
   const subject: Review<Fields> = {

@@ -22,7 +22,7 @@ const SHORTEST_PART = 4;
 const BY_IMPORT = 'Move it by an import instead: see "pulumi-proxmox migrate --help".';
 
 export const NO_REPLACEMENT =
-  "Pulumi would replace this guest instead of taking it over, so it was left alone. " +
+  "Pulumi would replace this resource instead of taking it over, so it was left alone. " +
   "CLIs before 3.151 do that where either provider is an explicit one: upgrade yours. Otherwise, leave out replaceOnChanges for this run.";
 
 /** The first ledger of such a resource, or undefined if its object is gone. */
@@ -34,7 +34,7 @@ export async function takeOver(
 ): Promise<Ledger | undefined> {
   if (kind.predecessor?.isId(id) === false)
     throw new Error(`The other provider knows it as "${id}", and an alias cannot change an id. ${BY_IMPORT}`);
-  // What holds a guest's id now may be of the other type, which a read takes for "gone" and an import refuses.
+  // What holds the id now may be of another kind, which a read takes for "gone" and an import refuses.
   if (!kind.predecessor) await kind.checkId(context, id);
   const ledger = await firstRead(context, kind, id);
   if (!ledger) return undefined;

@@ -1,5 +1,4 @@
-import { type Fields, type Values, formatPath, valueAt } from "../fields";
-import type { Plan } from "../plan";
+import { type Fields, type Values, formatPath } from "../fields";
 import { PartialFailure, type Saved } from "../plugin/protocol";
 import { ApiError } from "../pve";
 import { Refusal, describeFinding } from "./findings";
@@ -46,7 +45,10 @@ export async function update(
   const { id } = former;
   const ledger = stored ?? (await takeOver(context, kind, former, program.values as Values<Fields>));
   const previewed = ledger && structuredClone(ledger);
-  if (!previewed || (stored && !context.preview && !(await observe(context, kind, ledger, planning.earlier.values)))) {
+  if (
+    !previewed ||
+    (stored && !context.preview && !(await observe(context, kind, ledger, planning.earlier.values, program.values)))
+  ) {
     if (stored?.owed.includes(UNCONFIRMED)) return create(context, planning);
     const remedy = stored ? 'Run "pulumi up --refresh"' : 'Forget it with "pulumi state delete"';
     throw new Error(`${id} no longer exists in PVE. ${remedy} to create it again.`);
@@ -59,10 +61,7 @@ export async function update(
       message: `differs in PVE, and only a replacement can change it. ${stored ? LOOK_AGAIN : TAKE_AS_IT_IS}`,
     });
   }
-  if (!context.preview) {
-    refuseSwappedDrives(planning, previewed, reviewed.plan, reviewed.verdict);
-    await refuseSurprises(context, planning, previewed, reviewed.verdict);
-  }
+  if (!context.preview) await refuseSurprises(context, planning, previewed, reviewed.verdict);
   reportVerdict(context, reviewed.verdict);
   if (context.preview) return { id, state: forecast(program, ledger, reviewed) };
   return carryOut(context, planning, ledger, "update");
@@ -70,18 +69,6 @@ export async function update(
 
 const LOOK_AGAIN = 'Nothing was changed. Run "pulumi up --refresh" to see it in the preview first.';
 const TAKE_AS_IT_IS = "A takeover never replaces: declare the value that it has, or leave it out.";
-
-/** A drive that is declared for the first time may have left its slot since the last refresh, and would come back blank. */
-function refuseSwappedDrives({ earlier }: Planning, { live }: Ledger, { changes }: Plan, { refusals }: Verdict): void {
-  for (const { key, before, added } of changes) {
-    const volume = before === undefined && added?.node.options.dataOf?.(live[key] ?? "");
-    if (added && volume && valueAt(earlier.values, added.path) === undefined)
-      refusals.push({
-        path: added.path,
-        message: `no longer holds ${volume}, as it did at the last refresh. ${LOOK_AGAIN}`,
-      });
-  }
-}
 
 /** The preview saw state, not PVE. What only PVE's present condition calls for must be previewed first. */
 async function refuseSurprises(
@@ -121,7 +108,8 @@ async function carryOut(
     const message = explain(error, planning, ledger);
     if (ledger.id === "") throw new Error(message, { cause: error });
     const lastLook = { ...context, pve: context.pve.withSignal(AbortSignal.timeout(LAST_LOOK_MS)) };
-    const exists = (await job.reread(lastLook).catch(() => false)) || verb === "update";
+    const exists =
+      (await job.reread(() => kind.read(lastLook, ledger, job.inputs)).catch(() => false)) || verb === "update";
     planning.note(ledger, "failed");
     owe(ledger, UNFINISHED);
     const saved = { id: ledger.id, state: stateOf(program, ledger) };

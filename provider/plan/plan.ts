@@ -30,7 +30,7 @@ export interface History {
   readonly declared: readonly string[];
   /** What was listed in `remove` before. */
   readonly removed: readonly string[];
-  /** The devices that we added, each with its volume if it is a drive. */
+  /** The devices that we added, each with the name of its data if it holds any. */
   readonly added: Config;
 }
 
@@ -70,7 +70,7 @@ export function plan(request: PlanRequest): Plan {
 /** Whether a field keeps its value when it is no longer declared. Leaving a field out never replaces anything. */
 export const isKept = ({ options }: Leaf): boolean =>
   Boolean(options.keep ?? options.needed ?? options.required) || options.effect === "replace";
-const isDrive = (spot: Spot): boolean => spot.device?.options.dataOf !== undefined;
+const holdsData = (spot: Spot): boolean => spot.device?.options.dataOf !== undefined;
 
 class Planner {
   private readonly draft: Draft;
@@ -124,8 +124,8 @@ class Planner {
     if (!this.isFree(spot) || !this.draft.has(spot)) return;
     if (isOption(spot)) return this.backToBaseline(spot, "undeclared");
     if (!isDevice(spot)) return;
-    const volume = spot.node.options.dataOf?.(this.draft.config[spot.key] ?? "") ?? "";
-    if (this.request.history.added[spot.key] === volume) return this.draft.drop(spot, "undeclared");
+    const data = spot.node.options.dataOf?.(this.draft.config[spot.key] ?? "") ?? "";
+    if (this.request.history.added[spot.key] === data) return this.draft.drop(spot, "undeclared");
     const message = `stays, as this program did not add it; only its declared fields go back. To delete it, list "${formatPath(spot.path)}" in remove.`;
     this.notices.push({ path: spot.path, message });
   }
@@ -141,14 +141,14 @@ class Planner {
     this.late.push(() => this.draft.set(spot, options.restore?.(baseline, this.draft.config), cause));
   }
 
-  /** Brings back what the baseline has at and below a spot. A drive returns only when it is declared. */
+  /** Brings back what the baseline has at and below a spot. A device that holds data returns only when it is declared. */
   private restore(top: Spot, cause: Cause): void {
     const { baseline } = this.request.history;
     for (const spot of spotsIn(top, baseline)) {
       if (!this.isFree(spot) || !isPresent(spot, baseline)) continue;
-      if (isOption(spot) && this.draft.has(spot) && !(isDrive(spot) && (cause === "reverted" || !isOption(top)))) {
+      if (isOption(spot) && this.draft.has(spot) && !(holdsData(spot) && (cause === "reverted" || !isOption(top)))) {
         this.backToBaseline(spot, cause);
-      } else if (isDevice(spot) && !isDrive(spot) && this.draft.config[spot.key] === undefined) {
+      } else if (isDevice(spot) && !holdsData(spot) && this.draft.config[spot.key] === undefined) {
         this.draft.add(spot, this.startOf(spot), cause);
       }
     }
@@ -158,7 +158,7 @@ class Planner {
     const root = rootOf(this.request.fields);
     const { baseline } = this.request.history;
     for (const spot of spotsIn(root, this.request.live)) {
-      if (!this.isFree(spot) || isDrive(spot) || !this.draft.has(spot)) continue;
+      if (!this.isFree(spot) || holdsData(spot) || !this.draft.has(spot)) continue;
       if (isDevice(spot) && !isPresent(spot, baseline)) this.draft.drop(spot, "reverted");
       else if (isOption(spot) && rawAt(spot, baseline) === undefined) this.backToBaseline(spot, "reverted");
     }
@@ -193,6 +193,8 @@ class Planner {
   private startOf(spot: Bound<Device>): Record<string, string> {
     const { baseline } = this.request.history;
     const { format, startingValues } = spot.node.options;
-    return isPresent(spot, baseline) && !isDrive(spot) ? format.parse(baseline[spot.key] ?? "") : { ...startingValues };
+    return isPresent(spot, baseline) && !holdsData(spot)
+      ? format.parse(baseline[spot.key] ?? "")
+      : { ...startingValues };
   }
 }

@@ -27,3 +27,4 @@ export { settingsFromEnvironment, settingsProblems, type SettingsProblem } from 
 export { parseUpid } from "./upid";
 export { url } from "./url";
 export { atLeast } from "./version";
+export { lookThenRetry, needsALook } from "./retry";

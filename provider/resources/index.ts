@@ -4,7 +4,7 @@ import { apiObject } from "./api-object";
 import { resources as cluster } from "./cluster";
 import { container } from "./container";
 import { resources as firewall } from "./firewall";
-import { snapshot } from "./guest/snapshot";
+import { snapshot } from "./snapshot/snapshot";
 import { resources as ha } from "./ha";
 import { resources as inside } from "./inside";
 import { resources as network } from "./network";

@@ -1,19 +1,14 @@
-import { flag, isVirtual } from "../../fields";
-import { owe } from "../../lifecycle";
+import { isVirtual } from "../../fields";
 import type { Change } from "../../plan";
 import { ApiError } from "../../pve";
-import { formerDrive } from "../guest/drives";
-import { RESTART, recall, remember } from "../guest/memo";
+import { type Guest, type Step, currentOf, formerDrive, isProtected, unusedSlots } from "../guest";
 import { ownerOf } from "../shared/volumes";
-import { currentOf } from "../guest/pending";
-import { unusedSlots } from "../guest/read";
-import type { Guest } from "../guest/type";
 import { ID_MAPS, writeIdMaps } from "./id-maps";
 import { volumesIn } from "./mount-fields";
 import { isMountKey, mebibytesOf, mountParameter, parseMount } from "./mount-format";
 import { isNicKey, nicParameter } from "./networks";
 
-export async function configure(guest: Guest, changes: readonly Change[]): Promise<void> {
+export async function writeOptions(guest: Guest, changes: readonly Change[]): Promise<void> {
   const mounts = changes.filter(({ key }) => isMountKey(key));
   // These come first: a pending change would hold the old volume and size, and bring them back at the restart.
   for (const change of mounts) await moveAndGrow(guest, change);
@@ -35,7 +30,7 @@ export async function configure(guest: Guest, changes: readonly Change[]): Promi
   const released = mounts
     .flatMap(({ before }) => parseMount(before).volume ?? [])
     .filter((volume) => (ownerOf(volume) ?? String(guest.vmid)) !== String(guest.vmid));
-  remember(guest.job.ledger, "released", [...recall(guest.job.ledger, "released"), ...released]);
+  guest.remember({ released: [...guest.state.released, ...released] });
   await write(guest, set, unset, allocatesOn);
 
   const idMaps = changes.find(({ key }) => key === ID_MAPS);
@@ -43,27 +38,28 @@ export async function configure(guest: Guest, changes: readonly Change[]): Promi
 }
 
 /** PVE lists even another id's volume as unused once it is detached, and then refuses to migrate. Unlisting it erases nothing. */
-export async function unlistForeignVolumes(guest: Guest): Promise<void> {
-  const { ledger } = guest.job;
-  const released = recall(ledger, "released");
-  const slots = Object.entries(unusedSlots(guest.live)).filter(([, volume]) => released.includes(volume));
-  await guest.write(
-    {},
-    slots.map(([key]) => key),
-  );
-  const mounted = volumesIn(currentOf(guest.live));
-  remember(
-    ledger,
-    "released",
-    released.filter((volume) => mounted.includes(volume)),
-  );
-}
+export const unlistForeignVolumes: Step = ({ state: { released }, live }) => {
+  if (released.length === 0) return [];
+  const slots = Object.entries(unusedSlots(live)).filter(([, volume]) => released.includes(volume));
+  const mounted = volumesIn(currentOf(live));
+  return [
+    {
+      async run(guest) {
+        await guest.write(
+          {},
+          slots.map(([key]) => key),
+        );
+        guest.remember({ released: released.filter((volume) => mounted.includes(volume)) });
+      },
+    },
+  ];
+};
 
 /** The declared options around the volume as it is now. */
-function mountToWrite({ live, job }: Guest, change: Change): Record<string, string> {
+function mountToWrite({ live, ledger }: Guest, change: Change): Record<string, string> {
   const wanted = parseMount(change.after);
   const isBlank = wanted.volume === undefined && wanted.hostPath === undefined;
-  const former = isBlank ? formerDrive(change, job.ledger, wanted.size !== undefined) : undefined;
+  const former = isBlank ? formerDrive(change, ledger, wanted.size !== undefined) : undefined;
   if (former) {
     const { volume = "", size = "" } = parseMount(former);
     return { ...(wanted.mp === undefined && parseMount(former)), ...wanted, volume, size };
@@ -112,15 +108,15 @@ async function write(guest: Guest, set: Record<string, string>, unset: string[],
   const keys = [...Object.keys(set), ...unset];
   if (keys.length === 0) return;
   // PVE changes no mount of a protected container. The review lets this through only if it is new or loses its protection.
-  if (keys.some(isMountKey) && flag.decode(guest.live.protection ?? "0")) {
+  if (keys.some(isMountKey) && isProtected(guest.live)) {
     await guest.write({ protection: false });
     if (!keys.includes("protection")) set.protection = "1";
   }
   // Unlike a VM, a running container that refuses one change keeps none of them, not even as pending.
   const { digest } = guest.live;
   await guest.write(set, unset, { allocatesOn }).catch((error: unknown) => {
-    if (/unable to hotplug/.test(String(error))) remember(guest.job.ledger, "refused", keys);
+    if (/unable to hotplug/.test(String(error))) guest.remember({ refused: keys });
     throw error;
   });
-  if (guest.isRunning && guest.live.digest === digest) owe(guest.job.ledger, RESTART);
+  if (guest.isRunning && guest.live.digest === digest) guest.owe("restart");
 }

@@ -22,8 +22,7 @@ import {
   within,
 } from "../../fields";
 import { storageId, volumeId } from "../common";
-import { guestFields, nameField, restoreFields, searchDomain } from "../guest/fields";
-import { authorizedKeys } from "../guest/ssh-keys";
+import { authorizedKeys, guestFields, nameField, restoreFields, searchDomain } from "../guest";
 import { idMaps } from "./id-maps";
 import { mountPoints, rootfs } from "./mount-fields";
 import { networks } from "./networks";

@@ -2,7 +2,7 @@ import { type Config, type Format, field, int, oneOf, records } from "../../fiel
 import type { Context } from "../../lifecycle";
 import type { Pve } from "../../pve";
 import { type NodeFiles, type SshSettings, requireSsh, withNodeFiles } from "../../ssh";
-import type { Guest } from "../guest/type";
+import { type Guest, pathOfConfig } from "../guest";
 
 export const ID_MAPS = "@idmaps";
 
@@ -60,7 +60,8 @@ export const sshForIdMaps = ({ settings }: Context): SshSettings =>
 
 export type RawLine = [key: string, value: string];
 
-export async function readIdMaps(pve: Pve, path: string): Promise<Config> {
+export async function readIdMaps(pve: Pve, found: Config): Promise<Config> {
+  const path = pathOfConfig("lxc", found);
   const config = await pve.getIfExists<{ lxc?: RawLine[] }>(`${path}/config`, { current: true });
   return idMapsIn(Array.isArray(config?.lxc) ? config.lxc : []);
 }

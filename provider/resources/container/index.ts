@@ -1,16 +1,17 @@
-import { guestLookups } from "../guest/lookups";
-import { guestResource } from "../guest/resource";
-import { birth, cloned, startingValues } from "./birth";
-import { configure, unlistForeignVolumes } from "./configure";
+/* Containers: their fields, and what the guest engine needs to know of them. */
+import * as guest from "../guest";
+import { unlistForeignVolumes, writeOptions } from "./configure";
+import { createParams, origin } from "./create";
 import { type ContainerFields, containerFields } from "./fields";
 import { readIdMaps } from "./id-maps";
 import { volumesIn } from "./mount-fields";
 import { cardsIn, reportedInterfaces } from "./networks";
-import { readHotplugLimits, restartsFor, stopsFor, wantsRestart } from "./restarts";
+import { downtime, readHotplugLimits } from "./restarts";
 import { review, validate } from "./review";
-import { shrinkings } from "./review-mounts";
 
-export const container = guestResource<ContainerFields>({
+const configure = guest.configure(writeOptions);
+
+export const container = guest.guestResource<ContainerFields>({
   token: "index:Container",
   description:
     "An LXC container, made from a template archive, a clone or a backup. What the program does not declare is left as it is.",
@@ -27,35 +28,31 @@ export const address = dns.ipv4Address;`,
   api: "lxc",
   noun: "container",
   nameKey: "hostname",
-  startingValues,
-  clonesOneAtATime: true,
+  steps: [
+    guest.recordIntent,
+    guest.stop,
+    guest.migrate((_, storageMap) => ({ "target-storage": storageMap })),
+    guest.joinPool,
+    configure,
+    guest.restart,
+    configure,
+    unlistForeignVolumes,
+    guest.makeTemplate,
+    guest.start,
+    guest.wait(),
+    guest.eraseDisks,
+  ],
 
-  readMore: async (pve, path) => ({ ...(await readIdMaps(pve, path)), ...(await readHotplugLimits(pve)) }),
-  identifiers: (config) => cardsIn(config).flatMap(({ mac }) => mac?.toLowerCase() ?? []),
   volumes: volumesIn,
-  cloned,
   cards: cardsIn,
-  interfaces: reportedInterfaces,
-
+  origin,
+  downtime,
   validate,
-  differences: ({ inputs }, { live }, oldInputs) => shrinkings(inputs, oldInputs, live),
-  holdsUniqueThings: ({ inputs: { networks = {}, mountPoints = {}, devices = {} }, isUnknown }) =>
-    isUnknown("networks") ||
-    isUnknown("mountPoints") ||
-    Object.values(networks).some(
-      ({ macAddress, ipv4, ipv6 }) => macAddress !== undefined || `${ipv4} ${ipv6}`.includes("/"),
-    ) ||
-    Object.values(mountPoints).some(({ volume }) => volume !== undefined) ||
-    Object.keys(devices).length > 0,
-  review,
-  restartsFor,
-  wantsRestart,
-  stopsFor,
 
-  birth,
-  configure,
-  tidy: unlistForeignVolumes,
-  prepareMigration: (_guest, storageMap) => Promise.resolve({ "target-storage": storageMap }),
+  readMore: async (pve, config) => ({ ...(await readIdMaps(pve, config)), ...(await readHotplugLimits(pve)) }),
+  interfaces: reportedInterfaces,
+  review,
+  createParams,
 });
 
-export const containerLookups = () => guestLookups(container, "lxc");
+export const containerLookups = () => guest.guestLookups(container, "lxc");

@@ -7,12 +7,12 @@ import {
   list,
   matching,
   numbered,
-  pveSizeInBytes,
+  growsOnly,
   size,
   within,
 } from "../../fields";
 import { storageId, volumeId } from "../common";
-import { VMID } from "../guest/fields";
+import { VMID } from "../guest";
 import { ownerOf } from "../shared/volumes";
 import { mountFormat, mountsIn, parseMount } from "./mount-format";
 
@@ -36,7 +36,7 @@ const commonFields = {
   size: field("size", size, "Its least size. It grows in place, also while the container runs, and never shrinks.", {
     effect: "live",
     keep: true,
-    satisfiedBy: (live, wanted) => pveSizeInBytes(live) >= pveSizeInBytes(wanted),
+    ...growsOnly("volume"),
   }),
   readOnly: field("ro", flag, "Mount it read-only.", { absent: false }),
   acl: field("acl", flag, "Turn POSIX ACLs on or off, instead of leaving that to the file system."),

@@ -15,7 +15,7 @@ import {
   propertyString,
 } from "../../fields";
 import type { Pve } from "../../pve";
-import type { Card, ReportedInterface } from "../guest/addresses";
+import type { Card, ReportedInterface } from "../guest";
 
 export const nicFormat = propertyString();
 

@@ -1,6 +1,7 @@
 import { type Config, type Finding, type Path, isDevice } from "../../fields";
 import type { Change, Edit, Plan } from "../../plan";
 import { type Pve, atLeast } from "../../pve";
+import { type Downtime, type Subject, restartPaths } from "../guest";
 import { ID_MAPS } from "./id-maps";
 import { isMountKey, parseMount, pathOfMount } from "./mount-format";
 import { isNicKey } from "./networks";
@@ -11,8 +12,14 @@ const COLD_DEVICES = "@coldDevices";
 export const readHotplugLimits = async (pve: Pve): Promise<Config> =>
   atLeast(await pve.version(), "9.0") ? {} : { [COLD_DEVICES]: "1" };
 
+export const downtime = (subject: Subject, migrates: boolean): Downtime => ({
+  pendingFor: restartPaths(subject, restartsFor),
+  restartFor: restartWithoutPending(subject.plan),
+  stopFor: stopsFor(subject.plan, migrates),
+});
+
 /** A new mount point or device is plugged in at once. PVE unplugs only the first ten cards. */
-export function restartsFor({ spot }: Edit, { key, before, after }: Change, live: Config): boolean | undefined {
+function restartsFor({ spot }: Edit, { key, before, after }: Change, live: Config): boolean | undefined {
   if (key === ID_MAPS) return false;
   if (isNicKey(key)) return after === undefined && key.length > "net9".length;
   if (!isDevice(spot)) return undefined;
@@ -20,13 +27,13 @@ export function restartsFor({ spot }: Edit, { key, before, after }: Change, live
 }
 
 /** PVE stores these as if they were in effect, but a running container goes on without them. */
-export function wantsRestart({ changes }: Plan): Path | undefined {
+function restartWithoutPending({ changes }: Plan): Path | undefined {
   if (changes.some(({ key }) => key === ID_MAPS)) return ["idMaps"];
   const edits = changes.flatMap(({ key, before, after, edits }) => (isNicKey(key) && before && after ? edits : []));
   return edits.find(({ spot }) => spot.part === "mtu" || spot.part === "trunks")?.spot.path;
 }
 
-export function stopsFor({ changes }: Plan, _live: Config, migrates: boolean): Finding | undefined {
+function stopsFor({ changes }: Plan, migrates: boolean): Finding | undefined {
   if (migrates) return { path: [], message: "PVE cannot migrate a running container" };
   const move = changes.find(({ key, before, after }) => {
     const [old, wanted] = isMountKey(key) ? [parseMount(before), parseMount(after)] : [];

@@ -1,9 +1,8 @@
 import { flag } from "../../fields";
 import type { Context, Review } from "../../lifecycle";
-import { NODE, VMID } from "../guest/fields";
+import { NODE, VMID, snapshotConfigs } from "../guest";
 import { ownerOf, storageOf } from "../shared/volumes";
 import { storagesOn } from "../shared/storages";
-import { snapshotsOf } from "../guest/obstacles";
 import type { ContainerFields } from "./fields";
 import { volumesIn } from "./mount-fields";
 import { mountsIn, pathOfMount } from "./mount-format";
@@ -14,7 +13,7 @@ const CARRY_SNAPSHOTS = ["zfspool", "btrfs"];
 export async function reviewMigration({ pve }: Context, subject: Review<ContainerFields>): Promise<void> {
   const { before, inputs, isStated, refuse, markUnknown } = subject;
   const node = before[NODE] ?? "";
-  const [storages, snapshots] = await Promise.all([storagesOn(pve, node), snapshotsOf(pve, "lxc", before)]);
+  const [storages, snapshots] = await Promise.all([storagesOn(pve, node), snapshotConfigs(pve, "lxc", before)]);
   /** Undefined for a shared storage, and for one that the login cannot see. */
   const localType = (volume: string): string | undefined => {
     const storage = storages.get(storageOf(volume) ?? "");

@@ -1,48 +1,20 @@
-import { type Config, type Values, flag, parseSize, pveSizeInBytes, size } from "../../fields";
-import type { Context, Difference, Review } from "../../lifecycle";
+import { flag } from "../../fields";
+import type { Context, Review } from "../../lifecycle";
 import type { Change } from "../../plan";
-import { formerDrive } from "../guest/drives";
-import { VMID } from "../guest/fields";
-import { detachedKey } from "../guest/memo";
+import { VMID, formerDrive, isProtected, stateIn } from "../guest";
 import { ownerOf } from "../shared/volumes";
 
 import type { ContainerFields } from "./fields";
 import { isMountKey, mountsIn, parseMount, pathOfMount } from "./mount-format";
 
 type ContainerReview = Review<ContainerFields>;
-type Inputs = Values<ContainerFields>;
 
 export const ROOT_ONLY =
   "can be written only by root@pam with a password; no token is enough. " +
   "Give this resource a provider with that login, or set it by hand and leave it out of the program.";
 
-const declaredSize = ({ rootfs, mountPoints }: Inputs, key: string): string | undefined =>
-  (key === "rootfs" ? rootfs : mountPoints?.[key])?.size;
-
-/** A volume that is larger than declared is no difference, unless the program has just asked for less. */
-export function shrinkings(
-  inputs: Inputs,
-  oldInputs: Inputs | undefined,
-  live: Config,
-): (Difference & { actual: string })[] {
-  return mountsIn(live).flatMap(([key, mount]) => {
-    const [wanted, earlier] = [declaredSize(inputs, key), oldInputs && declaredSize(oldInputs, key)];
-    if (!wanted || !mount.size || parseSize(wanted) >= pveSizeInBytes(mount.size)) return [];
-    const isLowered = oldInputs === undefined || (earlier !== undefined && parseSize(wanted) < parseSize(earlier));
-    return isLowered ? [{ path: [...pathOfMount(key), "size"], actual: size.decode(mount.size) }] : [];
-  });
-}
-
 export function reviewMounts(context: Context, subject: ContainerReview): void {
-  const { plan, before, inputs, oldInputs, creating, refuse, markUnknown } = subject;
-  if (!creating || subject.isStated("clone")) {
-    for (const { path, actual } of shrinkings(inputs, creating ? undefined : oldInputs, before)) {
-      refuse(
-        path,
-        `is less than the ${actual} that the volume has, and PVE cannot shrink it. Declare ${actual} or more.`,
-      );
-    }
-  }
+  const { plan, refuse, markUnknown } = subject;
   for (const change of plan.changes.filter(({ key, after }) => isMountKey(key) && after !== undefined)) {
     reviewMount(context, subject, change);
   }
@@ -71,7 +43,7 @@ function reviewMount({ pve }: Context, subject: ContainerReview, change: Change)
   if (wanted.hostPath && pve.principal !== "root@pam") refuse([...path, "hostPath"], ROOT_ONLY);
   const rewrites =
     edits.some(({ spot }) => spot.part !== "size" && spot.part !== "storage") || old.volume === undefined;
-  if (!creating && rewrites && flag.decode(plan.target.protection ?? "0") && flag.decode(before.protection ?? "0")) {
+  if (!creating && rewrites && isProtected(plan.target) && isProtected(before)) {
     refuse(path, "cannot be changed while the container is protected. Declare protection: false for this update.");
   }
   if (key === "rootfs") {
@@ -82,7 +54,7 @@ function reviewMount({ pve }: Context, subject: ContainerReview, change: Change)
     if (complete && !returns && !(wanted.storage && wanted.size) && !isUnknown(path)) {
       refuse(path, "needs storage and size for a new volume, or else a volume or a hostPath.");
     }
-    const lost = ledger.memo[detachedKey(key)];
+    const lost = stateIn(ledger).detached[key];
     if (returns) {
       markUnknown("unusedDisks");
       warn(path, "gets its former volume back, with its data.");

@@ -2,13 +2,11 @@ import { flag } from "../../fields";
 import type { Context, Inspection, Review } from "../../lifecycle";
 import type { Change } from "../../plan";
 import { url } from "../../pve";
-import { NODE } from "../guest/fields";
+import { type Goal, NODE, findSource } from "../guest";
 import { onlineNodes } from "../shared/nodes";
 import { storageOf } from "../shared/volumes";
 import { storagesOn } from "../shared/storages";
-import { findSource } from "../guest/sources";
-import type { Course } from "../guest/type";
-import { onlyStorage } from "./birth";
+import { onlyStorage } from "./create";
 import type { ContainerFields } from "./fields";
 import { ID_MAPS, idMapProblem, sshForIdMaps } from "./id-maps";
 import { mountsIn } from "./mount-format";
@@ -45,13 +43,13 @@ export function validate({ inputs, isStated, refuse, warn }: Inspection<Containe
   if (problem) refuse("idMaps", problem);
 }
 
-export async function review(context: Context, subject: ContainerReview, course: Course): Promise<void> {
+export async function review(context: Context, subject: ContainerReview, goal: Goal): Promise<void> {
   const { plan, before, creating, warn, refuse } = subject;
   const changed = (key: string): Change | undefined => plan.changes.find((change) => change.key === key);
   if (creating) await reviewSource(context, subject);
   reviewMounts(context, subject);
   reviewCards(subject);
-  if (course.migration) await reviewMigration(context, subject);
+  if (goal.migration) await reviewMigration(context, subject);
   if (changed("template") && !creating) await reviewTemplateStorage(context, subject);
 
   if (
@@ -69,7 +67,7 @@ export async function review(context: Context, subject: ContainerReview, course:
       refuse([], (error as Error).message);
     }
   }
-  if (!creating && course.running && course.runsAfter && !course.restarts && changed("hostname")) {
+  if (!creating && goal.ranBefore && goal.runsAfter && !goal.restarts && changed("hostname")) {
     warn("name", `changes in PVE at once. Inside, the container stays "${before.hostname}" until it restarts.`);
   }
 }

@@ -1,6 +1,6 @@
 import { type Config, field, flag, meaningOf, records, toConfig } from "../../fields";
 import { resource } from "../../lifecycle";
-import { type Pve, UnknownOutcomeError, url } from "../../pve";
+import { type Pve, lookThenRetry, needsALook, url } from "../../pve";
 import { hostBitsOf, setMember } from "./addresses";
 import { rulesIn as recordsIn } from "./rule";
 import { rowsOf } from "./rule-api";
@@ -57,12 +57,13 @@ async function writeEntries(pve: Pve, firewall: string, name: string, old: Confi
 
 /** PVE refuses a second copy, so after a lost reply a look settles it. */
 async function addEntry(pve: Pve, path: string, entry: Config): Promise<void> {
-  try {
-    await pve.post(path, entry);
-  } catch (error) {
-    if (!(error instanceof UnknownOutcomeError)) throw error;
-    if (!(await readEntries(pve, path)).some((other) => addressOf(other) === addressOf(entry))) throw error;
-  }
+  await lookThenRetry(
+    () => pve.post(path, entry),
+    async (error) => {
+      if (!needsALook(error)) throw error;
+      return (await readEntries(pve, path)).some((other) => addressOf(other) === addressOf(entry)) ? "done" : "retry";
+    },
+  );
 }
 
 export const ipSet = resource("firewall:IpSet", {

@@ -1,9 +1,7 @@
-import { type Pve, UnknownOutcomeError, isDigestMismatch } from "../../pve";
+import { type Pve, lookThenRetry, needsALook } from "../../pve";
 import { type RuleEdit, applyEdit, planEdits } from "./edits";
 import { type Rule, describeRule, fromPve, sameRules, toPve } from "./rule";
 import { inTurn } from "./scope";
-
-const ATTEMPTS = 4;
 
 /** Each row carries the digest of the whole list. */
 type Rows = { digest?: string }[];
@@ -29,27 +27,29 @@ export async function writeRules(pve: Pve, path: string, old: readonly Rule[], w
 }
 
 async function carryOut(pve: Pve, path: string, before: readonly Rule[], edit: RuleEdit): Promise<void> {
-  for (let attempt = 1; ; attempt++) {
-    // Rules have only positions, so the digest must vouch for the list that the position was counted in.
-    const mustLook = edit.kind !== "add" || attempt > 1;
-    const rows: Rows = mustLook ? rowsOf(await pve.get(path), path) : [];
+  let digest: string | undefined;
+  // Rules have only positions, so the digest must vouch for the list that the position was counted in.
+  const look = async (expected: readonly (readonly Rule[])[]): Promise<Rule[]> => {
+    const rows: Rows = rowsOf(await pve.get(path), path);
     const live = rows.map(fromPve);
-    if (attempt > 1 && sameRules(live, applyEdit(before, edit))) return;
-    if (mustLook && !sameRules(live, before)) {
-      throw new Error(
-        `Somebody else changed the rules at ${path} during this update, so it stopped, with every unchanged rule in ` +
-          `force. Run "pulumi up --refresh" to see their change and go on.`,
-      );
-    }
-    try {
-      return void (await inTurn(pve, path, () => send(pve, path, before, edit, rows[0]?.digest)));
-    } catch (error) {
-      if ((error instanceof UnknownOutcomeError || isDigestMismatch(error)) && attempt < ATTEMPTS) continue;
+    digest = rows[0]?.digest;
+    if (expected.some((rules) => sameRules(live, rules))) return live;
+    throw new Error(
+      `Somebody else changed the rules at ${path} during this update, so it stopped, with every unchanged rule in ` +
+        `force. Run "pulumi up --refresh" to see their change and go on.`,
+    );
+  };
+  const after = applyEdit(before, edit);
+  if (edit.kind !== "add") await look([before]);
+  await lookThenRetry(
+    () => inTurn(pve, path, () => send(pve, path, before, edit, digest)),
+    async (error) => {
+      if (needsALook(error)) return sameRules(await look([before, after]), after) ? "done" : "retry";
       if (error instanceof Error && "rule" in edit)
         error.message += `\nThe rule: ${describeRule({ ...edit.rule, enable: "1" })}`;
       throw error;
-    }
-  }
+    },
+  );
 }
 
 function send(pve: Pve, path: string, list: readonly Rule[], edit: RuleEdit, digest?: string): Promise<unknown> {

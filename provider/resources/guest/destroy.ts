@@ -1,75 +1,65 @@
-import { flag } from "../../fields";
-import { TaskError, UnknownOutcomeError, isBusy } from "../../pve";
-import { existsAsOurs, removalAdvice } from "./locks";
+import { TaskError, UnknownOutcomeError, isBusy, lookThenRetry } from "../../pve";
+import { forgetSources } from "./create/source";
+import { isProtected } from "./fields";
+import type { Guest } from "./guest";
+import { eraseAfterDestroy } from "./orphaned-volumes";
 import { pullPlug, shutDown } from "./power";
 import { DESTROYED } from "./read";
-import type { GuestSession } from "./session";
-import { forgetSources } from "./sources";
-import { eraseAfterDestroy } from "./strays";
 
-const ATTEMPTS = 4;
-
-export async function destroyGuest(guest: GuestSession): Promise<void> {
-  const { pve, job, type, context } = guest;
+export async function destroyGuest(guest: Guest): Promise<void> {
+  const { pve, label } = guest;
   // A delete is done when its task ends. The id may be somebody else's right after, so each look checks whose it is.
-  for (let attempt = 1; await existsAsOurs(guest); attempt++) {
-    const skiplock = guest.live.lock === DESTROYED || undefined;
-    if (skiplock) {
-      if (!(await isStuck(guest))) continue;
-    } else {
-      await liftProtection(guest);
-      await (job.inputs.stopOnDestroy ? pullPlug(guest) : shutDown(guest));
+  const look = async (error: unknown): Promise<"done" | "retry"> => {
+    if (/in use by linked clone/.test(String(error))) {
+      const message = `${label} is a template that linked clones depend on, and was left as it is. Delete them first.`;
+      throw new Error(message, { cause: error });
     }
-    try {
-      const result = await pve.task(
-        "DELETE",
-        guest.path,
-        { purge: true, skiplock },
-        { label: `destroying ${guest.label}` },
-      );
-      await eraseAfterDestroy(pve, guest.node, result);
-      break;
-    } catch (error) {
-      if (/in use by linked clone/.test(String(error))) {
-        throw new Error(
-          `${guest.label} is a template that linked clones depend on, and was left as it is. Delete them first.`,
-          { cause: error },
-        );
-      }
-      const overtaken = /is running|does not exist/.test(String(error));
-      const mayPass = error instanceof UnknownOutcomeError || (error instanceof TaskError && isBusy(error));
-      if (attempt === ATTEMPTS || !(overtaken || mayPass)) throw error;
-      pve.status(`checking what is left of ${guest.label}`);
-      await pve.waitForIdle(guest.node, { vmid: guest.vmid });
-    }
-  }
+    const isOvertaken = /is running|does not exist/.test(String(error));
+    const mayPass = error instanceof UnknownOutcomeError || (error instanceof TaskError && isBusy(error));
+    if (!isOvertaken && !mayPass) throw error;
+    pve.status(`checking what is left of ${label}`);
+    await pve.waitForIdle(guest.node, { vmid: guest.vmid });
+    return (await guest.existsAsOurs()) ? "retry" : "done";
+  };
+  if (await guest.existsAsOurs()) await lookThenRetry(() => destroy(guest), look);
   forgetSources(pve);
-  await type.destroyed?.(context, job);
+  await guest.model.afterDestroy?.(guest);
 }
 
-/** Whether no task is about to finish an earlier destroy. Throws if this login cannot finish it either. */
-async function isStuck(guest: GuestSession): Promise<boolean> {
-  const { pve, type, label } = guest;
-  await pve.waitForIdle(guest.node, { vmid: guest.vmid });
-  if (!(await existsAsOurs(guest)) || guest.live.lock !== DESTROYED) return false;
-  if (type.api === "qemu" && pve.principal === "root@pam") return true;
+async function destroy(guest: Guest): Promise<void> {
+  const { pve } = guest;
+  const skiplock = guest.live.lock === DESTROYED || undefined;
+  if (skiplock) {
+    // A task may be about to finish that earlier destroy.
+    await pve.waitForIdle(guest.node, { vmid: guest.vmid });
+    if (!(await guest.existsAsOurs())) return;
+    if (guest.live.lock !== DESTROYED) return destroy(guest);
+    checkCanFinish(guest);
+  } else {
+    await guest.attempt(() => liftProtection(guest));
+    await guest.attempt(() => (guest.inputs.stopOnDestroy ? pullPlug(guest) : shutDown(guest)));
+  }
+  const label = `destroying ${guest.label}`;
+  await eraseAfterDestroy(pve, guest.node, await pve.task("DELETE", guest.path, { purge: true, skiplock }, { label }));
+}
+
+function checkCanFinish({ pve, model, label, removalAdvice }: Guest): void {
+  if (model.api === "qemu" && pve.principal === "root@pam") return;
   throw new Error(
     `PVE erased the disks of ${label}, but then failed and left its config locked. ` +
-      `This login cannot lift that lock: ${removalAdvice(guest)}`,
+      `This login cannot lift that lock: ${removalAdvice}`,
   );
 }
 
-async function liftProtection(guest: GuestSession): Promise<void> {
-  const { inputs, ledger } = guest.job;
-  const isProtected = (): boolean => flag.decode(guest.live.protection ?? "0");
-  if (!isProtected()) return;
+async function liftProtection(guest: Guest): Promise<void> {
+  const { live, state, inputs, model, label } = guest;
+  if (!isProtected(live)) return;
   // A guest that never got its name has never been handed over, and holds nothing of its own.
-  const isUnborn =
-    ledger.memo.temporaryName !== undefined && guest.live[guest.type.nameKey] === ledger.memo.temporaryName;
-  if (inputs.protection !== false && !isUnborn) {
+  const isUnnamed = state.temporaryName !== undefined && live[model.nameKey] === state.temporaryName;
+  if (inputs.protection !== false && !isUnnamed) {
     throw new Error(
-      `${guest.label} is protected, and was left as it is. To delete it, declare protection: false and run "pulumi up" first.`,
+      `${label} is protected, and was left as it is. To delete it, declare protection: false and run "pulumi up" first.`,
     );
   }
-  await guest.attempt(async () => (isProtected() ? guest.write({ protection: false }) : undefined));
+  await guest.write({ protection: false });
 }

@@ -1,4 +1,5 @@
 import {
+  type Config,
   type Values,
   caseless,
   cidr,
@@ -15,6 +16,7 @@ import {
   oneOf,
   output,
   propertyString,
+  pveSizeInBytes,
   restricted,
   setting,
   text,
@@ -217,3 +219,12 @@ export const guestFields = {
 
 export type GuestFields = typeof guestFields;
 export type GuestInputs = Values<GuestFields>;
+
+export const isTemplate = (config: Config): boolean => flag.decode(config.template ?? "0");
+export const isRunning = (config: Config): boolean => config[STARTED] === "1";
+export const isProtected = (config: Config): boolean => flag.decode(config.protection ?? "0");
+export const memoryOf = (config: Config): number => pveSizeInBytes(`${/\d+/.exec(config.memory ?? "")?.[0] ?? 512}M`);
+
+/** Whether `waitFor` asks for anything. */
+export const awaitsSomething = ({ waitFor }: GuestInputs): boolean =>
+  Object.entries(waitFor ?? {}).some(([name, value]) => name !== "timeout" && value !== false);

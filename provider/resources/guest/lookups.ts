@@ -23,7 +23,7 @@ import { withWriteOnly } from "../../plan";
 import type { GuestType } from "../../pve";
 import { nodeName, poolId, vmId } from "../common";
 import { VMID } from "./fields";
-import { type Listing, listGuests } from "./sources";
+import { type Listing, listGuests } from "./listing";
 import { tagsIn } from "./tags";
 
 const filters = {
@@ -36,10 +36,7 @@ const filters = {
 };
 
 async function matching({ pve }: Context, api: GuestType, wanted: Values<typeof filters>): Promise<Listing[]> {
-  const [guests, entries] = await Promise.all([
-    listGuests(pve, { api }),
-    wanted.pool === undefined ? [] : pve.guests(),
-  ]);
+  const [guests, entries] = await Promise.all([listGuests(pve, api), wanted.pool === undefined ? [] : pve.guests()]);
   const pools = new Map(entries.map(({ vmid, pool }) => [vmid, pool]));
   return guests.filter(({ vmid, name, node, template, tags }) => {
     const facts = { vmId: vmid, name, node, template, pool: pools.get(vmid) };

@@ -37,6 +37,9 @@ export function mergePending(reply: unknown): Config {
   return waiting.length > 0 ? { ...merged, [CURRENT]: JSON.stringify(Object.fromEntries(waiting)) } : merged;
 }
 
+/** The keys that wait for a restart, by PVE's list of a guest's options. */
+export const pendingKeysIn = (reply: unknown): string[] => pendingKeys(mergePending(reply));
+
 const waitingIn = (config: Config): Record<string, string | null> =>
   JSON.parse(config[CURRENT] ?? "{}") as Record<string, string | null>;
 

@@ -1,8 +1,8 @@
 import { parseDuration } from "../../fields";
 import { ApiError, type Params, UnknownOutcomeError, parseUpid } from "../../pve";
 import { STARTED, guestFields } from "./fields";
-import { type NodeGuest, guestPath, loseTrack } from "./read";
-import type { GuestSession } from "./session";
+import type { Guest } from "./guest";
+import { type NodeGuest, guestPath } from "./listing";
 
 /** The HA manager and its agents each act every ten seconds, and may have other work first. */
 export const HA_PATIENCE_MS = 5 * 60_000;
@@ -10,20 +10,18 @@ export const HA_PATIENCE_MS = 5 * 60_000;
 /** Under HA, a task only queues the request. */
 export const isHaRequest = (upid: string | undefined): boolean => parseUpid(upid ?? "")?.type.startsWith("ha") ?? false;
 
-export function shutdownSeconds({ job }: Pick<GuestSession, "job">): number {
-  return Math.ceil(
-    parseDuration(job.inputs.shutdownTimeout ?? guestFields.shutdownTimeout.options.absent ?? "") / 1000,
-  );
+function shutdownSeconds({ inputs }: Guest): number {
+  return Math.ceil(parseDuration(inputs.shutdownTimeout ?? guestFields.shutdownTimeout.options.absent ?? "") / 1000);
 }
 
-export const start = (guest: GuestSession): Promise<void> => switchPower(guest, true, "start", {}, "starting");
+export const powerOn = (guest: Guest): Promise<void> => switchPower(guest, true, "start", {}, "starting");
 
-export const shutDown = (guest: GuestSession): Promise<void> =>
+export const shutDown = (guest: Guest): Promise<void> =>
   switchPower(guest, false, "shutdown", { timeout: shutdownSeconds(guest), forceStop: true }, "shutting down");
 
 const OVERRULE = "overrule-shutdown";
 
-export const pullPlug = (guest: GuestSession): Promise<void> =>
+export const pullPlug = (guest: Guest): Promise<void> =>
   switchPower(guest, false, "stop", { [OVERRULE]: true }, "stopping").catch((error: unknown) => {
     // PVE refuses it for a VM under HA, and does not know it before 8.2.
     if (!(error instanceof ApiError && OVERRULE in error.errors)) throw error;
@@ -31,34 +29,33 @@ export const pullPlug = (guest: GuestSession): Promise<void> =>
   });
 
 /** HA may start a guest on another node. */
-async function isRunningNow({ pve, type, vmid }: GuestSession): Promise<boolean | undefined> {
+async function isRunningNow({ pve, model, vmid }: Guest): Promise<boolean | undefined> {
   const entry = await pve.locate(vmid, { fresh: true });
-  const current = entry && (await pve.getIfExists<NodeGuest>(`${guestPath(type, entry.node, vmid)}/status/current`));
+  const current =
+    entry && (await pve.getIfExists<NodeGuest>(`${guestPath(model.api, entry.node, vmid)}/status/current`));
   return current && current.status === "running";
 }
 
-function switchPower(guest: GuestSession, on: boolean, action: string, params: Params, verb: string): Promise<void> {
+/** It looks first, so it can be tried again. */
+async function switchPower(guest: Guest, on: boolean, action: string, params: Params, verb: string): Promise<void> {
   const { pve } = guest;
-  return guest.attempt(async () => {
-    if (guest.isRunning === on) return;
-    const label = `${verb} ${guest.label}`;
-    const { upid } = await pve
-      .task("POST", `${guest.path}/status/${action}`, params, { label })
-      .catch(async (error: unknown) => {
-        // Somebody else may have got there first, which PVE counts as a failure.
-        const raced = !(error instanceof UnknownOutcomeError) && /(already|not) running/.test(String(error));
-        if (raced && (await isRunningNow(guest)) === on) return { upid: undefined };
-        throw error;
-      });
-    if (isHaRequest(upid)) {
-      await pve.poll(async () => (await isRunningNow(guest)) === on || undefined, {
-        what: `the HA manager to finish ${label}`,
-        timeoutMs: HA_PATIENCE_MS + shutdownSeconds(guest) * 1000,
-        hint: () => 'See "ha-manager status" on a node.',
-      });
-      loseTrack(guest.job.ledger);
-      await guest.reread();
-    }
-    guest.note({ [STARTED]: on ? "1" : "0" });
-  });
+  if (guest.isRunning === on) return;
+  const label = `${verb} ${guest.label}`;
+  const { upid } = await pve
+    .task("POST", `${guest.path}/status/${action}`, params, { label })
+    .catch(async (error: unknown) => {
+      // Somebody else may have got there first, which PVE counts as a failure.
+      const raced = !(error instanceof UnknownOutcomeError) && /(already|not) running/.test(String(error));
+      if (raced && (await isRunningNow(guest)) === on) return { upid: undefined };
+      throw error;
+    });
+  if (isHaRequest(upid)) {
+    await pve.poll(async () => (await isRunningNow(guest)) === on || undefined, {
+      what: `the HA manager to finish ${label}`,
+      timeoutMs: HA_PATIENCE_MS + shutdownSeconds(guest) * 1000,
+      hint: () => 'See "ha-manager status" on a node.',
+    });
+    await guest.reread("ours");
+  }
+  guest.note({ [STARTED]: on ? "1" : "0" });
 }

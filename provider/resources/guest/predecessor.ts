@@ -1,7 +1,8 @@
 import { MASK, type Tree, valueAt } from "../../fields";
 import type { Predecessor } from "../../lifecycle";
 import { BARE_VMID } from "./fields";
-import type { GuestType } from "./type";
+import { identifiersOf } from "./identity";
+import type { GuestModel } from "./model";
 
 /** The guests of @muhlba91/pulumi-proxmoxve, versions 7 and 8. Their ids are bare VMIDs, like ours. */
 const TYPES = {
@@ -31,27 +32,27 @@ function identifiersIn({ networkDevices, networkInterfaces, network, smbios }: T
 }
 
 /** Why the guest that holds the id is not the one in state. */
-function mismatch(type: GuestType, present: string[], name: string | undefined, outputs: Tree): string | undefined {
+function mismatch(model: GuestModel, present: string[], name: string | undefined, outputs: Tree): string | undefined {
   const recorded = identifiersIn(outputs);
   if (recorded.some((identifier) => present.includes(identifier))) return undefined;
   if (recorded.length > 0) return "has none of the UUID and MAC addresses in the other provider's state";
   const recordedName = [outputs.name, valueAt(outputs, ["initialization", "hostname"])].find(isText);
   return recordedName === undefined || recordedName === name
     ? undefined
-    : `is not named as the ${type.noun} in the other provider's state is`;
+    : `is not named as the ${model.noun} in the other provider's state is`;
 }
 
-export const predecessorOf = (type: GuestType): Predecessor => ({
-  types: TYPES[type.api],
+export const predecessorOf = (model: GuestModel): Predecessor => ({
+  types: TYPES[model.api],
   wrote: (stored) => "nodeName" in stored,
   isId: (id) => BARE_VMID.test(id),
   recognise(ledger, { inputs, outputs }) {
     const { id, live } = ledger;
-    const name = live[type.nameKey];
-    const reason = mismatch(type, type.identifiers(live), name, outputs);
+    const name = live[model.nameKey];
+    const reason = mismatch(model, identifiersOf(live), name, outputs);
     if (reason) {
       throw new Error(
-        `${type.noun} ${id}${name ? ` ("${name}")` : ""} ${reason}: it seems to be another guest, and was left alone. ` +
+        `${model.noun} ${id}${name ? ` ("${name}")` : ""} ${reason}: it seems to be another guest, and was left alone. ` +
           'If it is the same one, run "pulumi refresh" with the other provider first. If not, forget the old one with "pulumi state delete".',
       );
     }

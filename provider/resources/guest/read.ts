@@ -1,100 +1,64 @@
 import { type Config, isDevice, statedIn, toConfig } from "../../fields";
 import { type Context, type Ledger, settle } from "../../lifecycle";
 import { scratchBaseline } from "../../plan";
-import { type GuestEntry, type Pve, grantAdvice, isForbidden, isMissing, url } from "../../pve";
-import type { PoolReply } from "../pool/pool";
-import { INTERFACES, withAddresses } from "./addresses";
-import { type GuestInputs, NODE, POOL, STARTED, VMID } from "./fields";
-import { BASELINE, BROKEN, detachedKey, recall, remember } from "./memo";
+import { type GuestEntry, type Pve, grantAdvice, isForbidden, isMissing } from "../../pve";
+import { INTERFACES, ownInterfaces, withAddresses } from "./addresses";
+import { unusedSlots } from "./drives";
+import { type GuestInputs, NODE, POOL, STARTED, VMID, isRunning } from "./fields";
+import { isOurs } from "./identity";
+import { type NodeGuest, guestPath, guestsOn, pathOfConfig } from "./listing";
+import type { GuestModel } from "./model";
 import { currentOf, differingPaths, mergePending, pendingKeys } from "./pending";
-import { statedAs } from "./stated";
+import { saveState, stateIn } from "./state";
 import { tagStyle } from "./tags";
-import type { GuestType } from "./type";
-
-/** The ledgers whose guest was found to be ours in this operation. Our own work may change what we know it by. */
-const recognised = new WeakSet<Ledger>();
-/** Those whose node, pool and power we have followed since, so that reading the config is enough. */
-const followed = new WeakSet<Ledger>();
-
-export function follow(ledger: Ledger): void {
-  recognised.add(ledger);
-  followed.add(ledger);
-}
-
-/** After a failure or a lost reply, the next read looks at everything. */
-export const loseTrack = (ledger: Ledger): void => void followed.delete(ledger);
-
-/** The next read also makes sure that the id has not gone to a stranger. */
-export function doubt(ledger: Ledger): void {
-  recognised.delete(ledger);
-  followed.delete(ledger);
-}
 
 /** The lock on what is left of a guest between the erasure of its disks and that of its config. */
 export const DESTROYED = "destroyed";
 
-export const guestPath = (type: Pick<GuestType, "api">, node: string, vmid: number | string): string =>
-  url`/nodes/${node}/${type.api}/${vmid}`;
+/** How often a guest may be listed on a node that has no config for it, as happens while it migrates. */
+const LOOKS = 4;
 
-export interface NodeGuest {
-  vmid: number | string;
-  name?: string;
-  status?: string;
-  template?: number;
-  tags?: string;
-}
+/**
+ * What a read may take for granted. Once a guest has been found to be `ours`, our own work may change what it is known
+ * by. While its node, pool and power are `followed` too, reading its config is enough.
+ */
+export type Certainty = "unproven" | "ours" | "followed";
 
-/** Unlike the cluster's list, a node's has current names and states. */
-export const guestsOn = (
-  pve: Pve,
-  type: Pick<GuestType, "api">,
-  node: string,
-  about?: { guest: number },
-): Promise<NodeGuest[]> => pve.getShared<NodeGuest[]>(url`/nodes/${node}/${type.api}`, undefined, about);
-
-const FIRST_SIGHT = Symbol("first sight");
-
-/** The guests before this run made any. The list is kept, not its promise, which would share one caller's timeout. */
-export async function guestsAtFirstSight(pve: Pve): Promise<GuestEntry[]> {
-  const sight = pve.perCluster<{ guests?: GuestEntry[] }>(FIRST_SIGHT, () => ({}));
-  const guests = sight.guests ?? (await pve.guests());
-  return (sight.guests ??= guests);
-}
-
+/** `programs` are the inputs in state, and then those that an update is about to apply. */
 export async function readGuest(
-  context: Context,
-  type: GuestType,
+  { pve }: Context,
+  model: GuestModel,
   ledger: Ledger,
-  inputs: GuestInputs,
+  programs: readonly GuestInputs[],
+  certainty: Certainty = "unproven",
 ): Promise<Config | undefined> {
-  const { pve } = context;
-  const earlier = ledger.live;
+  const { live: earlier } = ledger;
+  const [inputs = {}] = programs;
   const found =
-    (followed.has(ledger) && (await readFollowed(pve, type, ledger))) || (await readAnew(pve, type, ledger));
+    (certainty === "followed" && (await readFollowed(pve, model, ledger))) || (await readAnew(pve, model, ledger));
   if (!found) return undefined;
   // A destroy that failed late has emptied the config, and with it all that the guest is known by.
   if (found.lock === DESTROYED) return { ...earlier, ...found };
-  const path = guestPath(type, found[NODE] ?? "", ledger.id);
-  const reported = { ...found, ...(await type.readMore?.(pve, path, found, ledger)), ...(await tagStyle(pve, found)) };
-  const config = describeGuest(type, toConfig({ ...reported, [INTERFACES]: earlier[INTERFACES] }), inputs);
+  const more = await model.readMore?.(pve, found, ledger, certainty !== "unproven");
+  const reported = toConfig({ ...found, ...more, ...(await tagStyle(pve, found)), [INTERFACES]: earlier[INTERFACES] });
+  const config = withOutputs(model, reported, inputs);
 
-  if (!recognised.has(ledger)) {
-    if (!isOurs(type, ledger, config, inputs)) return undefined;
-    noteDetached(type, ledger, config, inputs);
+  if (certainty === "unproven") {
+    if (!isOurs(model, ledger, config, inputs)) return undefined;
+    noteDetached(model, ledger, config, programs);
   }
-  follow(ledger);
-  remember(
-    ledger,
-    "pending",
-    recall(ledger, "pending").filter((key) => pendingKeys(config).includes(key)),
-  );
-  const isWhole = config.lock === undefined && ledger.memo[BROKEN] === undefined;
-  if (ledger.owed.includes(BASELINE) && isWhole) takeBaseline(type, ledger, config, inputs);
+  const { pending, toErase, owed, broken } = stateIn(ledger);
+  const leaving = [...Object.values(unusedSlots(config)), ...model.volumes(currentOf(config))];
+  saveState(ledger, {
+    pending: pending.filter((key) => pendingKeys(config).includes(key)),
+    toErase: toErase.filter(({ volume }) => leaving.includes(volume)),
+  });
+  if (owed.includes("baseline") && config.lock === undefined && !broken) takeBaseline(model, ledger, config, inputs);
   return config;
 }
 
-async function readFollowed(pve: Pve, type: GuestType, { id, live }: Ledger): Promise<Config | undefined> {
-  const rows = await pve.getIfExists(`${guestPath(type, live[NODE] ?? "", id)}/pending`);
+async function readFollowed(pve: Pve, { api }: GuestModel, { id, live }: Ledger): Promise<Config | undefined> {
+  const rows = await pve.getIfExists(`${guestPath(api, live[NODE] ?? "", id)}/pending`);
   if (rows === undefined) return undefined;
   return {
     ...mergePending(rows),
@@ -103,14 +67,14 @@ async function readFollowed(pve: Pve, type: GuestType, { id, live }: Ledger): Pr
 }
 
 /** A guest can move between the list and the read, so "no such config" sends us back to the list. */
-async function readAnew(pve: Pve, type: GuestType, { id, live }: Ledger): Promise<Config | undefined> {
-  for (let attempt = 0; attempt < 4; attempt++) {
-    const entry = await pve.locate(Number(id), { fresh: attempt > 0 });
-    if (entry?.type !== type.api) return undefined;
-    const path = guestPath(type, entry.node, id);
+async function readAnew(pve: Pve, { api, noun }: GuestModel, { id, live }: Ledger): Promise<Config | undefined> {
+  for (let look = 0; look < LOOKS; look++) {
+    const entry = await pve.locate(Number(id), { fresh: look > 0 });
+    if (entry?.type !== api) return undefined;
+    const path = guestPath(api, entry.node, id);
     const [rows, listed] = await Promise.all([
       pve.getIfExists(`${path}/pending`),
-      guestsOn(pve, type, entry.node, { guest: entry.vmid }),
+      guestsOn(pve, api, entry.node, { guest: entry.vmid }),
     ]);
     if (rows === undefined) continue;
     const { status } =
@@ -122,7 +86,7 @@ async function readAnew(pve: Pve, type: GuestType, { id, live }: Ledger): Promis
     };
   }
   throw new Error(
-    `${type.noun} ${id} is listed, but its node has no config for it. If it is migrating, try again when that has ended.`,
+    `${noun} ${id} is listed, but its node has no config for it. If it is migrating, try again when that has ended.`,
   );
 }
 
@@ -131,7 +95,7 @@ async function poolOf(pve: Pve, { vmid, pool }: GuestEntry, earlier: string | un
   if (pool !== undefined || earlier === undefined) return pool;
   try {
     // PVE tells anyone the members of a pool that is named, though its documentation asks for Pool.Audit.
-    const [named] = await pve.getShared<PoolReply[]>("/pools", { poolid: earlier });
+    const [named] = await pve.getShared<{ members?: { vmid?: number }[] }[]>("/pools", { poolid: earlier });
     if (!named?.members?.some((member) => member.vmid === vmid)) return undefined;
   } catch (error) {
     if (isMissing(error)) return undefined;
@@ -143,53 +107,55 @@ async function poolOf(pve: Pve, { vmid, pool }: GuestEntry, earlier: string | un
 }
 
 /** Adds the outputs that follow from a config. */
-export function describeGuest(type: GuestType, reported: Config, inputs: GuestInputs): Config {
-  const view = (config: Config): Config => type.view?.(config) ?? config;
+function withOutputs(model: GuestModel, reported: Config, inputs: GuestInputs): Config {
+  const view = (config: Config): Config => model.view?.(config) ?? config;
   const config = view(reported);
   const pending =
-    pendingKeys(reported).length > 0 ? differingPaths(type.fields, view(currentOf(reported)), config) : [];
+    pendingKeys(reported).length > 0 ? differingPaths(model.fields, view(currentOf(reported)), config) : [];
   const unused = Object.values(unusedSlots(config)).sort();
   return withAddresses(
     { ...config, "@pending": JSON.stringify(pending), "@unused": JSON.stringify(unused) },
-    type.cards(config),
+    model.cards(config),
     inputs.waitFor?.cidr,
   );
 }
 
-export const unusedSlots = (config: Config): Config =>
-  Object.fromEntries(Object.entries(config).filter(([key]) => /^unused\d+$/.test(key)));
-
-function isOurs(type: GuestType, { id, live, memo, owed }: Ledger, config: Config, inputs: GuestInputs): boolean {
-  const name = config[type.nameKey];
-  // A half-made clone has no name yet.
-  if (owed.includes(BASELINE)) return name === memo.temporaryName || (name === undefined && config.lock !== undefined);
-
-  // What a program declares, a stranger may declare too.
-  const declared = statedAs(type, inputs, "macAddress", "uuid").map((value) => value.toLowerCase());
-  const recorded = type.identifiers(live).filter((identifier) => !declared.includes(identifier));
-  const present = type.identifiers(config);
-  if (recorded.length === 0 || recorded.some((identifier) => present.includes(identifier))) return true;
-  if (name !== live[type.nameKey]) return false;
-  throw new Error(
-    `${type.noun} ${id} has the name in state, "${name}", but none of its UUID and MAC addresses: it seems to be another guest, and was left alone. ` +
-      `Forget the old one with "pulumi state delete"; then, to manage this one, run "pulumi import proxmox:${type.token} <name> ${id}".`,
-  );
-}
-
 /** A declared drive that somebody detached must come back with its data, not as a blank one. */
-function noteDetached(type: GuestType, { live, memo }: Ledger, config: Config, inputs: GuestInputs): void {
-  for (const { spot } of statedIn(type.fields, inputs)) {
+function noteDetached({ fields }: GuestModel, ledger: Ledger, config: Config, programs: readonly GuestInputs[]): void {
+  const detached = { ...stateIn(ledger).detached };
+  for (const { spot } of programs.flatMap((inputs) => statedIn(fields, inputs))) {
     if (!isDevice(spot) || !spot.node.options.dataOf) continue;
-    const was = live[spot.key];
-    if (config[spot.key] !== undefined) delete memo[detachedKey(spot.key)];
-    else if (was !== undefined) memo[detachedKey(spot.key)] = was;
+    const was = ledger.live[spot.key];
+    if (config[spot.key] !== undefined) delete detached[spot.key];
+    else if (was !== undefined) detached[spot.key] = was;
   }
+  saveState(ledger, { detached });
 }
 
-function takeBaseline(type: GuestType, ledger: Ledger, config: Config, inputs: GuestInputs): void {
-  const passed = new Set([type.nameKey, VMID, NODE, POOL, STARTED]);
-  const born = Object.fromEntries(Object.entries(config).filter(([key]) => !passed.has(key)));
+function takeBaseline(model: GuestModel, ledger: Ledger, config: Config, inputs: GuestInputs): void {
+  const passed = new Set([model.nameKey, VMID, NODE, POOL, STARTED]);
+  const made = Object.fromEntries(Object.entries(config).filter(([key]) => !passed.has(key)));
   ledger.baseline =
-    inputs.clone || inputs.restore ? born : scratchBaseline(type.fields, inputs, born, type.startingValues(inputs));
-  settle(ledger, BASELINE);
+    inputs.clone || inputs.restore ? made : scratchBaseline(model.fields, inputs, made, model.origin(inputs));
+  settle(ledger, "baseline");
+}
+
+/** Asks a running guest for its addresses, once. If it cannot tell, the last ones stand. */
+export async function readAddresses(
+  { pve }: Context,
+  model: GuestModel,
+  ledger: Ledger,
+  inputs: GuestInputs,
+): Promise<void> {
+  const { live } = ledger;
+  if (!isRunning(live)) return;
+  const reported = await model.interfaces(pve, pathOfConfig(model.api, live), live).catch((error: unknown) => {
+    // Addresses are a courtesy to a login that has no right to the agent.
+    if (isForbidden(error)) return undefined;
+    throw error;
+  });
+  if (!reported) return;
+  const cards = model.cards(live);
+  const interfaces = JSON.stringify(ownInterfaces(reported, cards));
+  ledger.live = withAddresses({ ...live, [INTERFACES]: interfaces }, cards, inputs.waitFor?.cidr);
 }

@@ -1,60 +1,57 @@
 import type { Context, Difference, Inspection, ResourceKind } from "../../lifecycle";
+import { converge } from "./converge";
 import { createGuest } from "./create";
+import { forgetInterrupted } from "./create/interrupted";
+import { originOf } from "./create/origin";
+import { forgetSources } from "./create/source";
 import { destroyGuest } from "./destroy";
-import { BARE_VMID, type GuestFields, NODE } from "./fields";
-import { forgetLeftover } from "./leftovers";
-import { BASELINE } from "./memo";
-import { originOf } from "./origin";
+import { BARE_VMID, type GuestFields, NODE, awaitsSomething } from "./fields";
+import { Guest } from "./guest";
+import { listGuests } from "./listing";
+import type { GuestModel } from "./model";
 import { predecessorOf } from "./predecessor";
-import { readGuest } from "./read";
-import { reconcile } from "./reconcile";
+import { readAddresses, readGuest } from "./read";
+import { collides } from "./replacement";
 import { reviewGuest } from "./review";
-import { GuestSession } from "./session";
-import { forgetSources, listGuests } from "./sources";
+import { stateIn } from "./state";
 import { tagOverlay } from "./tags";
-import type { GuestType } from "./type";
-import { awaitsSomething, reportAddresses } from "./wait";
 
 /** The resource for one type of guest. */
-export function guestResource<F extends GuestFields>(specific: GuestType<F>): ResourceKind {
-  const type = specific as unknown as GuestType;
-  const { token, description, example, fields } = type;
+export function guestResource<F extends GuestFields>(specific: GuestModel<F>): ResourceKind {
+  const model = specific as unknown as GuestModel;
+  const { token, description, example, fields } = model;
   const kind: ResourceKind<GuestFields> = {
     token,
     description,
     example,
     fields,
     importId: "100",
-    predecessor: predecessorOf(type),
+    predecessor: predecessorOf(model),
     validate(inspection) {
       validateGuest(inspection);
-      type.validate?.(inspection);
+      model.validate?.(inspection);
     },
     overlays: (settings, inputs, oldInputs) => ({
       tags: tagOverlay(settings, inputs.spreadGroup, oldInputs.spreadGroup),
     }),
     async differences(inspection, ledger, oldInputs) {
       // Nobody has seen this guest finished, and it has never run: making it again is the one safe way on.
-      if (ledger.owed.includes(BASELINE)) return [{ path: "vmId", replace: true }];
+      if (stateIn(ledger).owed.includes("baseline")) return [{ path: "vmId", replace: true }];
       const { node, allowedNodes } = inspection.inputs;
-      const strayed: Difference[] =
+      const misplaced: Difference[] =
         !node && allowedNodes?.includes(ledger.live[NODE] ?? "") === false ? [{ path: "allowedNodes" }] : [];
-      return [...strayed, ...((await type.differences?.(inspection, ledger, oldInputs)) ?? [])];
+      return [...misplaced, ...((await model.differences?.(inspection, ledger, oldInputs)) ?? [])];
     },
-    collides: (inspection, { id, owed }) =>
-      owed.includes(BASELINE) ||
-      inspection.isUnknown("vmId") ||
-      String(inspection.inputs.vmId) === id ||
-      type.holdsUniqueThings(inspection),
-    origin: (context, inspection, naming) => originOf(context, type, inspection, naming),
-    review: (context, review) => reviewGuest(context, type, review),
-    checkId: (context, id) => checkGuestId(context, type, id),
-    create: (context, job) => createGuest(context, type, job),
-    read: (context, ledger, inputs) => readGuest(context, type, ledger, inputs),
-    report: (context, ledger, inputs) => reportAddresses(context, type, ledger, inputs),
-    update: (context, job) => reconcile(new GuestSession(context, type, job)).finally(() => forgetSources(context.pve)),
-    delete: (context, job) => destroyGuest(new GuestSession(context, type, job)),
-    list: async ({ pve }) => (await listGuests(pve, type)).map(({ vmid, name }) => ({ id: String(vmid), name })),
+    collides: (inspection, ledger) => collides(model, inspection, ledger),
+    origin: (context, inspection, naming) => originOf(context, model, inspection, naming),
+    review: (context, review) => reviewGuest(context, model, review),
+    checkId: (context, id) => checkGuestId(context, model, id),
+    create: (context, job) => createGuest(context, model, job),
+    read: (context, ledger, inputs, next = {}) => readGuest(context, model, ledger, [inputs, next]),
+    report: (context, ledger, inputs) => readAddresses(context, model, ledger, inputs),
+    update: (context, job) => converge(new Guest(context, model, job), job).finally(() => forgetSources(context.pve)),
+    delete: (context, job) => destroyGuest(new Guest(context, model, job)),
+    list: async ({ pve }) => (await listGuests(pve, model.api)).map(({ vmid, name }) => ({ id: String(vmid), name })),
   };
   return kind;
 }
@@ -76,21 +73,21 @@ function validateGuest({ inputs, isStated, isUnknown, refuse }: Inspection<Guest
 }
 
 /** Only the bare VMID is an id. For the spellings of other providers, and for names, the error gives it. */
-async function checkGuestId(context: Context, type: GuestType, id: string): Promise<void> {
+async function checkGuestId(context: Context, model: GuestModel, id: string): Promise<void> {
   const { pve } = context;
   if (BARE_VMID.test(id)) {
     const entry = await pve.locate(Number(id));
-    if (!entry || entry.type === type.api) return forgetLeftover(context);
+    if (!entry || entry.type === model.api) return forgetInterrupted(context);
     throw new Error(
-      `${id} is no ${type.noun}. Import it as proxmox:index:${entry.type === "lxc" ? "Container" : "VirtualMachine"}.`,
+      `${id} is no ${model.noun}. Import it as proxmox:index:${entry.type === "lxc" ? "Container" : "VirtualMachine"}.`,
     );
   }
   const digits = /(?:^|[/:])0*(\d{3,9})\s*$/.exec(id)?.[1];
   const meant = digits
     ? [digits]
-    : (await listGuests(pve, type)).filter(({ name }) => name === id).map(({ vmid }) => String(vmid));
+    : (await listGuests(pve, model.api)).filter(({ name }) => name === id).map(({ vmid }) => String(vmid));
   const remedy = meant.length > 0 ? `Use the id ${meant.join(" or ")}.` : '"pulumi-proxmox discover" lists them.';
   throw new Error(
-    `"${id}" is not an id: a ${type.noun} is imported by its bare VMID, which stays the same on every node. ${remedy}`,
+    `"${id}" is not an id: a ${model.noun} is imported by its bare VMID, which stays the same on every node. ${remedy}`,
   );
 }

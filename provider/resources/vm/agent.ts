@@ -1,8 +1,6 @@
 import { type Config, isTree } from "../../fields";
 import { ApiError, type Pve, UnknownOutcomeError } from "../../pve";
-import type { ReportedInterface } from "../guest/addresses";
-import { currentOf } from "../guest/pending";
-import type { Guest } from "../guest/type";
+import { type Guest, type ReportedInterface, currentOf } from "../guest";
 import type { VmFields } from "./fields";
 import { hasAgent } from "./platform";
 
@@ -48,7 +46,7 @@ const AGENT_HINT = "Check that it boots and has qemu-guest-agent installed, or r
 
 export async function awaitReady(guest: Guest<VmFields>, remainingMs: () => number): Promise<void> {
   const { pve, path, label } = guest;
-  const { agent, cloudInit, command } = guest.job.inputs.waitFor ?? {};
+  const { agent, cloudInit, command } = guest.inputs.waitFor ?? {};
   if (agent) {
     const answers = () => ifAnswered(pve.post(`${path}/agent/ping`, {}, { repeatable: true }).then(() => true));
     await pve.poll(answers, { what: `the agent of ${label}`, timeoutMs: remainingMs(), hint: () => AGENT_HINT });

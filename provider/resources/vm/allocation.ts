@@ -1,7 +1,7 @@
 import { type Config, type Parts, pveSizeInBytes, toConfig, valueAt } from "../../fields";
 import type { Ledger } from "../../lifecycle";
 import type { Change } from "../../plan";
-import { formerDrive } from "../guest/drives";
+import { formerDrive } from "../guest";
 import { cloudInitDrive, freeCloudInitSlot } from "./cloud-init-drive";
 import { bootStorage, drive, driveString, isCdrom } from "./drive-format";
 import type { VmInputs } from "./fields";

@@ -21,8 +21,7 @@ import {
 } from "../../fields";
 import type { Plan } from "../../plan";
 import { storageId, volumeId } from "../common";
-import { searchDomain } from "../guest/fields";
-import { authorizedKeys } from "../guest/ssh-keys";
+import { authorizedKeys, searchDomain } from "../guest";
 import { CLOUD_INIT_DRIVE, cloudInitDriveString } from "./cloud-init-drive";
 import { type InlineInputs, hasFixedInstanceId, inlineFields } from "./nocloud/fields";
 import { percentDecoded } from "./percent";

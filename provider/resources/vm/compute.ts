@@ -15,6 +15,7 @@ import {
   text,
   within,
 } from "../../fields";
+import { hotplug } from "../guest";
 
 const live = { effect: "live" } as const;
 
@@ -24,7 +25,7 @@ export const ranges = (separator: string) =>
 export const cpu = group("The processor.", {
   cores: field("cores", int(1), "Cores in each socket.", { absent: 1 }),
   sockets: field("sockets", int(1), "Sockets.", { absent: 1 }),
-  vcpus: field("vcpus", int(1), "How many of the cores are plugged in; all if omitted.", { hotplug: "cpu" }),
+  vcpus: field("vcpus", int(1), "How many of the cores are plugged in; all if omitted.", { effect: hotplug("cpu") }),
   limit: field("cpulimit", decimal(0, 128), "The most CPU time that it gets, in cores; 0 is no limit.", {
     ...live,
     absent: 0,
@@ -77,7 +78,7 @@ export const memory = group("The memory.", {
   ...within("memory", propertyString({ defaultKey: "current" }), {
     size: field("current", sizeIn("M", 16), "How much it has. A VM made from nothing gets 2G.", {
       absent: "512M",
-      hotplug: "memory",
+      effect: hotplug("memory"),
     }),
   }),
   balloon: field("balloon", sizeIn("M"), "The least that ballooning leaves it; `0M` removes the balloon device.", live),

@@ -1,20 +1,23 @@
-import { type Config, flag } from "../../fields";
-import { type Context, type Job, owe, settle } from "../../lifecycle";
-import type { Change } from "../../plan";
+import type { Config } from "../../fields";
+import type { Context, Job } from "../../lifecycle";
+import type { Change, Plan } from "../../plan";
 import type { Params } from "../../pve";
-import { RESTART } from "../guest/memo";
+import {
+  type CreateParams,
+  type Guest,
+  type Step,
+  currentOf,
+  eraseAfterMove,
+  isProtected,
+  isRunning,
+  pendingKeys,
+} from "../guest";
 import { storagesOf } from "../shared/volumes";
-import { currentOf, pendingKeys } from "../guest/pending";
-import { eraseAfterMove } from "../guest/strays";
-import type { Birth, Course, Guest } from "../guest/type";
 import { isCloudInitKey } from "./cloud-init";
 import { cloudInitDrive } from "./cloud-init-drive";
 import { fileOf, isCloudInitDrive } from "./drive-format";
 import type { VmFields } from "./fields";
 import { writesOf } from "./writes";
-
-/** Owed while the cloud-init drive of a running VM holds older data than its config. */
-const REGENERATE = "cloud-init";
 
 export const STARTING_VALUES: Config = {
   cpu: "x86-64-v2-AES",
@@ -29,7 +32,7 @@ export const STARTING_VALUES: Config = {
  */
 const AFTER_CREATE = new Set(["name", "template", "cipassword", "tags", "boot", "smbios1", "protection"]);
 
-export function birth(_: Context, job: Job<VmFields>): Birth {
+export function createParams(_: Context, job: Job<VmFields>): CreateParams {
   const { restore } = job.inputs;
   if (restore) {
     const params = { archive: restore.archive, storage: restore.storage, unique: restore.unique || undefined };
@@ -47,20 +50,17 @@ export function birth(_: Context, job: Job<VmFields>): Birth {
   return { params: { ...Object.fromEntries(starting), ...set }, storages: allocatesOn };
 }
 
-export async function configure(guest: Guest<VmFields>, changes: readonly Change[]): Promise<void> {
-  const { pve, job } = guest;
-  const { target } = job.plan();
-  const { detach, set, unset, allocatesOn, resize, move } = writesOf(
-    changes,
-    job.inputs,
-    job.ledger,
-    target,
-    guest.isRunning,
-  );
+export async function writeOptions(
+  guest: Guest<VmFields>,
+  changes: readonly Change[],
+  { target }: Plan,
+): Promise<void> {
+  const { pve, inputs, ledger } = guest;
+  const { detach, set, unset, allocatesOn, resize, move } = writesOf(changes, inputs, ledger, target, guest.isRunning);
   if (guest.isRunning && changes.some(({ key }) => isCloudInitKey(key) || /^(name|net\d+)$/.test(key)))
-    owe(job.ledger, REGENERATE);
+    guest.owe("cloud-init");
 
-  const lifts = flag.decode(guest.live.protection ?? "0") && !flag.decode(target.protection ?? "0");
+  const lifts = isProtected(guest.live) && !isProtected(target);
   if (lifts && detach.length + unset.length > 0) await guest.write({ protection: false });
   await guest.write({}, detach);
   await guest.write(set, unset, { allocatesOn });
@@ -87,12 +87,17 @@ export async function configure(guest: Guest<VmFields>, changes: readonly Change
   if (resize.length + move.length > 0) await guest.reread();
 }
 
-/** A start writes the drive anew, and a reboot inside the guest does not. */
-export async function regenerateCloudInit(guest: Guest<VmFields>, { restarts }: Course): Promise<void> {
-  const { ledger } = guest.job;
-  const isStale =
-    ledger.owed.includes(REGENERATE) && guest.isRunning && isCloudInitDrive(cloudInitDrive(guest.live).file ?? "");
-  const startFollows = restarts && ledger.owed.includes(RESTART);
-  if (isStale && !startFollows) await guest.pve.put(`${guest.path}/cloudinit`, {}, { repeatable: true });
-  settle(ledger, REGENERATE);
-}
+/** The cloud-init drive of a running VM keeps its old data until it is written anew, which a start does too. */
+export const regenerateCloudInit: Step<VmFields> = ({ goal, state, live }) => {
+  if (!state.owed.includes("cloud-init")) return [];
+  const isStale = isRunning(live) && isCloudInitDrive(cloudInitDrive(live).file ?? "");
+  const startFollows = goal.restarts && state.owed.includes("restart");
+  return [
+    {
+      async run(guest) {
+        if (isStale && !startFollows) await guest.pve.put(`${guest.path}/cloudinit`, {}, { repeatable: true });
+        guest.settle("cloud-init");
+      },
+    },
+  ];
+};

@@ -18,6 +18,7 @@ import {
   text,
   within,
 } from "../../fields";
+import { hotplug } from "../guest";
 import { configId } from "../common";
 
 const pciString = propertyString({ defaultKey: "host" });
@@ -106,7 +107,7 @@ export const deviceFields = {
     {
       slots: numbered({ usb: 14 }),
       format: usbString,
-      hotplug: "usb",
+      effect: hotplug("usb"),
       rootOnly: (raw) => isHostDevice("usb0", raw),
       fields: {
         host: field(

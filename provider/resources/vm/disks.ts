@@ -16,15 +16,15 @@ import {
   numbered,
   oneOf,
   propertyString,
-  pveSizeInBytes,
+  growsOnly,
   restricted,
   parseSize,
   setting,
   size,
   text,
 } from "../../fields";
+import { VMID, hotplug } from "../guest";
 import { storageId } from "../common";
-import { VMID } from "../guest/fields";
 import { ownerOf } from "../shared/volumes";
 import { BUSES, drive, fileOf, isCdrom } from "./drive-format";
 import { percentDecoded } from "./percent";
@@ -113,7 +113,7 @@ export const disks = devices("Disk", "Hard disks. A disk is its slot.", {
   ...driveOptions,
   slots: numbered(BUSES),
   holds: (raw) => !isCdrom(raw),
-  hotplug: "disk",
+  effect: hotplug("disk"),
   fields: {
     ...placement,
     size: field(
@@ -125,7 +125,7 @@ export const disks = devices("Disk", "Hard disks. A disk is its slot.", {
         keep: true,
         generated: true,
         imported: isOwned,
-        satisfiedBy: (actual, wanted) => pveSizeInBytes(actual) >= pveSizeInBytes(wanted),
+        ...growsOnly("disk"),
       },
     ),
     cache: field(
@@ -209,7 +209,7 @@ export const cdroms = devices("Cdrom", "CD-ROM drives.", {
   holds: isCdrom,
   dataOf: () => "",
   rootOnly: onHost,
-  hotplug: "disk",
+  effect: hotplug("disk"),
   fields: {
     file: field(
       "file",

@@ -16,6 +16,8 @@ export const driveString = propertyString({
   },
 });
 
+export const EMPTY_DRIVE = "none,media=cdrom";
+
 export const fileOf = (raw: string): string => driveString.parse(raw).file ?? "";
 export const isCloudInitDrive = (raw: string): boolean => /[:/](vm-\d+-)?cloudinit(\.\w+)?$/.test(fileOf(raw));
 export const isCdrom = (raw: string): boolean => driveString.parse(raw).media === "cdrom" || isCloudInitDrive(raw);

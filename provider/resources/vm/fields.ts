@@ -11,7 +11,7 @@ import {
   text,
   exactText,
 } from "../../fields";
-import { CLONE, WAIT_FOR, cloneFields, guestFields, waitFields } from "../guest/fields";
+import { CLONE, WAIT_FOR, cloneFields, guestFields, waitFields } from "../guest";
 import { cloudInit } from "./cloud-init";
 import { cpu, memory, numaNodes } from "./compute";
 import { deviceFields } from "./devices";

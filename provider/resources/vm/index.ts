@@ -1,15 +1,14 @@
-import { type Config, isCidr, statedIn, toConfig } from "../../fields";
-import type { Inspection } from "../../lifecycle";
-import { guestLookups } from "../guest/lookups";
+/* Virtual machines: their fields, split by device, and what the guest engine needs to know of them. */
+import { type Config, toConfig } from "../../fields";
+import * as guest from "../guest";
 import { storageOf } from "../shared/volumes";
-import { guestResource } from "../guest/resource";
 import { awaitReady, interfaces } from "./agent";
 import { ipConfigOf } from "./cloud-init";
 import { cloudInitDrive, withCloudInitDrive } from "./cloud-init-drive";
-import { STARTING_VALUES, birth, configure, regenerateCloudInit } from "./configure";
+import { STARTING_VALUES, createParams, regenerateCloudInit, writeOptions } from "./configure";
 import { drive, drivesOf, fileOf, isCdrom, isCloudInitDrive } from "./drive-format";
-import { type VmFields, type VmInputs, vmFields } from "./fields";
-import { prepareMigration } from "./migration";
+import { type VmFields, vmFields } from "./fields";
+import { migrationParams, releaseTies } from "./migration";
 import { macsOf } from "./networks";
 import {
   deleteAllImages,
@@ -17,16 +16,13 @@ import {
   imageDifferences,
   readImage,
   releaseImage,
-  restartForImage,
   reviewImage,
   syncImage,
 } from "./nocloud";
-import { uuidOf } from "./platform";
-import { restartsFor, stopsFor, wantsRestart } from "./restarts";
+import { downtime } from "./restarts";
 import { reviewVm, validateVm } from "./review";
-import { loweredSizes } from "./review-drives";
 
-function cloned(config: Config, { storage }: NonNullable<VmInputs["clone"]>): Config {
+function cloned(config: Config, storage: string | undefined): Config {
   const copied = drivesOf(config).filter(
     ([, raw]) => storage && storageOf(fileOf(raw)) && (!isCdrom(raw) || isCloudInitDrive(raw)),
   );
@@ -37,18 +33,9 @@ function cloned(config: Config, { storage }: NonNullable<VmInputs["clone"]>): Co
   return { ...config, ...Object.fromEntries(moved) };
 }
 
-function holdsUniqueThings({ inputs, isUnknown }: Inspection<VmFields>): boolean {
-  const unique = statedIn(vmFields, inputs).some(({ spot, value }) => {
-    const name = String(spot.path.at(-1));
-    const isPassedThrough = /^(pci|usb)Devices$/.test(String(spot.path[0]));
-    return (
-      isPassedThrough || name === "macAddress" || name === "volume" || (/^ipv[46]$/.test(name) && isCidr(String(value)))
-    );
-  });
-  return unique || isUnknown("cloudInit.ipConfig");
-}
+const configure = guest.configure(writeOptions);
 
-export const virtualMachine = guestResource<VmFields>({
+export const virtualMachine = guest.guestResource<VmFields>({
   token: "index:VirtualMachine",
   description:
     "A QEMU virtual machine: cloned from a template, restored from a backup, made from nothing or imported. " +
@@ -65,51 +52,48 @@ export const mac = web.networks.apply((networks) => networks.net0.macAddress);`,
   api: "qemu",
   noun: "VM",
   nameKey: "name",
-  startingValues: () => STARTING_VALUES,
+  steps: [
+    guest.recordIntent,
+    guest.stop,
+    releaseImage,
+    releaseTies,
+    guest.migrate(migrationParams),
+    guest.joinPool,
+    configure,
+    syncImage,
+    regenerateCloudInit,
+    guest.restart,
+    configure,
+    deleteUnusedImages,
+    guest.makeTemplate,
+    guest.start,
+    guest.wait(awaitReady),
+    guest.eraseDisks,
+  ],
 
   view: withCloudInitDrive,
-  readMore: (pve, _path, config, ledger) => readImage(pve, config, ledger),
-  identifiers: (config) =>
-    [uuidOf(config), ...macsOf(config).map(({ mac }) => mac)].flatMap((id) => id?.toLowerCase() ?? []),
   volumes: (config) =>
     [...drivesOf(config).map(([, raw]) => fileOf(raw)), cloudInitDrive(config).file ?? ""].filter(
       (file) => !/^(none)?$/.test(file),
     ),
-  cloned,
   cards: (config) =>
     macsOf(config).map((card) => {
       const { ip, ip6 } = ipConfigOf(config, card.slot);
       return { ...card, addresses: Object.values(toConfig({ ip, ip6 })) };
     }),
-
+  origin: ({ clone }, source) => (source ? cloned(source, clone?.storage) : STARTING_VALUES),
+  downtime,
   validate: validateVm,
-  differences: (inspection, ledger, oldInputs) => [
-    ...loweredSizes(inspection.inputs, ledger, oldInputs),
-    ...imageDifferences(inspection, ledger),
-  ],
-  holdsUniqueThings,
-  async review(context, review, course) {
-    await reviewVm(context, review, course);
-    await reviewImage(context, review, course);
-  },
-  restartsFor,
-  wantsRestart: (plan, inputs, oldInputs) => wantsRestart(plan, inputs) ?? restartForImage(plan, inputs, oldInputs),
-  stopsFor,
+  differences: imageDifferences,
 
-  birth,
-  configure,
-  async configured(guest, course) {
-    await syncImage(guest);
-    await regenerateCloudInit(guest, course);
-  },
-  tidy: deleteUnusedImages,
-  async prepareMigration(guest, storageMap) {
-    await releaseImage(guest);
-    return prepareMigration(guest, storageMap);
-  },
-  destroyed: deleteAllImages,
+  readMore: readImage,
   interfaces,
-  awaitReady,
+  async review(context, review, goal) {
+    await reviewVm(context, review, goal);
+    await reviewImage(context, review, goal);
+  },
+  createParams,
+  afterDestroy: deleteAllImages,
 });
 
-export const virtualMachineLookups = () => guestLookups(virtualMachine, "qemu");
+export const virtualMachineLookups = () => guest.guestLookups(virtualMachine, "qemu");

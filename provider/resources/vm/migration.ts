@@ -1,12 +1,12 @@
 import { type Config, flag } from "../../fields";
 import type { Context, Review } from "../../lifecycle";
 import type { Params } from "../../pve";
-import { NODE, VMID } from "../guest/fields";
+import { type Guest, NODE, type Step, VMID, isMigrating } from "../guest";
 import { localVolumes } from "../shared/storages";
 import { ownerOf, storageOf } from "../shared/volumes";
-import type { Guest } from "../guest/type";
+import type { Change } from "../../plan";
 import { isHostDevice } from "./devices";
-import { driveString, drivesOf, fileOf, isCdrom } from "./drive-format";
+import { EMPTY_DRIVE, driveString, drivesOf, fileOf, isCdrom } from "./drive-format";
 import type { VmFields } from "./fields";
 
 /** The keys that hold the VM to its node, each with the reason. */
@@ -42,17 +42,34 @@ export async function reviewMigration(
   }
 }
 
-export async function prepareMigration(guest: Guest<VmFields>, storageMap: string | undefined): Promise<Params> {
-  const { changes } = guest.job.plan();
-  const tied = await ties(guest, guest.node, guest.live);
-  const releasing = changes.filter(({ key }) => tied.has(key));
-  // What takes their place may exist only on the other node, so it is written there.
-  const ejected = releasing.filter(({ before = "", after }) => isCdrom(before) && after !== undefined);
-  const removed = releasing.filter((change) => change.after === undefined);
-  await guest.write(
-    Object.fromEntries(ejected.map(({ key }) => [key, "none,media=cdrom"])),
-    removed.map(({ key }) => key),
-  );
-  const online = guest.isRunning || undefined;
+/** Lets go of what ties the VM to its node, where the plan changes it anyway. */
+export const releaseTies: Step<VmFields> = (now) => {
+  if (!isMigrating(now)) return [];
+  const { plan, live } = now;
+  const isEjected = ({ before = "", after }: Change): boolean => isCdrom(before) && after !== undefined;
+  return [
+    {
+      async run(guest) {
+        const tied = await ties(guest, guest.node, live);
+        const releasing = plan.changes.filter(({ key }) => tied.has(key));
+        // What takes an image's place may exist only on the other node, so it is written there.
+        await guest.write(
+          Object.fromEntries(releasing.filter(isEjected).map(({ key }) => [key, EMPTY_DRIVE])),
+          releasing.filter(({ after }) => after === undefined).map(({ key }) => key),
+        );
+      },
+      async undo(guest) {
+        const emptied = plan.changes.filter(
+          (change) => isEjected(change) && fileOf(guest.live[change.key] ?? "") === "none",
+        );
+        if (guest.node === live[NODE])
+          await guest.write(Object.fromEntries(emptied.map(({ key, before }) => [key, before])));
+      },
+    },
+  ];
+};
+
+export function migrationParams({ isRunning }: Pick<Guest, "isRunning">, storageMap: string | undefined): Params {
+  const online = isRunning || undefined;
   return { online, "with-local-disks": online, targetstorage: storageMap };
 }

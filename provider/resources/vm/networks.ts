@@ -12,6 +12,7 @@ import {
   propertyString,
   text,
 } from "../../fields";
+import { hotplug } from "../guest";
 import { ranges } from "./compute";
 
 const live = { effect: "live" } as const;
@@ -39,7 +40,7 @@ export const networks = devices("Nic", "Network cards.", {
   slots: numbered({ net: 32 }),
   format: nicString,
   startingValues: { model: "virtio" },
-  hotplug: "network",
+  effect: hotplug("network"),
   fields: {
     model: field(
       "model",

@@ -17,8 +17,8 @@ import {
   text,
   within,
 } from "../../fields";
+import { hotplug, hotplugFeatures } from "../guest";
 import { storageId, volumeId } from "../common";
-import { hotplugFeatures } from "../guest/course";
 import { cloudInitSlot } from "./cloud-init-drive";
 
 const live = { effect: "live" } as const;
@@ -174,7 +174,7 @@ export const platformFields = {
   kvm: field("kvm", flag, "Use hardware virtualisation.", { absent: true }),
   tablet: field("tablet", flag, "Attach an absolute pointing device for the console.", {
     absent: true,
-    hotplug: "usb",
+    effect: hotplug("usb"),
   }),
   keyboard: field("keyboard", text, "The console's keyboard layout, such as `en-gb`."),
   localTime: field("localtime", flag, "Run its clock on local time. PVE does so for Windows unless told otherwise."),

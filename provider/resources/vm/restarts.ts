@@ -1,13 +1,22 @@
 import { type Config, type Finding, type Path, isDevice } from "../../fields";
 import type { Change, Edit, Plan } from "../../plan";
-import { hotplugFeatures } from "../guest/course";
-import { currentOf } from "../guest/pending";
+import { type Downtime, type Subject, currentOf, hotplugFeatures, restartPaths } from "../guest";
 import { cloudInitEdits } from "./cloud-init";
 import { CLOUD_INIT_DRIVE } from "./cloud-init-drive";
 import { isMappedDevice } from "./devices";
 import { isCdrom, isDriveKey } from "./drive-format";
-import type { VmInputs } from "./fields";
+import type { VmFields, VmInputs } from "./fields";
+import { restartForImage } from "./nocloud";
 import { bootOrderOf } from "./platform";
+
+export function downtime(subject: Subject<VmFields>, migrates: boolean): Downtime {
+  const { plan, live, inputs, oldInputs } = subject;
+  return {
+    pendingFor: restartPaths(subject, restartsFor),
+    restartFor: restartForCloudInit(plan, inputs) ?? restartForImage(plan, inputs, oldInputs),
+    stopFor: stopsFor(plan, live, migrates),
+  };
+}
 
 const plugsUsb = ({ ostype = "", machine = "" }: Config): boolean => {
   const [, major = Infinity, minor = 0] = /-(\d+)\.(\d+)/.exec(machine)?.map(Number) ?? [];
@@ -15,7 +24,7 @@ const plugsUsb = ({ ostype = "", machine = "" }: Config): boolean => {
 };
 
 /** Where PVE's rule depends on more than the field. */
-export function restartsFor(
+function restartsFor(
   { spot, from, to }: Edit,
   { key, before, after, added }: Change,
   live: Config,
@@ -38,13 +47,13 @@ export function restartsFor(
   return undefined;
 }
 
-export function wantsRestart(plan: Plan, inputs: VmInputs): Path | undefined {
+function restartForCloudInit(plan: Plan, inputs: VmInputs): Path | undefined {
   return inputs.cloudInit?.onChange === "reboot" && plan.target[CLOUD_INIT_DRIVE] !== undefined
     ? cloudInitEdits(plan)[0]
     : undefined;
 }
 
-export function stopsFor({ changes }: Plan, live: Config, migrates: boolean): Finding | undefined {
+function stopsFor({ changes }: Plan, live: Config, migrates: boolean): Finding | undefined {
   const edits = changes.flatMap((change) => change.edits.map(({ spot }) => ({ ...change, spot })));
   const replug = edits.find(({ key, before }) => key === CLOUD_INIT_DRIVE && before !== undefined);
   if (replug) return { path: replug.spot.path, message: "cannot change while the VM runs" };

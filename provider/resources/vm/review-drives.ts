@@ -1,16 +1,13 @@
-import { type Path, formatPath, isOption, parseSize, pveSizeInBytes, formatSize, valueAt } from "../../fields";
-import type { Context, Difference, Inspection, Ledger, Review } from "../../lifecycle";
+import { type Path, formatPath, isOption, valueAt } from "../../fields";
+import type { Context, Inspection, Review } from "../../lifecycle";
 import type { Change } from "../../plan";
-import { isTemplate } from "../guest/course";
-import { NODE, VMID } from "../guest/fields";
-import { detachedKey } from "../guest/memo";
+import { NODE, VMID, isTemplate, pendingKeys, stateIn } from "../guest";
 import { ownerOf, storageOf } from "../shared/volumes";
 import { storagesOn } from "../shared/storages";
-import { pendingKeys } from "../guest/pending";
 import { allocationOf } from "./allocation";
 import { BUSES_WITH } from "./disks";
 import { drive, drivesOf, fileOf, isCdrom, isDriveKey } from "./drive-format";
-import type { VmFields, VmInputs } from "./fields";
+import type { VmFields } from "./fields";
 import { bootOrderOf } from "./platform";
 
 type VmReview = Review<VmFields>;
@@ -41,29 +38,8 @@ export function validateDrives({ inputs, isStated, refuse }: Inspection<VmFields
   }
 }
 
-/** The disks whose declared size has been lowered below what they have. */
-export function loweredSizes(
-  inputs: VmInputs,
-  { live }: Readonly<Ledger>,
-  oldInputs: VmInputs | undefined,
-): (Difference & { actual: string; size: string })[] {
-  return Object.entries(inputs.disks ?? {}).flatMap(([slot, { size, volume }]) => {
-    const { size: actual, file } = drive.parse(live[slot] ?? "");
-    if (size === undefined || actual === undefined || isCdrom(live[slot] ?? "") || (volume ?? file) !== file) return [];
-    const before = oldInputs ? oldInputs.disks?.[slot]?.size : formatSize(pveSizeInBytes(actual));
-    const isLowered = before !== undefined && parseSize(size) < Math.min(parseSize(before), pveSizeInBytes(actual));
-    return isLowered ? [{ path: ["disks", slot, "size"], actual: formatSize(pveSizeInBytes(actual)), size }] : [];
-  });
-}
-
 export function reviewDrives(review: VmReview): void {
-  const { plan, inputs, oldInputs, ledger, creating, refuse } = review;
-  for (const { path, actual, size } of loweredSizes(inputs, ledger, creating ? undefined : oldInputs)) {
-    refuse(
-      path,
-      `is ${size}, but ${creating ? "the source's disk" : "the disk"} has ${actual}, and a disk never shrinks. Declare ${actual} or more, or leave size out.`,
-    );
-  }
+  const { plan, refuse } = review;
   for (const change of plan.changes.filter(
     ({ key, after }) => isDriveKey(key) && after !== undefined && !isCdrom(after),
   )) {
@@ -84,7 +60,7 @@ function reviewNewDrive(
   path: Path,
 ): void {
   const allocation = allocationOf(change, inputs, ledger, plan.target);
-  const former = ledger.memo[detachedKey(change.key)];
+  const former = stateIn(ledger).detached[change.key];
   const [elsewhere] =
     drivesOf(plan.target).find(([, raw]) => former !== undefined && fileOf(raw) === fileOf(former)) ?? [];
   if (allocation.how === "attach" || allocation.how === "reattach") {

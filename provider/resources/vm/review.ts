@@ -1,8 +1,6 @@
 import { type Config, formatPath, isCidr } from "../../fields";
 import type { Context, Inspection, Review } from "../../lifecycle";
-import { memoryOf } from "../guest/placement";
-import type { Course } from "../guest/type";
-import { awaitsSomething } from "../guest/wait";
+import { type Goal, awaitsSomething, memoryOf } from "../guest";
 import { cloudInitPlace } from "./allocation";
 import { arrivalNotice, cloudInitEdits, ipConfigOf } from "./cloud-init";
 import { CLOUD_INIT_DRIVE, cloudInitSlot } from "./cloud-init-drive";
@@ -30,26 +28,26 @@ export function validateVm(inspection: Inspection<VmFields>): void {
   }
 }
 
-export async function reviewVm(context: Context, review: VmReview, course: Course): Promise<void> {
+export async function reviewVm(context: Context, review: VmReview, goal: Goal): Promise<void> {
   reviewDrives(review);
   reviewThrottles(review);
-  reviewCloudInit(review, course);
+  reviewCloudInit(review, goal);
   reviewBootOrder(review);
   warnOfUnknownNames(review);
   if (review.complete) reviewHardware(review);
   await reviewTemplateDisks(context, review);
-  if (course.migration) await reviewMigration(context, review);
+  if (goal.migration) await reviewMigration(context, review);
 
   const { plan, creating, inputs, markUnknown } = review;
   // PVE pins a Windows VM's machine type, and renames the volumes of a template or of a VM that moves.
   if (plan.changes.some(({ key }) => key === "ostype" || key === "machine") && /^w/.test(plan.target.ostype ?? ""))
     markUnknown("machine.type");
-  if (!creating && (course.migration || plan.changes.some(({ key }) => key === "template"))) {
+  if (!creating && (goal.migration || plan.changes.some(({ key }) => key === "template"))) {
     const slots = drivesOf(plan.target).filter(([, raw]) => !isCdrom(raw));
     const paths = slots.map(([key]) =>
       key === "efidisk0" ? ["efiDisk"] : key === "tpmstate0" ? ["tpm"] : ["disks", key],
     );
-    const moving = course.migration && inputs.migration?.storage ? ["volume", "storage", "format"] : ["volume"];
+    const moving = goal.migration && inputs.migration?.storage ? ["volume", "storage", "format"] : ["volume"];
     for (const path of paths) for (const name of moving) markUnknown([...path, name]);
     if (moving.length > 1) markUnknown("cloudInit.drive");
     markUnknown("unusedDisks");
@@ -109,7 +107,7 @@ function reviewBootOrder({ plan, inputs, before, creating, complete, isUnknown, 
     refuse("bootOrder", `names ${absent.join(", ")}, which the VM will not have. Take it out, or declare the device.`);
 }
 
-function reviewCloudInit(review: VmReview, course: Course): void {
+function reviewCloudInit(review: VmReview, goal: Goal): void {
   const { plan, inputs, before, creating, complete, isUnknown, refuse, warn, markUnknown } = review;
   const { target, changes } = plan;
   if (complete) reviewAddresses(review);
@@ -136,7 +134,7 @@ function reviewCloudInit(review: VmReview, course: Course): void {
 
   const edited = cloudInitEdits(plan).map(formatPath);
   if (creating || edited.length === 0 || (before[CLOUD_INIT_DRIVE] === undefined && !needsDrive)) return;
-  warn([], arrivalNotice(edited.join(", "), course.restarts, inputs));
+  warn([], arrivalNotice(edited.join(", "), goal.restarts, inputs));
 }
 
 function reviewAddresses({ plan: { changes, target }, isUnknown, refuse, warn }: VmReview): void {

@@ -1,6 +1,7 @@
 import { type Config, isVirtual, isWithin, parsePath, pveSizeInBytes } from "../../fields";
 import type { Ledger } from "../../lifecycle";
 import type { Change } from "../../plan";
+import { stateIn } from "../guest";
 import { allocationOf, cloudInitPlace, optionsOf } from "./allocation";
 import { isCloudInitKey } from "./cloud-init";
 import { CLOUD_INIT_DRIVE, cloudInitDrive } from "./cloud-init-drive";
@@ -70,7 +71,7 @@ export function writesOf(
   if (moved && formerSlot) writes.detach.push(formerSlot);
   if (
     moved?.after !== undefined ||
-    lacksCloudInitDrive(changes, inputs, target, ledger.memo.temporaryName !== undefined)
+    lacksCloudInitDrive(changes, inputs, target, stateIn(ledger).temporaryName !== undefined)
   ) {
     const { slot, storage } = cloudInitPlace(target);
     if (!slot || !storage) throw new Error("cloudInit.drive needs a storage and a free slot. Declare them.");

@@ -17,7 +17,6 @@ export interface Transfer {
 }
 
 const TRANSFER_TASKS = ["imgcopy", "download", "ociregistrypull"];
-const ATTEMPTS = 3;
 const CLEAN_UP_MS = 30_000;
 
 export const OVERWRITE_ADVICE = "or set overwrite: true to replace its content";
@@ -55,20 +54,19 @@ export function deliver(pve: Pve, slot: Slot, transfer: Transfer): Promise<void>
   return pve.exclusive(`file ${slot.volid}`, async () => {
     let existing = await findFile(pve, slot);
     if (existing && !transfer.overwrite) throw new Error(takenMessage(slot, OVERWRITE_ADVICE));
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return void (await pve.throttled({ node: slot.node, storages: [slot.storage] }, () => transfer.send(existing)));
-      } catch (error) {
-        const isUnseen = error instanceof UnknownOutcomeError || pve.signal.aborted;
-        // PVE cleans up after the failures that it reports.
-        if (!isUnseen || error instanceof ApiError || error instanceof TaskError) throw error;
-        const watcher = pve.signal.aborted ? pve.withSignal(AbortSignal.timeout(CLEAN_UP_MS)) : pve;
-        // An older file in the slot cannot be told from ours, so then the transfer is simply repeated.
-        if (!existing && (await hasArrived(watcher, slot, transfer.size))) return;
-        if (pve.signal.aborted || attempt === ATTEMPTS) throw error;
-        if (existing) await pve.waitForIdle(slot.node, { types: TRANSFER_TASKS });
-        existing &&= await findFile(pve, slot);
-      }
-    }
+    const send = (): Promise<unknown> =>
+      pve.throttled({ node: slot.node, storages: [slot.storage] }, () => transfer.send(existing));
+    await lookThenRetry(send, async (error) => {
+      const isUnseen = error instanceof UnknownOutcomeError || pve.signal.aborted;
+      // PVE cleans up after the failures that it reports.
+      if (!isUnseen || error instanceof ApiError || error instanceof TaskError) throw error;
+      const watcher = pve.signal.aborted ? pve.withSignal(AbortSignal.timeout(CLEAN_UP_MS)) : pve;
+      // An older file in the slot cannot be told from ours, so then the transfer is simply repeated.
+      if (!existing && (await hasArrived(watcher, slot, transfer.size))) return "done";
+      if (pve.signal.aborted) throw error;
+      if (existing) await pve.waitForIdle(slot.node, { types: TRANSFER_TASKS });
+      existing &&= await findFile(pve, slot);
+      return "retry";
+    });
   });
 }

@@ -1,4 +1,4 @@
-import { field, matching, oneOf, output, parseSize, pveSizeInBytes, restricted, size, text } from "../../../fields";
+import { field, matching, oneOf, output, parseSize, growsOnly, restricted, size, text } from "../../../fields";
 import { nodeName, storageId, vmId } from "../../common";
 
 /** The highest id that PVE accepts, far from those that it hands out. */
@@ -34,7 +34,7 @@ export const fields = {
     {
       required: true,
       always: true,
-      satisfiedBy: (live, wanted) => pveSizeInBytes(live) >= pveSizeInBytes(wanted),
+      ...growsOnly("volume"),
     },
   ),
   format: field(

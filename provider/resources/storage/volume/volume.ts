@@ -1,6 +1,6 @@
-import { type Config, type Values, formatSize, parseSize } from "../../../fields";
+import { type Config, type Values, parseSize } from "../../../fields";
 import type { Context, ResourceKind, Review } from "../../../lifecycle";
-import { type Pve, UnknownOutcomeError, url } from "../../../pve";
+import { type Pve, lookThenRetry, needsALook, url } from "../../../pve";
 import { formatsOf } from "../../shared/storage-types";
 import {
   type Address,
@@ -60,30 +60,21 @@ async function allocate(pve: Pve, allocation: Allocation, size: string): Promise
       format,
       size: Math.ceil(parseSize(size) / 1024),
     });
-  await send().catch(async (error: unknown) => {
-    if (!(error instanceof UnknownOutcomeError)) throw error;
-    if (!(await exists())) await send();
+  await lookThenRetry(send, async (error) => {
+    if (!needsALook(error)) throw error;
+    return (await exists()) ? "done" : "retry";
   });
 }
 
-const isLowered = ({ size }: Inputs, { size: earlier }: Inputs, live: Config): boolean =>
-  size !== undefined && earlier !== undefined && parseSize(size) < Math.min(parseSize(earlier), Number(live.size));
-
 async function reviewChanges(
   { pve }: Context,
-  { inputs, oldInputs, plan, before, ledger, refuse, markUnknown }: Review<typeof fields>,
+  { inputs, plan, before, ledger, refuse, markUnknown }: Review<typeof fields>,
 ): Promise<void> {
   for (const [key, path] of Object.entries(FIXED_FIELDS)) {
     if (!plan.changes.some((change) => change.key === key)) continue;
     refuse(
       path,
       `cannot change from ${before[key]}, as a new volume would be empty. Declare a second Volume, copy the data, then remove this one.`,
-    );
-  }
-  if (isLowered(inputs, oldInputs, before)) {
-    refuse(
-      "size",
-      `is below the volume's ${formatSize(Number(before.size))}, and a volume never shrinks. Declare at least that.`,
     );
   }
   if (!plan.changes.some(({ key }) => key === "size")) return;
@@ -108,7 +99,6 @@ const kind: ResourceKind<typeof fields> = {
     'new proxmox.storage.Volume("database", { node: "pve1", storage: "local-lvm", size: "100G" }, { protect: true });',
   importId: "pve1/local-lvm:vm-999999999-database",
   fields,
-  differences: ({ inputs }, { live }, oldInputs) => (isLowered(inputs, oldInputs, live) ? [{ path: "size" }] : []),
   collides: () => true,
   checkId(_, id) {
     if (!VOLUME_ID.test(id))

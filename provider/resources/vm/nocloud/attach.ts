@@ -1,14 +1,13 @@
 import type { Config } from "../../../fields";
-import type { Context, Job, Ledger } from "../../../lifecycle";
+import type { Ledger } from "../../../lifecycle";
 import type { Pve } from "../../../pve";
-import { NODE, VMID } from "../../guest/fields";
+import { type Guest, NODE, type Step, VMID, isMigrating } from "../../guest";
 import { localVolumes, storagesOn } from "../../shared/storages";
 import { storageOf } from "../../shared/volumes";
-import type { Guest } from "../../guest/type";
 import { findVolume } from "../../storage/content";
 import { cloudInitPlace } from "../allocation";
 import { cloudInitDrive } from "../cloud-init-drive";
-import { bootStorage, fileOf } from "../drive-format";
+import { EMPTY_DRIVE, bootStorage, fileOf } from "../drive-format";
 import type { VmFields } from "../fields";
 import { uuidOf } from "../platform";
 import { inlineDataOf } from "./fields";
@@ -21,9 +20,6 @@ type Vm = Guest<VmFields>;
 
 /** Set while the image is ejected, or its file is gone. */
 export const IMAGE_LOST = "@imageLost";
-const EMPTY = "none,media=cdrom";
-/** The ledgers whose file this operation has found or uploaded, so that reading a write back need not list the storage. */
-const seen = new WeakSet<Ledger>();
 
 export const attachedImage = (config: Config): string | undefined => {
   const { file } = cloudInitDrive(config);
@@ -31,24 +27,25 @@ export const attachedImage = (config: Config): string | undefined => {
 };
 
 /** An ejected image still counts as the cloud-init drive, so that it goes back into its slot. */
-export async function readImage(pve: Pve, config: Config, ledger: Readonly<Ledger>): Promise<Config> {
+export async function readImage(pve: Pve, config: Config, ledger: Readonly<Ledger>, again: boolean): Promise<Config> {
   const { current } = recallImage(ledger);
   if (!current) return {};
   const { slot, volume } = current;
   const inSlot = fileOf(config[slot] ?? "");
   if (inSlot === "none") return { [slot]: `${volume},media=cdrom`, [IMAGE_LOST]: "1" };
-  if (inSlot !== volume || seen.has(ledger)) return {};
+  // Reading a write back need not list the storage.
+  if (inSlot !== volume || (again && !ledger.live[IMAGE_LOST])) return {};
   const address = { node: config[NODE] ?? "", storage: storageOf(volume) ?? "", volid: volume };
-  if (!(await findVolume(pve, address, { content: "iso" }))) return { [IMAGE_LOST]: "1" };
-  seen.add(ledger);
-  return {};
+  return (await findVolume(pve, address, { content: "iso" })) ? {} : { [IMAGE_LOST]: "1" };
 }
 
 /** Gives the VM the image that its inline data calls for, or PVE's drive in place of one that it no longer should have. */
-export async function syncImage(vm: Vm): Promise<void> {
-  const { inputs, ledger } = vm.job;
+export const syncImage: Step<VmFields> = () => [{ run: sync }];
+
+async function sync(vm: Vm): Promise<void> {
+  const { inputs, ledger } = vm;
   if (inlineDataOf(inputs)) return attachImage(vm);
-  const isInherited = ledger.memo.temporaryName !== undefined;
+  const isInherited = vm.state.temporaryName !== undefined;
   if (attachedImage(vm.live) && (isInherited || recallImage(ledger).current)) await bringDriveBack(vm);
   rememberImage(ledger, { current: undefined });
 }
@@ -68,8 +65,7 @@ async function adoptImage(pve: Pve, ledger: Ledger): Promise<void> {
 }
 
 async function attachImage(vm: Vm): Promise<void> {
-  const { pve, job, node, live } = vm;
-  const { ledger, inputs } = job;
+  const { pve, node, live, ledger, inputs } = vm;
   await adoptImage(pve, ledger);
   const { current } = recallImage(ledger);
   const storage = await imageStorageOn(pve, node, inputs.cloudInit?.imageStorage, storageOf(current?.volume ?? ""));
@@ -86,11 +82,12 @@ async function attachImage(vm: Vm): Promise<void> {
   // An upload that fails may have replaced the file all the same.
   if (current) rememberImage(ledger, { current: { ...current, sha256: undefined } });
   await uploadImage(pve, ledger, file, image);
-  seen.add(ledger);
+  vm.note({ [IMAGE_LOST]: undefined });
   rememberImage(ledger, { current: { ...file, slot }, nodeDns: image.nodeDns });
   // Only an ejection makes a running VM free PVE's own drive, or let go of a file that has changed under it.
   const ejects = vm.isRunning && cloudInitDrive(live).slot !== undefined;
-  if (vm.isRunning || !isAttached) await changeMedium(vm, slot, ...(ejects ? [EMPTY] : []), `${volume},media=cdrom`);
+  if (vm.isRunning || !isAttached)
+    await changeMedium(vm, slot, ...(ejects ? [EMPTY_DRIVE] : []), `${volume},media=cdrom`);
   rememberImage(ledger, { current: { ...file, slot, sha256: image.sha256 } });
 }
 
@@ -98,7 +95,7 @@ async function bringDriveBack(vm: Vm): Promise<void> {
   const { slot = "", storage: former = "" } = cloudInitDrive(vm.live);
   const storages = await storagesOn(vm.pve, vm.node);
   const storage = storages.get(former)?.content.includes("images") ? former : bootStorage(vm.live);
-  await changeMedium(vm, slot, storage ? `${storage}:cloudinit` : EMPTY);
+  await changeMedium(vm, slot, storage ? `${storage}:cloudinit` : EMPTY_DRIVE);
 }
 
 /** PVE adds a CD-ROM to the boot order whenever it is written, so the order is put back. */
@@ -109,25 +106,30 @@ async function changeMedium(vm: Vm, slot: string, ...media: string[]): Promise<v
 }
 
 /** PVE migrates no VM that holds a local ISO. The image is made again on the other node. */
-export async function releaseImage(vm: Vm): Promise<void> {
-  const { ledger, inputs } = vm.job;
+export const releaseImage: Step<VmFields> = (now) =>
+  isMigrating(now) && attachedImage(now.live) ? [{ run: release, undo: sync }] : [];
+
+async function release(vm: Vm): Promise<void> {
+  const { ledger, inputs } = vm;
   const [volume, { slot }] = [attachedImage(vm.live), cloudInitDrive(vm.live)];
   if (!volume || !slot || (await localVolumes(vm.pve, vm.node, [volume])).length === 0) return;
-  if (!inlineDataOf(inputs)) return syncImage(vm);
+  if (!inlineDataOf(inputs)) return sync(vm);
   await adoptImage(vm.pve, ledger);
   rememberImage(ledger, { current: { volume, slot, node: vm.node } });
-  await changeMedium(vm, slot, EMPTY);
+  await changeMedium(vm, slot, EMPTY_DRIVE);
 }
 
 /** A snapshot may still name an image, so the VM's node keeps its files while it has any. */
-export async function deleteUnusedImages(vm: Vm): Promise<void> {
-  const { current, files } = recallImage(vm.job.ledger);
+export const deleteUnusedImages: Step<VmFields> = () => [{ run: deleteUnused }];
+
+async function deleteUnused(vm: Vm): Promise<void> {
+  const { current, files } = recallImage(vm.ledger);
   const maybeInSnapshot = (node = vm.node): boolean => vm.live.parent !== undefined && node === vm.node;
   const unused = files.filter((file) => !isSameFile(file, current) && !maybeInSnapshot(file.node));
-  await deleteImages(vm.pve, vm.job.ledger, unused);
+  await deleteImages(vm.pve, vm.ledger, unused);
 }
 
-export async function deleteAllImages({ pve }: Context, { ledger }: Job<VmFields>): Promise<void> {
+export async function deleteAllImages({ pve, ledger }: Vm): Promise<void> {
   await adoptImage(pve, ledger);
   await deleteImages(pve, ledger, recallImage(ledger).files);
 }

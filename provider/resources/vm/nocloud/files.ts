@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import type { Ledger } from "../../../lifecycle";
 import { type Pve, isForbidden, url } from "../../../pve";
-import { NODE } from "../../guest/fields";
+import { NODE } from "../../guest";
 import { type StorageEntry, storagesOn } from "../../shared/storages";
 import { storageOf } from "../../shared/volumes";
 import { deleteVolume } from "../../storage/content";

@@ -1,11 +1,8 @@
 import { type Config, type Path, isWithin, parsePath } from "../../../fields";
 import type { Context, Difference, Inspection, Ledger, Review } from "../../../lifecycle";
 import type { Plan } from "../../../plan";
-import { isTemplate } from "../../guest/course";
-import { NODE, VMID } from "../../guest/fields";
+import { type Goal, NODE, VMID, isTemplate, snapshotConfigs } from "../../guest";
 import { localVolumes } from "../../shared/storages";
-import { snapshotsOf } from "../../guest/obstacles";
-import type { Course } from "../../guest/type";
 import { NEW_INSTANCE, arrivalNotice, cloudInitEdits } from "../cloud-init";
 import { CLOUD_INIT_DRIVE, withCloudInitDrive } from "../cloud-init-drive";
 import type { VmFields, VmInputs } from "../fields";
@@ -35,9 +32,9 @@ export function restartForImage({ target }: Plan, inputs: VmInputs, oldInputs: V
   return changed && inputs.cloudInit?.onChange === "reboot" ? parsePath(changed) : undefined;
 }
 
-export async function reviewImage(context: Context, review: VmReview, course: Course): Promise<void> {
+export async function reviewImage(context: Context, review: VmReview, goal: Goal): Promise<void> {
   const { inputs, isStated, isUnknown, plan, creating, refuse, warn, markUnknown } = review;
-  if (course.migration) await reviewMigration(context, review);
+  if (goal.migration) await reviewMigration(context, review);
   if (!dataFields.some((name) => isStated(["cloudInit", name]))) return reviewWithoutData(review);
   if (inputs.remove?.some((path) => isWithin(["cloudInit", "drive"], parsePath(path)))) {
     refuse("remove", "takes away the drive that inline cloud-init data needs. Keep one of the two.");
@@ -64,7 +61,7 @@ export async function reviewImage(context: Context, review: VmReview, course: Co
   }
   const unknown = dataFields.find((name) => isUnknown(["cloudInit", name]));
   if (unknown && !creating) warn(["cloudInit", unknown], `is not known yet. If it changes, ${NEW_INSTANCE}`);
-  if (isValid && !unknown) await announceImage(context, review, course);
+  if (isValid && !unknown) await announceImage(context, review, goal);
 }
 
 /** A local image is ejected and made again on the other node, which takes its data. A snapshot's cannot be ejected. */
@@ -83,13 +80,13 @@ async function reviewMigration(
   }
   if (!current && !dataFields.some((name) => isStated(["cloudInit", name])))
     await refuseIfLocal(before, "it", "Declare that data in cloudInit, so that the image can be made again.");
-  for (const { name, config } of await snapshotsOf(pve, "qemu", before)) {
+  for (const { name, config } of await snapshotConfigs(pve, "qemu", before)) {
     const remedy = "Delete the snapshot. A shared cloudInit.imageStorage spares later ones.";
     await refuseIfLocal(withCloudInitDrive(config), `its snapshot "${name}"`, remedy);
   }
 }
 
-async function announceImage({ pve }: Context, review: VmReview, course: Course): Promise<void> {
+async function announceImage({ pve }: Context, review: VmReview, goal: Goal): Promise<void> {
   const { inputs, oldInputs, plan, ledger, creating, isUnknown, warn } = review;
   const { cipassword, ...withoutPassword } = plan.target;
   const image = await imageFor(pve, isUnknown("cloudInit.password") ? withoutPassword : plan.target, inputs, ledger);
@@ -101,7 +98,7 @@ async function announceImage({ pve }: Context, review: VmReview, course: Course)
   if (creating || cloudInitEdits(plan).length > 0 || review.unknown.length > 0) return;
   const cause = changedData(inputs, oldInputs).join(", ") || "the changed cloud-init settings";
   if (current?.sha256 === undefined && changedData(inputs, oldInputs).length === 0) return;
-  warn([], arrivalNotice(cause, course.restarts, inputs));
+  warn([], arrivalNotice(cause, goal.restarts, inputs));
 }
 
 function reviewWithoutData({ before, plan, ledger, creating, isStated, warn, markUnknown }: VmReview): void {

@@ -1,12 +1,12 @@
-import { type Config, flag, toConfig } from "../../fields";
-import type { Context, Inspection, Origin } from "../../lifecycle";
-import { isForbidden } from "../../pve";
-import type { GuestFields } from "./fields";
-import { checkLeftovers, isTemporaryName } from "./leftovers";
-import { localVolumes } from "../shared/storages";
-import { guestPath } from "./read";
-import { type Source, findSource } from "./sources";
-import type { GuestType } from "./type";
+import { type Config, flag, toConfig } from "../../../fields";
+import type { Context, Inspection, Origin } from "../../../lifecycle";
+import { isForbidden } from "../../../pve";
+import type { GuestFields } from "../fields";
+import { checkInterrupted, isTemporaryName } from "./interrupted";
+import { localVolumes } from "../../shared/storages";
+import { guestPath } from "../listing";
+import { type Source, findSource } from "./source";
+import type { GuestModel } from "../model";
 
 /** What PVE does not hand down to a clone. */
 const NOT_CLONED = /^(template|lock|digest|parent|snap(time|state)|vmstate|running.*|unused\d+)$/;
@@ -21,82 +21,81 @@ interface Naming {
 /** What a new guest starts from. It also finds what is wrong with its id and its source. */
 export async function originOf(
   context: Context,
-  type: GuestType,
+  model: GuestModel,
   inspection: Inspection<GuestFields>,
   naming: Naming,
 ): Promise<Origin> {
   const { inputs, isStated, isUnknown, refuse } = inspection;
   const name = inputs.name ?? naming.defaultName;
-  await checkLeftovers(
+  await checkInterrupted(
     context,
-    type,
+    model,
     inspection,
     inputs.vmId === undefined && naming.replaced === undefined ? name : undefined,
   );
   if (inputs.vmId !== undefined && !(context.preview && String(inputs.vmId) === naming.replaced)) {
-    await checkIdIsFree(context, type, inspection, inputs.vmId, name);
+    await checkIdIsFree(context, model, inspection, inputs.vmId, name);
   }
-  if (context.preview && naming.replaced) await warnOfProtection(context, type, inspection, Number(naming.replaced));
+  if (context.preview && naming.replaced) await warnOfProtection(context, model, inspection, Number(naming.replaced));
 
   const named = (config: Config): Config =>
-    naming.defaultName ? { ...config, [type.nameKey]: naming.defaultName } : config;
+    naming.defaultName ? { ...config, [model.nameKey]: naming.defaultName } : config;
   const unseen = { config: named({}), complete: false };
-  if (!isStated("clone"))
-    return isStated("restore") ? unseen : { config: named(type.startingValues(inputs)), complete: true };
+  if (!isStated("clone")) return isStated("restore") ? unseen : { config: named(model.origin(inputs)), complete: true };
   const { clone } = inputs;
   if (!clone || isUnknown("clone") || (clone.vmId ?? clone.name) === undefined) return unseen;
 
   const isPlanned = context
-    .planned(type.token)
+    .planned(model.token)
     .some(({ vmId, name }) => (clone.vmId === undefined ? name === clone.name : vmId === clone.vmId));
   if (isPlanned) return unseen;
-  const source = await findSource(context.pve, type, clone);
+  const source = await findSource(context.pve, model, clone);
   if ("message" in source) {
     const awaitsSnapshot = context.planned("index:Snapshot").some(({ name }) => name === clone.snapshot);
     if (!awaitsSnapshot) refuse(source.path, source.message);
     return unseen;
   }
-  if (clone.linked) await checkLinked(context, type, inspection, source);
+  if (clone.linked) await checkLinked(context, model, inspection, source);
   const copied = Object.fromEntries(
-    Object.entries(source.config).filter(([key]) => !NOT_CLONED.test(key) && key !== type.nameKey),
+    Object.entries(source.config).filter(([key]) => !NOT_CLONED.test(key) && key !== model.nameKey),
   );
-  const config = type.cloned(copied, clone);
-  return { config: named(type.view?.(config) ?? config), complete: true };
+  const config = model.origin(inputs, copied);
+  return { config: named(model.view?.(config) ?? config), complete: true };
 }
 
 /** Else the run would fail at the delete, perhaps with the successor made already. */
 async function warnOfProtection(
   context: Context,
-  type: GuestType,
+  model: GuestModel,
   { warn }: Inspection<GuestFields>,
   vmid: number,
 ): Promise<void> {
   const { pve } = context;
-  const old = (await pve.guests()).find((guest) => guest.vmid === vmid && guest.type === type.api);
+  const old = (await pve.guests()).find((guest) => guest.vmid === vmid && guest.type === model.api);
   // A guest that cannot be read is the delete's to explain.
   const config =
-    old && (await pve.get<object>(`${guestPath(type, old.node, vmid)}/config`).then(toConfig, () => undefined));
-  if (!config || !flag.decode(config.protection ?? "0") || isTemporaryName(context, config[type.nameKey])) return;
+    old && (await pve.get<object>(`${guestPath(model.api, old.node, vmid)}/config`).then(toConfig, () => undefined));
+  if (!config || !flag.decode(config.protection ?? "0") || isTemporaryName(context, config[model.nameKey])) return;
   warn(
     [],
-    `This replaces ${type.noun} ${vmid}, which is protected, so deleting it will fail. First declare protection: false alone, and run "pulumi up".`,
+    `This replaces ${model.noun} ${vmid}, which is protected, so deleting it will fail. First declare protection: false alone, and run "pulumi up".`,
   );
 }
 
 async function checkLinked(
   { pve }: Context,
-  type: GuestType,
+  model: GuestModel,
   { inputs, refuse }: Inspection<GuestFields>,
   source: Source,
 ): Promise<void> {
   if (!source.template)
     return refuse(
       "clone.linked",
-      `needs a template, and ${type.noun} ${source.vmid} is none. Make it one, or take a full clone.`,
+      `needs a template, and ${model.noun} ${source.vmid} is none. Make it one, or take a full clone.`,
     );
   const reachable =
     inputs.node === undefined ? (inputs.allowedNodes?.includes(source.node) ?? true) : inputs.node === source.node;
-  const [local] = reachable ? [] : await localVolumes(pve, source.node, type.volumes(source.config));
+  const [local] = reachable ? [] : await localVolumes(pve, source.node, model.volumes(source.config));
   if (local)
     refuse(
       "clone.linked",
@@ -104,13 +103,13 @@ async function checkLinked(
     );
 }
 
-export const takenMessage = (type: GuestType, vmId: number, holder = "another guest"): string =>
+export const takenMessage = (model: GuestModel, vmId: number, holder = "another guest"): string =>
   `${vmId} is taken by ${holder}, and a create never adopts what it finds. Choose another id or omit it. ` +
-  `To manage that guest, run "pulumi import proxmox:${type.token} <name> ${vmId}"; if this is a replacement, set deleteBeforeReplace: true.`;
+  `To manage that guest, run "pulumi import proxmox:${model.token} <name> ${vmId}"; if this is a replacement, set deleteBeforeReplace: true.`;
 
 async function checkIdIsFree(
   context: Context,
-  type: GuestType,
+  model: GuestModel,
   inspection: Inspection<GuestFields>,
   vmId: number,
   name?: string,
@@ -132,12 +131,12 @@ async function checkIdIsFree(
     holder ??= await pve.locate(vmId);
   } catch (error) {
     if (!isForbidden(error)) throw error;
-    return inspection.refuse("vmId", takenMessage(type, vmId, "a guest that this login cannot see"));
+    return inspection.refuse("vmId", takenMessage(model, vmId, "a guest that this login cannot see"));
   }
   if (!holder) return;
-  const current = holder.type === type.api ? await findSource(pve, type, { vmId }) : undefined;
+  const current = holder.type === model.api ? await findSource(pve, model, { vmId }) : undefined;
   const holderName = current && "name" in current ? current.name : holder.name;
   // Under `up --replace` the engine does not tell us that the holder is this very resource.
   const report = holderName !== undefined && holderName === name ? inspection.warn : inspection.refuse;
-  report("vmId", takenMessage(type, vmId, `${holderName ? `"${holderName}"` : "a guest"} on ${holder.node}`));
+  report("vmId", takenMessage(model, vmId, `${holderName ? `"${holderName}"` : "a guest"} on ${holder.node}`));
 }

@@ -1,10 +1,11 @@
-import { type Path, isOption, suggest } from "../../fields";
-import type { Context, Review } from "../../lifecycle";
-import { isMissing, url } from "../../pve";
-import { type GuestFields, NODE, POOL } from "./fields";
-import { listNodes } from "../shared/nodes";
-import { storagesOn } from "../shared/storages";
-import type { Course, GuestType } from "./type";
+import { type Path, isOption, suggest } from "../../../fields";
+import type { Context, Review } from "../../../lifecycle";
+import { isMissing, url } from "../../../pve";
+import { type GuestFields, NODE, POOL } from "../fields";
+import { listNodes } from "../../shared/nodes";
+import { storagesOn } from "../../shared/storages";
+import type { GuestModel } from "../model";
+import type { Goal } from "../step";
 
 type GuestReview = Review<GuestFields>;
 
@@ -16,9 +17,9 @@ function choices(word: string, names: readonly string[]): string {
 /** Finds the nodes, pools, storages and bridges that a plan names and the cluster lacks. */
 export async function checkReferences(
   context: Context,
-  type: GuestType,
+  model: GuestModel,
   review: GuestReview,
-  course: Course,
+  goal: Goal,
 ): Promise<void> {
   const { plan, inputs, creating } = review;
   const named = (part: string): { path: Path; name: string }[] =>
@@ -30,14 +31,14 @@ export async function checkReferences(
     return name ? [{ path: [source, "storage"], name }] : [];
   });
   const storages = [...named("storage"), ...sourceStorages];
-  if (course.migration && inputs.migration?.storage)
+  if (goal.migration && inputs.migration?.storage)
     storages.push({ path: ["migration", "storage"], name: inputs.migration.storage });
   if (context.preview) await checkPool(context, review);
-  if (!creating && !course.migration && storages.length + named("bridge").length === 0) return;
+  if (!creating && !goal.migration && storages.length + named("bridge").length === 0) return;
 
-  const nodes = await candidateNodes(context, review, course);
+  const nodes = await candidateNodes(context, review, goal);
   if (nodes.length === 0) return;
-  await checkStorages(context, review, nodes, storages, type.api === "qemu" ? "images" : "rootdir");
+  await checkStorages(context, review, nodes, storages, model.api === "qemu" ? "images" : "rootdir");
   if (context.preview) await checkBridges(context, review, nodes, named("bridge"));
 }
 
@@ -45,7 +46,7 @@ export async function checkReferences(
 async function candidateNodes(
   { pve }: Context,
   { plan, inputs, creating, refuse }: GuestReview,
-  { migration }: Course,
+  { migration }: Goal,
 ): Promise<string[]> {
   if (!creating && !migration) return [plan.target[NODE] ?? ""];
   const all = await listNodes(pve);

@@ -1,18 +1,8 @@
-import { type Config, type Finding, suggest, toConfig } from "../../fields";
-import { type Pve, PveError, isMissing } from "../../pve";
-import type { GuestInputs } from "./fields";
-import { onlineNodes } from "../shared/nodes";
-import { guestPath, guestsOn } from "./read";
-import type { GuestType } from "./type";
-
-export interface Listing {
-  vmid: number;
-  node: string;
-  name?: string;
-  template: boolean;
-  running: boolean;
-  tags?: string;
-}
+import { type Config, type Finding, suggest, toConfig } from "../../../fields";
+import { type Pve, PveError, isMissing } from "../../../pve";
+import type { GuestInputs } from "../fields";
+import { type Listing, guestPath, listGuests } from "../listing";
+import type { GuestModel } from "../model";
 
 export interface Source extends Listing {
   /** What a clone copies: no pending changes, or the snapshot's config. */
@@ -20,21 +10,6 @@ export interface Source extends Listing {
 }
 
 type Clone = NonNullable<GuestInputs["clone"]>;
-
-/** Every guest of a type on the nodes that are online, with current names. */
-export async function listGuests(pve: Pve, type: Pick<GuestType, "api">): Promise<Listing[]> {
-  const lists = (await onlineNodes(pve)).map(async ({ node }) =>
-    (await guestsOn(pve, type, node)).map(({ vmid, name, template, status, tags }) => ({
-      vmid: Number(vmid),
-      node,
-      name,
-      tags,
-      template: Boolean(template),
-      running: status === "running",
-    })),
-  );
-  return (await Promise.all(lists)).flat().sort((a, b) => a.vmid - b.vmid);
-}
 
 const KEY = Symbol("clone sources");
 const sourcesOf = (pve: Pve) => pve.perCluster(KEY, () => new Map<string, Promise<Source | Finding>>());
@@ -45,18 +20,18 @@ export const forgetSources = (pve: Pve): void => sourcesOf(pve).clear();
 /** The guest to clone, or what is wrong with the way that it was named. Fifty clones of one template look once. */
 export async function findSource(
   pve: Pve,
-  type: Pick<GuestType, "api" | "noun">,
+  model: Pick<GuestModel, "api" | "noun">,
   { vmId, name, node, snapshot }: Clone,
 ): Promise<Source | Finding> {
   const sources = sourcesOf(pve);
-  const key = JSON.stringify([type.api, vmId, name, node, snapshot]);
+  const key = JSON.stringify([model.api, vmId, name, node, snapshot]);
   const shared = sources.get(key);
-  const lookup = shared ?? lookUp(pve, type, { vmId, name, node, snapshot });
+  const lookup = shared ?? lookUp(pve, model, { vmId, name, node, snapshot });
   sources.set(key, lookup);
   const found = await lookup.catch((error: unknown) => {
     if (sources.get(key) === lookup) sources.delete(key);
     // The timeout of the resource that asked first is not ours.
-    if (shared && !(error instanceof PveError)) return findSource(pve, type, { vmId, name, node, snapshot });
+    if (shared && !(error instanceof PveError)) return findSource(pve, model, { vmId, name, node, snapshot });
     throw error;
   });
   // This run may be about to create it.
@@ -68,10 +43,10 @@ const mention = ({ vmid, name, node }: Listing): string => `${vmid} (${name ?? "
 
 async function lookUp(
   pve: Pve,
-  type: Pick<GuestType, "api" | "noun">,
+  model: Pick<GuestModel, "api" | "noun">,
   { vmId, name, node, snapshot }: Clone,
 ): Promise<Source | Finding> {
-  const all = await listGuests(pve, type);
+  const all = await listGuests(pve, model.api);
   const fitting = all.filter(
     (guest) => (vmId === undefined ? guest.name === name : guest.vmid === vmId) && (node ?? guest.node) === guest.node,
   );
@@ -99,14 +74,14 @@ async function lookUp(
     const where = node === undefined ? "on a node that is online" : `on ${node}`;
     return {
       path,
-      message: `is ${JSON.stringify(vmId ?? name)}, but this login sees no such ${type.noun} ${where}. ${hint}`,
+      message: `is ${JSON.stringify(vmId ?? name)}, but this login sees no such ${model.noun} ${where}. ${hint}`,
     };
   }
   try {
     const params = snapshot === undefined ? { current: true } : { snapshot };
     return {
       ...source,
-      config: toConfig(await pve.get<object>(`${guestPath(type, source.node, source.vmid)}/config`, params)),
+      config: toConfig(await pve.get<object>(`${guestPath(model.api, source.node, source.vmid)}/config`, params)),
     };
   } catch (error) {
     if (snapshot === undefined || !isMissing(error)) throw error;

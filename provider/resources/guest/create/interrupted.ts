@@ -2,12 +2,11 @@ import { createHash, randomBytes } from "node:crypto";
 import { mkdir, readFile, readdir, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { Context, Inspection } from "../../lifecycle";
-import type { GuestEntry } from "../../pve";
-import type { GuestFields } from "./fields";
-import { shellCommands } from "./locks";
-import { guestPath, guestsAtFirstSight } from "./read";
-import type { GuestType } from "./type";
+import type { Context, Inspection } from "../../../lifecycle";
+import type { GuestEntry } from "../../../pve";
+import type { GuestFields } from "../fields";
+import { guestPath, guestsAtFirstSight, shellCommands } from "../listing";
+import type { GuestModel } from "../model";
 
 /*
  * A killed run leaves no trace in state of the guest that it was making. Two traces of our own let the next run find
@@ -63,30 +62,32 @@ async function notesOf(context: Context): Promise<(Note & { file: string; alive:
 }
 
 /** An import has settled the matter. */
-export async function forgetLeftover(context: Context): Promise<void> {
+export async function forgetInterrupted(context: Context): Promise<void> {
   for (const { file, alive } of await notesOf(context)) if (!alive) await rm(file, { force: true });
 }
 
 /** Refuses a create while an interrupted one's guest is there, and warns of a namesake, which may be one. */
-export async function checkLeftovers(
+export async function checkInterrupted(
   context: Context,
-  type: GuestType,
+  model: GuestModel,
   { refuse, warn }: Inspection<GuestFields>,
   name?: string,
 ): Promise<void> {
   const { pve, urn = "" } = context;
-  const guests = (await guestsAtFirstSight(pve)).filter((guest) => guest.type === type.api);
+  const guests = (await guestsAtFirstSight(pve)).filter((guest) => guest.type === model.api);
   const notes = await notesOf(context);
   const commands = ({ vmid, node }: GuestEntry): string =>
-    `Take it over with "pulumi import proxmox:${type.token} ${urn.split("::").slice(3).join("::")} ${vmid}", ` +
-    `or remove it on ${node} with "${shellCommands(type, vmid, "stop", "destroy")}".`;
+    `Take it over with "pulumi import proxmox:${model.token} ${urn.split("::").slice(3).join("::")} ${vmid}", ` +
+    `or remove it on ${node} with "${shellCommands(model.api, vmid, "stop", "destroy")}".`;
 
   const prefix = namePrefix(context);
   for (const guest of guests) {
     const note = notes.find(({ vmid }) => vmid === guest.vmid);
     if (note ? note.alive : !guest.name?.startsWith(prefix)) continue;
-    const config = await pve.getIfExists<Record<string, string>>(`${guestPath(type, guest.node, guest.vmid)}/config`);
-    const current = config?.[type.nameKey] ?? "";
+    const config = await pve.getIfExists<Record<string, string>>(
+      `${guestPath(model.api, guest.node, guest.vmid)}/config`,
+    );
+    const current = config?.[model.nameKey] ?? "";
     if (
       current.startsWith(prefix) ||
       note?.names.includes(current) ||
@@ -95,16 +96,16 @@ export async function checkLeftovers(
       const otherwise = note ? ` If it is in use, delete the file ${note.file} instead.` : "";
       return refuse(
         [],
-        `An interrupted run left ${type.noun} ${guest.vmid} half made and outside the stack. ${commands(guest)}${otherwise}`,
+        `An interrupted run left ${model.noun} ${guest.vmid} half made and outside the stack. ${commands(guest)}${otherwise}`,
       );
     }
   }
-  if (!context.preview) await forgetLeftover(context);
+  if (!context.preview) await forgetInterrupted(context);
   const namesake = guests.find((guest) => name !== undefined && guest.name === name);
   if (namesake)
     warn(
       [],
-      `${type.noun} ${namesake.vmid} is named "${name}" too. That is fine if this replaces it, or if it is another stack's. ` +
+      `${model.noun} ${namesake.vmid} is named "${name}" too. That is fine if this replaces it, or if it is another stack's. ` +
         `Only if an interrupted run left it: ${commands(namesake)}`,
     );
 }

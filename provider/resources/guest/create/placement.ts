@@ -1,11 +1,10 @@
-import { type Config, pveSizeInBytes } from "../../fields";
-import { type Pve, url } from "../../pve";
-import type { GuestInputs } from "./fields";
-import { type NodeEntry, onlineNodes } from "../shared/nodes";
-import { storageOf } from "../shared/volumes";
-import { storagesOn } from "../shared/storages";
-import { guestsAtFirstSight } from "./read";
-import { spreadTag, tagsIn } from "./tags";
+import { type Pve, url } from "../../../pve";
+import type { GuestInputs } from "../fields";
+import { type NodeEntry, onlineNodes } from "../../shared/nodes";
+import { storageOf } from "../../shared/volumes";
+import { storagesOn } from "../../shared/storages";
+import { guestsAtFirstSight } from "../listing";
+import { spreadTag, tagsIn } from "../tags";
 
 /** What a node must offer. */
 export interface Needs {
@@ -17,8 +16,6 @@ export interface Needs {
   readonly only?: string;
   readonly preferred?: string;
 }
-
-export const memoryOf = (config: Config): number => pveSizeInBytes(`${/\d+/.exec(config.memory ?? "")?.[0] ?? 512}M`);
 
 const KEY = Symbol("placements");
 

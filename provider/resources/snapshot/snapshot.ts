@@ -2,15 +2,7 @@ import { field, flag, identifier, multilineText, output, restricted, scope, text
 import { resource } from "../../lifecycle";
 import { type Pve, UnknownOutcomeError, url } from "../../pve";
 import { configId, vmId } from "../common";
-import { guestPath } from "./read";
-
-interface SnapshotEntry {
-  name: string;
-  description?: string;
-  snaptime?: number;
-  vmstate?: number;
-  parent?: string;
-}
+import { guestPath, snapshotsOf } from "../guest";
 
 const snapshotName = restricted(
   configId,
@@ -18,11 +10,9 @@ const snapshotName = restricted(
   'a name of 2 to 40 letters, digits, _ and -, other than "current"',
 );
 
-async function snapshotsOf(pve: Pve, vmid: number): Promise<SnapshotEntry[]> {
+async function snapshotsOfGuest(pve: Pve, vmid: number): ReturnType<typeof snapshotsOf> {
   const guest = await pve.locate(vmid);
-  const entries =
-    guest && (await pve.getIfExists<SnapshotEntry[]>(`${guestPath({ api: guest.type }, guest.node, vmid)}/snapshot`));
-  return (entries ?? []).filter(({ name }) => name !== "current");
+  return guest ? snapshotsOf(pve, guestPath(guest.type, guest.node, vmid)) : [];
 }
 
 /** Runs a call below the guest's snapshots, wherever the guest is. After a lost reply, its task ends before anyone looks. */
@@ -30,7 +20,7 @@ async function onGuest(pve: Pve, vmid: number, call: (path: string) => Promise<u
   const guest = await pve.locate(vmid);
   if (!guest) throw new Error(`There is no guest ${vmid}. Check vmId.`);
   await pve.exclusive(`snapshots of ${vmid}`, () =>
-    call(`${guestPath({ api: guest.type }, guest.node, vmid)}/snapshot`).catch(async (error: unknown) => {
+    call(`${guestPath(guest.type, guest.node, vmid)}/snapshot`).catch(async (error: unknown) => {
       if (error instanceof UnknownOutcomeError) await pve.waitForIdle(guest.node, { vmid });
       throw error;
     }),
@@ -54,7 +44,7 @@ export const snapshot = resource("index:Snapshot", {
   },
   api: (pve) => ({
     async read({ vmId, name }, { memo }) {
-      const found = (await snapshotsOf(pve, vmId)).find((entry) => entry.name === name);
+      const found = (await snapshotsOfGuest(pve, vmId)).find((entry) => entry.name === name);
       if (!found) return undefined;
       const takenAt = found.snaptime && new Date(found.snaptime * 1000).toISOString();
       // A stopped VM has no memory to save, and PVE then forgets that it was asked to.
@@ -74,7 +64,7 @@ export const snapshot = resource("index:Snapshot", {
       ),
     async list() {
       const lists = (await pve.guests()).map(async ({ vmid }) =>
-        (await snapshotsOf(pve, vmid)).map(({ name }) => ({ vmId: vmid, name })),
+        (await snapshotsOfGuest(pve, vmid)).map(({ name }) => ({ vmId: vmid, name })),
       );
       return (await Promise.all(lists)).flat();
     },

@@ -2,26 +2,29 @@ import { type Config, type Values, isVirtual } from "../../fields";
 import type { Context, Job } from "../../lifecycle";
 import type { Pve } from "../../pve";
 import { storagesOn } from "../shared/storages";
-import { authorizedKeys } from "../guest/ssh-keys";
-import type { Birth } from "../guest/type";
+import { type CreateParams, authorizedKeys } from "../guest";
 import type { ContainerFields } from "./fields";
 import { type RawLine, idMapsIn } from "./id-maps";
 import { isMountKey, mountFormat, mountParameter, mountsIn, parseMount } from "./mount-format";
 import { isNicKey, nicFormat, nicParameter } from "./networks";
 
-export function startingValues({ unprivileged = true }: Values<ContainerFields>): Config {
+export const origin = (inputs: Values<ContainerFields>, source?: Config): Config =>
+  source ? cloned(source, inputs.clone?.storage) : startingValues(inputs);
+
+function startingValues({ unprivileged = true, rootfs }: Values<ContainerFields>): Config {
   // Nesting would hand a privileged container the node's /proc and /sys.
   return {
     memory: "512",
     swap: "512",
-    rootfs: "size=4G",
+    // A size is a minimum, so a starting value would win over a smaller one.
+    ...(rootfs?.size === undefined && { rootfs: "size=4G" }),
     unprivileged: "1",
     ...(unprivileged && { features: "nesting=1" }),
   };
 }
 
 /** A source's config as its clone will have it: the volumes and MAC addresses are new. */
-export function cloned(config: Config, { storage }: { storage?: string }): Config {
+function cloned(config: Config, storage: string | undefined): Config {
   const entries = Object.entries(config).map(([key, raw]): [string, string] => {
     if (isNicKey(key)) {
       const { hwaddr, ...nic } = nicFormat.parse(raw);
@@ -57,7 +60,7 @@ async function rootStorage(pve: Pve, node: string, declared: string | undefined)
   return found.storage;
 }
 
-export async function birth({ pve }: Context, job: Job<ContainerFields>, node: string): Promise<Birth> {
+export async function createParams({ pve }: Context, job: Job<ContainerFields>, node: string): Promise<CreateParams> {
   const { restore, osTemplate = "", password, sshKeys, unprivileged, rootfs } = job.inputs;
   const storage = await rootStorage(pve, node, restore?.storage ?? rootfs?.storage);
   if (restore) {

@@ -1,0 +1,128 @@
+import type { Ledger } from "../../lifecycle";
+
+/** The steps that a guest can be owed. Each is a diff until an update succeeds. */
+export type Owed = "baseline" | "start" | "restart" | "wait" | "cloud-init";
+
+/** A volume that the program gave up. PVE reuses names, so its size is part of what it is known by. */
+export interface DoomedVolume {
+  readonly volume: string;
+  readonly size?: string;
+  /** As the preview names it. A migration may rename the volume afterwards. */
+  readonly label: string;
+}
+
+/** How far the work on a guest has come. It reaches Pulumi's state even if the work then fails. */
+export interface GuestState {
+  readonly owed: readonly Owed[];
+
+  /** Until its create has finished: the name that it is to get, and the one under which it is made. */
+  readonly name?: string;
+  readonly temporaryName?: string;
+  /** Where a clone that was made beside its source is still to go. */
+  readonly node?: string;
+  readonly storage?: string;
+  /** A failed create left it behind. Its disks may be gone, so it is never finished. */
+  readonly broken: boolean;
+
+  /** The keys that we wrote and that are still pending. */
+  readonly pending: readonly string[];
+  /** The keys that the running guest refused to take. */
+  readonly refused: readonly string[];
+  /** The volumes to erase once they are detached. */
+  readonly toErase: readonly DoomedVolume[];
+  /** The volumes of other owners that we detached. */
+  readonly released: readonly string[];
+  /** By slot, each declared drive that somebody else detached, as it was. */
+  readonly detached: Readonly<Record<string, string>>;
+}
+
+type Memo = Ledger["memo"];
+type Stored = Omit<GuestState, "owed">;
+
+/** How one field is kept in the ledger's memo. */
+interface Codec<T> {
+  load(memo: Readonly<Memo>): T;
+  save(memo: Memo, value: T): void;
+}
+
+const text = (key: string): Codec<string | undefined> => ({
+  load: (memo) => memo[key],
+  save(memo, value) {
+    if (value === undefined) delete memo[key];
+    else memo[key] = value;
+  },
+});
+
+const json = <T>(key: string, empty: T): Codec<T> => ({
+  load: (memo) => (memo[key] === undefined ? empty : (JSON.parse(memo[key]) as T)),
+  save(memo, value) {
+    const raw = JSON.stringify(value);
+    text(key).save(memo, raw === JSON.stringify(empty) ? undefined : raw);
+  },
+});
+
+const set = (key: string): Codec<readonly string[]> => {
+  const list = json<readonly string[]>(key, []);
+  return { load: (memo) => list.load(memo), save: (memo, items) => list.save(memo, [...new Set(items)]) };
+};
+
+const prefixed = (prefix: string): Codec<Readonly<Record<string, string>>> => ({
+  load: (memo) =>
+    Object.fromEntries(
+      Object.entries(memo).flatMap(([key, raw]) => (key.startsWith(prefix) ? [[key.slice(prefix.length), raw]] : [])),
+    ),
+  save(memo, values) {
+    for (const key of Object.keys(memo)) if (key.startsWith(prefix)) delete memo[key];
+    for (const [key, raw] of Object.entries(values)) memo[prefix + key] = raw;
+  },
+});
+
+const doomedNames = set("erase");
+const doomedDetails = json<Record<string, Omit<DoomedVolume, "volume">>>("eraseDetails", {});
+
+const CODECS: { [K in keyof Required<Stored>]: Codec<Stored[K]> } = {
+  name: text("name"),
+  temporaryName: text("temporaryName"),
+  node: text("node"),
+  storage: text("storage"),
+  broken: {
+    load: (memo) => memo.broken !== undefined,
+    save: (memo, broken) => text("broken").save(memo, broken ? "1" : undefined),
+  },
+  pending: set("pending"),
+  refused: set("refused"),
+  toErase: {
+    load: (memo) =>
+      doomedNames.load(memo).map((volume) => ({ volume, label: volume, ...doomedDetails.load(memo)[volume] })),
+    save(memo, doomed) {
+      doomedNames.save(
+        memo,
+        doomed.map(({ volume }) => volume),
+      );
+      doomedDetails.save(memo, Object.fromEntries(doomed.map(({ volume, ...details }) => [volume, details])));
+    },
+  },
+  released: set("released"),
+  detached: prefixed("detached "),
+};
+
+const codecs = Object.entries<Codec<unknown>>(CODECS);
+
+export function stateIn({ memo, owed }: Readonly<Ledger>): GuestState {
+  const stored = Object.fromEntries(codecs.map(([name, codec]) => [name, codec.load(memo)])) as Stored;
+  return { ...stored, owed: owed as Owed[] };
+}
+
+export function saveState({ memo }: Ledger, changes: Partial<Stored>): void {
+  for (const [name, codec] of codecs) if (name in changes) codec.save(memo, changes[name as keyof Stored]);
+}
+
+/** What a finished create or update no longer needs to remember. */
+export const FINISHED: Partial<Stored> = {
+  name: undefined,
+  temporaryName: undefined,
+  node: undefined,
+  storage: undefined,
+  refused: [],
+  detached: {},
+};

@@ -1,0 +1,82 @@
+import { type Path, isDevice, rootOf, spotsIn } from "../../../fields";
+import { ownerOf, storagesOf } from "../../shared/volumes";
+import { detachments, doomedVolumes, labelled, unusedSlots } from "../drives";
+import { VMID, isProtected } from "../fields";
+import type { Guest } from "../guest";
+import type { DoomedVolume } from "../state";
+import type { Action, Situation, Step } from "../step";
+
+const unknownOutputs = ["unusedDisks"];
+
+/** Says what becomes of each disk that leaves the guest, and erases those that the program gives up. It comes last. */
+export const eraseDisks: Step = (now) => {
+  const doomed = doomedVolumes(now);
+  const spared = detachments(now).filter(({ volume }) => !doomed.some((other) => other.volume === volume));
+  return [
+    ...refuseIfProtected(now),
+    ...spared.map(({ path, volume, isOwn }) => {
+      const fate = isOwn
+        ? 'is kept, and listed in unusedDisks. Only onDiskRemoval: "destroy" erases a removed disk.'
+        : `is not this ${now.model.noun}'s own, and stays where it is.`;
+      return { notice: { path, message: `is detached; ${volume} ${fate}` }, unknownOutputs };
+    }),
+    ...doomed.map((volume) => erasure(now, volume)),
+    ...mayErase(now),
+  ];
+};
+
+function refuseIfProtected(now: Situation): Action[] {
+  const message = `cannot be detached while the ${now.model.noun} is protected. Declare protection: false.`;
+  return isProtected(now.plan.target) ? detachments(now).map(({ path }) => ({ refusal: { path, message } })) : [];
+}
+
+function erasure({ model, facts, live }: Situation, doomed: DoomedVolume & { path?: Path }): Action {
+  const { volume, label, path = ["onDiskRemoval"] } = doomed;
+  const holders = (facts.snapshots ?? []).filter(({ config }) => model.volumes(config).includes(volume));
+  if (holders.length > 0) {
+    const names = holders.map(({ name }) => `"${name}"`).join(", ");
+    const remedy = 'Delete the snapshot first, or keep the disk with onDiskRemoval: "detach".';
+    return { refusal: { path, message: `cannot erase ${volume}, which the snapshot ${names} holds. ${remedy}` } };
+  }
+  const message = doomed.path
+    ? `is ERASED with all its data (${label}), as onDiskRemoval is "destroy".`
+    : `ERASES ${label}, which an earlier run removed, once it is detached.`;
+  // One whose removal is pending is erased by a later update.
+  const [slot] = Object.entries(unusedSlots(live)).find(([, unused]) => unused === volume) ?? [];
+  return {
+    harm: `erase ${label}`,
+    notice: { path, message },
+    unknownOutputs,
+    run: slot === undefined ? undefined : (guest) => erase(guest, slot, doomed),
+  };
+}
+
+async function erase(guest: Guest, slot: string, { volume }: DoomedVolume): Promise<void> {
+  await guest.write({}, [slot], { allocatesOn: storagesOf([volume]) });
+}
+
+/** The disks that an input which is not known yet could give up. */
+function mayErase(now: Situation): Action[] {
+  const { model, live, inputs, unknown, isUnknown, state } = now;
+  const isOpen = isUnknown("onDiskRemoval");
+  if (inputs.onDiskRemoval !== "destroy" && !isOpen) return [];
+  const certain = doomedVolumes(now).map(({ volume }) => volume);
+  const leaving = detachments(now).filter(({ isOwn, isRemoval }) => isOwn && isRemoval);
+  const atRisk = (isUnknown("remove") ? spotsIn(rootOf(model.fields), live) : unknown)
+    .filter(isDevice)
+    .flatMap((spot) => {
+      const drive = live[spot.key] ?? "";
+      const volume = spot.node.options.dataOf?.(drive);
+      return volume && ownerOf(volume) === live[VMID] ? [{ ...labelled(volume, drive), path: spot.path }] : [];
+    });
+  const owed = state.toErase.map((volume) => ({ ...volume, path: ["onDiskRemoval"] }));
+  return [...atRisk, ...leaving, ...(isOpen ? owed : [])]
+    .filter(({ volume }) => !certain.includes(volume))
+    .map(({ path, label }) => ({
+      notice: {
+        path,
+        message: `may be ERASED with all its data (${label}), depending on inputs that are not known yet.`,
+      },
+      unknownOutputs,
+    }));
+}

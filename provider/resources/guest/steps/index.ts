@@ -1,0 +1,11 @@
+/* The steps that every type of guest takes. A step reads its situation alone; only an action's `run` talks to PVE. */
+export { configure } from "./configure";
+export { eraseDisks } from "./erase-disks";
+export { isMigrating, migrate } from "./migrate";
+export { joinPool } from "./pool";
+export { recordIntent } from "./record-intent";
+export { restart } from "./restart";
+export { start } from "./start";
+export { stop } from "./stop";
+export { makeTemplate } from "./template";
+export { wait } from "./wait";
