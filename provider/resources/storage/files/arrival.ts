@@ -1,4 +1,4 @@
-import { ApiError, type Pve, TaskError, UnknownOutcomeError, parseUpid } from "../../../pve";
+import { ApiError, type Pve, TaskError, UnknownOutcomeError, lookThenRetry, parseUpid } from "../../../pve";
 import { type Address, type ContentEntry, deleteVolume, findVolume, takenMessage } from "../content";
 import type { Place } from "../placement";
 
