@@ -159,7 +159,7 @@ describe("as a clone", () => {
     await makeTemplate();
     await handMade(sim(), 901, { mp0: "/tank,mp=/tank" });
     const preview = (...declaration) => expect(new Stack(sim()).preview({ web: cloneOf(...declaration) })).rejects;
-    await preview({ rootfs: { size: "1G" } }).toThrow(/rootfs.size is less than the 2G/);
+    await preview({ rootfs: { size: "1G" } }).toThrow(/rootfs.size is 1G, but the source's volume has 2G/);
     await preview({ unprivileged: false }).toThrow(/a clone cannot change it/);
     await preview({}, { linked: true }).toThrow(/not possible on data/);
     await preview({}, { vmId: 901 }).toThrow(/mounts a host path/);

@@ -32,7 +32,7 @@ describe("mount points", () => {
     await sim().api.put("/nodes/pve1/lxc/100/resize", { disk: "mp0", size: "3G" });
     await stack.refresh();
     await stack.expectSettled();
-    await expect(stack.preview(withMounts({ mp0: { ...srv, size: "512M" } }))).rejects.toThrow("less than the 3G");
+    await expect(stack.preview(withMounts({ mp0: { ...srv, size: "512M" } }))).rejects.toThrow("the volume has 3G");
   });
 
   test("moving, growing and changing one together keeps its data, with one announced restart", async () => {

@@ -127,7 +127,7 @@ test("an inherited disk that somebody detached is not swapped for a blank one by
   await stack.up({ web: clone() });
   await byHand(sim, { delete: "scsi1" });
   await expect(stack.apply({ web: clone({ disks: { scsi1: disk("2G") } }) })).rejects.toThrow(
-    /disks.scsi1 no longer holds data:100.*Nothing was changed/,
+    /disks.scsi1 gets its former volume data:100.*Nothing was changed/,
   );
   expect(configOf(sim).scsi1).toBeUndefined();
 });

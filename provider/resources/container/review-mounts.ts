@@ -1,7 +1,7 @@
 import { flag } from "../../fields";
 import type { Context, Review } from "../../lifecycle";
 import type { Change } from "../../plan";
-import { VMID, formerDrive, isProtected, stateIn } from "../guest";
+import { VMID, announceReturn, formerDrive, isProtected, stateIn } from "../guest";
 import { ownerOf } from "../shared/volumes";
 
 import type { ContainerFields } from "./fields";
@@ -50,14 +50,14 @@ function reviewMount({ pve }: Context, subject: ContainerReview, change: Change)
     if (!creating && edited("volume"))
       refuse([...path, "volume"], "cannot be exchanged. Leave it out; rootfs.storage moves the volume.");
   } else if (wanted.volume === undefined && wanted.hostPath === undefined) {
-    const returns = formerDrive(change, ledger, wanted.size !== undefined) !== undefined;
+    const returns = formerDrive(change, ledger, wanted.size !== undefined);
     if (complete && !returns && !(wanted.storage && wanted.size) && !isUnknown(path)) {
       refuse(path, "needs storage and size for a new volume, or else a volume or a hostPath.");
     }
     const lost = stateIn(ledger).detached[key];
     if (returns) {
       markUnknown("unusedDisks");
-      warn(path, "gets its former volume back, with its data.");
+      announceReturn(subject, path, parseMount(returns).volume ?? "");
     } else if (lost !== undefined && parseMount(lost).volume) {
       subject.disrupt(
         `blank ${key}`,

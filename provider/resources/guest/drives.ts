@@ -1,8 +1,8 @@
-import { type Config, type Path, isDevice, isPresent } from "../../fields";
-import type { Ledger } from "../../lifecycle";
+import { type Config, type Path, isDevice, isPresent, valueAt } from "../../fields";
+import type { Ledger, Review } from "../../lifecycle";
 import type { Change } from "../../plan";
 import { ownerOf } from "../shared/volumes";
-import { VMID } from "./fields";
+import { type GuestFields, VMID } from "./fields";
 import { currentOf } from "./pending";
 import { type DoomedVolume, stateIn } from "./state";
 import type { Subject } from "./step";
@@ -11,9 +11,9 @@ export const unusedSlots = (config: Config): Config =>
   Object.fromEntries(Object.entries(config).filter(([key]) => /^unused\d+$/.test(key)));
 
 /** A drive's volume with its size, as a preview names what it erases. */
-export function labelled(volume: string, drive: string): DoomedVolume {
+export function withSize(volume: string, drive: string): DoomedVolume {
   const size = /(?:^|,)size=([^,]+)/.exec(drive)?.[1];
-  return { volume, size, label: size ? `${volume}, ${size}` : volume };
+  return { volume, size, namedAs: volume };
 }
 
 export interface Detachment extends DoomedVolume {
@@ -33,7 +33,7 @@ export function detachments({ model, plan, live }: Planned): Detachment[] {
     if (!edit || !volume || model.volumes(plan.target).includes(volume)) return [];
     const isRemoval = isDevice(edit.spot) && edit.to === undefined;
     if (!isRemoval && plan.target[edit.spot.key ?? ""]?.includes(volume)) return [];
-    return [{ ...labelled(volume, before), path: edit.spot.path, isOwn: ownerOf(volume) === live[VMID], isRemoval }];
+    return [{ ...withSize(volume, before), path: edit.spot.path, isOwn: ownerOf(volume) === live[VMID], isRemoval }];
   });
 }
 
@@ -60,4 +60,16 @@ export function formerDrive({ key, added }: Change, ledger: Readonly<Ledger>, al
   const former = stateIn(ledger).detached[key] ?? (allocates ? undefined : baseline[key]);
   const volume = former && added?.node.options.dataOf?.(former);
   return volume && Object.values(unusedSlots(live)).includes(volume) ? former : undefined;
+}
+
+/** Says that a slot gets its former volume back. Where it is newly declared, the preview must have seen that it was gone. */
+export function announceReturn(
+  { oldInputs, warn, disrupt }: Pick<Review<GuestFields>, "oldInputs" | "warn" | "disrupt">,
+  path: Path,
+  volume: string,
+  remark = "",
+): void {
+  const message = `gets its former volume ${volume} back, with its data.${remark}`;
+  if (valueAt(oldInputs, path) === undefined) disrupt(`reattach ${volume}`, path, message);
+  else warn(path, message);
 }

@@ -5,7 +5,7 @@
  */
 export type { Card, ReportedInterface } from "./addresses";
 export { type Source, findSource } from "./create/source";
-export { formerDrive, unusedSlots } from "./drives";
+export { announceReturn, formerDrive, unusedSlots } from "./drives";
 export * from "./fields";
 export { hotplug, hotplugFeatures, restartPaths } from "./goal";
 export type { Guest } from "./guest";

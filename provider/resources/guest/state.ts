@@ -8,7 +8,7 @@ export interface DoomedVolume {
   readonly volume: string;
   readonly size?: string;
   /** As the preview names it. A migration may rename the volume afterwards. */
-  readonly label: string;
+  readonly namedAs: string;
 }
 
 /** How far the work on a guest has come. It reaches Pulumi's state even if the work then fails. */
@@ -93,7 +93,7 @@ const CODECS: { [K in keyof Required<Stored>]: Codec<Stored[K]> } = {
   refused: set("refused"),
   toErase: {
     load: (memo) =>
-      doomedNames.load(memo).map((volume) => ({ volume, label: volume, ...doomedDetails.load(memo)[volume] })),
+      doomedNames.load(memo).map((volume) => ({ volume, namedAs: volume, ...doomedDetails.load(memo)[volume] })),
     save(memo, doomed) {
       doomedNames.save(
         memo,

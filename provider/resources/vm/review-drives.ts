@@ -1,7 +1,7 @@
 import { type Path, formatPath, isOption, valueAt } from "../../fields";
 import type { Context, Inspection, Review } from "../../lifecycle";
 import type { Change } from "../../plan";
-import { NODE, VMID, isTemplate, pendingKeys, stateIn } from "../guest";
+import { NODE, VMID, announceReturn, isTemplate, pendingKeys, stateIn } from "../guest";
 import { ownerOf, storageOf } from "../shared/volumes";
 import { storagesOn } from "../shared/storages";
 import { allocationOf } from "./allocation";
@@ -54,11 +54,8 @@ export function reviewDrives(review: VmReview): void {
   }
 }
 
-function reviewNewDrive(
-  { inputs, ledger, plan, complete, creating, isUnknown, refuse, warn, disrupt, markUnknown }: VmReview,
-  change: Change,
-  path: Path,
-): void {
+function reviewNewDrive(review: VmReview, change: Change, path: Path): void {
+  const { inputs, ledger, plan, complete, creating, isUnknown, refuse, disrupt, markUnknown } = review;
   const allocation = allocationOf(change, inputs, ledger, plan.target);
   const former = stateIn(ledger).detached[change.key];
   const [elsewhere] =
@@ -69,8 +66,7 @@ function reviewNewDrive(
     const bootNote = hasLeftBootOrder
       ? " PVE has taken it out of the boot order: to boot from it, declare bootOrder."
       : "";
-    if (allocation.how === "reattach")
-      warn(path, `gets its former volume ${allocation.volume} back, with its data.${bootNote}`);
+    if (allocation.how === "reattach") announceReturn(review, path, allocation.volume, bootNote);
     markUnknown([...path, "storage"]);
     if (!creating) markUnknown("unusedDisks");
   } else if (elsewhere !== undefined) {

@@ -1,6 +1,6 @@
 import { type Path, isDevice, rootOf, spotsIn } from "../../../fields";
 import { ownerOf, storagesOf } from "../../shared/volumes";
-import { detachments, doomedVolumes, labelled, unusedSlots } from "../drives";
+import { detachments, doomedVolumes, withSize, unusedSlots } from "../drives";
 import { VMID, isProtected } from "../fields";
 import type { Guest } from "../guest";
 import type { DoomedVolume } from "../state";
@@ -31,7 +31,7 @@ function refuseIfProtected(now: Situation): Action[] {
 }
 
 function erasure({ model, facts, live }: Situation, doomed: DoomedVolume & { path?: Path }): Action {
-  const { volume, label, path = ["onDiskRemoval"] } = doomed;
+  const { volume, namedAs, size, path = ["onDiskRemoval"] } = doomed;
   const holders = (facts.snapshots ?? []).filter(({ config }) => model.volumes(config).includes(volume));
   if (holders.length > 0) {
     const names = holders.map(({ name }) => `"${name}"`).join(", ");
@@ -39,13 +39,13 @@ function erasure({ model, facts, live }: Situation, doomed: DoomedVolume & { pat
     return { refusal: { path, message: `cannot erase ${volume}, which the snapshot ${names} holds. ${remedy}` } };
   }
   const message = doomed.path
-    ? `is ERASED with all its data (${label}), as onDiskRemoval is "destroy".`
-    : `ERASES ${label}, which an earlier run removed, once it is detached.`;
+    ? `is ERASED with all its data (${namedAs}), as onDiskRemoval is "destroy".`
+    : `ERASES ${namedAs}, which an earlier run removed, once it is detached.`;
   // One whose removal is pending is erased by a later update.
   const [slot] = Object.entries(unusedSlots(live)).find(([, unused]) => unused === volume) ?? [];
   return {
-    harm: `erase ${label}`,
-    notice: { path, message },
+    harm: `erase ${namedAs} ${size}`,
+    notice: { path, message: size ? `${message} Its size is ${size}.` : message },
     unknownOutputs,
     run: slot === undefined ? undefined : (guest) => erase(guest, slot, doomed),
   };
@@ -67,15 +67,15 @@ function mayErase(now: Situation): Action[] {
     .flatMap((spot) => {
       const drive = live[spot.key] ?? "";
       const volume = spot.node.options.dataOf?.(drive);
-      return volume && ownerOf(volume) === live[VMID] ? [{ ...labelled(volume, drive), path: spot.path }] : [];
+      return volume && ownerOf(volume) === live[VMID] ? [{ ...withSize(volume, drive), path: spot.path }] : [];
     });
   const owed = state.toErase.map((volume) => ({ ...volume, path: ["onDiskRemoval"] }));
   return [...atRisk, ...leaving, ...(isOpen ? owed : [])]
     .filter(({ volume }) => !certain.includes(volume))
-    .map(({ path, label }) => ({
+    .map(({ path, namedAs }) => ({
       notice: {
         path,
-        message: `may be ERASED with all its data (${label}), depending on inputs that are not known yet.`,
+        message: `may be ERASED with all its data (${namedAs}), depending on inputs that are not known yet.`,
       },
       unknownOutputs,
     }));

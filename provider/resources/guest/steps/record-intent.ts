@@ -7,7 +7,7 @@ export const recordIntent: Step = (now) => [
   {
     run(guest) {
       const { goal, inputs, oldInputs } = now;
-      guest.remember({ toErase: doomedVolumes(now).map(({ volume, size, label }) => ({ volume, size, label })) });
+      guest.remember({ toErase: doomedVolumes(now).map(({ volume, size, namedAs }) => ({ volume, size, namedAs })) });
       if (goal.restarts && goal.restartFor) guest.owe("restart");
       if (!isDeepStrictEqual(inputs.waitFor, oldInputs.waitFor)) guest.owe("wait");
     },

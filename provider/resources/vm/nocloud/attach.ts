@@ -18,7 +18,7 @@ import { isSameFile, recallImage, rememberImage } from "./memory";
 
 type Vm = Guest<VmFields>;
 
-/** Set while the image is ejected, or its file is gone. */
+/** "ejected" while the image is, and "1" while its file is gone. */
 export const IMAGE_LOST = "@imageLost";
 
 export const attachedImage = (config: Config): string | undefined => {
@@ -32,9 +32,10 @@ export async function readImage(pve: Pve, config: Config, ledger: Readonly<Ledge
   if (!current) return {};
   const { slot, volume } = current;
   const inSlot = fileOf(config[slot] ?? "");
-  if (inSlot === "none") return { [slot]: `${volume},media=cdrom`, [IMAGE_LOST]: "1" };
+  if (inSlot === "none") return { [slot]: `${volume},media=cdrom`, [IMAGE_LOST]: "ejected" };
+  if (inSlot !== volume) return {};
   // Reading a write back need not list the storage.
-  if (inSlot !== volume || (again && !ledger.live[IMAGE_LOST])) return {};
+  if (again) return ledger.live[IMAGE_LOST] === "1" ? { [IMAGE_LOST]: "1" } : {};
   const address = { node: config[NODE] ?? "", storage: storageOf(volume) ?? "", volid: volume };
   return (await findVolume(pve, address, { content: "iso" })) ? {} : { [IMAGE_LOST]: "1" };
 }
