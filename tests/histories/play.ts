@@ -178,7 +178,9 @@ class Player {
 
   private async expectSettled() {
     const { run, error } = await outcomeOf(this.stack.preview(this.program));
-    if (error || Object.keys(run.steps).length > 0)
+    // To Pulumi an output that is missing, as the address of a silent guest is, is unknown in every preview.
+    const hasSource = () => this.outputsOf("rules").rules[0].source !== undefined;
+    if (error || Object.keys(run.steps).some((name) => name !== "rules" || hasSource()))
       throw new Violation("the second up is not empty", error ?? JSON.stringify(run.steps));
   }
 
