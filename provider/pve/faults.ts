@@ -31,6 +31,11 @@ export function passingFault(error: unknown, request: Request): PassingFault | u
   if (error instanceof ApiError && (error.status === 429 || reason.includes("got no worker upid"))) {
     return { what: "PVE is busy", patienceMs: OUTAGE_PATIENCE_MS };
   }
+  // A node lists its guests first and then reads each, so one that is destroyed or migrated meanwhile fails the list.
+  const listsGuests = request.method === "GET" && /^\/nodes\/[^/]+\/(qemu|lxc)$/.test(request.path);
+  if (listsGuests && /Configuration file '[^']+' does not exist/.test(reason)) {
+    return { what: "a guest left the node while it was listed", patienceMs: OUTAGE_PATIENCE_MS };
+  }
   if (error instanceof TaskError && request.retryLocks === false) return undefined;
 
   const noQuorum = { what: "the cluster has no quorum", patienceMs: OUTAGE_PATIENCE_MS };

@@ -149,6 +149,14 @@ describe("tasks", () => {
 });
 
 describe("passing faults", () => {
+  test("a node's list that fails over a guest that has just left is read again, and a guest's own read is not", async () => {
+    const gone = refuse(500, "Configuration file 'nodes/pve1/qemu-server/7000.conf' does not exist\n");
+    const { pve, requests } = await scripted(inTurn(gone, [{ vmid: 100 }], gone));
+    expect(await pve.get("/nodes/pve1/qemu")).toEqual([{ vmid: 100 }]);
+    expect(await pve.getIfExists("/nodes/pve1/qemu/7000/config")).toBeUndefined();
+    expect(requests).toHaveLength(3);
+  });
+
   test.each(["595", "lock-timeout", "expired-ticket", "no-quorum"] as const)("%s is overcome", async (kind) => {
     await start();
     const { pve } = client({ apiToken: undefined, username: sim.username, password: sim.password });
