@@ -57,8 +57,8 @@ test-languages: package ## Run the Python, Go and YAML examples
 	@$(tool) tools/toolchain/main.ts --all-languages
 	$(jest) tests/languages $(ARGS)
 
-test-live: toolchain build ## Run the scenario tests against a real cluster; see docs/toolchain.md
-	PROXMOX_LIVE=1 npx jest --runInBand tests/live $(ARGS)
+test-live: toolchain build ## Run the acceptance suite on a real cluster; see docs/acceptance.md
+	@$(tool) tests/live/main.ts $(ARGS)
 
 bench: toolchain build ## Run each benchmark of tools/bench, or those in ONLY="startup ..."; see docs/performance.md
 	@printf '| Work | Measured | Target |\n|---|---|---|\n'

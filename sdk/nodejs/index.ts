@@ -5,6 +5,11 @@ import * as pulumi from "@pulumi/pulumi";
 import * as utilities from "./utilities";
 
 // Export members:
+export { ApiObjectArgs } from "./apiObject";
+export type ApiObject = import("./apiObject").ApiObject;
+export const ApiObject: typeof import("./apiObject").ApiObject = null as any;
+utilities.lazyLoad(exports, ["ApiObject"], () => require("./apiObject"));
+
 export { ContainerArgs } from "./container";
 export type Container = import("./container").Container;
 export const Container: typeof import("./container").Container = null as any;
@@ -124,6 +129,7 @@ import * as access from "./access";
 import * as cluster from "./cluster";
 import * as config from "./config";
 import * as firewall from "./firewall";
+import * as guest from "./guest";
 import * as ha from "./ha";
 import * as network from "./network";
 import * as node from "./node";
@@ -137,6 +143,7 @@ export {
     cluster,
     config,
     firewall,
+    guest,
     ha,
     network,
     node,
@@ -150,6 +157,8 @@ const _module = {
     version: utilities.getVersion(),
     construct: (name: string, type: string, urn: string): pulumi.Resource => {
         switch (type) {
+            case "proxmox:index:ApiObject":
+                return new ApiObject(name, <any>undefined, { urn })
             case "proxmox:index:Container":
                 return new Container(name, <any>undefined, { urn })
             case "proxmox:index:Pool":

@@ -65,6 +65,11 @@ export const getOpenIdRealms: typeof import("./getOpenIdRealms").getOpenIdRealms
 export const getOpenIdRealmsOutput: typeof import("./getOpenIdRealms").getOpenIdRealmsOutput = null as any;
 utilities.lazyLoad(exports, ["getOpenIdRealms","getOpenIdRealmsOutput"], () => require("./getOpenIdRealms"));
 
+export { GetRealmSyncArgs, GetRealmSyncResult, GetRealmSyncOutputArgs } from "./getRealmSync";
+export const getRealmSync: typeof import("./getRealmSync").getRealmSync = null as any;
+export const getRealmSyncOutput: typeof import("./getRealmSync").getRealmSyncOutput = null as any;
+utilities.lazyLoad(exports, ["getRealmSync","getRealmSyncOutput"], () => require("./getRealmSync"));
+
 export { GetRealmSyncJobArgs, GetRealmSyncJobResult, GetRealmSyncJobOutputArgs } from "./getRealmSyncJob";
 export const getRealmSyncJob: typeof import("./getRealmSyncJob").getRealmSyncJob = null as any;
 export const getRealmSyncJobOutput: typeof import("./getRealmSyncJob").getRealmSyncJobOutput = null as any;
@@ -74,6 +79,11 @@ export { GetRealmSyncJobsResult } from "./getRealmSyncJobs";
 export const getRealmSyncJobs: typeof import("./getRealmSyncJobs").getRealmSyncJobs = null as any;
 export const getRealmSyncJobsOutput: typeof import("./getRealmSyncJobs").getRealmSyncJobsOutput = null as any;
 utilities.lazyLoad(exports, ["getRealmSyncJobs","getRealmSyncJobsOutput"], () => require("./getRealmSyncJobs"));
+
+export { GetRealmSyncsResult } from "./getRealmSyncs";
+export const getRealmSyncs: typeof import("./getRealmSyncs").getRealmSyncs = null as any;
+export const getRealmSyncsOutput: typeof import("./getRealmSyncs").getRealmSyncsOutput = null as any;
+utilities.lazyLoad(exports, ["getRealmSyncs","getRealmSyncsOutput"], () => require("./getRealmSyncs"));
 
 export { GetRoleArgs, GetRoleResult, GetRoleOutputArgs } from "./getRole";
 export const getRole: typeof import("./getRole").getRole = null as any;
@@ -120,6 +130,11 @@ export type OpenIdRealm = import("./openIdRealm").OpenIdRealm;
 export const OpenIdRealm: typeof import("./openIdRealm").OpenIdRealm = null as any;
 utilities.lazyLoad(exports, ["OpenIdRealm"], () => require("./openIdRealm"));
 
+export { RealmSyncArgs } from "./realmSync";
+export type RealmSync = import("./realmSync").RealmSync;
+export const RealmSync: typeof import("./realmSync").RealmSync = null as any;
+utilities.lazyLoad(exports, ["RealmSync"], () => require("./realmSync"));
+
 export { RealmSyncJobArgs } from "./realmSyncJob";
 export type RealmSyncJob = import("./realmSyncJob").RealmSyncJob;
 export const RealmSyncJob: typeof import("./realmSyncJob").RealmSyncJob = null as any;
@@ -158,6 +173,8 @@ const _module = {
                 return new LdapRealm(name, <any>undefined, { urn })
             case "proxmox:access:OpenIdRealm":
                 return new OpenIdRealm(name, <any>undefined, { urn })
+            case "proxmox:access:RealmSync":
+                return new RealmSync(name, <any>undefined, { urn })
             case "proxmox:access:RealmSyncJob":
                 return new RealmSyncJob(name, <any>undefined, { urn })
             case "proxmox:access:Role":

@@ -25,6 +25,11 @@ export type CephPool = import("./cephPool").CephPool;
 export const CephPool: typeof import("./cephPool").CephPool = null as any;
 utilities.lazyLoad(exports, ["CephPool"], () => require("./cephPool"));
 
+export { CpuModelArgs } from "./cpuModel";
+export type CpuModel = import("./cpuModel").CpuModel;
+export const CpuModel: typeof import("./cpuModel").CpuModel = null as any;
+utilities.lazyLoad(exports, ["CpuModel"], () => require("./cpuModel"));
+
 export { DirectoryMappingArgs } from "./directoryMapping";
 export type DirectoryMapping = import("./directoryMapping").DirectoryMapping;
 export const DirectoryMapping: typeof import("./directoryMapping").DirectoryMapping = null as any;
@@ -69,6 +74,16 @@ export { GetCephPoolsResult } from "./getCephPools";
 export const getCephPools: typeof import("./getCephPools").getCephPools = null as any;
 export const getCephPoolsOutput: typeof import("./getCephPools").getCephPoolsOutput = null as any;
 utilities.lazyLoad(exports, ["getCephPools","getCephPoolsOutput"], () => require("./getCephPools"));
+
+export { GetCpuModelArgs, GetCpuModelResult, GetCpuModelOutputArgs } from "./getCpuModel";
+export const getCpuModel: typeof import("./getCpuModel").getCpuModel = null as any;
+export const getCpuModelOutput: typeof import("./getCpuModel").getCpuModelOutput = null as any;
+utilities.lazyLoad(exports, ["getCpuModel","getCpuModelOutput"], () => require("./getCpuModel"));
+
+export { GetCpuModelsResult } from "./getCpuModels";
+export const getCpuModels: typeof import("./getCpuModels").getCpuModels = null as any;
+export const getCpuModelsOutput: typeof import("./getCpuModels").getCpuModelsOutput = null as any;
+utilities.lazyLoad(exports, ["getCpuModels","getCpuModelsOutput"], () => require("./getCpuModels"));
 
 export { GetDirectoryMappingArgs, GetDirectoryMappingResult, GetDirectoryMappingOutputArgs } from "./getDirectoryMapping";
 export const getDirectoryMapping: typeof import("./getDirectoryMapping").getDirectoryMapping = null as any;
@@ -171,6 +186,8 @@ const _module = {
                 return new BackupJob(name, <any>undefined, { urn })
             case "proxmox:cluster:CephPool":
                 return new CephPool(name, <any>undefined, { urn })
+            case "proxmox:cluster:CpuModel":
+                return new CpuModel(name, <any>undefined, { urn })
             case "proxmox:cluster:DirectoryMapping":
                 return new DirectoryMapping(name, <any>undefined, { urn })
             case "proxmox:cluster:MetricsServer":

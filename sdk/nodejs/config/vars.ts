@@ -132,7 +132,7 @@ Object.defineProperty(exports, "password", {
 });
 
 /**
- * Access to the nodes' files, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
+ * A login on the nodes, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
  */
 export declare const ssh: outputs.ProviderSsh | undefined;
 Object.defineProperty(exports, "ssh", {

@@ -24,6 +24,7 @@ export function getOptions(args?: GetOptionsArgs, opts?: pulumi.InvokeOptions): 
         "cluster": args.cluster,
         "node": args.node,
         "vmId": args.vmId,
+        "vnet": args.vnet,
     }, opts);
 }
 
@@ -40,6 +41,10 @@ export interface GetOptionsArgs {
      * The VM or container whose firewall is meant.
      */
     vmId?: number;
+    /**
+     * The SDN vnet whose firewall is meant. It filters on nodes that use nftables.
+     */
+    vnet?: string;
 }
 
 export interface GetOptionsResult {
@@ -60,7 +65,7 @@ export interface GetOptionsResult {
      */
     readonly ebtables?: boolean;
     /**
-     * Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+     * Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
      */
     readonly enabled?: boolean;
     /**
@@ -68,7 +73,7 @@ export interface GetOptionsResult {
      */
     readonly ipFilter?: boolean;
     /**
-     * Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+     * Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
      */
     readonly logLevelForward?: string;
     /**
@@ -100,7 +105,7 @@ export interface GetOptionsResult {
      */
     readonly node?: string;
     /**
-     * Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+     * Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
      */
     readonly policyForward?: string;
     /**
@@ -139,6 +144,10 @@ export interface GetOptionsResult {
      * The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
      */
     readonly vmId?: number;
+    /**
+     * The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+     */
+    readonly vnet?: string;
 }
 /**
  * Reads one `Options`, whoever made it.
@@ -157,6 +166,7 @@ export function getOptionsOutput(args?: GetOptionsOutputArgs, opts?: pulumi.Invo
         "cluster": args.cluster,
         "node": args.node,
         "vmId": args.vmId,
+        "vnet": args.vnet,
     }, opts);
 }
 
@@ -173,4 +183,8 @@ export interface GetOptionsOutputArgs {
      * The VM or container whose firewall is meant.
      */
     vmId?: pulumi.Input<number | undefined>;
+    /**
+     * The SDN vnet whose firewall is meant. It filters on nodes that use nftables.
+     */
+    vnet?: pulumi.Input<string | undefined>;
 }

@@ -24,6 +24,7 @@ export function getRuleSet(args?: GetRuleSetArgs, opts?: pulumi.InvokeOptions): 
         "cluster": args.cluster,
         "node": args.node,
         "vmId": args.vmId,
+        "vnet": args.vnet,
     }, opts);
 }
 
@@ -40,6 +41,10 @@ export interface GetRuleSetArgs {
      * The VM or container whose firewall is meant.
      */
     vmId?: number;
+    /**
+     * The SDN vnet whose firewall is meant. It filters on nodes that use nftables.
+     */
+    vnet?: string;
 }
 
 export interface GetRuleSetResult {
@@ -67,6 +72,10 @@ export interface GetRuleSetResult {
      * The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
      */
     readonly vmId?: number;
+    /**
+     * The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+     */
+    readonly vnet?: string;
 }
 /**
  * Reads one `RuleSet`, whoever made it.
@@ -85,6 +94,7 @@ export function getRuleSetOutput(args?: GetRuleSetOutputArgs, opts?: pulumi.Invo
         "cluster": args.cluster,
         "node": args.node,
         "vmId": args.vmId,
+        "vnet": args.vnet,
     }, opts);
 }
 
@@ -101,4 +111,8 @@ export interface GetRuleSetOutputArgs {
      * The VM or container whose firewall is meant.
      */
     vmId?: pulumi.Input<number | undefined>;
+    /**
+     * The SDN vnet whose firewall is meant. It filters on nodes that use nftables.
+     */
+    vnet?: pulumi.Input<string | undefined>;
 }

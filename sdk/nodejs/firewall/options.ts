@@ -8,7 +8,7 @@ import * as enums from "../types/enums";
 import * as utilities from "../utilities";
 
 /**
- * Turns the firewall of the cluster, a node or a guest on, and sets its policies. Deleting this puts the declared options back as they were.
+ * Turns the firewall of the cluster, a node, a guest or a vnet on, and sets its policies. Deleting this puts the declared options back as they were.
  *
  * ## Example Usage
  * ```typescript
@@ -67,7 +67,7 @@ export class Options extends pulumi.CustomResource {
      */
     declare public readonly ebtables: pulumi.Output<boolean | undefined>;
     /**
-     * Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+     * Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
      */
     declare public readonly enabled: pulumi.Output<boolean | undefined>;
     /**
@@ -75,7 +75,7 @@ export class Options extends pulumi.CustomResource {
      */
     declare public readonly ipFilter: pulumi.Output<boolean | undefined>;
     /**
-     * Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+     * Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
      */
     declare public readonly logLevelForward: pulumi.Output<string | undefined>;
     /**
@@ -107,7 +107,7 @@ export class Options extends pulumi.CustomResource {
      */
     declare public readonly node: pulumi.Output<string | undefined>;
     /**
-     * Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+     * Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
      */
     declare public readonly policyForward: pulumi.Output<string | undefined>;
     /**
@@ -154,6 +154,10 @@ export class Options extends pulumi.CustomResource {
      * The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
      */
     declare public readonly vmId: pulumi.Output<number | undefined>;
+    /**
+     * The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+     */
+    declare public readonly vnet: pulumi.Output<string | undefined>;
 
     /**
      * Create a Options resource with the given unique name, arguments, and options.
@@ -192,6 +196,7 @@ export class Options extends pulumi.CustomResource {
             resourceInputs["tcpFlagsLogLevel"] = args?.tcpFlagsLogLevel;
             resourceInputs["undeclared"] = args?.undeclared;
             resourceInputs["vmId"] = args?.vmId;
+            resourceInputs["vnet"] = args?.vnet;
         } else {
             resourceInputs["cluster"] = undefined /*out*/;
             resourceInputs["conntrack"] = undefined /*out*/;
@@ -219,6 +224,7 @@ export class Options extends pulumi.CustomResource {
             resourceInputs["tcpFlagsLogLevel"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
             resourceInputs["vmId"] = undefined /*out*/;
+            resourceInputs["vnet"] = undefined /*out*/;
         }
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Options.__pulumiType, name, resourceInputs, opts);
@@ -246,7 +252,7 @@ export interface OptionsArgs {
      */
     ebtables?: pulumi.Input<boolean | undefined>;
     /**
-     * Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+     * Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
      */
     enabled?: pulumi.Input<boolean | undefined>;
     /**
@@ -254,7 +260,7 @@ export interface OptionsArgs {
      */
     ipFilter?: pulumi.Input<boolean | undefined>;
     /**
-     * Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+     * Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
      */
     logLevelForward?: pulumi.Input<enums.firewall.OptionsLogLevelForward | undefined>;
     /**
@@ -286,7 +292,7 @@ export interface OptionsArgs {
      */
     node?: pulumi.Input<string | undefined>;
     /**
-     * Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+     * Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
      */
     policyForward?: pulumi.Input<enums.firewall.OptionsPolicyForward | undefined>;
     /**
@@ -333,4 +339,8 @@ export interface OptionsArgs {
      * The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
      */
     vmId?: pulumi.Input<number | undefined>;
+    /**
+     * The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+     */
+    vnet?: pulumi.Input<string | undefined>;
 }

@@ -8,7 +8,7 @@ import * as enums from "../types/enums";
 import * as utilities from "../utilities";
 
 /**
- * The rules of a guest, a node or the cluster. Rules that were there first, such as those a clone has from its template, stay below them. Updates never leave a packet with a verdict that neither the old nor the new list gives.
+ * The rules of a guest, a node, a vnet or the cluster. Rules that were there first, such as those a clone has from its template, stay below them. Updates never leave a packet with a verdict that neither the old nor the new list gives.
  *
  * ## Example Usage
  * ```typescript
@@ -88,6 +88,10 @@ export class RuleSet extends pulumi.CustomResource {
      * The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
      */
     declare public readonly vmId: pulumi.Output<number | undefined>;
+    /**
+     * The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+     */
+    declare public readonly vnet: pulumi.Output<string | undefined>;
 
     /**
      * Create a RuleSet resource with the given unique name, arguments, and options.
@@ -107,6 +111,7 @@ export class RuleSet extends pulumi.CustomResource {
             resourceInputs["rules"] = args?.rules;
             resourceInputs["undeclared"] = args?.undeclared;
             resourceInputs["vmId"] = args?.vmId;
+            resourceInputs["vnet"] = args?.vnet;
             resourceInputs["inheritedRules"] = undefined /*out*/;
         } else {
             resourceInputs["cluster"] = undefined /*out*/;
@@ -117,6 +122,7 @@ export class RuleSet extends pulumi.CustomResource {
             resourceInputs["rules"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
             resourceInputs["vmId"] = undefined /*out*/;
+            resourceInputs["vnet"] = undefined /*out*/;
         }
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(RuleSet.__pulumiType, name, resourceInputs, opts);
@@ -155,4 +161,8 @@ export interface RuleSetArgs {
      * The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
      */
     vmId?: pulumi.Input<number | undefined>;
+    /**
+     * The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+     */
+    vnet?: pulumi.Input<string | undefined>;
 }

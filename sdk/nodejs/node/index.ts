@@ -20,6 +20,11 @@ export type Certificate = import("./certificate").Certificate;
 export const Certificate: typeof import("./certificate").Certificate = null as any;
 utilities.lazyLoad(exports, ["Certificate"], () => require("./certificate"));
 
+export { DirectoryArgs } from "./directory";
+export type Directory = import("./directory").Directory;
+export const Directory: typeof import("./directory").Directory = null as any;
+utilities.lazyLoad(exports, ["Directory"], () => require("./directory"));
+
 export { DnsArgs } from "./dns";
 export type Dns = import("./dns").Dns;
 export const Dns: typeof import("./dns").Dns = null as any;
@@ -55,6 +60,16 @@ export const getCertificates: typeof import("./getCertificates").getCertificates
 export const getCertificatesOutput: typeof import("./getCertificates").getCertificatesOutput = null as any;
 utilities.lazyLoad(exports, ["getCertificates","getCertificatesOutput"], () => require("./getCertificates"));
 
+export { GetDirectoriesResult } from "./getDirectories";
+export const getDirectories: typeof import("./getDirectories").getDirectories = null as any;
+export const getDirectoriesOutput: typeof import("./getDirectories").getDirectoriesOutput = null as any;
+utilities.lazyLoad(exports, ["getDirectories","getDirectoriesOutput"], () => require("./getDirectories"));
+
+export { GetDirectoryArgs, GetDirectoryResult, GetDirectoryOutputArgs } from "./getDirectory";
+export const getDirectory: typeof import("./getDirectory").getDirectory = null as any;
+export const getDirectoryOutput: typeof import("./getDirectory").getDirectoryOutput = null as any;
+utilities.lazyLoad(exports, ["getDirectory","getDirectoryOutput"], () => require("./getDirectory"));
+
 export { GetDnsArgs, GetDnsResult, GetDnsOutputArgs } from "./getDns";
 export const getDns: typeof import("./getDns").getDns = null as any;
 export const getDnsOutput: typeof import("./getDns").getDnsOutput = null as any;
@@ -75,6 +90,26 @@ export const getHostsList: typeof import("./getHostsList").getHostsList = null a
 export const getHostsListOutput: typeof import("./getHostsList").getHostsListOutput = null as any;
 utilities.lazyLoad(exports, ["getHostsList","getHostsListOutput"], () => require("./getHostsList"));
 
+export { GetLvmArgs, GetLvmResult, GetLvmOutputArgs } from "./getLvm";
+export const getLvm: typeof import("./getLvm").getLvm = null as any;
+export const getLvmOutput: typeof import("./getLvm").getLvmOutput = null as any;
+utilities.lazyLoad(exports, ["getLvm","getLvmOutput"], () => require("./getLvm"));
+
+export { GetLvmThinArgs, GetLvmThinResult, GetLvmThinOutputArgs } from "./getLvmThin";
+export const getLvmThin: typeof import("./getLvmThin").getLvmThin = null as any;
+export const getLvmThinOutput: typeof import("./getLvmThin").getLvmThinOutput = null as any;
+utilities.lazyLoad(exports, ["getLvmThin","getLvmThinOutput"], () => require("./getLvmThin"));
+
+export { GetLvmThinsResult } from "./getLvmThins";
+export const getLvmThins: typeof import("./getLvmThins").getLvmThins = null as any;
+export const getLvmThinsOutput: typeof import("./getLvmThins").getLvmThinsOutput = null as any;
+utilities.lazyLoad(exports, ["getLvmThins","getLvmThinsOutput"], () => require("./getLvmThins"));
+
+export { GetLvmsResult } from "./getLvms";
+export const getLvms: typeof import("./getLvms").getLvms = null as any;
+export const getLvmsOutput: typeof import("./getLvms").getLvmsOutput = null as any;
+utilities.lazyLoad(exports, ["getLvms","getLvmsOutput"], () => require("./getLvms"));
+
 export { GetOptionsArgs, GetOptionsResult, GetOptionsOutputArgs } from "./getOptions";
 export const getOptions: typeof import("./getOptions").getOptions = null as any;
 export const getOptionsOutput: typeof import("./getOptions").getOptionsOutput = null as any;
@@ -84,6 +119,16 @@ export { GetOptionsListResult } from "./getOptionsList";
 export const getOptionsList: typeof import("./getOptionsList").getOptionsList = null as any;
 export const getOptionsListOutput: typeof import("./getOptionsList").getOptionsListOutput = null as any;
 utilities.lazyLoad(exports, ["getOptionsList","getOptionsListOutput"], () => require("./getOptionsList"));
+
+export { GetSubscriptionArgs, GetSubscriptionResult, GetSubscriptionOutputArgs } from "./getSubscription";
+export const getSubscription: typeof import("./getSubscription").getSubscription = null as any;
+export const getSubscriptionOutput: typeof import("./getSubscription").getSubscriptionOutput = null as any;
+utilities.lazyLoad(exports, ["getSubscription","getSubscriptionOutput"], () => require("./getSubscription"));
+
+export { GetSubscriptionsResult } from "./getSubscriptions";
+export const getSubscriptions: typeof import("./getSubscriptions").getSubscriptions = null as any;
+export const getSubscriptionsOutput: typeof import("./getSubscriptions").getSubscriptionsOutput = null as any;
+utilities.lazyLoad(exports, ["getSubscriptions","getSubscriptionsOutput"], () => require("./getSubscriptions"));
 
 export { GetTimeArgs, GetTimeResult, GetTimeOutputArgs } from "./getTime";
 export const getTime: typeof import("./getTime").getTime = null as any;
@@ -110,10 +155,25 @@ export type Hosts = import("./hosts").Hosts;
 export const Hosts: typeof import("./hosts").Hosts = null as any;
 utilities.lazyLoad(exports, ["Hosts"], () => require("./hosts"));
 
+export { LvmArgs } from "./lvm";
+export type Lvm = import("./lvm").Lvm;
+export const Lvm: typeof import("./lvm").Lvm = null as any;
+utilities.lazyLoad(exports, ["Lvm"], () => require("./lvm"));
+
+export { LvmThinArgs } from "./lvmThin";
+export type LvmThin = import("./lvmThin").LvmThin;
+export const LvmThin: typeof import("./lvmThin").LvmThin = null as any;
+utilities.lazyLoad(exports, ["LvmThin"], () => require("./lvmThin"));
+
 export { OptionsArgs } from "./options";
 export type Options = import("./options").Options;
 export const Options: typeof import("./options").Options = null as any;
 utilities.lazyLoad(exports, ["Options"], () => require("./options"));
+
+export { SubscriptionArgs } from "./subscription";
+export type Subscription = import("./subscription").Subscription;
+export const Subscription: typeof import("./subscription").Subscription = null as any;
+utilities.lazyLoad(exports, ["Subscription"], () => require("./subscription"));
 
 export { TimeArgs } from "./time";
 export type Time = import("./time").Time;
@@ -139,12 +199,20 @@ const _module = {
                 return new AptRepository(name, <any>undefined, { urn })
             case "proxmox:node:Certificate":
                 return new Certificate(name, <any>undefined, { urn })
+            case "proxmox:node:Directory":
+                return new Directory(name, <any>undefined, { urn })
             case "proxmox:node:Dns":
                 return new Dns(name, <any>undefined, { urn })
             case "proxmox:node:Hosts":
                 return new Hosts(name, <any>undefined, { urn })
+            case "proxmox:node:Lvm":
+                return new Lvm(name, <any>undefined, { urn })
+            case "proxmox:node:LvmThin":
+                return new LvmThin(name, <any>undefined, { urn })
             case "proxmox:node:Options":
                 return new Options(name, <any>undefined, { urn })
+            case "proxmox:node:Subscription":
+                return new Subscription(name, <any>undefined, { urn })
             case "proxmox:node:Time":
                 return new Time(name, <any>undefined, { urn })
             case "proxmox:node:Zpool":

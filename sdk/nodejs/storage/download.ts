@@ -8,7 +8,7 @@ import * as enums from "../types/enums";
 import * as utilities from "../utilities";
 
 /**
- * A file that a node fetches from the web: an ISO, a container template or a disk image. Images named `.img` and compressed ones end up ready for a disk's `importFrom`; those that PVE cannot unpack pass through the machine that runs Pulumi.
+ * A file that a node fetches from the web: an ISO, a container template or a disk image. Images named `.img` and compressed ones end up ready for a disk's `importFrom`; without the provider's `ssh`, those that PVE cannot unpack pass through the machine that runs Pulumi.
  *
  * ## Example Usage
  * ```typescript
@@ -63,6 +63,10 @@ export class Download extends pulumi.CustomResource {
      */
     declare public readonly checksum: pulumi.Output<string | undefined>;
     /**
+     * A list such as `SHA256SUMS` with a line for the file, in place of `checksum`. The machine that runs Pulumi reads it before each download.
+     */
+    declare public readonly checksumUrl: pulumi.Output<string | undefined>;
+    /**
      * How the file is compressed; it is stored unpacked. If omitted, the URL's ending tells, and container templates stay packed.
      */
     declare public readonly compression: pulumi.Output<string | undefined>;
@@ -82,6 +86,10 @@ export class Download extends pulumi.CustomResource {
      * Take the place of a file of this name that the stack did not make, and undo changes made on the node. Default: `false`.
      */
     declare public readonly overwrite: pulumi.Output<boolean>;
+    /**
+     * Changes when its content does. For a guest's `sourceRevision`.
+     */
+    declare public /*out*/ readonly revision: pulumi.Output<string>;
     /**
      * Its size on the storage.
      */
@@ -116,6 +124,7 @@ export class Download extends pulumi.CustomResource {
         if (!opts.id) {
             resourceInputs["appliance"] = args?.appliance;
             resourceInputs["checksum"] = args?.checksum;
+            resourceInputs["checksumUrl"] = args?.checksumUrl;
             resourceInputs["compression"] = args?.compression;
             resourceInputs["content"] = args?.content;
             resourceInputs["name"] = args?.name;
@@ -124,16 +133,19 @@ export class Download extends pulumi.CustomResource {
             resourceInputs["storage"] = args?.storage;
             resourceInputs["url"] = args?.url;
             resourceInputs["verifyCertificates"] = args?.verifyCertificates;
+            resourceInputs["revision"] = undefined /*out*/;
             resourceInputs["size"] = undefined /*out*/;
             resourceInputs["volumeId"] = undefined /*out*/;
         } else {
             resourceInputs["appliance"] = undefined /*out*/;
             resourceInputs["checksum"] = undefined /*out*/;
+            resourceInputs["checksumUrl"] = undefined /*out*/;
             resourceInputs["compression"] = undefined /*out*/;
             resourceInputs["content"] = undefined /*out*/;
             resourceInputs["name"] = undefined /*out*/;
             resourceInputs["node"] = undefined /*out*/;
             resourceInputs["overwrite"] = undefined /*out*/;
+            resourceInputs["revision"] = undefined /*out*/;
             resourceInputs["size"] = undefined /*out*/;
             resourceInputs["storage"] = undefined /*out*/;
             resourceInputs["url"] = undefined /*out*/;
@@ -157,6 +169,10 @@ export interface DownloadArgs {
      * The digest of the file as it is served, before it is unpacked. Its length tells the algorithm.
      */
     checksum?: pulumi.Input<string | undefined>;
+    /**
+     * A list such as `SHA256SUMS` with a line for the file, in place of `checksum`. The machine that runs Pulumi reads it before each download.
+     */
+    checksumUrl?: pulumi.Input<string | undefined>;
     /**
      * How the file is compressed; it is stored unpacked. If omitted, the URL's ending tells, and container templates stay packed.
      */

@@ -79,6 +79,10 @@ export class File extends pulumi.CustomResource {
      */
     declare public readonly path: pulumi.Output<string | undefined>;
     /**
+     * Changes when its content does. For a guest's `sourceRevision`.
+     */
+    declare public /*out*/ readonly revision: pulumi.Output<string>;
+    /**
      * Its size on the storage.
      */
     declare public /*out*/ readonly size: pulumi.Output<string>;
@@ -120,6 +124,7 @@ export class File extends pulumi.CustomResource {
             resourceInputs["source"] = args?.source;
             resourceInputs["storage"] = args?.storage;
             resourceInputs["text"] = args?.text;
+            resourceInputs["revision"] = undefined /*out*/;
             resourceInputs["size"] = undefined /*out*/;
             resourceInputs["volumeId"] = undefined /*out*/;
         } else {
@@ -130,6 +135,7 @@ export class File extends pulumi.CustomResource {
             resourceInputs["node"] = undefined /*out*/;
             resourceInputs["overwrite"] = undefined /*out*/;
             resourceInputs["path"] = undefined /*out*/;
+            resourceInputs["revision"] = undefined /*out*/;
             resourceInputs["size"] = undefined /*out*/;
             resourceInputs["source"] = undefined /*out*/;
             resourceInputs["storage"] = undefined /*out*/;

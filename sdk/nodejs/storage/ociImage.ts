@@ -64,6 +64,10 @@ export class OciImage extends pulumi.CustomResource {
      */
     declare public readonly reference: pulumi.Output<string | undefined>;
     /**
+     * Changes when its content does. For a guest's `sourceRevision`.
+     */
+    declare public /*out*/ readonly revision: pulumi.Output<string>;
+    /**
      * Its size on the storage.
      */
     declare public /*out*/ readonly size: pulumi.Output<string>;
@@ -92,6 +96,7 @@ export class OciImage extends pulumi.CustomResource {
             resourceInputs["overwrite"] = args?.overwrite;
             resourceInputs["reference"] = args?.reference;
             resourceInputs["storage"] = args?.storage;
+            resourceInputs["revision"] = undefined /*out*/;
             resourceInputs["size"] = undefined /*out*/;
             resourceInputs["volumeId"] = undefined /*out*/;
         } else {
@@ -99,6 +104,7 @@ export class OciImage extends pulumi.CustomResource {
             resourceInputs["node"] = undefined /*out*/;
             resourceInputs["overwrite"] = undefined /*out*/;
             resourceInputs["reference"] = undefined /*out*/;
+            resourceInputs["revision"] = undefined /*out*/;
             resourceInputs["size"] = undefined /*out*/;
             resourceInputs["storage"] = undefined /*out*/;
             resourceInputs["volumeId"] = undefined /*out*/;

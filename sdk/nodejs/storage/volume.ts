@@ -67,7 +67,7 @@ export class Volume extends pulumi.CustomResource {
      */
     declare public readonly ownerVmId: pulumi.Output<number>;
     /**
-     * The least size that it has. It grows while a guest has it attached, and never shrinks. PVE: `size`.
+     * The least size that it has. It grows while a VM has it attached, and never shrinks. PVE: `size`.
      */
     declare public readonly size: pulumi.Output<string>;
     /**
@@ -135,7 +135,7 @@ export interface VolumeArgs {
      */
     ownerVmId?: pulumi.Input<number | undefined>;
     /**
-     * The least size that it has. It grows while a guest has it attached, and never shrinks. PVE: `size`.
+     * The least size that it has. It grows while a VM has it attached, and never shrinks. PVE: `size`.
      */
     size: pulumi.Input<string>;
     /**

@@ -374,6 +374,10 @@ export interface ProviderSshArgs {
      */
     hostKeys?: pulumi.Input<pulumi.Input<string>[] | undefined>;
     /**
+     * A bastion through which the nodes are reached, as `[user@]host[:port]`.
+     */
+    jumpHost?: pulumi.Input<string | undefined>;
+    /**
      * The file of known hosts, unless it is `~/.ssh/known_hosts`.
      */
     knownHostsFile?: pulumi.Input<string | undefined>;
@@ -393,6 +397,10 @@ export interface ProviderSshArgs {
      * That user's private key.
      */
     privateKey?: pulumi.Input<string | undefined>;
+    /**
+     * Work as root through `sudo`, which must ask the user for no password.
+     */
+    sudo?: pulumi.Input<boolean | undefined>;
     /**
      * The user on the nodes.
      */
@@ -559,9 +567,13 @@ export interface VirtualMachineCloudInitArgs {
      */
     user?: pulumi.Input<string | undefined>;
     /**
-     * Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+     * Cloud-config YAML, a script, or data for Talos, Ignition or Cloudbase-Init. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
      */
     userData?: pulumi.Input<string | undefined>;
+    /**
+     * Whether `userData` reaches the guest byte for byte, or is checked and merged for cloud-init. If omitted, its content tells.
+     */
+    userDataFormat?: pulumi.Input<enums.VirtualMachineCloudInitUserDataFormat | undefined>;
     /**
      * Cloud-config YAML or a script, which `userData` overrides key by key.
      */

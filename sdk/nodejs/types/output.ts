@@ -583,6 +583,10 @@ export interface GetNodesNodeInfo {
      */
     fingerprint?: string;
     /**
+     * Whether it is in HA maintenance mode. Unset if the login lacks Sys.Audit on `/`.
+     */
+    maintenance?: boolean;
+    /**
      * Its memory, as a size.
      */
     memory?: string;
@@ -710,6 +714,10 @@ export interface ProviderSsh {
      */
     hostKeys?: string[];
     /**
+     * A bastion through which the nodes are reached, as `[user@]host[:port]`.
+     */
+    jumpHost?: string;
+    /**
      * The file of known hosts, unless it is `~/.ssh/known_hosts`.
      */
     knownHostsFile?: string;
@@ -729,6 +737,10 @@ export interface ProviderSsh {
      * That user's private key.
      */
     privateKey?: string;
+    /**
+     * Work as root through `sudo`, which must ask the user for no password.
+     */
+    sudo?: boolean;
     /**
      * The user on the nodes.
      */
@@ -933,9 +945,13 @@ export interface VirtualMachineCloudInitInfo {
      */
     user?: string;
     /**
-     * Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+     * Cloud-config YAML, a script, or data for Talos, Ignition or Cloudbase-Init. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
      */
     userData?: string;
+    /**
+     * Whether `userData` reaches the guest byte for byte, or is checked and merged for cloud-init. If omitted, its content tells.
+     */
+    userDataFormat?: string;
     /**
      * Cloud-config YAML or a script, which `userData` overrides key by key.
      */
@@ -2418,6 +2434,17 @@ export namespace access {
         usernameClaim?: string;
     }
 
+    export interface RealmSyncInfo {
+        /**
+         * The realm's groups in PVE. Each is named `GROUP-REALM`.
+         */
+        groups: string[];
+        /**
+         * The realm to sync. PVE: `realm`. Changing it replaces the resource.
+         */
+        realm: string;
+    }
+
     export interface RealmSyncJobInfo {
         /**
          * Free text. PVE: `comment`.
@@ -2867,6 +2894,45 @@ export namespace cluster {
          * Its expected share beside other pools, for the autoscaler. PVE: `target_size_ratio`. PVE's default: `0`.
          */
         targetSizeRatio: number;
+    }
+
+    export interface CpuModelInfo {
+        /**
+         * The `cpu.type` of a VM that uses it.
+         */
+        cpuType: string;
+        /**
+         * Flags to add (`+`) or to take away (`-`). PVE: `flags`.
+         */
+        flags?: string[];
+        /**
+         * The address width that the firmware may use. PVE: `guest-phys-bits`.
+         */
+        guestPhysicalBits?: number;
+        /**
+         * Do not tell the guest that it runs on KVM. PVE: `hidden`. PVE's default: `false`.
+         */
+        hidden: boolean;
+        /**
+         * The vendor id in the Hyper-V interface. PVE: `hv-vendor-id`.
+         */
+        hypervVendorId?: string;
+        /**
+         * The highest basic CPUID leaf. PVE: `level`.
+         */
+        level?: number;
+        /**
+         * The model's name, without `custom-`. Defaults to the resource's Pulumi name. PVE: `cputype`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The width of physical addresses. PVE: `phys-bits`.
+         */
+        physicalBits?: string;
+        /**
+         * The model of QEMU that it starts from, and that guests see. PVE: `reported-model`.
+         */
+        reportedModel: string;
     }
 
     export interface DirectoryMappingDirectoryInfo {
@@ -3510,7 +3576,7 @@ export namespace firewall {
          */
         ebtables?: boolean;
         /**
-         * Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+         * Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
          */
         enabled?: boolean;
         /**
@@ -3518,7 +3584,7 @@ export namespace firewall {
          */
         ipFilter?: boolean;
         /**
-         * Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+         * Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
          */
         logLevelForward?: string;
         /**
@@ -3550,7 +3616,7 @@ export namespace firewall {
          */
         node?: string;
         /**
-         * Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+         * Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
          */
         policyForward?: string;
         /**
@@ -3589,6 +3655,10 @@ export namespace firewall {
          * The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
          */
         vmId?: number;
+        /**
+         * The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+         */
+        vnet?: string;
     }
 
     export interface OptionsLogRateLimitInfo {
@@ -3646,6 +3716,10 @@ export namespace firewall {
          * The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
          */
         vmId?: number;
+        /**
+         * The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+         */
+        vnet?: string;
     }
 
     export interface RuleSetRuleInfo {
@@ -4285,6 +4359,21 @@ export namespace node {
         subject?: string;
     }
 
+    export interface DirectoryInfo {
+        /**
+         * The file system's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The node. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * Where it is mounted: the `path` of a `storage.Directory` on it.
+         */
+        path: string;
+    }
+
     export interface DnsInfo {
         /**
          * The node. PVE: `node`. Changing it replaces the resource.
@@ -4309,6 +4398,40 @@ export namespace node {
          * The node. PVE: `node`. Changing it replaces the resource.
          */
         node: string;
+    }
+
+    export interface LvmInfo {
+        /**
+         * The volume group's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The node. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * Its size.
+         */
+        size?: string;
+    }
+
+    export interface LvmThinInfo {
+        /**
+         * The thin pool's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The node. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * The room for data.
+         */
+        size?: string;
+        /**
+         * Only for an imported pool whose group has another name than itself. PVE: `volume-group`. Changing it replaces the resource.
+         */
+        volumeGroup?: string;
     }
 
     export interface OptionsInfo {
@@ -4366,6 +4489,37 @@ export namespace node {
          * The MAC of the card that listens. The other fields need it. PVE: `wakeonlan: mac=`.
          */
         macAddress?: string;
+    }
+
+    export interface SubscriptionInfo {
+        /**
+         * The day on which it must be renewed.
+         */
+        dueDate?: string;
+        /**
+         * The key. PVE: `key`.
+         */
+        key?: string;
+        /**
+         * The plan's letter: `c`, `b`, `s` or `p`.
+         */
+        level?: string;
+        /**
+         * The node. PVE: `node`. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * The plan's name.
+         */
+        productName?: string;
+        /**
+         * The id to which the shop ties the key.
+         */
+        serverId: string;
+        /**
+         * `active`, or else why not: `new`, `invalid`, `expired`, `suspended`, `notfound`.
+         */
+        status: string;
     }
 
     export interface TimeInfo {

@@ -24,6 +24,13 @@ export {
     storage,
 };
 
+export const ApiObjectUndeclared = {
+    Ignore: "ignore",
+    Revert: "revert",
+} as const;
+
+export type ApiObjectUndeclared = (typeof ApiObjectUndeclared)[keyof typeof ApiObjectUndeclared];
+
 export const ContainerConsoleMode = {
     Tty: "tty",
     Console: "console",
@@ -133,6 +140,13 @@ export const VirtualMachineCloudInitType = {
 } as const;
 
 export type VirtualMachineCloudInitType = (typeof VirtualMachineCloudInitType)[keyof typeof VirtualMachineCloudInitType];
+
+export const VirtualMachineCloudInitUserDataFormat = {
+    Raw: "raw",
+    CloudConfig: "cloudConfig",
+} as const;
+
+export type VirtualMachineCloudInitUserDataFormat = (typeof VirtualMachineCloudInitUserDataFormat)[keyof typeof VirtualMachineCloudInitUserDataFormat];
 
 export const VirtualMachineCpuArchitecture = {
     X8664: "x86_64",

@@ -140,6 +140,22 @@ export const RealmSyncJobUndeclared = {
 
 export type RealmSyncJobUndeclared = (typeof RealmSyncJobUndeclared)[keyof typeof RealmSyncJobUndeclared];
 
+export const RealmSyncRemoveVanished = {
+    Acl: "acl",
+    Entry: "entry",
+    Properties: "properties",
+} as const;
+
+export type RealmSyncRemoveVanished = (typeof RealmSyncRemoveVanished)[keyof typeof RealmSyncRemoveVanished];
+
+export const RealmSyncScope = {
+    Users: "users",
+    Groups: "groups",
+    Both: "both",
+} as const;
+
+export type RealmSyncScope = (typeof RealmSyncScope)[keyof typeof RealmSyncScope];
+
 export const RoleUndeclared = {
     Ignore: "ignore",
     Revert: "revert",

@@ -93,6 +93,13 @@ export const CephPoolUndeclared = {
 
 export type CephPoolUndeclared = (typeof CephPoolUndeclared)[keyof typeof CephPoolUndeclared];
 
+export const CpuModelUndeclared = {
+    Ignore: "ignore",
+    Revert: "revert",
+} as const;
+
+export type CpuModelUndeclared = (typeof CpuModelUndeclared)[keyof typeof CpuModelUndeclared];
+
 export const DirectoryMappingUndeclared = {
     Ignore: "ignore",
     Revert: "revert",

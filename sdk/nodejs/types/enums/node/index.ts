@@ -23,6 +23,13 @@ export const CertificateUndeclared = {
 
 export type CertificateUndeclared = (typeof CertificateUndeclared)[keyof typeof CertificateUndeclared];
 
+export const DirectoryFileSystem = {
+    Ext4: "ext4",
+    Xfs: "xfs",
+} as const;
+
+export type DirectoryFileSystem = (typeof DirectoryFileSystem)[keyof typeof DirectoryFileSystem];
+
 export const DnsUndeclared = {
     Ignore: "ignore",
     Revert: "revert",
@@ -36,6 +43,13 @@ export const OptionsUndeclared = {
 } as const;
 
 export type OptionsUndeclared = (typeof OptionsUndeclared)[keyof typeof OptionsUndeclared];
+
+export const SubscriptionUndeclared = {
+    Ignore: "ignore",
+    Revert: "revert",
+} as const;
+
+export type SubscriptionUndeclared = (typeof SubscriptionUndeclared)[keyof typeof SubscriptionUndeclared];
 
 export const TimeUndeclared = {
     Ignore: "ignore",
