@@ -1,4 +1,4 @@
-const esmOnly = "p-limit|yocto-queue|unixcrypt";
+const esmOnly = "p-limit|yocto-queue|unixcrypt|https-proxy-agent|agent-base|proxy-agent-negotiate";
 
 module.exports = {
   roots: ["<rootDir>/tests"],

@@ -118,13 +118,13 @@ export function resolveSettings(
     ...stated
   } = valid as Partial<ProviderSettings> & { endpoint?: string; fallbackEndpoints?: string[] };
 
-  const { endpoints = [], apiToken, username, password, otp, ...ambient } = settingsFromEnvironment(env);
+  const { endpoints = [], apiToken, username, password, otp, authTicket, ...ambient } = settingsFromEnvironment(env);
   // A login in the configuration is never outranked by another kind of login in the environment.
   const ambientLogin = stated.apiToken
     ? {}
     : stated.username || stated.password
       ? { username, password, otp }
-      : { apiToken, username, password, otp };
+      : { apiToken, username, password, otp, authTicket };
   const settings = {
     ...ambient,
     ...ambientLogin,

@@ -18,6 +18,11 @@ export interface ConnectionSettings {
   username?: string;
   password?: string;
   otp?: string;
+  /** A session that something else has opened. */
+  authTicket?: string;
+  csrfPreventionToken?: string;
+  /** "1.2" or "1.3"; nothing older is ever spoken. */
+  minTls?: string;
   caCertificate?: string;
   fingerprints?: readonly string[];
   insecure?: boolean;

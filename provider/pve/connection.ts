@@ -10,6 +10,7 @@ import { abortable } from "./joint";
 import { LoginError, PasswordLogin, SecondFactorError, TokenLogin, type Credentials, type Login } from "./login";
 import { decodeReply, nodeOf } from "./reply";
 import { secretsIn, type Envelope, type Request } from "./request";
+import { TicketLogin } from "./ticket-login";
 import { settingsProblems } from "./settings";
 import { checkShape } from "./shapes";
 import { LostReplyError } from "./transport";
@@ -50,7 +51,9 @@ export class Connection {
   ) {
     this.login = settings.apiToken
       ? new TokenLogin(settings.apiToken)
-      : new PasswordLogin(settings, clock, (request, operation) => this.send(request, operation));
+      : settings.authTicket
+        ? new TicketLogin(settings.authTicket, settings.csrfPreventionToken)
+        : new PasswordLogin(settings, clock, (request, operation) => this.send(request, operation));
     const asker: Asker = {
       endpointCount: settings.endpoints.length,
       currentEndpoint: () => this.endpoints.currentUrl,

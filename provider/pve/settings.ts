@@ -4,6 +4,7 @@ import { certificatesIn, isFileName, parseFingerprint } from "./certificates";
 import { parseEndpoint } from "./endpoint";
 import { messageOf } from "./errors";
 import { parseToken } from "./login";
+import { userOfTicket } from "./ticket-login";
 import { HIGHEST_VMID, LOWEST_VMID } from "./vmids";
 
 export interface SettingsProblem {
@@ -17,11 +18,15 @@ const OWN_HEADERS = /^(csrfpreventiontoken|content-length|content-type|transfer-
 const MAX_HEADER_BYTES = 6000;
 const MAX_HEADERS = 50;
 
+/** bpg's provider also reads its variables under an older prefix. */
+const variable = (env: Readonly<Record<string, string | undefined>>, name: string): string | undefined =>
+  env[`PROXMOX_VE_${name}`] || env[`PM_VE_${name}`] || undefined;
+
 /** Holds only the settings whose variables are set and not blank. */
 export function settingsFromEnvironment(
   env: Readonly<Record<string, string | undefined>>,
 ): Partial<ConnectionSettings> {
-  const read = (name: string): string | undefined => env[`PROXMOX_VE_${name}`]?.trim() || undefined;
+  const read = (name: string): string | undefined => variable(env, name)?.trim() || undefined;
   const list = (name: string): string[] | undefined =>
     read(name)
       ?.split(/[\s,;]+/)
@@ -31,8 +36,11 @@ export function settingsFromEnvironment(
     endpoints: list("ENDPOINT"),
     apiToken: read("API_TOKEN"),
     username: read("USERNAME"),
-    password: env.PROXMOX_VE_PASSWORD || undefined,
+    password: variable(env, "PASSWORD"),
     otp: read("OTP"),
+    authTicket: read("AUTH_TICKET"),
+    csrfPreventionToken: read("CSRF_PREVENTION_TOKEN"),
+    minTls: read("MIN_TLS"),
     caCertificate: read("CA_CERTIFICATE"),
     fingerprints: list("FINGERPRINTS"),
     insecure: insecure === undefined ? undefined : /^(1|t|true|yes|on)$/i.test(insecure),
@@ -65,7 +73,8 @@ function* endpointProblems({ endpoints = [] }: Partial<ConnectionSettings>): Pro
   }
 }
 
-function* loginProblems({ apiToken, username, password, otp }: Partial<ConnectionSettings>): Problems {
+function* loginProblems(settings: Partial<ConnectionSettings>): Problems {
+  const { apiToken, authTicket, csrfPreventionToken, username, password, otp } = settings;
   if (apiToken) {
     if (parseToken(apiToken)) return;
     yield [
@@ -73,6 +82,14 @@ function* loginProblems({ apiToken, username, password, otp }: Partial<Connectio
       "An API token has the form USER@REALM!NAME=SECRET: its full id, an equals sign and its value. " +
         "In a shell, put it in single quotes, because of the exclamation mark.",
     ];
+  } else if (authTicket) {
+    if (!userOfTicket(authTicket))
+      yield [
+        "",
+        "PROXMOX_VE_AUTH_TICKET must be a ticket as /access/ticket gives it, which starts with PVE:USER@REALM:.",
+      ];
+    if (!/^[!-~]+$/.test(csrfPreventionToken ?? ""))
+      yield ["", "PROXMOX_VE_AUTH_TICKET needs the PROXMOX_VE_CSRF_PREVENTION_TOKEN that came with it."];
   } else if (!username && !password) {
     yield [
       "apiToken",
@@ -93,7 +110,8 @@ function* loginProblems({ apiToken, username, password, otp }: Partial<Connectio
   }
 }
 
-function* trustProblems({ caCertificate, fingerprints = [] }: Partial<ConnectionSettings>): Problems {
+function* trustProblems({ caCertificate, fingerprints = [], minTls }: Partial<ConnectionSettings>): Problems {
+  if (minTls && !/^1\.[0-3]$/.test(minTls)) yield ["", "PROXMOX_VE_MIN_TLS must be 1.0, 1.1, 1.2 or 1.3."];
   for (const [index, fingerprint] of fingerprints.entries()) {
     if (parseFingerprint(fingerprint)) continue;
     yield [`fingerprints[${index}]`, "A fingerprint is a SHA-256 sum of 32 hex pairs. `pvenode cert info` shows it."];

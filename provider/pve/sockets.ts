@@ -1,6 +1,5 @@
-import { once } from "node:events";
-import * as http from "node:http";
-import * as https from "node:https";
+import { EventEmitter, once } from "node:events";
+import type { ClientRequest } from "node:http";
 import * as net from "node:net";
 import * as tls from "node:tls";
 import { getProxyForUrl } from "proxy-from-env";
@@ -11,7 +10,10 @@ const CONNECT_TIMEOUT_MS = 10_000;
 /** Completes a TLS handshake, whatever the certificate. The caller judges it before anything is sent. */
 export async function openTls(endpoint: Endpoint, options: tls.ConnectionOptions = {}): Promise<tls.TLSSocket> {
   const { host, port } = endpoint;
-  const signal = AbortSignal.timeout(CONNECT_TIMEOUT_MS);
+  // The tunnel ends when its signal does, so that must not fire once it stands.
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), CONNECT_TIMEOUT_MS);
+  const { signal } = deadline;
   let socket: tls.TLSSocket | undefined;
   try {
     const proxy = proxyFor(endpoint);
@@ -23,6 +25,8 @@ export async function openTls(endpoint: Endpoint, options: tls.ConnectionOptions
   } catch (error) {
     socket?.destroy();
     throw signal.aborted ? new Error(`no answer within ${CONNECT_TIMEOUT_MS / 1000} s`) : error;
+  } finally {
+    clearTimeout(timer);
   }
 }
 
@@ -36,21 +40,18 @@ function proxyFor({ url, host }: Endpoint): URL | undefined {
 }
 
 async function openTunnel(proxy: URL, { host, port }: Endpoint, signal: AbortSignal): Promise<net.Socket> {
-  const target = `${net.isIPv6(host) ? `[${host}]` : host}:${port}`;
-  const headers: Record<string, string> = { Host: target };
-  if (proxy.username || proxy.password) {
-    const login = decodeURIComponent(`${proxy.username}:${proxy.password}`);
-    headers["Proxy-Authorization"] = `Basic ${Buffer.from(login).toString("base64")}`;
-  }
-  const client = proxy.protocol === "https:" ? https : http;
-  const request = client.request(proxy.origin, { method: "CONNECT", path: target, headers, agent: false }).end();
+  const { HttpsProxyAgent } = await import("https-proxy-agent");
+  // The agent reports the proxy's answer to the request, of which there is none yet.
+  const request = new EventEmitter();
+  let answer: { statusCode: number; statusText: string } | undefined;
+  request.once("proxyConnect", (response: typeof answer) => (answer = response));
   try {
-    const [response, socket] = (await once(request, "connect", { signal })) as [http.IncomingMessage, net.Socket];
-    if (response.statusCode === 200) return socket;
+    const agent = new HttpsProxyAgent(proxy, { signal });
+    const socket = await agent.connect(request as ClientRequest, { host, port, secureEndpoint: false });
+    if (answer?.statusCode === 200) return socket;
     socket.destroy();
-    throw new Error(`it answered ${response.statusCode} ${response.statusMessage}`);
+    throw new Error(`it answered ${answer?.statusCode} ${answer?.statusText}`);
   } catch (error) {
-    request.on("error", () => undefined).destroy();
     const { message } = error as Error;
     throw new Error(`no tunnel through the proxy ${proxy.origin} (${message}); NO_PROXY=${host} goes around it`);
   }

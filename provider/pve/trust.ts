@@ -42,6 +42,7 @@ export class Trust {
 
   private async connectByDomain(endpoint: Endpoint): Promise<tls.TLSSocket | undefined> {
     const socket = await openTls(endpoint, {
+      minVersion: this.minVersion,
       ca: this.authorities.length > 0 ? [...tls.rootCertificates, ...this.authorities] : undefined,
       checkServerIdentity: (_host, certificate) =>
         [...this.domains].some((domain) => !tls.checkServerIdentity(domain, certificate))
@@ -53,14 +54,20 @@ export class Trust {
     return undefined;
   }
 
+  private get minVersion(): tls.SecureVersion {
+    return this.settings.minTls === "1.3" ? "TLSv1.3" : "TLSv1.2";
+  }
+
   private createContext(): tls.SecureContext {
     const { caCertificate, insecure } = this.settings;
+    const { minVersion } = this;
     // Loading the system's authorities takes a while, so it is done only where they have a say.
-    if (!caCertificate) return tls.createSecureContext(insecure || this.pins.length > 0 ? { ca: [] } : {});
+    if (!caCertificate)
+      return tls.createSecureContext({ minVersion, ca: insecure || this.pins.length > 0 ? [] : undefined });
     const pem = isFileName(caCertificate) ? readCertificateFile(caCertificate.trim()) : caCertificate;
     this.accept(pem);
     this.authorities = certificatesIn(pem).map(String);
-    return tls.createSecureContext({ ca: this.authorities });
+    return tls.createSecureContext({ minVersion, ca: this.authorities });
   }
 
   private allows({ fingerprint, trusted }: CertificateReport): boolean {

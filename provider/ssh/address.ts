@@ -37,7 +37,7 @@ export function parseJumpHost(text: string): { username?: string; address: SshAd
   return { username, address: parseAddress(host, 22, "ssh.jumpHost") };
 }
 
-function parseAddress(text: string, defaultPort: number, source: string): SshAddress {
+export function parseAddress(text: string, defaultPort: number, source: string): SshAddress {
   if (isIPv6(text)) return { host: text, port: defaultPort };
   const [, bracketed, plain, port] = /^(?:\[([^\]]+)\]|([\w.-]+))(?::(\d+))?$/.exec(text) ?? [];
   const host = bracketed ?? plain;

@@ -5,6 +5,7 @@ import { addressName, parseJumpHost, type SshAddress } from "./address";
 import { keyType, loadHostTrust, type HostTrust } from "./host-keys";
 import { describeLogin, loginOf, type Login } from "./login";
 import type { SshSettings } from "./settings";
+import { throughSocks } from "./socks";
 
 const algorithmsByKeyType: Record<string, ServerHostKeyAlgorithm[]> = {
   "ssh-ed25519": ["ssh-ed25519"],
@@ -71,7 +72,7 @@ async function connect(settings: SshSettings, hop: Hop, signal: AbortSignal): Pr
       .flatMap(([, names]) => names);
     if (refused[0] && algorithms.length === 0) throw new Error(trust.refusal(refused[0]));
     try {
-      const sock = await tunnelTo(hop);
+      const sock = await (tunnelTo(hop) ?? throughSocks(settings, address));
       return await handshake(new ssh2.Client(), { address, sock, login, trust, algorithms, refused, signal });
     } catch (error) {
       signal.throwIfAborted();

@@ -18,6 +18,10 @@ export interface SshSettings {
   jumpHost?: string;
   /** Work as root through `sudo`, which must ask for no password. */
   sudo?: boolean;
+  /** `host:port` of a SOCKS5 proxy, through which the jump host or else the node is dialled. */
+  socks5Server?: string;
+  socks5Username?: string;
+  socks5Password?: string;
 }
 
 type Environment = Readonly<Record<string, string | undefined>>;
@@ -27,7 +31,8 @@ const prefix = "PROXMOX_VE_SSH_";
 /** Holds only the keys whose variable is set, so that it can be spread under the provider's configuration. */
 export function sshSettingsFromEnvironment(env: Environment): SshSettings {
   function read<T>(name: string, parse: (text: string, variable: string) => T): T | undefined {
-    const text = env[prefix + name];
+    // bpg's provider also reads its variables under an older prefix.
+    const text = env[prefix + name] || env[`PM_VE_SSH_${name}`];
     return text?.trim() ? parse(text, prefix + name) : undefined;
   }
   const trimmed = (text: string) => text.trim();
@@ -41,6 +46,9 @@ export function sshSettingsFromEnvironment(env: Environment): SshSettings {
     hostKeys: read("HOST_KEYS", parseList),
     knownHostsFile: read("KNOWN_HOSTS_FILE", trimmed),
     nodes: read("NODES", parseNodes),
+    socks5Server: read("SOCKS5_SERVER", trimmed),
+    socks5Username: read("SOCKS5_USERNAME", trimmed),
+    socks5Password: read("SOCKS5_PASSWORD", (text) => text),
     jumpHost: read("JUMP_HOST", trimmed),
     sudo: read("SUDO", parseFlag),
   };

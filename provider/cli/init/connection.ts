@@ -39,7 +39,7 @@ export async function connect(terminal: Terminal, given: Given): Promise<Connect
     (await ask("--endpoint", "PROXMOX_VE_ENDPOINT", "Proxmox VE node (name, address or URL):"));
   const endpoint = parseEndpoint(typed).url;
   const fingerprint = await decidePin(terminal, endpoint, given.fingerprint, ambient);
-  const hasAmbientLogin = Boolean(ambient.apiToken ?? ambient.password);
+  const hasAmbientLogin = Boolean(ambient.apiToken ?? ambient.authTicket ?? ambient.password);
   const tokenToStore =
     given.apiToken?.trim() ??
     (hasAmbientLogin

@@ -1,4 +1,5 @@
 import { isIP } from "node:net";
+import ipaddr from "ipaddr.js";
 import { type ValueType, canonicalAddress, isCidr, restricted, text } from "../../fields";
 
 const ALIAS = /^(dc\/|guest\/)?[a-z][\w-]+$/i;
@@ -9,18 +10,8 @@ export const isAlias = (value: string): boolean => ALIAS.test(value);
 const isNetwork = (value: string): boolean => !value.includes("%") && (isIP(value) !== 0 || isCidr(value));
 const widthOf = (address: string): number => (address.includes(":") ? 128 : 32);
 
-function bitsOf(address: string): bigint {
-  const join = (parts: string[], base: bigint): bigint => parts.reduce((sum, part) => sum * base + BigInt(part), 0n);
-  if (isIP(address) === 4) return join(address.split("."), 256n);
-  const [head = [], tail = []] = canonicalAddress(address)
-    .split("::")
-    .map((half) => half.split(":").filter(Boolean));
-  const groups = [...head, ...Array<string>(8 - head.length - tail.length).fill("0"), ...tail];
-  return join(
-    groups.map((group) => `0x${group}`),
-    65536n,
-  );
-}
+const bitsOf = (address: string): bigint =>
+  BigInt(`0x${Buffer.from(ipaddr.parse(canonicalAddress(address)).toByteArray()).toString("hex")}`);
 
 /** How many addresses a network has, as a power of two. An alias counts as one address. */
 export function hostBitsOf(network: string): number {

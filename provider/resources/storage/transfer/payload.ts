@@ -18,6 +18,8 @@ export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
 const READ_BYTES = 256 * 1024;
 
+const scratchParent = (): string => process.env.PROXMOX_VE_TMPDIR || process.env.PM_VE_TMPDIR || tmpdir();
+
 export function textPayload(text: string): Payload {
   const bytes = Buffer.from(text);
   const sha256 = createHash("sha256").update(bytes).digest("hex");
@@ -79,7 +81,9 @@ export async function spool(
     await file.truncate(size);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "ENOSPC") throw error;
-    throw new Error(`${tmpdir()} is full. Set TMPDIR to a folder with room for the image.`, { cause: error });
+    throw new Error(`${scratchParent()} is full. Set PROXMOX_VE_TMPDIR to a folder with room for the image.`, {
+      cause: error,
+    });
   } finally {
     await file.close();
   }
@@ -87,7 +91,7 @@ export async function spool(
 }
 
 export async function withScratchFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
-  const folder = await mkdtemp(join(tmpdir(), "pulumi-proxmox-"));
+  const folder = await mkdtemp(join(scratchParent(), "pulumi-proxmox-"));
   try {
     return await work(folder);
   } finally {
