@@ -245,3 +245,34 @@ test("overwrites only when told to, and never its input", async () => {
   expect(written().resources).toHaveLength(1);
   expect((await runCli(["migrate", inFolder("state"), "--out", inFolder("state"), "--force"])).exitCode).toBe(2);
 });
+
+describe("a stack of `pulumi package add terraform-provider`", () => {
+  const bridged = (name: string, stored: object) =>
+    pulumiResource(`proxmox:index/${name}:${name[0].toUpperCase()}${name.slice(1)}`, name, stored);
+  const stack = pulumiStack([
+    bridged("virtualEnvironmentVm", { id: "100" }),
+    bridged("vmQemu", { id: "pve1/qemu/101" }),
+    bridged("virtualEnvironmentPool", { id: "k8s", outputs: { poolId: "k8s" } }),
+    bridged("sdnZoneVlan", { id: "missing ID", outputs: { sdnZoneVlanId: "lan" } }),
+    pulumiResource("proxmox:index:Pool", "ours", { id: "ours" }),
+  ]);
+
+  test("is imported, and only the old resources are retained", async () => {
+    const { resources, problems } = await report(stack);
+    expect([problems, resources.map(({ type, id }) => `${type} ${id}`)]).toEqual([
+      [],
+      [
+        "proxmox:index:VirtualMachine 100",
+        "proxmox:index:VirtualMachine 101",
+        "proxmox:index:Pool k8s",
+        "proxmox:sdn:VlanZone lan",
+      ],
+    ]);
+    const retained = written("handover.json").deployment.resources.filter(({ retainOnDelete }) => retainOnDelete);
+    expect(retained.map(({ id }) => id)).toEqual(["100", "pve1/qemu/101", "k8s", "missing ID"]);
+  });
+
+  test("has no guests that move by alias", async () => {
+    expect(await migrate(stack, ["--alias-guests"])).toMatchObject({ stderr: expect.stringContaining("be imported") });
+  });
+});

@@ -29,6 +29,8 @@ export interface ForeignState {
   entries: Entry[];
   /** How many resources belong to other providers. */
   others: number;
+  /** A Pulumi stack that uses a Terraform provider directly, under our package's name. */
+  isBridged?: boolean;
   /** For a Pulumi stack: the export again, in which a delete of these resources only forgets them. */
   handover?: (moving: ReadonlySet<string>) => unknown;
 }

@@ -9,9 +9,9 @@ import { isGuestKind } from "../discover/survey";
 import { type NewFile, forceOption, writeFiles } from "../files";
 import { stackSettings, stackOption } from "../stack-settings";
 import type { Terminal } from "../terminal";
-import type { Entry } from "./entry";
+import type { Entry, ForeignState } from "./entry";
 import { type Move, type Remark, planMoves, readMoves } from "./moves";
-import { OLD_PACKAGE } from "./pulumi";
+import { isOldType } from "./pulumi";
 import { readState } from "./state-file";
 
 function ofProviders(terminal: Terminal, entries: Entry[], wanted: string[]): Entry[] {
@@ -34,7 +34,7 @@ async function checked(terminal: Terminal, moves: Move[], stack: string | undefi
   const held = usesStack ? await stackResources(terminal.env, stack) : [];
   const heldKeys = new Set(held.map(({ type, id }) => `${type} ${id}`));
   const wanted = moves.filter(({ token, id }) => !heldKeys.has(`${typeOf(token)} ${id}`));
-  const inUse = held.filter(({ type }) => !type.startsWith(OLD_PACKAGE)).map(({ name }) => name);
+  const inUse = held.filter(({ type }) => !isOldType(type)).map(({ name }) => name);
   const known = { managed: moves.length - wanted.length, inUse };
   if (settings.endpoints.length === 0) {
     terminal.warn(
@@ -52,12 +52,14 @@ async function checked(terminal: Terminal, moves: Move[], stack: string | undefi
   };
 }
 
-function nextSteps(file: string | undefined, handover: string | undefined, fromPulumi: boolean): string[] {
+function nextSteps(file: string | undefined, handover: string | undefined, state: ForeignState): string[] {
   const steps = [
+    state.isBridged &&
+      'Take "proxmox" out of "packages" in Pulumi.yaml, and its "proxmox:" keys that are not ours out of the configuration: both packages have that name.',
     handover &&
       `pulumi stack import --file ${handover}\n   Without this, the other provider deletes from PVE whatever leaves the program.`,
     file && `pulumi import --file ${file} --out imported.ts`,
-    fromPulumi
+    state.handover
       ? 'Replace the old resources in the program, and run "pulumi up". Each delete in its preview must say [retain].'
       : 'Take them out of Terraform\'s state with "terraform state rm", and only then out of its files: otherwise it deletes them.',
   ];
@@ -68,7 +70,7 @@ const toJson = ({ entry, message }: Remark) => ({ from: entry.address, message }
 
 export const command = defineCommand({
   description:
-    "FILE is an exported stack of @muhlba91/pulumi-proxmoxve, or a Terraform state of bpg or Telmate; - is standard input.\n" +
+    "FILE is an exported stack of @muhlba91/pulumi-proxmoxve, or a stack or a Terraform state of bpg or Telmate; - is standard input.\n" +
     "It writes the file for `pulumi import --file`, lists what it cannot carry over, and then exits with 1 if there is any.\n" +
     "With a connection, from the project's stack or from PROXMOX_VE_*, it makes sure that each object can be imported. It only reads.",
   positionals: ["FILE"],
@@ -113,6 +115,10 @@ export const command = defineCommand({
     if (new Set(paths).size < paths.length) throw new UsageError("FILE, --out and --handover must be different files.");
     if (options["alias-guests"] && !state.handover)
       throw new UsageError("--alias-guests is for a Pulumi stack. Guests in a Terraform state have to be imported.");
+    if (options["alias-guests"] && state.isBridged)
+      throw new UsageError(
+        "--alias-guests is for @muhlba91/pulumi-proxmoxve. This stack's guests have to be imported.",
+      );
     if (state.entries.length === 0)
       throw new UserError(
         "The state has no resource of @muhlba91/pulumi-proxmoxve, bpg/proxmox or Telmate/proxmox. Is it the right stack or workspace?",
@@ -169,7 +175,7 @@ export const command = defineCommand({
     if (state.others > 0) terminal.note(`Left out ${state.others} of other providers.`);
     if (files.length > 0) {
       const written = files.map((item) => item.path).join(" and ");
-      terminal.note([`Wrote ${written}. Next:`, ...nextSteps(file, handover, Boolean(state.handover))].join("\n"));
+      terminal.note([`Wrote ${written}. Next:`, ...nextSteps(file, handover, state)].join("\n"));
     }
     return problems.length > 0 ? exitCodes.failure : exitCodes.success;
   },

@@ -3,7 +3,9 @@ import { parseUrn } from "../../plugin/protocol";
 import { isSecret } from "../../plugin/values";
 import { ENCRYPTED, type Entry, type ForeignState, textOf, treesIn } from "./entry";
 
-export const OLD_PACKAGE = "proxmoxve:";
+/** `pulumi package add terraform-provider` names its package `proxmox` too. None of our types has a slash. */
+export const isBridgedType = (type: string): boolean => type.startsWith("proxmox:index/");
+export const isOldType = (type: string): boolean => type.startsWith("proxmoxve:") || isBridgedType(type);
 
 /** Version 8 spells each type after Terraform's. These are the types of version 7 that do not follow that rule. */
 const VERSION_7: Readonly<Record<string, string>> = {
@@ -28,8 +30,14 @@ const VERSION_7: Readonly<Record<string, string>> = {
   certifi: "certificate",
 };
 
-/** `proxmoxve:sdn/zone/vlanLegacy:VlanLegacy` is `sdn_zone_vlan`. */
+const bridgedName = (type: string): string => type.replace(/^.*\/|:[^:]*$/g, "");
+
+/** `proxmoxve:sdn/zone/vlanLegacy:VlanLegacy` is `sdn_zone_vlan`, and so is `proxmox:index/sdnZoneVlan:SdnZoneVlan`. */
 function kindOf(type: string): string {
+  if (isBridgedType(type)) {
+    const words = bridgedName(type).replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+    return words.replace(/^virtual_environment_/, "");
+  }
   const path = (type.split(":")[1] ?? "")
     .replace(/^(index|Permission)\/|Legacy$/g, "")
     .replace(/^SDN/, "sdn/")
@@ -53,12 +61,15 @@ function secretsIn(value: unknown, path: Path = []): Path[] {
   return isTree(value) ? Object.entries(value).flatMap(([name, item]) => secretsIn(item, [...path, name])) : [];
 }
 
-const isTheirs = ({ type, external }: Tree): boolean => textOf(type).startsWith(OLD_PACKAGE) && external !== true;
+const isTheirs = ({ type, external }: Tree): boolean => isOldType(textOf(type)) && external !== true;
 
 function entryOf(resource: Tree): Entry {
   const [urn, type] = [textOf(resource.urn), textOf(resource.type)];
   const { name } = parseUrn(urn);
   const stored = [resource.inputs, resource.outputs].filter(isTree).flatMap((values) => Object.entries(values));
+  const values = revealed(Object.fromEntries(stored)) as Tree;
+  // The bridge renames an `id` that the program states after its type.
+  const resourceId = values.resourceId ?? (isBridgedType(type) ? values[`${bridgedName(type)}Id`] : undefined);
   return {
     address: urn,
     shown: `${type.split(":").at(-1)} "${name}"`,
@@ -66,7 +77,7 @@ function entryOf(resource: Tree): Entry {
     kind: kindOf(type),
     // A reference to a provider is its URN and its id.
     provider: textOf(resource.provider).split("::").at(-2) ?? "",
-    values: { ...(revealed(Object.fromEntries(stored)) as Tree), id: resource.id },
+    values: { ...values, resourceId, id: resource.id },
     secrets: secretsIn(resource.inputs),
     superseded: resource.delete === true,
     unfinished: Array.isArray(resource.initErrors) && resource.initErrors.length > 0,
@@ -81,6 +92,7 @@ export function fromPulumi(file: Tree): ForeignState {
     resource.custom === true && !/^(pulumi|proxmox|proxmoxve):/.test(textOf(resource.type));
   return {
     entries,
+    isBridged: resources.some(({ type }) => isBridgedType(textOf(type))),
     others: resources.filter(isOther).length,
     handover(moving) {
       // Pulumi refuses even to forget what is protected. What an import brings is protected anew.
