@@ -12,4 +12,5 @@ export const commands: Registry = {
   migrate: { summary: "Write the file for pulumi import from the state of another provider", load: () => import("./migrate") },
   snapshot: { summary: "Save a copy of the cluster, without secrets, for simulate and rehearse", load: () => import("./snapshot") },
   simulate: { summary: "Serve a simulated Proxmox VE cluster to try or test programs against", load: () => import("./simulate") },
+  "install-plugin": { summary: "Copy the plugin among Pulumi's own", load: () => import("./install-plugin") },
 };

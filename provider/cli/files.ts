@@ -1,4 +1,4 @@
-import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { chmod, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { UserError } from "./command";
 import type { Terminal } from "./terminal";
@@ -13,6 +13,7 @@ export interface NewFile {
   onlyAdds?: boolean;
   /** It may hold secrets, so only its owner may read it. */
   isPrivate?: boolean;
+  isExecutable?: boolean;
 }
 
 export async function readIfExists(path: string): Promise<string | undefined> {
@@ -34,11 +35,12 @@ export async function writeFiles(terminal: Terminal, files: NewFile[], { force =
     if (existing !== undefined && !force && !file.onlyAdds) await askToOverwrite(terminal, file.path);
     changed.push(file);
   }
-  for (const { path, content, isPrivate } of changed) {
+  for (const { path, content, isPrivate, isExecutable } of changed) {
     await mkdir(dirname(path), { recursive: true });
     // A mode applies to new files only.
     if (isPrivate) await rm(path, { force: true });
     await writeFile(path, content, isPrivate ? { mode: 0o600 } : {});
+    if (isExecutable) await chmod(path, 0o755);
   }
   return changed.map(({ path }) => path);
 }

@@ -2,7 +2,7 @@ import type { WireObject } from "./values";
 
 /** Pulumi's provider protocol, free of protobuf. */
 export interface ResourceProvider {
-  schema(): string | Promise<string>;
+  schema(): string;
   checkConfig(news: WireObject): CheckResult;
   diffConfig(olds: WireObject, news: WireObject): DiffResult;
   configure(config: WireObject): void | Promise<void>;

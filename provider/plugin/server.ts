@@ -4,6 +4,7 @@ import type { Message, Sent } from "./codec";
 import { EngineHost } from "./host";
 import { listPage } from "./list";
 import * as pb from "./messages";
+import { refuseToReplacePackage } from "./package-add";
 import type { ChangeRequest, Host, ResourceProvider } from "./protocol";
 import { toCheckResponse, toDiffResponse, toGrpcError } from "./responses";
 
@@ -61,7 +62,10 @@ export function providerServer(
   }
 
   unary("GetPluginInfo", [pb.Empty, pb.PluginInfo], () => ({ version }));
-  unary("GetSchema", [pb.Empty, pb.GetSchemaResponse], async () => ({ schema: await provider.schema() }));
+  unary("GetSchema", [pb.Empty, pb.GetSchemaResponse], () => {
+    refuseToReplacePackage();
+    return { schema: provider.schema() };
+  });
   unary("Attach", [pb.PluginAttach, pb.Empty], ({ address }) => (host.attach(address), {}));
   unary("Cancel", [pb.Empty, pb.Empty], () => (provider.cancel(), {}));
   unary("CheckConfig", [pb.CheckRequest, pb.CheckResponse], ({ news = {} }) =>

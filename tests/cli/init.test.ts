@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -17,8 +18,11 @@ afterEach(() => rmSync(scratch, { recursive: true }));
 const read = (name) => readFileSync(join(folder, name), "utf8");
 function write(name, content) {
   mkdirSync(dirname(join(folder, name)), { recursive: true });
-  writeFileSync(join(folder, name), content);
+  writeFileSync(join(folder, name), content, { mode: 0o755 });
 }
+
+const launch = (...args) =>
+  spawnSync(join(folder, "proxmox-plugin/pulumi-resource-proxmox"), args, { encoding: "utf8" });
 
 /** An empty PATH keeps the user's own pulumi out of these tests. */
 function init(...args) {
@@ -33,8 +37,10 @@ test("a new project gets the plugin's entry, the pinned connection and a program
   expect(JSON.parse(stdout)).toMatchObject({ stack: "dev", template: 9000, tokenStored: false });
   expect(parse(read("Pulumi.yaml"))).toMatchObject({
     name: "home-lab",
-    plugins: { providers: [{ name: "proxmox", path: "./node_modules/.bin" }] },
+    plugins: { providers: [{ name: "proxmox", path: "./proxmox-plugin" }] },
+    runtime: { name: "nodejs", options: { typescript: false, nodeargs: "--require sucrase/register/ts" } },
   });
+  expect(Object.keys(JSON.parse(read("package.json")).dependencies)).toEqual(["@pulumi/pulumi", "sucrase"]);
   expect(parse(read("Pulumi.dev.yaml")).config).toEqual({
     "proxmox:endpoint": simulator().endpoint,
     "proxmox:fingerprints": [simulator().fingerprint],
@@ -50,12 +56,45 @@ test("an existing project keeps its program, comments, line endings and other pl
   write("Pulumi.yml", original);
   write("Pulumi.prod.yml", "config:\n");
   write("index.ts", "mine");
-  write("../node_modules/.bin/pulumi-resource-proxmox", "");
+  write("../node_modules/.bin/pulumi-resource-proxmox", '#!/bin/sh\necho started "$1"\n');
   expect((await init()).exitCode).toBe(0);
-  expect(read("Pulumi.yml")).toBe(`${original}    - name: proxmox\r\n      path: ../node_modules/.bin\r\n`);
+  expect(read("Pulumi.yml")).toBe(`${original}    - name: proxmox\r\n      path: ./proxmox-plugin\r\n`);
+  expect(launch("a b").stdout).toBe("started a b\n");
   expect(parse(read("Pulumi.prod.yml")).config["proxmox:endpoint"]).toBe(simulator().endpoint);
   expect(read("index.ts")).toBe("mine");
-  expect(readdirSync(folder)).toHaveLength(3);
+  expect(readdirSync(folder)).toHaveLength(4);
+});
+
+test("in a fresh clone, the plugin's script says what to run", async () => {
+  await init();
+  expect(launch()).toMatchObject({ status: 1, stderr: expect.stringContaining('Run "pulumi install"') });
+});
+
+test.each([
+  ["pnpm-lock.yaml", [], "pnpm install", { options: { nodeargs: "--import tsx" } }],
+  ["bun.lock", [], "bun install", "bun"],
+  ["package-lock.json", ["--runtime", "ts-node"], "npm install", "nodejs"],
+])("beside %s and with %j, the next step is %s", async (lockFile, flags, step, runtime) => {
+  write(lockFile, "");
+  write("package.json", '{\r\n\t"type": "module",\r\n\t"dependencies": { "pulumi-proxmox": "file:x.tgz" }\r\n}');
+  expect(JSON.parse((await init("--json", ...flags)).stdout).next).toContain(step);
+  expect(parse(read("Pulumi.yaml"))).toMatchObject({ runtime });
+  expect(read("package.json")).toContain('\r\n\t"type": "module",\r\n');
+  expect(JSON.parse(read("package.json"))).toMatchObject({
+    dependencies: { "pulumi-proxmox": "file:x.tgz", "@pulumi/pulumi": expect.any(String) },
+    scripts: { postinstall: "pulumi-proxmox install-plugin" },
+  });
+});
+
+test("a project's own versions and scripts stay", async () => {
+  const own = {
+    devDependencies: { "@pulumi/pulumi": "3.200.0", "pulumi-proxmox": "x" },
+    scripts: { postinstall: "y" },
+  };
+  write("package.json", JSON.stringify(own));
+  await init();
+  expect(JSON.parse(read("package.json"))).toMatchObject(own);
+  expect(JSON.parse(read("package.json")).dependencies).toEqual({ sucrase: "^3" });
 });
 
 test.each([

@@ -2,9 +2,11 @@ import { relative, resolve } from "node:path";
 import { defineCommand, exitCodes, UserError } from "../command";
 import { forceOption, writeFiles } from "../files";
 import { connect } from "./connection";
+import { hasPackage, readManifest, withAdditions } from "./manifest";
 import { firstProgram, pickTemplate, programFiles } from "./program";
-import { chooseStack, holdsToken, openProject, projectFile, stackFile } from "./project";
-import { storeToken } from "./token";
+import { chooseStack, holdsToken, openProject, projectFiles, stackFile } from "./project";
+import { chooseRuntime, packageManagerOf, packagesFor, RUNTIMES, runtimeSetting } from "./runtime";
+import { setUpStack } from "./stack";
 
 export const command = defineCommand({
   description: [
@@ -34,6 +36,12 @@ export const command = defineCommand({
       placeholder: "NAME",
       description: "The stack to configure (default: the only one, or dev)",
     },
+    runtime: {
+      type: "string",
+      placeholder: "NAME",
+      choices: RUNTIMES,
+      description: "What runs a new project's TypeScript (default: the quickest); only ts-node checks types",
+    },
     force: forceOption,
   },
   examples: [
@@ -42,7 +50,12 @@ export const command = defineCommand({
   ],
 
   async run({ options, positionals, json, terminal }) {
-    const project = await openProject(resolve(positionals[0] ?? "."));
+    const folder = resolve(positionals[0] ?? ".");
+    const manifest = await readManifest(folder);
+    const manager = packageManagerOf(folder);
+    const isModule = manifest.values.type === "module";
+    const runtime = chooseRuntime(options.runtime, manager, isModule);
+    const project = await openProject(folder, runtimeSetting(runtime, isModule));
     const stack = await chooseStack(project, terminal, options.stack);
     const connection = await connect(terminal, { ...options, apiToken: options["api-token"] });
     const { version } = await connection.pve.version();
@@ -55,17 +68,28 @@ export const command = defineCommand({
         throw new UserError(`The stack ${stack} has a token, so nothing was written. Pass --force to replace it.`);
     }
     const template = project.isNew ? await pickTemplate(connection.pve, terminal, options.template) : undefined;
-    const files = [projectFile(project, terminal), await stackFile(project, stack, connection)];
-    if (project.isNew) files.push(...(await programFiles(project.folder, firstProgram(template))));
+    const files = [
+      ...projectFiles(project, terminal),
+      await stackFile(project, stack, connection),
+      ...(project.isNew ? programFiles(folder, firstProgram(template)) : []),
+      ...withAdditions(manifest, {
+        ...(project.isNew && packagesFor(runtime, isModule)),
+        scripts: {
+          ...(project.isNew && { check: "tsc --noEmit" }),
+          // pnpm and bun do not run the package's own.
+          ...(hasPackage(manifest, "pulumi-proxmox") && { postinstall: "pulumi-proxmox install-plugin" }),
+        },
+      }),
+    ];
     const written = (await writeFiles(terminal, files, options)).map((path) => relative(process.cwd(), path));
     for (const path of written) terminal.note(`Wrote ${path}`);
 
-    const tokenStored = token !== undefined && (await storeToken(terminal, project.folder, stack, token));
+    const { selected, tokenStored } = await setUpStack(terminal, folder, stack, token);
     const tokenIsOwed = token !== undefined && !tokenStored;
     const next = [
       positionals[0] && `cd ${positionals[0]}`,
-      project.isNew && "npm install",
-      !tokenStored && `pulumi stack select --create ${stack}`,
+      project.isNew && `${runtime === "bun" ? "bun" : manager} install`,
+      !selected && `pulumi stack select --create ${stack}`,
       tokenIsOwed && "pulumi config set --secret proxmox:apiToken",
       "pulumi up",
     ].filter((step) => typeof step === "string");

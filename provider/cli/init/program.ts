@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { GuestEntry, Pve } from "../../pve";
 import { UserError } from "../command";
-import { type NewFile, readIfExists } from "../files";
+import type { NewFile } from "../files";
 import type { Terminal } from "../terminal";
 
 export interface Template {
@@ -54,24 +54,8 @@ export const vmId = vm.vmId;
 `;
 }
 
-interface Manifest {
-  type?: string;
-  dependencies?: Record<string, string>;
-  devDependencies?: Record<string, string>;
-}
-
-const asJson = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
-
-/** The program, and what TypeScript needs to run it. The user's own tsconfig.json and .gitignore stay. */
-export async function programFiles(folder: string, program: string): Promise<NewFile[]> {
-  const manifestPath = join(folder, "package.json");
-  const manifest = parseManifest(manifestPath, (await readIfExists(manifestPath)) ?? '{ "private": true }');
-  const isModule = manifest.type === "module";
-  const present = { ...manifest.dependencies, ...manifest.devDependencies };
-  // The ts-node that Pulumi brings along is too old for ES modules.
-  const needed = { "@types/node": "^20", ...(isModule && { "ts-node": "^10" }), typescript: "^5" };
-  const missing = Object.entries(needed).filter(([name]) => !(name in present));
-  const devDependencies = { ...manifest.devDependencies, ...Object.fromEntries(missing) };
+/** The program, and the settings for TypeScript. The user's own tsconfig.json and .gitignore stay. */
+export function programFiles(folder: string, program: string): NewFile[] {
   const compilerOptions = {
     strict: true,
     target: "es2022",
@@ -80,22 +64,8 @@ export async function programFiles(folder: string, program: string): Promise<New
     skipLibCheck: true,
   };
   const defaults = [
-    { path: join(folder, "tsconfig.json"), content: asJson({ compilerOptions }) },
+    { path: join(folder, "tsconfig.json"), content: `${JSON.stringify({ compilerOptions }, null, 2)}\n` },
     { path: join(folder, ".gitignore"), content: "node_modules\n" },
   ];
-  return [
-    { path: join(folder, "index.ts"), content: program },
-    ...(missing.length > 0
-      ? [{ path: manifestPath, content: asJson({ ...manifest, devDependencies }), onlyAdds: true }]
-      : []),
-    ...defaults.filter(({ path }) => !existsSync(path)),
-  ];
-}
-
-function parseManifest(path: string, text: string): Manifest {
-  try {
-    return { ...(JSON.parse(text.replace(/^\uFEFF/, "")) as Manifest) };
-  } catch (error) {
-    throw new UserError(`Mend ${path} first. ${(error as Error).message}`);
-  }
+  return [{ path: join(folder, "index.ts"), content: program }, ...defaults.filter(({ path }) => !existsSync(path))];
 }

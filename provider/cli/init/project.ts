@@ -1,11 +1,13 @@
-import { existsSync, readdirSync } from "node:fs";
-import { basename, dirname, extname, join, relative, sep } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, extname, join } from "node:path";
 import { type Document, isMap, isScalar, parseDocument } from "yaml";
 import { parseEndpoint } from "../../pve";
 import { UsageError, UserError } from "../command";
 import { type NewFile, readIfExists } from "../files";
+import { stackFilesIn } from "../stack-command";
 import type { Terminal } from "../terminal";
 import type { Connection } from "./connection";
+import { installedIn, LAUNCHER_FOLDER, launcherFiles } from "./launcher";
 
 /** A YAML file that is written back with its comments and line endings. */
 interface Settings {
@@ -20,9 +22,6 @@ export interface Project {
   isNew: boolean;
   settings: Settings;
 }
-
-const plugin = "pulumi-resource-proxmox";
-const localPrograms = "./node_modules/.bin";
 
 async function readSettings(path: string): Promise<Settings> {
   const original = await readIfExists(path);
@@ -52,7 +51,8 @@ function asFile({ path, document, original, changed }: Settings, onlyAdds: boole
   return { path, content: original?.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text, onlyAdds };
 }
 
-export async function openProject(folder: string): Promise<Project> {
+/** `runtime` is for a project that is new. */
+export async function openProject(folder: string, runtime: unknown): Promise<Project> {
   if (existsSync(join(folder, "Pulumi.json"))) {
     throw new UserError(
       "This command edits only YAML projects. Rename Pulumi.json to Pulumi.yaml, and its stacks' files likewise.",
@@ -67,38 +67,30 @@ export async function openProject(folder: string): Promise<Project> {
         .replace(/[^\w.-]+/g, "-")
         .replace(/^-|-$/g, "") || "proxmox",
     );
-    settings.document.set("runtime", "nodejs");
+    settings.document.set("runtime", settings.document.createNode(runtime));
     // `npm init` names an index.js in package.json.
     settings.document.set("main", "index.ts");
   }
   return { folder, isNew: !name, settings };
 }
 
-export function projectFile({ folder, settings }: Project, terminal: Terminal): NewFile {
+/** Pulumi.yaml with an entry for the plugin, and the scripts that a new entry points at. */
+export function projectFiles({ folder, settings }: Project, terminal: Terminal): NewFile[] {
   const providers = valueAt(settings, "plugins", "providers");
   const isListed =
     Array.isArray(providers) && providers.some((entry: { name?: string } | null) => entry?.name === "proxmox");
-  if (isListed) return asFile(settings, true);
+  if (isListed) return [asFile(settings, true)];
 
-  const isNode = [valueAt(settings, "runtime"), valueAt(settings, "runtime", "name")].includes("nodejs");
-  const installed = installedPrograms(folder);
-  const path = installed ?? (isNode ? localPrograms : undefined);
-  if (path) edit(settings, ["plugins", "providers"], { name: "proxmox", path }, { append: true });
-  if (!installed) {
+  const runtime = valueAt(settings, "runtime", "name") ?? valueAt(settings, "runtime");
+  const isNode = runtime === "nodejs" || runtime === "bun";
+  const isInstalled = installedIn(folder) !== undefined;
+  if (!isInstalled) {
     const remedy = isNode ? "npm install, and its tarball or git URL" : "pulumi plugin install, and its archive";
     terminal.warn(`The plugin is not installed in this project. If you have not yet, install it with ${remedy}.`);
   }
-  return asFile(settings, true);
-}
-
-/** A workspace keeps its packages in a parent folder. */
-function installedPrograms(project: string): string | undefined {
-  for (let folder = project; ; folder = dirname(folder)) {
-    const programs = join(folder, localPrograms);
-    if (existsSync(join(programs, plugin)))
-      return folder === project ? localPrograms : relative(project, programs).replaceAll(sep, "/");
-    if (folder === dirname(folder)) return undefined;
-  }
+  if (!isInstalled && !isNode) return [asFile(settings, true)];
+  edit(settings, ["plugins", "providers"], { name: "proxmox", path: LAUNCHER_FOLDER }, { append: true });
+  return [asFile(settings, true), ...launcherFiles(folder, { withBun: runtime === "bun" })];
 }
 
 function stackFolder({ folder, settings }: Project): string {
@@ -108,9 +100,7 @@ function stackFolder({ folder, settings }: Project): string {
 
 export async function chooseStack(project: Project, terminal: Terminal, given?: string): Promise<string> {
   const folder = stackFolder(project);
-  const stacks = (existsSync(folder) ? readdirSync(folder) : []).flatMap(
-    (name) => /^Pulumi\.(.+)\.ya?ml$/.exec(name)?.[1] ?? [],
-  );
+  const stacks = (existsSync(folder) ? stackFilesIn(folder) : []).map(({ stack }) => stack);
   if (given === undefined && stacks.length <= 1) return stacks[0] ?? "dev";
   if (given === undefined && !terminal.interactive) {
     throw new UsageError(`The project has several stacks (${stacks.join(", ")}). Choose one with --stack.`);
