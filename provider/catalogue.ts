@@ -9,5 +9,5 @@ export const catalogue: Catalogue = {
   get functions() {
     return allFunctions();
   },
-  schema: packageSchema,
+  schema: () => packageSchema(),
 };

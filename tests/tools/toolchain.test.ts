@@ -71,15 +71,21 @@ test("a release that does not match its checksum is not installed", async () => 
   expect(existsSync(join(home, "bin"))).toBe(false);
 });
 
-test("with Go installed, no server is asked", async () => {
+test("with Go installed, the release is still downloaded", async () => {
   await install({ PATH: programs("go", ["go"]) });
+  expect(compileEngine).not.toHaveBeenCalled();
+  expect(requests).toBe(2);
+});
+
+test("on the Go route, no server is asked", async () => {
+  await install({ PATH: programs("go", ["go"]), TOOLCHAIN_ROUTE: "go" });
   expect(compileEngine).toHaveBeenCalledTimes(1);
   expect(requests).toBe(0);
 });
 
 test("a download that fails falls back to Go", async () => {
   served = {};
-  await install({ PATH: programs("go", ["go"]), TOOLCHAIN_ROUTE: "download" });
+  await install({ PATH: programs("go", ["go"]) });
   expect(requests).toBe(1);
   expect(compileEngine).toHaveBeenCalledTimes(1);
 });

@@ -1,8 +1,7 @@
-import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { inRoot } from "../paths";
-import { jsonText, readJson, writeIfChanged } from "../support/files";
+import { jsonText, listFiles, readJson, writeIfChanged } from "../support/files";
 import { bundle } from "./bundle";
 import { step } from "./step";
 
@@ -17,41 +16,34 @@ export async function buildPrograms(): Promise<void> {
   await Promise.all(Object.entries(programs).map(([name, entry]) => buildProgram(name, entry)));
 }
 
-const launcher = inRoot("tools/build/launcher.cjs");
-const recipe = [launcher, inRoot("tools/build/programs.ts"), inRoot("tools/build/bundle.ts")];
+const recipe = [inRoot("tools/build/programs.ts"), inRoot("tools/build/bundle.ts")];
+
+/** One script, and the licences of the libraries in it. */
+export async function bundleProgram(entry: string): Promise<{ code: string; licenses: string; sources: string[] }> {
+  const { code, sources, libraries } = await bundle(entry, {
+    // Names stay, so that a stack trace in a bug report can be read.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+    legalComments: "none",
+  });
+  return { code, sources, licenses: libraries.map(licenseOf).sort().join("\n\n") };
+}
 
 async function buildProgram(name: string, entry: string): Promise<void> {
   const program = inRoot("bin", name);
-  const [script, notices] = [`${program}.js`, `${program}.licenses.txt`];
+  const notices = `${program}.licenses.txt`;
   await step(
     name,
-    () => [program, script, notices, ...recipe],
+    () => [program, notices, ...recipe],
     async () => {
-      const { code, sources, libraries } = await bundle(entry, {
-        // Names stay, so that a stack trace in a bug report can be read.
-        minifyWhitespace: true,
-        minifySyntax: true,
-        lineLimit: 200,
-        legalComments: "none",
-        // A vm.Script cannot `import()`. Modules behind one still run only when it is reached.
-        supported: { "dynamic-import": false },
-      });
-      writeIfChanged(script, forLauncher(code));
-      writeIfChanged(program, readFileSync(launcher), 0o755);
-      writeIfChanged(notices, libraries.map(licenseOf).sort().join("\n\n"));
-      for (const file of readdirSync(inRoot("bin"))) {
-        if (file.startsWith(`${name}.`) && file.endsWith(".cache")) rmSync(inRoot("bin", file), { force: true });
-      }
+      const { code, licenses, sources } = await bundleProgram(entry);
+      for (const file of listFiles(inRoot("bin"))) if (file.startsWith(`${name}.`)) rmSync(inRoot("bin", file));
+      writeIfChanged(program, `#!/usr/bin/env node\n${code}`, 0o755);
+      writeIfChanged(notices, licenses);
       return sources;
     },
   );
-}
-
-function forLauncher(code: string): string {
-  // esbuild escapes strings, but leaves regular expressions as they were written.
-  const ascii = code.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  const digest = createHash("sha256").update(ascii).digest("hex");
-  return `// ${digest}\n(function (require, module, __filename, __dirname) {${ascii}\n})\n`;
 }
 
 function licenseOf(library: string): string {

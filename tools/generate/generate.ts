@@ -11,7 +11,7 @@ import { type Files, generateSdk } from "./sdks";
 
 const schemaPath = inRoot("schema.json");
 
-export async function currentSchema(): Promise<{ schema: string; sources: string[] }> {
+async function currentSchema(): Promise<{ schema: string; sources: string[] }> {
   const { code, sources } = await bundle("provider/schema.ts");
   const module = { exports: {} as { packageSchema(): object } };
   const load = compileFunction(code, ["module", "require", "__dirname"]) as (...scope: unknown[]) => void;
@@ -33,9 +33,9 @@ export function writeFolder(folder: string, files: Files): void {
   }
 }
 
-/** What installing the Python SDK by its path leaves behind. */
+/** What installing the Python or Java SDK by its path leaves behind. */
 function isDebris(name: string): boolean {
-  return /^build\/|\.egg-info\/|__pycache__\//.test(name);
+  return /^(build|target)\/|\.egg-info\/|__pycache__\//.test(name);
 }
 
 /** Lets a test use a field as soon as it is declared. The other languages wait for `make generate`. */

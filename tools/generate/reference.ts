@@ -5,6 +5,7 @@ import { type ObjectType, FieldTables, table } from "./field-tables";
 import type { Files } from "./sdks";
 
 interface ResourceSpec extends ObjectType {
+  description: string;
   inputProperties: ObjectType["properties"];
   requiredInputs?: string[];
 }
@@ -12,7 +13,7 @@ interface ResourceSpec extends ObjectType {
 interface Schema {
   provider: Pick<ResourceSpec, "inputProperties">;
   resources: Record<string, ResourceSpec>;
-  functions: Record<string, { inputs?: ObjectType; outputs: ObjectType }>;
+  functions: Record<string, { description: string; inputs?: ObjectType; outputs: ObjectType }>;
   types: Record<string, ObjectType>;
 }
 
@@ -28,6 +29,17 @@ const linkTo = (kind: Kind): string => `[\`${nameOf(kind)}\`](${pageOf(kind)})`;
 const fence = (language: string, code: string): string => `\`\`\`${language}\n${code}\n\`\`\``;
 const page = (title: string, ...blocks: (string | false)[]): string =>
   `${[NOTICE, `# ${title}`, ...blocks].filter(Boolean).join("\n\n")}\n`;
+
+const LANGUAGES = { python: "Python", go: "Go", yaml: "YAML" };
+
+/** The example as the schema has it. The other languages are folded, so that the fields stay near the top. */
+function examples(kind: Kind, description: string): string[] {
+  const others = Object.entries(LANGUAGES).flatMap(([language, title]) => {
+    const [code] = new RegExp(`^\`\`\`${language}\n.*?^\`\`\`$`, "ms").exec(description) ?? [];
+    return code ? [`<details><summary>${title}</summary>\n\n${code}\n\n</details>`] : [];
+  });
+  return [fence("ts", exampleProgram(kind)), ...others];
+}
 
 /** The functions that report a resource's own fields. */
 const lookupsFor = ({ token }: ResourceKind): FunctionKind[] =>
@@ -84,14 +96,14 @@ function providerPage({ provider, types }: Schema): string {
 }
 
 function resourcePage(kind: ResourceKind, { resources, types }: Schema): string {
-  const { inputProperties, requiredInputs, ...outputs } = specOf(resources, kind);
+  const { description, inputProperties, requiredInputs, ...outputs } = specOf(resources, kind);
   const tables = new FieldTables(types);
   const outputsOnly = Object.entries(outputs.properties).filter(([name]) => !(name in inputProperties));
   const lookups = lookupsFor(kind);
   return page(
     titleOf(kind),
     summaryOf(kind),
-    fence("ts", exampleProgram(kind)),
+    ...examples(kind, description),
     lookups.length > 0 && `To read without managing, use ${lookups.map(linkTo).join(" or ")}.`,
     ...(kind.importId ? ["## Import", fence("sh", importCommand(kind))] : []),
     "## Inputs",
@@ -104,7 +116,7 @@ function resourcePage(kind: ResourceKind, { resources, types }: Schema): string 
 }
 
 function functionPage(kind: FunctionKind, { functions, types }: Schema): string {
-  const { inputs, outputs } = specOf(functions, kind);
+  const { description, inputs, outputs } = specOf(functions, kind);
   const tables = new FieldTables(types);
   const resource = resourceOf(kind);
   const describeResult = (): string => {
@@ -117,7 +129,7 @@ function functionPage(kind: FunctionKind, { functions, types }: Schema): string 
   return page(
     titleOf(kind),
     summaryOf(kind),
-    fence("ts", exampleProgram(kind)),
+    ...examples(kind, description),
     `\`${nameOf(kind)}Output\` takes and gives Pulumi outputs. \`${nameOf(kind)}\` takes plain values and gives a promise.`,
     "## Arguments",
     inputs ? tables.inputs(inputs) : "None.",

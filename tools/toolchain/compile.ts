@@ -7,7 +7,14 @@ import { say } from "../support/script";
 import { pulumiVersion } from "./pins";
 
 const mainModule = inRoot("tools/toolchain/go");
-const yamlModule = inRoot("tools/toolchain/yaml-host");
+/** These hosts need an older Pulumi library. Its other requirements are the main module's, so Go compiles them once. */
+export const languagesModule = inRoot("tools/toolchain/languages");
+
+const hosts = {
+  yaml: "github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml",
+  java: "github.com/pulumi/pulumi-java/pkg/cmd/pulumi-language-java",
+};
+export type Host = keyof typeof hosts;
 
 export function sourceDigest(): string {
   return digestOf(listFiles(mainModule).map((name) => join(mainModule, name)));
@@ -16,7 +23,6 @@ export function sourceDigest(): string {
 /** Compiles Pulumi's CLI and our development host from Go modules into the folder. */
 export async function compileEngine(folder: string): Promise<void> {
   say(`Compiling Pulumi ${pulumiVersion} with Go. The first time takes about 7 minutes on 2 cores.`);
-  say("To download Pulumi's own build instead, set TOOLCHAIN_ROUTE=download.");
   await goBuild(mainModule, "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi", join(folder, "pulumi"));
   const host = join(folder, "pulumi-language-nodejs");
   await goBuild(mainModule, "./host", host);
@@ -28,14 +34,13 @@ export async function compileEngine(folder: string): Promise<void> {
   chmodSync(join(folder, runner), 0o755);
 }
 
-/** Pulumi's own YAML host. It has a module to itself, because it needs an older Pulumi library. */
-export async function compileYamlHost(folder: string): Promise<void> {
-  say("Compiling Pulumi's YAML host with Go.");
-  const name = "pulumi-language-yaml";
-  await goBuild(yamlModule, `github.com/pulumi/pulumi-yaml/cmd/${name}`, join(folder, name));
+/** Pulumi's own host for one of the languages that the development host does not serve. */
+export async function compileHost(folder: string, language: Host): Promise<void> {
+  say(`Compiling Pulumi's ${language} host with Go.`);
+  await goBuild(languagesModule, hosts[language], join(folder, `pulumi-language-${language}`));
 }
 
-async function goBuild(module: string, target: string, output: string): Promise<void> {
+export async function goBuild(module: string, target: string, output: string): Promise<void> {
   const started = Date.now();
   let log = "";
   const report = (): void => {

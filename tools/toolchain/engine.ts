@@ -4,7 +4,7 @@ import { inRoot } from "../paths";
 import { inScratchFolder, readText } from "../support/files";
 import { withLock } from "../support/lock";
 import { messageOf, say } from "../support/script";
-import { compileEngine, compileYamlHost, sourceDigest } from "./compile";
+import { compileEngine, compileHost, type Host, sourceDigest } from "./compile";
 import { downloadRelease, officialReleases } from "./download";
 import { pulumiVersion } from "./pins";
 
@@ -12,6 +12,7 @@ export interface EngineRequest {
   /** Pass over the user's own `pulumi`. Generated code depends on the generator's version. */
   pinned?: boolean;
   yaml?: boolean;
+  java?: boolean;
   home?: string;
   env?: NodeJS.ProcessEnv;
 }
@@ -23,13 +24,14 @@ export async function ensureEngine(request: EngineRequest = {}): Promise<string>
   if (own) return own;
 
   const bin = join(home, "bin");
-  const lacksYaml = (): boolean => Boolean(request.yaml) && !existsSync(join(bin, "pulumi-language-yaml"));
-  if (isCurrent(bin) && !lacksYaml()) return bin;
+  const missingHosts = (): Host[] =>
+    (["yaml", "java"] as const).filter((host) => request[host] && !existsSync(join(bin, `pulumi-language-${host}`)));
+  if (isCurrent(bin) && missingHosts().length === 0) return bin;
   await withLock(
     join(home, "install.lock"),
     async () => {
       if (!isCurrent(bin)) await install(home, env);
-      if (lacksYaml()) await compileYamlHost(bin);
+      for (const host of missingHosts()) await compileHost(bin, host);
     },
     () => say(`Waiting for another process that is installing into ${home}.`),
   );
@@ -57,14 +59,14 @@ function isCurrent(bin: string): boolean {
   return Object.values(stamps).some((stamp) => stamp() === installed);
 }
 
-/** Go comes first where it is installed, because it needs nothing but a module proxy. */
+/** The download takes seconds. Go takes minutes, but needs nothing besides a module proxy. */
 function routes(env: NodeJS.ProcessEnv): Route[] {
   const chosen = env.TOOLCHAIN_ROUTE;
   const hasGo = findOnPath("go", env) !== undefined;
   if (chosen && chosen !== "go" && chosen !== "download") {
     throw new Error(`TOOLCHAIN_ROUTE must be "go" or "download", not "${chosen}".`);
   }
-  if (chosen === "go" || (!chosen && hasGo)) return ["go"];
+  if (chosen === "go") return ["go"];
   return hasGo ? ["download", "go"] : ["download"];
 }
 
@@ -78,7 +80,8 @@ async function install(home: string, env: NodeJS.ProcessEnv): Promise<void> {
       failures.push(messageOf(error));
     }
   }
-  const remedy = "Install Pulumi yourself, or Go 1.25.11 or later to compile it, or set TOOLCHAIN_ROUTE=download.";
+  const remedy =
+    "Install Pulumi yourself, or Go 1.25.11 or later to compile it, or set TOOLCHAIN_RELEASES to a mirror.";
   throw new Error(`${failures.join("\n")}\n${remedy}`);
 }
 

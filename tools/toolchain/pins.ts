@@ -6,3 +6,12 @@ export const oldestPulumiVersion = "3.125.0";
 
 /** The Node.js release that `make test-install` tries besides the one it runs on. */
 export const nodeLtsMajor = 24;
+
+/** The runtime inside the plugin's executables. */
+export const bunVersion = "1.4.4";
+
+/** The newest that runs on Node.js 20. */
+export const pnpmVersion = "10.34.9";
+
+/** `com.pulumi:pulumi`, of the same release as the Java host in languages/go.mod. */
+export const javaSdkVersion = "1.30.0";
