@@ -1,7 +1,7 @@
 import converted from "./examples.json";
 import { SchemaWriter } from "./fields/schema";
 import { allFunctions } from "./functions";
-import { type FunctionKind, type ResourceKind } from "./lifecycle";
+import { type FunctionKind, type ResourceKind, listFields } from "./lifecycle";
 import { providerFields } from "./settings";
 import { type Publication, publication } from "./repository";
 import { resources } from "./resources";
@@ -51,6 +51,7 @@ const withExample = (kind: Documented, translations: Translations): string =>
 function resourceSpec(writer: SchemaWriter, kind: ResourceKind, translations: Translations): object {
   const token = `proxmox:${kind.token}`;
   const inputs = writer.object(token, kind.fields, "input");
+  const filters = listFields(kind);
   return {
     description:
       withExample(kind, translations) + (kind.importId && `\n\n## Import\n\n\`\`\`sh\n${importCommand(kind)}\n\`\`\``),
@@ -58,6 +59,7 @@ function resourceSpec(writer: SchemaWriter, kind: ResourceKind, translations: Tr
     ...writer.object(token, kind.fields, "output"),
     inputProperties: inputs.properties,
     requiredInputs: inputs.required,
+    listInputs: filters && { type: "object", ...writer.object(`${token}List`, filters, "input") },
     aliases: kind.predecessor?.types.map((type) => ({ type })),
   };
 }

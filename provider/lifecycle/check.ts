@@ -92,6 +92,11 @@ function withName(
   }
   const name = spot.node.options.autoName?.(autoNaming?.proposedName || pulumiName, unwrap(news).values);
   const [problem] = problemsOf(spot, name);
+  if (autoNaming?.enforced && name !== autoNaming.proposedName) {
+    const message = `cannot be "${autoNaming.proposedName}", which the stack's auto-naming enforces. Set it, or change the pattern to give a name such as "${name}".`;
+    findings.refusals.push({ path: spot.path, message });
+    return news;
+  }
   if (problem === undefined) return { ...news, [key]: name };
   findings.refusals.push({
     path: spot.path,

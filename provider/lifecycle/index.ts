@@ -7,6 +7,7 @@ export { describeFinding } from "./findings";
 export type { IdFormat } from "./identity";
 export * from "./kind";
 export { type Ledger, UNFINISHED, emptyLedger, owe, settle } from "./ledger";
+export { listed, listFields } from "./list";
 export { lookupsOf, namesOf, reported } from "./lookups";
 export { type Parameters, parametersOf } from "./params";
 export { PlainKind, resource } from "./plain";

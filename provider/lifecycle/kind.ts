@@ -147,7 +147,9 @@ export interface ResourceKind<F extends Fields = Fields> {
   delete(context: Context, job: Job<F>): Promise<void>;
   /** Brings what only reports, such as addresses, up to date in a refresh or an import. Never waits. */
   report?(context: Context, ledger: Ledger, inputs: Values<F>): Promise<void>;
-  list?(context: Context): Promise<Listed[]>;
+  /** What `list` can be narrowed by. */
+  readonly listFilters?: Fields;
+  list?(context: Context, filters?: Tree): Promise<Listed[]>;
 }
 
 /** A function that programs can call. It only reads. */

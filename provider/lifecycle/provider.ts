@@ -19,8 +19,9 @@ import { type Clock, Cluster, parseEndpoint } from "../pve";
 import { check } from "./check";
 import { diff } from "./diff";
 import { Refusal, describeFinding } from "./findings";
-import type { Context, FunctionKind, ResourceKind } from "./kind";
+import type { Context, FunctionKind, Listed, ResourceKind } from "./kind";
 import { loadLedger } from "./ledger";
+import { listMatching } from "./list";
 import { Planning, Program } from "./program";
 import { importResource, refresh, refreshFormer } from "./read";
 import { redactor } from "./redact";
@@ -128,6 +129,11 @@ export class Provider implements ResourceProvider {
       kind.run(context, args.values as Parameters<FunctionKind["run"]>[1]),
     );
     return { result: wrap({ values, secret: secretPaths(kind.result, values), unknown: [] }), failures };
+  }
+
+  list(token: string, query: WireObject): Promise<Listed[]> {
+    const kind = byToken(this.catalogue.resources, token);
+    return this.run({ urn: "" }, [], (context) => listMatching(context, kind, query));
   }
 
   async check(request: CheckRequest): Promise<CheckResult> {

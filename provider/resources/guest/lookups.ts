@@ -26,7 +26,7 @@ import { VMID } from "./fields";
 import { type Listing, listGuests } from "./listing";
 import { tagsIn } from "./tags";
 
-const filters = {
+export const filters = {
   vmId: setting(vmId, "Its id."),
   name: setting(text, "Its name."),
   node: setting(nodeName, "The node that it is on."),
@@ -35,7 +35,7 @@ const filters = {
   template: setting(flag, "Whether it is a template."),
 };
 
-async function matching({ pve }: Context, api: GuestType, wanted: Values<typeof filters>): Promise<Listing[]> {
+export async function matching({ pve }: Context, api: GuestType, wanted: Values<typeof filters>): Promise<Listing[]> {
   const [guests, entries] = await Promise.all([listGuests(pve, api), wanted.pool === undefined ? [] : pve.guests()]);
   const pools = new Map(entries.map(({ vmid, pool }) => [vmid, pool]));
   return guests.filter(({ vmid, name, node, template, tags }) => {

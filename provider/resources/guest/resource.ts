@@ -8,6 +8,7 @@ import { destroyGuest } from "./destroy";
 import { BARE_VMID, type GuestFields, NODE, awaitsSomething } from "./fields";
 import { Guest } from "./guest";
 import { listGuests } from "./listing";
+import { filters, matching } from "./lookups";
 import type { GuestModel } from "./model";
 import { predecessorOf } from "./predecessor";
 import { readAddresses, readGuest } from "./read";
@@ -51,7 +52,9 @@ export function guestResource<F extends GuestFields>(specific: GuestModel<F>): R
     report: (context, ledger, inputs) => readAddresses(context, model, ledger, inputs),
     update: (context, job) => converge(new Guest(context, model, job), job).finally(() => forgetSources(context.pve)),
     delete: (context, job) => destroyGuest(new Guest(context, model, job)),
-    list: async ({ pve }) => (await listGuests(pve, model.api)).map(({ vmid, name }) => ({ id: String(vmid), name })),
+    listFilters: filters,
+    list: async (context, wanted = {}) =>
+      (await matching(context, model.api, wanted)).map(({ vmid, name }) => ({ id: String(vmid), name })),
   };
   return kind;
 }
