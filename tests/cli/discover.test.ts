@@ -97,7 +97,7 @@ test("--all lists what imports with an empty preview, without what is built in",
 
 test("what belongs to a guest follows the filters", async () => {
   for (const sid of ["vm:100", "vm:101"]) await sim().api.post("/cluster/ha/resources", { sid, state: "ignored" });
-  expect(await names("--kind", "guests,ha.Guest", "--name", "db")).toEqual(["db", "ha-guest-101"]);
+  expect(await names("--kind", "guests,ha.Guest", "--name", "db")).toEqual(["db", "db-ha"]);
 });
 
 test("warns where Pulumi would turn a text into a reference", async () => {
@@ -106,6 +106,39 @@ test("warns where Pulumi would turn a text into a reference", async () => {
     { resource: "vm-102", path: "cloudInit.user", value: "db", target: "db" },
   ]);
   expect((await discover()).stderr).toContain('vm-102: cloudInit.user is "db"');
+});
+
+test("gives other objects their own name, and a longer one where that is shared", async () => {
+  const { api } = sim();
+  await api.post("/pools", { poolid: "db" });
+  await api.post("/pools", { poolid: "ops" });
+  await api.post("/access/groups", { groupid: "ops" });
+  await api.post("/access/users", { userid: "ann@pve" });
+  await api.put("/access/acl", { path: "/vms", roles: "PVEAuditor", users: "ann@pve" });
+  expect((await names("--kind", "guests,Pool,access.Group,access.User,access.Acl")).slice(4).sort()).toEqual([
+    "ann",
+    "ann-pveauditor",
+    "db-pool",
+    "ops-group",
+    "ops-pool",
+    "prod",
+  ]);
+});
+
+test("writes code with the real references and no accidental one, and never over earlier code", async () => {
+  const { api } = sim();
+  await api.put("/nodes/pve1/qemu/102/config", { ciuser: "db", description: "prod", ide2: "none,media=cdrom" });
+  await api.post("/nodes/pve2/qemu/101/firewall/rules", { type: "in", action: "ACCEPT", comment: "101" });
+  const { stderr } = await discover("--kind", "guests,Pool,firewall.RuleSet");
+  const code = readFileSync(join(folder, "discovered.ts"), "utf8");
+  expect(stderr).toContain("--generate-code=false");
+  expect(code.match(/\w+: \w+\.\w+/g)).toEqual(["pool: prod.name", "pool: prod.name", "vmId: db.vmId"]);
+  expect(code.match(/^const \w+/gm)).toEqual(["const prod", "const db"]);
+  expect(code).toContain("cdroms: { ide2: { /* a drive with no image in it */ } }");
+
+  await discover("--force", "--kind", "Pool");
+  expect(readFileSync(join(folder, "discovered.ts"), "utf8")).toBe(code);
+  expect(readFileSync(join(folder, "discovered-2.ts"), "utf8")).toContain('new proxmox.Pool("prod"');
 });
 
 test("leaves out the guests of an offline node, says so and fails", async () => {

@@ -4,6 +4,7 @@ import { resources as allKinds } from "../../resources";
 import { defineCommand, exitCodes, UsageError, UserError } from "../command";
 import { forceOption, writeFiles } from "../files";
 import { stackSettings, stackOption } from "../stack-settings";
+import { codeFile } from "./code-file";
 import { stackResources } from "./managed";
 import { withNames } from "./names";
 import { falseReferences } from "./references";
@@ -30,9 +31,14 @@ function kindsNamed(word: string): ResourceKind[] {
   );
 }
 
+const nextStep = (file: string, code?: string): string =>
+  code
+    ? `pulumi import --file ${file} --generate-code=false\nThen move the code of ${code} into your program.`
+    : `pulumi import --file ${file}`;
+
 export const command = defineCommand({
   description:
-    "Lists what the cluster has, and writes the file for `pulumi import --file`. It only reads.\n" +
+    "Lists what the cluster has, and writes the file for `pulumi import --file` and the TypeScript for it. It only reads.\n" +
     "In a project's folder it uses the stack's configuration, and leaves out what the stack already manages.\n" +
     "A guest must fit every filter, and any one value of a filter that is repeated.",
   options: {
@@ -89,9 +95,10 @@ export const command = defineCommand({
     const resources = named.map((item) => ({ type: typeOf(item.token), name: item.name, id: item.id }));
     const references = falseReferences(named);
     const file = resources.length > 0 && !options["dry-run"] ? out : undefined;
-    if (file) await writeFiles(terminal, [importFile(file, named)], { force: options.force });
+    const code = file ? await codeFile(file, named) : undefined;
+    if (file) await writeFiles(terminal, [importFile(file, named), ...(code ? [code] : [])], { force: options.force });
 
-    if (json) terminal.printJson({ file, resources, skipped, problems, references });
+    if (json) terminal.printJson({ file, code: code?.path, resources, skipped, problems, references });
     else if (named.length > 0)
       printTable(
         terminal,
@@ -99,12 +106,16 @@ export const command = defineCommand({
         named.map((item) => [item.name, displayName(item.token), item.id, item.node ?? ""]),
       );
     for (const problem of problems) terminal.warn(problem);
-    warnOfReferences(terminal, references);
+    warnOfReferences(terminal, references, code?.path);
     if (skipped.builtIn > 0)
       terminal.note(`Left out ${skipped.builtIn} that PVE has by itself; --built-in includes them.`);
     if (skipped.managed > 0) terminal.note(`Left out ${skipped.managed} that the stack manages already.`);
     if (named.length === 0) terminal.note(`Found nothing to import. PVE lists only what ${principal} may audit.`);
-    if (file) terminal.note(`Wrote ${named.length} to ${file}. Next: pulumi import --file ${file} --out imported.ts`);
+    if (code?.isPrivate) terminal.warn(`${code.path} holds secrets. Move each pulumi.secret(…) to the configuration.`);
+    if (file)
+      terminal.note(
+        `Wrote ${named.length} to ${file}${code ? ` and ${code.path}` : ""}. Next: ${nextStep(file, code?.path)}`,
+      );
     return problems.length > 0 ? exitCodes.failure : exitCodes.success;
   },
 });

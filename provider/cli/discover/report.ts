@@ -32,7 +32,7 @@ export function printTable(terminal: Terminal, head: string[], body: string[][])
   }
 }
 
-export function warnOfReferences(terminal: Terminal, references: FalseReference[]): void {
+export function warnOfReferences(terminal: Terminal, references: FalseReference[], ownCode?: string): void {
   if (references.length === 0) return;
   const lines = references
     .slice(0, SHOWN_REFERENCES)
@@ -41,7 +41,9 @@ export function warnOfReferences(terminal: Terminal, references: FalseReference[
     references.length > SHOWN_REFERENCES
       ? [`  and ${references.length - SHOWN_REFERENCES} more, which --json lists`]
       : [];
-  const advice =
-    "pulumi import writes a reference for a text that equals another resource's name or id. Put the text back in the code for:";
+  const remedy = ownCode
+    ? `Use ${ownCode} in place of its code, which gets these wrong:`
+    : "Put the text back in the code for:";
+  const advice = `pulumi import writes a reference for a text that equals another resource's name or id. ${remedy}`;
   terminal.warn([advice, ...lines, ...more].join("\n"));
 }

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { describe, type Tree } from "../../fields";
-import type { Context, ResourceKind } from "../../lifecycle";
+import { type Context, type ResourceKind, listed } from "../../lifecycle";
 import { meet } from "../../lifecycle/job";
 import type { GuestEntry } from "../../pve";
 import { UserError } from "../command";
@@ -99,21 +99,18 @@ export async function survey(context: Context, request: Request): Promise<Survey
     .filter((kind) => !isGuestKind(kind))
     .map(async (kind): Promise<Candidate[]> => {
       try {
-        const listed = (await kind.list?.(context)) ?? [];
-        return listed
-          .map((item) => ({ ...item, kind }))
-          .sort((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }));
+        return (await listed(context, kind)).map((item) => ({ ...item, kind }));
       } catch (error) {
         problems.push(`Every ${kind.token} is left out: ${reasonOf(error)}`);
         return [];
       }
     });
 
-  const listed = [...guestCandidates, ...(await Promise.all(lists)).flat()];
-  const wanted = listed.filter(({ builtIn }) => request.builtIn || !builtIn);
+  const all = [...guestCandidates, ...(await Promise.all(lists)).flat()];
+  const wanted = all.filter(({ builtIn }) => request.builtIn || !builtIn);
   const unmanaged = wanted.filter(({ kind, id }) => !request.isManaged(kind.token, id));
   const read = await readAll(context, unmanaged, problems, request.progress);
-  const skipped = { builtIn: listed.length - wanted.length, managed: wanted.length - unmanaged.length };
+  const skipped = { builtIn: all.length - wanted.length, managed: wanted.length - unmanaged.length };
   return { found: ofSelectedGuests(read, guests, filters), problems, skipped };
 }
 
