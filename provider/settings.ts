@@ -22,6 +22,7 @@ import { type SshSettings, sshSettingsFromEnvironment } from "./ssh";
 
 export interface ProviderSettings extends ConnectionSettings {
   readonly defaultTags?: readonly string[];
+  readonly acceptMoveTo?: string;
   readonly ssh?: SshSettings;
 }
 
@@ -36,6 +37,10 @@ export const providerFields = {
     "A node of the cluster: `pve1`, `https://pve1:8006` or the URL of its API. Variable: `PROXMOX_VE_ENDPOINT`.",
   ),
   fallbackEndpoints: setting(lines, "Other nodes of the same cluster, which take over when the endpoint is down."),
+  acceptMoveTo: setting(
+    text,
+    "The endpoint of another cluster, to which the stack is meant to move. Variable: `PROXMOX_VE_ACCEPT_MOVE_TO`.",
+  ),
   apiToken: setting(exactText, "An API token, as `user@realm!name=secret`. Variable: `PROXMOX_VE_API_TOKEN`.", secret),
   username: setting(text, "The user of a password login, as `user@realm`. Variable: `PROXMOX_VE_USERNAME`."),
   password: setting(exactText, "That user's password. Variable: `PROXMOX_VE_PASSWORD`.", secret),
@@ -128,6 +133,7 @@ export function resolveSettings(
   const settings = {
     ...ambient,
     ...ambientLogin,
+    acceptMoveTo: env.PROXMOX_VE_ACCEPT_MOVE_TO || undefined,
     ...stated,
     endpoints: [...(endpoint ? [endpoint] : endpoints), ...fallbackEndpoints],
     ssh: { ...sshSettingsFromEnvironment(env), ...(isTree(ssh) ? ssh : {}) },

@@ -1,7 +1,18 @@
 import { type Config, type Format, jsonParts } from "./formats";
 import type { Fields, Leaf, Values } from "./nodes";
 import { type Path, type Tree, isTree } from "./paths";
-import { type Spot, childrenIn, isDevice, isLeaf, isOption, isSecret, rawAt, rootOf, statedIn } from "./spots";
+import {
+  type Spot,
+  childrenIn,
+  hasSecretKey,
+  isDevice,
+  isLeaf,
+  isOption,
+  isSecret,
+  rawAt,
+  rootOf,
+  statedIn,
+} from "./spots";
 import { type ListOptions, type ValueType, json, list } from "./types";
 import { problemsOf } from "./validate";
 
@@ -52,7 +63,7 @@ export function describe<F extends Fields>(fields: F, config: Config): Values<F>
     if (!isOption(spot)) return undefined;
     const { options, type } = spot.node;
     if (raw === undefined) return options.required ? options.absent : undefined;
-    const { imported = !options.generated && !isSecret(spot.node) } = options;
+    const { imported = !options.generated && !isSecret(spot.node) && !hasSecretKey(spot) } = options;
     if (!(typeof imported === "function" ? imported(raw, config, spot.key) : imported)) return undefined;
     if (!options.required && meaningOf(spot.node, raw) === meaningOf(spot.node, undefined)) return undefined;
     const value = type.decode(raw);
@@ -117,13 +128,13 @@ export const objects = <F extends Fields>(name: string, fields: F): ValueType<Va
   json({ kind: "list", of: { kind: "object", name, fields } });
 
 /** The paths of values that are secret by their declaration. A list with a secret in it is secret as a whole. */
-export function secretPaths(fields: Fields, values: Tree): Path[] {
+export function secretPaths(fields: Fields, values: Tree, { orByName = false } = {}): Path[] {
   return statedIn(fields, values).flatMap(({ spot, value }) => {
     if (!isLeaf(spot)) return [];
     const { shape } = spot.node.type;
     const item = shape.kind === "list" && shape.of.kind === "object" ? shape.of.fields : undefined;
     const holdsSecret =
       item && Array.isArray(value) && value.some((entry) => isTree(entry) && secretPaths(item, entry).length > 0);
-    return isSecret(spot.node) || holdsSecret ? [spot.path] : [];
+    return isSecret(spot.node) || holdsSecret || (orByName && hasSecretKey(spot)) ? [spot.path] : [];
   });
 }

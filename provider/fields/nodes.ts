@@ -27,6 +27,8 @@ export interface LeafOptions<T> extends Traits {
   /** Whether an import writes it into the program, where the default is wrong. */
   imported?: boolean | ((raw: string, config: Config, key: string) => boolean);
   secret?: boolean;
+  /** For the entries of a map: the keys whose values are secret in outputs, and left out of an import. */
+  secretKeys?: RegExp;
   /** For a top-level output: the inputs that it may reveal. It is secret when a part of one of them is. */
   reveals?: readonly string[];
   /** PVE returns a mask for it, or nothing at all. State remembers what was written. Implies `secret`. */

@@ -25,6 +25,9 @@ export const isOption = (spot: Spot): spot is Bound<Leaf> =>
 export const isSetting = (spot: Spot): spot is Spot<Leaf> => isLeaf(spot) && spot.node.role === "setting";
 export const isSecret = ({ options }: Leaf): boolean => options.secret === true || options.writeOnly !== undefined;
 
+export const hasSecretKey = ({ node, path }: Spot<Leaf>): boolean =>
+  node.options.secretKeys?.test(String(path.at(-1))) ?? false;
+
 // Every operation walks hundreds of spots, and none of them ever changes.
 const roots = new WeakMap<Fields, Spot>();
 const children = new WeakMap<Spot, Map<string, Spot>>();

@@ -24,6 +24,7 @@ import { type WireObject, markSecret, unwrap } from "../plugin/values";
 import { Findings } from "./findings";
 import type { ResourceKind } from "./kind";
 import { DECLARED_KEY, NAME_KEY, Program, autoNamed } from "./program";
+import { declaredInput } from "./secrets";
 
 export interface Checked {
   inputs: WireObject;
@@ -51,7 +52,7 @@ export function check(kind: ResourceKind, request: CheckRequest, pulumiName: str
 
   const inputs = program.secret.reduce(markSecret, {
     ...named,
-    [DECLARED_KEY]: declaredPaths(kind.fields, program.values),
+    [DECLARED_KEY]: declaredInput(program, declaredPaths(kind.fields, program.values)),
   });
   return { inputs, findings, usable };
 }

@@ -36,13 +36,15 @@ export interface PlainApi<F extends Fields> {
   act?(key: Key<F>, write: Write<F>): Promise<unknown>;
   /** Not for what always exists. "Does not exist" counts as success. */
   delete?(key: Key<F>, known: Known<F> & { live: Config; baseline: Config }): Promise<unknown>;
+  /** Called in place of `delete` when other resources keep the object. They are given as last read. */
+  handOver?(key: Key<F>, live: Config, successors: readonly Config[]): Promise<unknown>;
   list?(): Promise<(Key<F> & { builtIn?: boolean })[]>;
   review?(review: Review<F>): void | Promise<void>;
 }
 
 export interface PlainDefinition<F extends Fields> extends Pick<
   ResourceKind<F>,
-  "description" | "example" | "importId" | "fields" | "since" | "validate" | "differences"
+  "description" | "example" | "importId" | "fields" | "since" | "validate" | "differences" | "family" | "owner"
 > {
   /** Needed unless the id is the identifying fields joined by slashes. */
   id?: IdFormat<Key<F>>;

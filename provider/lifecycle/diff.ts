@@ -18,6 +18,7 @@ import { Findings } from "./findings";
 import type { Ledger } from "./ledger";
 import { type Planning, toPath } from "./program";
 import { replaces } from "./review";
+import { secretKeyIn } from "./secrets";
 import { loweredSizes } from "./shrinking";
 
 type Details = [path: string, diff: PropertyDiff][];
@@ -41,14 +42,20 @@ export async function diff(planning: Planning, ledger: Ledger, refreshing: boole
       .filter(({ path }) => !isWithinAny(toPath(path), planning.ignored))
       .map(({ path, replace }): Details[number] => [formatPath(toPath(path)), { kind: "update", replace }]),
   ];
+  const secret = [...program.secret, ...ledger.secret.map(parsePath)];
+  const withoutSecretKey = ([text, detail]: Details[number]): Details[number] => {
+    const path = parsePath(text);
+    const index = secretKeyIn(path, kind.fields, secret);
+    return index < 0 ? [text, detail] : [formatPath(path.slice(0, index)), { ...detail, kind: "update" }];
+  };
   // A value that has become secret must not stay readable in state.
   const exposed = program.secret.some((path) => !isWithinAny(path, ledger.secret.map(parsePath)));
   return {
     changed: details.length > 0 || (!refreshing && (ledger.owed.length > 0 || exposed)),
     details: Object.fromEntries(
-      (refreshing ? details : details.map((detail) => displayable(planning, detail))).sort(
-        ([, a], [, b]) => Number(a.replace ?? false) - Number(b.replace ?? false),
-      ),
+      (refreshing ? details : details.map((detail) => displayable(planning, detail)))
+        .map(withoutSecretKey)
+        .sort(([, a], [, b]) => Number(a.replace ?? false) - Number(b.replace ?? false)),
     ),
     // Under `replaceOnChanges` the engine makes a replacement of any change, and takes its order from here.
     deleteBeforeReplace: details.length > 0 && kind.collides(inspection, ledger),

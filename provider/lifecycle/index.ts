@@ -12,4 +12,5 @@ export { lookupsOf, namesOf, reported } from "./lookups";
 export { type Parameters, parametersOf } from "./params";
 export { PlainKind, resource } from "./plain";
 export { modelSettings } from "./program";
+export { type Holder, Run, type Stored, nameIn } from "./run";
 export { type Catalogue, Provider } from "./provider";

@@ -3,21 +3,37 @@ import {
   type Config,
   type Device,
   type Fields,
+  type Tree,
+  decode,
   isDevice,
   isPresent,
   isWithinAny,
   rootOf,
   spotsIn,
 } from "../fields";
-import { type Change, type Plan, withWriteOnly, writeOnlyKeys } from "../plan";
+import { type Change, type Plan, declaredPaths, withWriteOnly, writeOnlyKeys } from "../plan";
 import type { Context, Job, PathLike, ResourceKind } from "./kind";
 import { type Ledger, emptyLedger } from "./ledger";
 import { type Planning, toPath } from "./program";
+import type { Holder } from "./run";
 
 /** Takes a read into the ledger. False if the object is gone. */
 function record({ fields }: ResourceKind, ledger: Ledger, reported: Config | undefined): boolean {
   if (reported) ledger.live = withWriteOnly(fields, reported, ledger.live);
   return reported !== undefined;
+}
+
+/** Records what the object belongs to. Says so instead, if a stranger has taken that one's place. */
+export async function strangeOwner(
+  context: Context,
+  kind: ResourceKind,
+  ledger: Ledger,
+  values: object,
+): Promise<string | undefined> {
+  const found = await kind.owner?.(context, values as Tree, ledger.owner);
+  if (found && "stranger" in found) return found.stranger;
+  if (found?.evidence !== undefined) ledger.owner = found.evidence;
+  return undefined;
 }
 
 /** Reads an object into its ledger. False if it is gone. */
@@ -28,13 +44,16 @@ export async function observe(
   inputs: object,
   next?: object,
 ): Promise<boolean> {
+  if (await strangeOwner(context, kind, ledger, inputs)) return false;
   return record(kind, ledger, await kind.read(context, ledger, inputs, next));
 }
 
 /** The ledger of an object that we meet for the first time: its baseline is what it is now. */
 export async function firstRead(context: Context, kind: ResourceKind, id: string): Promise<Ledger | undefined> {
   const ledger = emptyLedger(id);
-  return (await observe(context, kind, ledger, {})) ? { ...ledger, baseline: ledger.live } : undefined;
+  if (!(await observe(context, kind, ledger, {}))) return undefined;
+  if (kind.owner) await strangeOwner(context, kind, ledger, decode(kind.fields, ledger.live));
+  return { ...ledger, baseline: ledger.live };
 }
 
 /** The same for an id that a user gave. */
@@ -77,8 +96,12 @@ export class RunningJob implements Job<Fields> {
     return plan;
   }
 
-  planUndoing(): Plan {
-    return this.planning.planUndoing(this.ledger);
+  planUndoing(holders: readonly Holder[] = []): Plan {
+    const kept = holders.flatMap(({ kind, inputs }) => [
+      ...declaredPaths(kind.fields, inputs),
+      ...((inputs.remove ?? []) as string[]),
+    ]);
+    return this.planning.planUndoing(this.ledger, kept.map(toPath));
   }
 
   isIgnored(path: PathLike): boolean {

@@ -2,6 +2,7 @@ import type { Config, Fields, Inputs, Path, Spot, Tree, Values } from "../fields
 import type { Change, Plan, PlanRequest } from "../plan";
 import type { Pve } from "../pve";
 import type { Ledger } from "./ledger";
+import type { Holder, Run, Stored } from "./run";
 import type { ProviderSettings } from "../settings";
 
 export interface Context {
@@ -9,6 +10,7 @@ export interface Context {
   readonly settings: ProviderSettings;
   /** The resource that the work is for, if any. */
   readonly urn?: string;
+  readonly run: Run;
   /** Whether this run only previews. What it would create does not exist, but is in `planned`. */
   readonly preview: boolean;
   /** The outputs, as far as known, of what this preview would create of a kind ("index:Pool") or a module ("sdn:"). */
@@ -68,8 +70,8 @@ export interface Job<F extends Fields> {
   readonly ledger: Ledger;
   /** What is left to do, given the object as last read. */
   plan(): Plan;
-  /** What it takes to put back all that was ever declared. */
-  planUndoing(): Plan;
+  /** What it takes to put back all that was ever declared, but for what other resources declare now. */
+  planUndoing(holders?: readonly Holder[]): Plan;
   /** Whether the path is under `ignoreChanges`. */
   isIgnored(path: PathLike): boolean;
   /** Reads the object again into the ledger, by the kind's `read` unless given another. False if it is gone. */
@@ -103,6 +105,16 @@ export interface Predecessor {
   recognise(ledger: Ledger, stored: { inputs: Tree; outputs: Tree }): void;
 }
 
+/**
+ * Looks at what an object belongs to, where PVE may give that one's id to another. It gives what to know the owner by
+ * next time, or else says that a stranger has taken its place.
+ */
+export type Owner = (
+  context: Context,
+  values: Tree,
+  recorded: string | undefined,
+) => Promise<{ evidence: string | undefined } | { stranger: string }>;
+
 /** All that the driver needs of one kind of resource. Most kinds get it from `resource`. */
 export interface ResourceKind<F extends Fields = Fields> {
   /** "index:Pool" */
@@ -115,6 +127,9 @@ export interface ResourceKind<F extends Fields = Fields> {
   readonly fields: F;
   readonly since?: string;
   readonly predecessor?: Predecessor;
+  /** A name for the kinds among which one id means one object. Its token unless given. */
+  readonly family?: string;
+  readonly owner?: Owner;
 
   /** Checks across fields that need no request. */
   validate?(inspection: Inspection<F>): void;
@@ -124,6 +139,16 @@ export interface ResourceKind<F extends Fields = Fields> {
     ledger: Readonly<Ledger>,
     oldInputs: Values<F>,
   ): Difference[] | Promise<Difference[]>;
+  /** The paths whose declared value has been carried out, though PVE shows another by now. */
+  fulfilled?(inputs: Values<F>, ledger: Readonly<Ledger>): Path[];
+  /** The names of the data that it needs and that another resource could erase. */
+  uses?(inputs: Values<F>, id: string | undefined): string[];
+  /** Whether another resource's state with the same id is of the same object, where PVE reuses ids. */
+  isSameObject?(mine: Readonly<Ledger>, theirs: Readonly<Ledger>): boolean;
+  /** Looks at a replacement before the engine deletes anything, in the preview and in the update. */
+  reviewReplacement?(context: Context, inspection: Inspection<F>, old: Stored): Promise<void>;
+  /** Whether a create that failed may be a replacement that the engine did not show, as under `--replace`. */
+  mayReplace?(context: Context, job: Job<F>): Promise<boolean>;
   /** Whether a replacement would collide with the object that it replaces. */
   collides(inspection: Inspection<F>, ledger: Readonly<Ledger>): boolean;
   /** `replaced` is the id of the object that this one replaces, where the engine lets us know. */
@@ -145,6 +170,10 @@ export interface ResourceKind<F extends Fields = Fields> {
   read(context: Context, ledger: Ledger, inputs: Values<F>, next?: Values<F>): Promise<Config | undefined>;
   update(context: Context, job: Job<F>): Promise<void>;
   delete(context: Context, job: Job<F>): Promise<void>;
+  /** Called in place of `delete` when other resources keep the object: takes back only what none of them declares. */
+  handOver?(context: Context, job: Job<F>, holders: readonly Holder[]): Promise<void>;
+  /** Called in place of `delete` for a successor that did not get ready, and that nobody has used. */
+  discard?(context: Context, job: Job<F>): Promise<void>;
   /** Brings what only reports, such as addresses, up to date in a refresh or an import. Never waits. */
   report?(context: Context, ledger: Ledger, inputs: Values<F>): Promise<void>;
   /** What `list` can be narrowed by. */

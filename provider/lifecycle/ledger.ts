@@ -6,6 +6,13 @@ const FORMAT = 1;
 /** The engine stores keys that start with `__`, and hides them from every display. */
 const STATE_KEY = "__ledger";
 
+/** The cluster that an object is in. */
+export interface ClusterMark {
+  readonly endpoint: string;
+  /** The fingerprint of the cluster's own certificate authority. */
+  readonly authority?: string;
+}
+
 /** What state remembers of a resource, beside its outputs. */
 export interface Ledger {
   /** Empty until the object exists. */
@@ -25,6 +32,10 @@ export interface Ledger {
   memo: Record<string, string>;
   /** The paths that have been secret. They stay so, as their values may linger in PVE. */
   secret: string[];
+  /** State of version 0.1.0 lacks these two until its next refresh or update. */
+  cluster?: ClusterMark;
+  /** What its kind's `owner` is known by. */
+  owner?: string;
 }
 
 /** Owed after any failure, because a refresh clears the engine's own mark. */

@@ -10,7 +10,6 @@ import {
   parsePath,
   rawAt,
   rootOf,
-  secretPaths,
   spotsIn,
   valueAt,
 } from "../fields";
@@ -19,16 +18,11 @@ import { type WireObject, wrap } from "../plugin/values";
 import { type Ledger, storeLedger } from "./ledger";
 import type { Program } from "./program";
 import type { Verdict } from "./review";
-
-/** The outputs that may reveal a secret input. */
-const revealing = ({ fields, secret }: Program): Path[] =>
-  Object.entries(fields).flatMap(([name, node]) =>
-    node.kind === "leaf" && secret.some(([input]) => node.options.reveals?.includes(String(input))) ? [[name]] : [],
-  );
+import { secretOutputs } from "./secrets";
 
 function outputsOf(program: Program, ledger: Ledger, config: Config, unknown: readonly Path[]): WireObject {
   const values = decode(program.fields, config, (path) => valueAt(program.values, path));
-  const secret = [...program.secret, ...secretPaths(program.fields, values), ...revealing(program)].map(formatPath);
+  const secret = secretOutputs(program, values).map(formatPath);
   const stored = { ...ledger, secret: [...new Set([...ledger.secret, ...secret])] };
   return {
     ...wrap({ values, unknown, secret: stored.secret.map(parsePath) }),
@@ -51,8 +45,8 @@ export function forecast(
   const isOpen = (spot: Spot): boolean =>
     valueAt(program.values, spot.path) === undefined && !(spot.key !== undefined && spot.key in verdict.predicted);
 
-  const born = origin ? [root] : plan.changes.flatMap(({ added }) => added ?? []);
-  const madeByPve = born
+  const created = origin ? [root] : plan.changes.flatMap(({ added }) => added ?? []);
+  const madeByPve = created
     .flatMap((spot) => spotsIn(spot, config))
     .filter(
       (spot) => isLeaf(spot) && (spot.node.options.generated === true || spot.node.role === "output") && isOpen(spot),

@@ -3,12 +3,13 @@ import { type Plan, scratchBaseline } from "../plan";
 import { UnknownOutcomeError, isMissing, lookThenRetry, needsALook } from "../pve";
 import type { Known, PlainApi, PlainDefinition, Write } from "./definition";
 import { Identity } from "./identity";
-import type { Context, Difference, Inspection, Job, Listed, Origin, ResourceKind, Review } from "./kind";
+import type { Context, Difference, Inspection, Job, Listed, Origin, Owner, ResourceKind, Review } from "./kind";
 import { NotAppliedError } from "./kind";
 import { type Ledger, UNCONFIRMED, UNFINISHED, owe } from "./ledger";
 import { parametersOf } from "./params";
 import { modelSettings } from "./program";
 import { replaces } from "./review";
+import type { Holder } from "./run";
 
 /** Whether somebody else made the object between our look and our create. */
 const isRivals = (error: unknown): boolean =>
@@ -25,6 +26,8 @@ export class PlainKind implements ResourceKind {
   readonly example: string;
   readonly importId: string;
   readonly since?: string;
+  readonly family?: string;
+  readonly owner?: Owner;
   readonly identity: Identity<Fields>;
   private allFields?: Fields;
 
@@ -33,6 +36,7 @@ export class PlainKind implements ResourceKind {
     private readonly definition: PlainDefinition<Fields>,
   ) {
     ({ description: this.description, example: this.example, importId: this.importId, since: this.since } = definition);
+    ({ family: this.family, owner: this.owner } = definition);
     this.identity = new Identity(definition.fields, definition.id);
   }
 
@@ -153,12 +157,17 @@ export class PlainKind implements ResourceKind {
   }
 
   async delete(context: Context, job: Job<Fields>): Promise<void> {
-    if (this.definition.alwaysExists)
-      return (await job.reread()) ? this.converge(context, job, () => job.planUndoing()) : undefined;
+    if (this.definition.alwaysExists) return this.handOver(context, job, []);
     const { id, memo, live, baseline } = job.ledger;
     const key = this.identity.keyOf(id);
-    const send = async (): Promise<unknown> =>
-      this.api(context).delete?.(key, { inputs: job.inputs, memo, live, baseline });
+    const send = async (): Promise<void> => {
+      await this.api(context).delete?.(key, { inputs: job.inputs, memo, live, baseline });
+      // PVE's reply is empty, like that of a proxy that dropped the request. What overwrites may leave something in its place.
+      if (!this.definition.overwrites && (await this.exists(context, key, job)))
+        throw new UnknownOutcomeError(
+          `PVE accepted the deletion of ${id}, but still lists it. Check that no proxy answers in its place.`,
+        );
+    };
     await lookThenRetry(send, async (error) => {
       if (error instanceof NotAppliedError) throw error;
       // PVE's word for a missing object varies by route, and may be about some other object: look.
@@ -166,6 +175,17 @@ export class PlainKind implements ResourceKind {
       if (!(error instanceof UnknownOutcomeError)) throw error;
       return "retry";
     });
+  }
+
+  async handOver(context: Context, job: Job<Fields>, holders: readonly Holder[]): Promise<void> {
+    const { id, live } = job.ledger;
+    if (!this.definition.alwaysExists)
+      await this.api(context).handOver?.(
+        this.identity.keyOf(id),
+        live,
+        holders.map(({ ledger }) => ledger.live),
+      );
+    else if (await job.reread()) await this.converge(context, job, () => job.planUndoing(holders));
   }
 
   async list(context: Context): Promise<Listed[]> {
@@ -205,6 +225,7 @@ export class PlainKind implements ResourceKind {
 
   async find(context: Context, key: Key<Fields>, known: Known<Fields>): Promise<Config | undefined> {
     const reply = await this.api(context).read(key, known);
+    if (reply === null) throw new Error("PVE's reply was empty. Check that no proxy rewrites its replies.");
     return reply ? { ...known.memo, ...toConfig(reply), ...this.identity.configOf(key) } : undefined;
   }
 

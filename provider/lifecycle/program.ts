@@ -48,6 +48,9 @@ export const NAME_KEY = "__name";
 
 export const toPath = (path: PathLike): Path => (typeof path === "string" ? parsePath(path) : path);
 
+/** Whether a path, or an entry, is none of our hidden inputs. */
+const isVisible = ([name]: readonly unknown[]): boolean => !String(name).startsWith("__");
+
 /** One set of a resource's inputs, with Pulumi's markers taken off. */
 export class Program {
   readonly values: Tree;
@@ -62,9 +65,9 @@ export class Program {
     wire: WireObject,
   ) {
     const { values, unknown, secret } = unwrap(wire);
-    this.values = Object.fromEntries(Object.entries(values).filter(([name]) => !name.startsWith("__")));
-    this.unknown = unknown;
-    this.secret = [...secret, ...secretPaths(fields, this.values)];
+    this.values = Object.fromEntries(Object.entries(values).filter(isVisible));
+    this.unknown = unknown.filter(isVisible);
+    this.secret = [...secret.filter(isVisible), ...secretPaths(fields, this.values)];
     this.declared = values[DECLARED_KEY] as string[] | undefined;
     this.defaultName = values[NAME_KEY] as string | undefined;
   }
@@ -141,14 +144,18 @@ export class Planning {
       history: { baseline: ledger.baseline, added: ledger.added, declared, removed: removeKnown ? removed : [] },
       remove: program.remove,
       revert: program.values.undeclared === "revert",
-      handsOff: [...program.unknown, ...this.ignored],
+      handsOff: [
+        ...program.unknown,
+        ...this.ignored,
+        ...(kind.fulfilled?.(program.values as Values<Fields>, ledger) ?? []),
+      ],
       overlays: kind.overlays?.(this.settings, program.values as Values<Fields>, this.earlier.values as Values<Fields>),
     });
   }
 
-  planUndoing(ledger: Ledger): Plan {
+  planUndoing(ledger: Ledger, handsOff: readonly Path[]): Plan {
     const history = { baseline: ledger.baseline, added: ledger.added, ...this.remembered(ledger) };
-    return plan({ fields: this.kind.fields, inputs: {}, live: ledger.live, history });
+    return plan({ fields: this.kind.fields, inputs: {}, live: ledger.live, history, handsOff });
   }
 
   /** Until a run succeeds, both what it declares and what it was to put back stay on record. */

@@ -17,6 +17,8 @@ import {
 import { type WireObject, unwrap, wrap } from "../plugin/values";
 import { type Clock, Cluster, parseEndpoint } from "../pve";
 import { check } from "./check";
+import { OtherClusterError, checkCluster, hasMoved } from "./cluster";
+import { remove } from "./delete";
 import { diff } from "./diff";
 import { Refusal, describeFinding } from "./findings";
 import type { Context, FunctionKind, Listed, ResourceKind } from "./kind";
@@ -25,9 +27,10 @@ import { listMatching } from "./list";
 import { Planning, Program } from "./program";
 import { importResource, refresh, refreshFormer } from "./read";
 import { redactor } from "./redact";
+import { Run } from "./run";
 import { type ProviderSettings, configValues, resolveSettings, withSecretsMarked } from "../settings";
 import { NO_REPLACEMENT, diffTakeover, withIgnoreAdvice } from "./takeover";
-import { create, remove, reviewCreate, update } from "./write";
+import { create, reviewCreate, update } from "./write";
 
 export interface Catalogue {
   readonly resources: readonly ResourceKind[];
@@ -60,10 +63,7 @@ const crashAdvice = (lastReply: string): string =>
 export class Provider implements ResourceProvider {
   private connection?: { cluster: Cluster; settings: ProviderSettings };
   private readonly cancellation = new AbortController();
-  /** A Diff that follows no Check belongs to a refresh. */
-  private readonly checked = new Set<string>();
-  /** By URN, the id of what is about to be replaced. */
-  private readonly replaced = new Map<string, string>();
+  private readonly record = new Run();
   /** The URNs whose old inputs were another provider's. */
   private readonly takenOver = new Set<string>();
   private warnedOfEndpoint = false;
@@ -138,18 +138,27 @@ export class Provider implements ResourceProvider {
 
   async check(request: CheckRequest): Promise<CheckResult> {
     const { urn, olds } = request;
-    this.checked.add(urn);
     const kind = this.kindOf(urn);
     // A second Check, without the old inputs, is the only sign that the engine has decided on a replacement by itself.
     if (this.takenOver.has(urn) && Object.keys(olds).length === 0)
       return { inputs: request.news, failures: [{ property: "", reason: NO_REPLACEMENT }] };
     if (kind.predecessor?.wrote(olds)) this.takenOver.add(urn);
     const { inputs, findings, usable } = check(kind, request, parseUrn(urn).name);
-    const redact = redactor(new Program(kind.fields, inputs));
+    const program = new Program(kind.fields, inputs);
+    const redact = redactor(program);
+    const isNew = Object.keys(olds).length === 0;
+    this.record.noteCheck(urn, kind, usable.values, isNew);
+    const old = isNew && findings.refusals.length === 0 ? this.record.replacedBy(urn) : undefined;
+    if (old && !old.isDeleted) {
+      const inspection = findings.inspect(usable.values, usable.unknown);
+      await this.run({ urn, preview: true }, [program], async (context) =>
+        kind.reviewReplacement?.(context, inspection, old),
+      );
+    }
     for (const warning of findings.warnings) this.host.log("warning", urn, redact(describeFinding(warning)));
 
     // Checks run one at a time, so requests wait for Create, unless it will never come to report its share of the mistakes.
-    if (findings.refusals.length > 0 && Object.keys(olds).length === 0) {
+    if (findings.refusals.length > 0 && isNew && !old) {
       const planning = this.planning(urn, wrap({ ...usable, secret: [] }), {});
       const more = await this.run({ urn, preview: true }, [], (context) => reviewCreate(context, planning)).catch(
         () => undefined,
@@ -174,19 +183,24 @@ export class Provider implements ResourceProvider {
       );
     }
     // The refresh that took it over compares what it read with the other provider's inputs.
-    if (!this.checked.has(urn) && this.kindOf(urn).predecessor?.wrote(news)) return { changed: false, details: {} };
-    const result = await diff(this.planning(urn, news, oldInputs, ignoreChanges), ledger, !this.checked.has(urn));
-    // A Create that follows a change is a replacement, whether we asked for it or `replaceOnChanges` did.
-    const replaces = Object.values(result.details).some(({ replace }) => replace);
-    if (replaces || (result.changed && this.checked.has(urn))) this.replaced.set(urn, id);
+    if (!this.record.isChecked(urn) && this.kindOf(urn).predecessor?.wrote(news))
+      return { changed: false, details: {} };
+    const planning = this.planning(urn, news, oldInputs, ignoreChanges);
+    const result = await diff(planning, ledger, !this.record.isChecked(urn));
+    const { kind, earlier } = planning;
+    this.record.noteDiff({ urn, kind, ledger, inputs: earlier.values, goesFirst: result.deleteBeforeReplace ?? false });
+    if (hasMoved(this.connected, ledger.cluster)) {
+      // A cluster that cannot be reached is no reason to fail a preview without changes.
+      await this.run({ urn }, [], (context) => checkCluster(context, ledger.cluster)).catch((error: unknown) => {
+        if (error instanceof OtherClusterError) throw error;
+      });
+    }
     return result;
   }
 
   async create(request: CreateRequest): Promise<Saved> {
     const planning = this.planning(request.urn, request.news, {});
-    const saved = await this.run(request, [planning.program], (context) =>
-      create(context, planning, this.replaced.get(request.urn)),
-    );
+    const saved = await this.run(request, [planning.program], (context) => create(context, planning));
     if (request.preview) this.notePlanned(planning.kind, saved);
     return saved;
   }
@@ -219,6 +233,7 @@ export class Provider implements ResourceProvider {
     const ledger = loadLedger(id, state);
     const inputs = ledger ? oldInputs : {};
     const planning = this.planning(urn, inputs, inputs);
+    this.record.noteDelete(urn, planning.kind, id);
     return this.run(request, [planning.program], (context) => remove(context, planning, request, ledger));
   }
 
@@ -277,7 +292,14 @@ export class Provider implements ResourceProvider {
       onReply: (request) => (lastReply = request),
     });
     try {
-      return await work({ pve, settings, urn, preview, planned: (token) => this.planned.get(token) ?? [] });
+      return await work({
+        pve,
+        settings,
+        urn,
+        preview,
+        run: this.record,
+        planned: (token) => this.planned.get(token) ?? [],
+      });
     } catch (error) {
       if (!(error instanceof Error)) throw error;
       if (lastReply && [error, error.cause].some(isCrash)) error.message += `\n${crashAdvice(lastReply)}`;

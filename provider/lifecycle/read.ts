@@ -1,11 +1,13 @@
 import { type Fields, type Values, decodeLeaf, describe, isLeaf, isOption, parsePath, withValue } from "../fields";
 import type { Saved } from "../plugin/protocol";
 import { type WireObject, wrap } from "../plugin/values";
+import { enterCluster } from "./cluster";
 import { meet, observe } from "./job";
 import type { Context, ResourceKind } from "./kind";
 import type { Ledger } from "./ledger";
 import { stateOf } from "./outputs";
 import { DECLARED_KEY, NAME_KEY, type Planning, Program } from "./program";
+import { declaredInput } from "./secrets";
 import { type Former, takeOver } from "./takeover";
 
 type Found = Saved & { inputs: WireObject };
@@ -13,6 +15,7 @@ type Found = Saved & { inputs: WireObject };
 export async function importResource(context: Context, kind: ResourceKind, id: string): Promise<Found | undefined> {
   const ledger = await meet(context, kind, id);
   if (!ledger) return undefined;
+  await enterCluster(context, ledger);
   await kind.report?.(context, ledger, {});
   const inputs = describe(kind.fields, ledger.live);
   return { id, inputs, state: stateOf(new Program(kind.fields, inputs), ledger) };
@@ -33,6 +36,7 @@ export async function refreshFormer(context: Context, kind: ResourceKind, former
 /** The inputs that it returns are the stored ones, in the user's spelling, with live values wherever they drifted. */
 export async function refresh(context: Context, planning: Planning, ledger: Ledger): Promise<Found | undefined> {
   const { kind, program } = planning;
+  await enterCluster(context, ledger, { refreshing: true });
   if (!(await observe(context, kind, ledger, program.values))) return undefined;
   await kind.report?.(context, ledger, program.values as Values<Fields>);
 
@@ -44,7 +48,7 @@ export async function refresh(context: Context, planning: Planning, ledger: Ledg
     (tree, spot) => withValue(tree, spot.path, isOption(spot) ? decodeLeaf(spot, ledger.live) : undefined),
     program.values,
   );
-  const hidden = { [DECLARED_KEY]: program.declared, [NAME_KEY]: program.defaultName };
+  const hidden = { [DECLARED_KEY]: declaredInput(program, program.declared), [NAME_KEY]: program.defaultName };
   const inputs = { ...wrap({ values, secret: program.secret, unknown: [] }), ...hidden };
   return { id: ledger.id, inputs, state: stateOf(program, ledger) };
 }

@@ -1,5 +1,6 @@
 import { isLeaf, isWithinAny, statedIn, valueAt } from "../fields";
 import type { Program } from "./program";
+import { secretKeys } from "./secrets";
 
 /** Shorter secrets would blank out parts of ordinary words. */
 const SHORTEST = 4;
@@ -27,7 +28,11 @@ function encodedIn({ fields, values, secret }: Program): string[] {
 function spellingsIn(program: Program): string[] {
   const { secret, values } = program;
   if (secret.length === 0) return [];
-  const texts = [...secret.flatMap((path) => textsIn(valueAt(values, path))), ...encodedIn(program)];
+  const texts = [
+    ...secret.flatMap((path) => textsIn(valueAt(values, path))),
+    ...encodedIn(program),
+    ...secretKeys(program),
+  ];
   return texts
     .filter((text) => text.length >= SHORTEST)
     .flatMap((text) => [

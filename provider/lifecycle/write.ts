@@ -1,25 +1,28 @@
 import { type Fields, type Values, formatPath } from "../fields";
 import { PartialFailure, type Saved } from "../plugin/protocol";
 import { ApiError } from "../pve";
+import { checkCluster, enterCluster } from "./cluster";
 import { Refusal, describeFinding } from "./findings";
-import { RunningJob, observe } from "./job";
+import { RunningJob, observe, strangeOwner } from "./job";
 import type { Context } from "./kind";
 import { type Ledger, UNCONFIRMED, UNFINISHED, emptyLedger, owe } from "./ledger";
 import { forecast, stateOf } from "./outputs";
 import type { Planning } from "./program";
 import { Verdict, replaces, review } from "./review";
+import { discardSuccessor } from "./successor";
 import { type Former, takeOver } from "./takeover";
 
 /** How long a failed or cancelled run may take to see what it leaves behind. */
 const LAST_LOOK_MS = 5000;
 
 /** Finds what a new object starts from, and reviews the plan against that. */
-export async function reviewCreate(context: Context, planning: Planning, replaced?: string) {
+export async function reviewCreate(context: Context, planning: Planning) {
   const { kind, program } = planning;
+  const replaced = context.run.replacedBy(context.urn)?.ledger.id;
   const verdict = new Verdict();
   const inspection = verdict.inspect(program.values, program.unknown);
   const origin = await kind.origin(context, inspection, { defaultName: program.defaultName, replaced });
-  const ledger = { ...emptyLedger(), baseline: origin.config, live: origin.config };
+  const ledger: Ledger = { ...emptyLedger(), baseline: origin.config, live: origin.config };
   return {
     origin,
     ledger,
@@ -27,11 +30,16 @@ export async function reviewCreate(context: Context, planning: Planning, replace
   };
 }
 
-export async function create(context: Context, planning: Planning, replaced?: string): Promise<Saved> {
-  const reviewed = await reviewCreate(context, planning, replaced);
+export async function create(context: Context, planning: Planning): Promise<Saved> {
+  const reviewed = await reviewCreate(context, planning);
   const { ledger, origin, verdict } = reviewed;
+  const stranger = await strangeOwner(context, planning.kind, ledger, planning.program.values);
+  if (stranger) verdict.refusals.push({ path: [], message: `${stranger} Run "pulumi up --refresh".` });
+  // A new resource has no state of its own to tell the stack's cluster by.
+  for (const cluster of context.run.clusters) await checkCluster(context, cluster);
   reportVerdict(context, verdict);
   if (context.preview) return { id: "", state: forecast(planning.program, ledger, reviewed, origin) };
+  await enterCluster(context, ledger);
   return carryOut(context, planning, ledger, "create");
 }
 
@@ -44,6 +52,7 @@ export async function update(
   const { kind, program } = planning;
   const { id } = former;
   const ledger = stored ?? (await takeOver(context, kind, former, program.values as Values<Fields>));
+  if (ledger) await (context.preview ? checkCluster(context, ledger.cluster) : enterCluster(context, ledger));
   const previewed = ledger && structuredClone(ledger);
   if (
     !previewed ||
@@ -112,6 +121,9 @@ async function carryOut(
       (await job.reread(() => kind.read(lastLook, ledger, job.inputs)).catch(() => false)) || verb === "update";
     planning.note(ledger, "failed");
     owe(ledger, UNFINISHED);
+    const fate = verb === "create" ? await discardSuccessor(context, planning, ledger) : undefined;
+    if (fate) throw new Error(`${message}\n${fate}`, { cause: error });
+    context.run.noteSaved(context.urn ?? "", kind, ledger);
     const saved = { id: ledger.id, state: stateOf(program, ledger) };
     throw new PartialFailure(
       `${message}\n${ledger.id} ${exists ? "exists" : "may exist,"} and is in the stack's state; the next "pulumi up" goes on from here.`,
@@ -126,6 +138,7 @@ async function carryOut(
   }
   planning.note(ledger, "done");
   ledger.owed = [];
+  context.run.noteSaved(context.urn ?? "", kind, ledger);
   return { id: ledger.id, state: stateOf(program, ledger) };
 }
 
@@ -137,14 +150,4 @@ function explain(error: unknown, planning: Planning, ledger: Ledger): string {
   const culprits = planning.plan(ledger).changes.filter(({ key }) => keys.includes(key));
   const paths = culprits.flatMap(({ edits }) => edits.map(({ spot }) => formatPath(spot.path)));
   return paths.length > 0 ? `${error.message}\nCheck ${paths.join(", ")}.` : error.message;
-}
-
-export async function remove(
-  context: Context,
-  planning: Planning,
-  former: Former,
-  stored: Ledger | undefined,
-): Promise<void> {
-  const ledger = stored ?? (await takeOver(context, planning.kind, former));
-  if (ledger) await planning.kind.delete(context, new RunningJob(context, planning, ledger));
 }

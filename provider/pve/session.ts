@@ -62,7 +62,7 @@ export class Session implements Pve {
 
   async getIfExists<T>(path: string, params?: Params): Promise<T | undefined> {
     try {
-      return await this.get<T>(path, params);
+      return (await this.get<T>(path, params)) ?? Promise.reject(unexpectedReply(path, "an object or a list"));
     } catch (error) {
       if (isMissing(error)) return undefined;
       throw error;

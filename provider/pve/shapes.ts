@@ -1,5 +1,6 @@
 import { decodedPath, isRecord, unexpectedReply } from "./errors";
 import type { Request } from "./request";
+import { LostReplyError } from "./transport";
 
 /** The fields that must be text. One that ends in `?` may be absent. */
 type Texts = readonly string[];
@@ -48,8 +49,15 @@ const SHAPES = Object.entries<Shape>({
   [`${GUEST}/status/current`]: object("a guest's status", "status"),
 }).map(([route, shape]) => ({ route: new RegExp(`^${route}$`), shape }));
 
-/** Throws if a reply is JSON, but not what PVE gives for this read. */
+/** The writes that PVE always answers with a task. An empty answer to one is a proxy's, and says nothing of its fate. */
+const TASKS = new RegExp(
+  `^(POST (/nodes/[^/]+/(qemu|lxc)|${GUEST}/(clone|migrate|snapshot|move_\\w+|status/(start|stop|shutdown)))` +
+    `|DELETE (${GUEST}(/snapshot/[^/]+)?|/nodes/[^/]+/storage/[^/]+/content/.+))$`,
+);
+
+/** Throws if a reply is JSON, but not what PVE gives for this request. */
 export function checkShape({ method, path }: Request, data: unknown): void {
+  if (data === null && TASKS.test(`${method} ${path}`)) throw new LostReplyError("the reply names no task");
   const shape = method === "GET" ? SHAPES.find(({ route }) => route.test(path))?.shape : undefined;
   if (shape && !shape.fits(data)) throw unexpectedReply(decodedPath(path), shape.what);
 }

@@ -1,4 +1,4 @@
-import type { Context } from "../../lifecycle";
+import { type Context, Run } from "../../lifecycle";
 import type { ProviderSettings } from "../../settings";
 import { Cluster } from "../../pve";
 import type { Terminal } from "../terminal";
@@ -16,5 +16,5 @@ export function reading<T>(
     warn: (text) => terminal.warn(text),
   });
   terminal.note(`Reading ${settings.endpoints[0]} as ${pve.principal}`);
-  return work({ pve, settings, preview: false, planned: () => [] }).finally(() => cluster.close());
+  return work({ pve, settings, run: new Run(), preview: false, planned: () => [] }).finally(() => cluster.close());
 }

@@ -2,6 +2,7 @@ import { field, flag, formatSize, int, parseSize, restricted, scope, setting, si
 import { resource } from "../../lifecycle";
 import { url } from "../../pve";
 import { nodeName, vmId } from "../common";
+import { guestAsOwner } from "../guest";
 import { comment, enabled, schedule } from "./values";
 
 interface JobKey {
@@ -31,6 +32,7 @@ export const replicationJob = resource("cluster:ReplicationJob", {
   description: "Keeps a copy of a guest's ZFS volumes on another node.",
   example: `new proxmox.cluster.ReplicationJob("db-to-pve2", { vmId: 100, target: "pve2", schedule: "hourly" });`,
   importId: "100-0",
+  owner: guestAsOwner,
   id: { format: idOf, parse: parseId },
   fields: {
     vmId: scope("guest", vmId, "The VM or container."),

@@ -1,6 +1,7 @@
 import { caseless, field, identifier, matching } from "../../fields";
 import { resource } from "../../lifecycle";
 import { url } from "../../pve";
+import { guestAsOwner } from "../guest";
 import { aliasTarget } from "./addresses";
 import { rowsOf } from "./rule-api";
 import {
@@ -20,6 +21,7 @@ export const alias = resource("firewall:Alias", {
   description: "A name for an address or a network, for use in rules and IP sets.",
   example: `new proxmox.firewall.Alias("office", { cluster: true, cidr: "192.0.2.0/24" });`,
   importId: "cluster/office",
+  owner: guestAsOwner,
   fields: {
     ...clusterOrGuest,
     name: identifier("name", "The alias's name.", aliasName),

@@ -1,6 +1,7 @@
 import { type Config, field, flag, meaningOf, records, toConfig } from "../../fields";
 import { resource } from "../../lifecycle";
 import { type Pve, lookThenRetry, needsALook, url } from "../../pve";
+import { guestAsOwner } from "../guest";
 import { hostBitsOf, setMember } from "./addresses";
 import { rulesIn as recordsIn } from "./rule";
 import { rowsOf } from "./rule-api";
@@ -75,6 +76,7 @@ export const ipSet = resource("firewall:IpSet", {
   entries: [{ cidr: "192.0.2.0/24", comment: "Office" }, { cidr: "192.0.2.13", noMatch: true }],
 });`,
   importId: "cluster/admins",
+  owner: guestAsOwner,
   fields: {
     ...clusterOrGuest,
     name: lowerCaseIdentifier("name", "The set's name, in lower case.", 64),

@@ -1,5 +1,6 @@
 import { field, flag } from "../../fields";
 import { resource } from "../../lifecycle";
+import { guestAsOwner } from "../guest";
 import { lockOut } from "./lock-out";
 import { nodesOnIptables } from "./nftables";
 import { OPTIONS_OF, levelOptions } from "./option-fields";
@@ -16,6 +17,7 @@ export const options = resource("firewall:Options", {
     "Deleting this puts the declared options back as they were.",
   example: `new proxmox.firewall.Options("web", { vmId: 100, enabled: true, policyIn: "DROP" });`,
   importId: "cluster",
+  owner: guestAsOwner,
   fields: {
     ...anyScope,
     enabled: field(

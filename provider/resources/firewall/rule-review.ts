@@ -15,7 +15,7 @@ interface Reference {
   params?: { type: string };
 }
 
-type RuleReview = Pick<Review<Fields>, "before" | "plan" | "refuse" | "warn" | "disrupt" | "creating"> & {
+type RuleReview = Pick<Review<Fields>, "before" | "plan" | "refuse" | "warn" | "disrupt" | "creating" | "isUnknown"> & {
   oldInputs: { rules?: RuleValues[] };
 };
 
@@ -38,9 +38,50 @@ export async function reviewRules(context: Context, review: RuleReview, firewall
     }
   }
 
+  announceWidening(review, before, after);
   const known = new Set([...after, ...rulesOf(review.oldInputs.rules?.filter(Boolean))].map(matcherOf));
   for (const stranger of before.filter((rule) => !known.has(matcherOf(rule)))) {
     review.disrupt(identityOf(stranger), "rules", `deletes a rule that was added in PVE: ${describeRule(stranger)}.`);
+  }
+}
+
+/** By PVE's key, the fields without which a rule matches everything. */
+const LIMITS = {
+  source: "source",
+  dest: "destination",
+  dport: "destinationPort",
+  sport: "sourcePort",
+  proto: "protocol",
+  macro: "macro",
+  iface: "interface",
+};
+
+/** A field that is left out, or an output that has no value, opens a rule without any error. */
+function announceWidening({ isUnknown, warn, disrupt }: RuleReview, before: Rule[], after: Rule[]): void {
+  if (isUnknown("rules"))
+    return warn(
+      "rules",
+      "is not known yet, and may admit more: a source or destination that turns out to have no value matches every address.",
+    );
+  const [old, kept] = [before, after].map((rules) => new Set(rules.map(matcherOf)));
+  const limits = Object.entries(LIMITS);
+  for (const [index, rule] of after.entries()) {
+    if (old?.has(matcherOf(rule)) || /^(DROP|REJECT)$/.test(rule.action ?? "")) continue;
+    const isNarrower = (other: Rule): boolean =>
+      !kept?.has(matcherOf(other)) &&
+      ["type", "action", "@group"].every((key) => other[key] === rule[key]) &&
+      limits.every(([key]) => rule[key] === undefined || rule[key] === other[key]);
+    const former = before.find(isNarrower);
+    const lost = limits
+      .filter(([key]) => former?.[key] !== undefined && rule[key] === undefined)
+      .map(([, name]) => name);
+    if (!former || lost.length === 0) continue;
+    const change = `from "${describeRule(former)}" to "${describeRule(rule)}"`;
+    disrupt(
+      `widen ${identityOf(former)}`,
+      ["rules", index],
+      `loses its ${lost.join(" and ")}, and so admits more: it goes ${change}.`,
+    );
   }
 }
 

@@ -1,6 +1,7 @@
 import { type Config, field, oneOf, output, toConfig } from "../../fields";
 import { type Context, type Review, resource } from "../../lifecycle";
 import type { Pve } from "../../pve";
+import { guestAsOwner } from "../guest";
 import { partRules, without } from "./inherited";
 import { lockOut } from "./lock-out";
 import { type Rule, describeRule, ruleList, rulesIn, sameRules } from "./rule";
@@ -62,6 +63,7 @@ export const ruleSet = resource("firewall:RuleSet", {
   ],
 });`,
   importId: "vm/100",
+  owner: guestAsOwner,
   fields,
   id: scopeId,
   overwrites: () => true,
@@ -92,7 +94,16 @@ export const ruleSet = resource("firewall:RuleSet", {
       Object.assign(memo, toConfig({ [OWN]: own, [INHERITED]: inherited, [POLICY]: policy }));
       if (policy === "keep") delete memo[DELETED];
     },
-    // Only rules that state knows go: a successor under another Pulumi name may have put its own on top already.
+    // A successor that was created has put its rules on top, and takes ours for inherited ones. One that was imported has ours.
+    async handOver(owner, live, [successor = {}]) {
+      const path = await findFirewall(pve, owner);
+      const inherited = rulesIn(successor[INHERITED]);
+      if (path === undefined || without(inherited, rulesIn(live.rules)).length === inherited.length) return;
+      const found = await readRules(pve, `${path}/rules`);
+      const parts = partRules(found, { own: rulesIn(successor.rules), inherited });
+      await writeRules(pve, `${path}/rules`, found, [...parts.own, ...without(parts.inherited, rulesIn(live.rules))]);
+    },
+    // Only rules that state knows go: a resource of another provider or stack may have put its own on top.
     async delete(owner, { live }) {
       claimsOf(pve).delete(scopeId.format(owner));
       const path = await findFirewall(pve, owner);

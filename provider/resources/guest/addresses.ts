@@ -1,5 +1,5 @@
 import { BlockList, isIP } from "node:net";
-import type { Config, Values } from "../../fields";
+import { type Config, type Values, toConfig } from "../../fields";
 import { STARTED, type interfaceFields } from "./fields";
 
 export interface ReportedInterface {
@@ -57,21 +57,30 @@ export function ownInterfaces(reported: readonly ReportedInterface[], cards: rea
 export const addressesOf = (interfaces: readonly Interface[]): string[] =>
   interfaces.flatMap(({ ipv4Addresses, ipv6Addresses }) => [...ipv4Addresses, ...ipv6Addresses]);
 
-/** The config with its address outputs worked out anew. A stopped guest has none. */
+/** The addresses that the guest last reported, kept while it is stopped or silent. */
+export const LAST_ADDRESSES = "@lastAddresses";
+
+/**
+ * The config with its address outputs worked out anew: what the running guest reports, else its static addresses, else
+ * the last that it reported. They never just vanish, as a firewall rule without its source would admit everyone.
+ */
 export function withAddresses(config: Config, cards: readonly Card[], preferred?: string): Config {
-  const { "@ipv4": _4, "@ipv6": _6, [INTERFACES]: interfaces, ...rest } = config;
-  if (config[STARTED] !== "1") return rest;
-  const known = [
-    ...addressesOf(JSON.parse(interfaces ?? "[]") as Interface[]),
-    ...cards.flatMap(({ addresses }) => addresses),
-  ];
+  const reported = addressesOf(JSON.parse(config[INTERFACES] ?? "[]") as Interface[]);
+  const runs = config[STARTED] === "1";
+  const earlier = cards.length > 0 ? (config[LAST_ADDRESSES]?.split(" ") ?? []) : [];
+  const last = ([4, 6] as const).flatMap((family) =>
+    usable(usable(reported, family).length > 0 ? reported : earlier, family),
+  );
+  const known = [...(runs ? reported : []), ...cards.flatMap(({ addresses }) => addresses), ...last];
   const first = (family: 4 | 6): string | undefined => {
     const addresses = usable(known, family);
     return addresses.find((address) => preferred && isInNetwork(address, preferred)) ?? addresses[0];
   };
-  const outputs = Object.entries({ [INTERFACES]: interfaces, "@ipv4": first(4), "@ipv6": first(6) });
-  return {
-    ...rest,
-    ...Object.fromEntries(outputs.filter((entry): entry is [string, string] => entry[1] !== undefined)),
-  };
+  return toConfig({
+    ...config,
+    [INTERFACES]: runs ? config[INTERFACES] : undefined,
+    [LAST_ADDRESSES]: last.join(" ") || undefined,
+    "@ipv4": first(4),
+    "@ipv6": first(6),
+  });
 }

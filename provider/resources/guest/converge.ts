@@ -39,7 +39,7 @@ function subjectOf(guest: Guest, job: Job<GuestFields>): Subject {
 export async function converge(guest: Guest, job: Job<GuestFields>, steps = guest.model.steps): Promise<void> {
   const subject = subjectOf(guest, job);
   const goal = goalOf(guest.model, subject);
-  const facts = await readFacts(guest.pve, guest.model, subject);
+  const facts = await readFacts(guest.context, guest.model, subject);
   const first = { ...subject, goal, facts };
   // The driver has held these harms against those of the preview.
   const announced = new Set(actionsOf(steps, first).map(({ harm }) => harm));

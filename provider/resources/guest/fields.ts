@@ -33,6 +33,8 @@ export const NODE = "@node";
 export const POOL = "@pool";
 export const STARTED = "@started";
 
+export const GUEST_TOKENS = { qemu: "index:VirtualMachine", lxc: "index:Container" };
+
 export const BARE_VMID = /^[1-9]\d{2,8}$/;
 
 const LABEL = "[a-z0-9]([a-z0-9-]*[a-z0-9])?";
@@ -99,6 +101,8 @@ export const interfaceFields = {
 
 /** PVE ends a container's notes with a line break, and a VM's with none, whatever it was given. */
 const notes = { ...multilineText, decode: (raw: string): string => raw.trimEnd() };
+
+const ADDRESSED = ["cloudInit.ipConfig", "cloudInit.networkData", "networks"];
 
 /** What virtual machines and containers have in common. Each kind spreads these, and may widen the groups. */
 export const guestFields = {
@@ -195,19 +199,26 @@ export const guestFields = {
   shutdownTimeout: setting(duration, "How long a shutdown may take before the guest is forced off.", { absent: "3m" }),
   waitFor: group(WAIT_FOR, waitFields),
 
-  ipv4Address: output("@ipv4", text, "The first IPv4 address that the running guest reports, or else its static one."),
-  ipv6Address: output("@ipv6", text, "Like `ipv4Address`, for IPv6. Never a link-local address."),
+  ipv4Address: output(
+    "@ipv4",
+    text,
+    "The first IPv4 address that the running guest reports; else its static one, or its last known one.",
+    { reveals: ADDRESSED },
+  ),
+  ipv6Address: output("@ipv6", text, "Like `ipv4Address`, for IPv6. Never a link-local address.", {
+    reveals: ADDRESSED,
+  }),
   interfaces: output(
     "@interfaces",
     objects("Interface", interfaceFields),
     "The network cards as the guest last reported them.",
-    { absent: [] },
+    { absent: [], reveals: ADDRESSED },
   ),
   pendingChanges: output(
     "@pending",
     list(text, { repeated: true }),
     "The fields whose new value waits for a restart.",
-    { absent: [] },
+    { absent: [], reveals: ["extraConfig"] },
   ),
   unusedDisks: output(
     "@unused",

@@ -17,6 +17,7 @@ import { guestPath, shellCommands } from "./listing";
 import type { GuestModel } from "./model";
 import { pendingKeys, pendingKeysIn } from "./pending";
 import { type Certainty, readGuest } from "./read";
+import { keepingMark } from "./restart-mark";
 import { type GuestState, type Owed, saveState, stateIn } from "./state";
 
 const WITHDRAW_MS = 15_000;
@@ -157,7 +158,9 @@ export class Guest<F extends GuestFields = GuestFields> {
     const { pve, path } = this;
     const keys = [...Object.keys(set), ...unset];
     if (keys.length === 0) return;
-    const params = { ...set, delete: unset.join(",") || undefined, digest: this.live.digest };
+    const tags = keys.includes("tags") ? keepingMark(this.live, set.tags?.toString()) : undefined;
+    const deleted = unset.filter((key) => key !== "tags" || tags === undefined);
+    const params = { ...set, tags, delete: deleted.join(",") || undefined, digest: this.live.digest };
     const pendingBefore = pendingKeys(this.live);
     this.remember({ pending: [...this.state.pending, ...keys] });
     try {

@@ -4,6 +4,7 @@
  * Other folders use the engine through this file alone, and the engine knows none of them but `shared/` and `storage/`.
  */
 export type { Card, ReportedInterface } from "./addresses";
+export { noteCreating } from "./create/notes";
 export { type Source, findSource } from "./create/source";
 export { announceReturn, formerDrive, unusedSlots } from "./drives";
 export * from "./fields";
@@ -13,6 +14,7 @@ export { guestPath, pathOfConfig, snapshotConfigs, snapshotsOf } from "./listing
 export { guestLookups } from "./lookups";
 export type * from "./model";
 export { eraseAfterMove } from "./orphaned-volumes";
+export { guestAsOwner } from "./owner";
 export { currentOf, pendingKeys } from "./pending";
 export { guestResource } from "./resource";
 export { authorizedKeys, keysIn } from "./ssh-keys";

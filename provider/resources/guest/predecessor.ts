@@ -1,7 +1,7 @@
 import { MASK, type Tree, valueAt } from "../../fields";
 import type { Predecessor } from "../../lifecycle";
 import { BARE_VMID } from "./fields";
-import { identifiersOf } from "./identity";
+import { identityIn } from "./identity";
 import type { GuestModel } from "./model";
 
 /** The guests of @muhlba91/pulumi-proxmoxve, versions 7 and 8. Their ids are bare VMIDs, like ours. */
@@ -49,7 +49,8 @@ export const predecessorOf = (model: GuestModel): Predecessor => ({
   recognise(ledger, { inputs, outputs }) {
     const { id, live } = ledger;
     const name = live[model.nameKey];
-    const reason = mismatch(model, identifiersOf(live), name, outputs);
+    const { uuid = [], macs } = identityIn(live);
+    const reason = mismatch(model, [uuid, macs].flat(), name, outputs);
     if (reason) {
       throw new Error(
         `${model.noun} ${id}${name ? ` ("${name}")` : ""} ${reason}: it seems to be another guest, and was left alone. ` +

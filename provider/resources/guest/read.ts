@@ -1,16 +1,18 @@
 import { type Config, isDevice, statedIn, toConfig } from "../../fields";
-import { type Context, type Ledger, settle } from "../../lifecycle";
+import { type Context, type Ledger, owe, settle } from "../../lifecycle";
 import { scratchBaseline } from "../../plan";
 import { type GuestEntry, type Pve, grantAdvice, isForbidden, isMissing } from "../../pve";
-import { INTERFACES, ownInterfaces, withAddresses } from "./addresses";
+import { INTERFACES, LAST_ADDRESSES, ownInterfaces, withAddresses } from "./addresses";
 import { unusedSlots } from "./drives";
 import { type GuestInputs, NODE, POOL, STARTED, VMID, isRunning } from "./fields";
 import { isOurs } from "./identity";
 import { type NodeGuest, guestPath, guestsOn, pathOfConfig } from "./listing";
 import type { GuestModel } from "./model";
 import { currentOf, differingPaths, mergePending, pendingKeys } from "./pending";
+import { isMarked, withoutMark } from "./restart-mark";
 import { saveState, stateIn } from "./state";
 import { tagStyle } from "./tags";
+import { followVolumes } from "./volume-names";
 
 /** The lock on what is left of a guest between the erasure of its disks and that of its config. */
 export const DESTROYED = "destroyed";
@@ -40,19 +42,20 @@ export async function readGuest(
   // A destroy that failed late has emptied the config, and with it all that the guest is known by.
   if (found.lock === DESTROYED) return { ...earlier, ...found };
   const more = await model.readMore?.(pve, found, ledger, certainty !== "unproven");
-  const reported = toConfig({ ...found, ...more, ...(await tagStyle(pve, found)), [INTERFACES]: earlier[INTERFACES] });
+  const remembered = { [INTERFACES]: earlier[INTERFACES], [LAST_ADDRESSES]: earlier[LAST_ADDRESSES] };
+  const unmarked = withoutMark(found);
+  const reported = toConfig({ ...unmarked, ...more, ...(await tagStyle(pve, unmarked)), ...remembered });
   const config = withOutputs(model, reported, inputs);
 
-  if (certainty === "unproven") {
-    if (!isOurs(model, ledger, config, inputs)) return undefined;
+  const isFirstLook = certainty === "unproven";
+  if (isFirstLook && !(await isOurs(pve, model, ledger, config, inputs))) return undefined;
+  await followVolumes(pve, model, ledger, config, { programs, isFirstLook });
+  if (isFirstLook) {
     noteDetached(model, ledger, config, programs);
+    noteKilledRestart(ledger, config);
   }
-  const { pending, toErase, owed, broken } = stateIn(ledger);
-  const leaving = [...Object.values(unusedSlots(config)), ...model.volumes(currentOf(config))];
-  saveState(ledger, {
-    pending: pending.filter((key) => pendingKeys(config).includes(key)),
-    toErase: toErase.filter(({ volume }) => leaving.includes(volume)),
-  });
+  const { pending, owed, broken, knownSince = Math.floor(pve.clock.now() / 1000) } = stateIn(ledger);
+  saveState(ledger, { knownSince, pending: pending.filter((key) => pendingKeys(config).includes(key)) });
   if (owed.includes("baseline") && config.lock === undefined && !broken) takeBaseline(model, ledger, config, inputs);
   return config;
 }
@@ -130,6 +133,14 @@ function noteDetached({ fields }: GuestModel, ledger: Ledger, config: Config, pr
     else if (was !== undefined) detached[spot.key] = was;
   }
   saveState(ledger, { detached });
+}
+
+/** A guest that still has the mark was in the middle of a restart when its run ended. */
+function noteKilledRestart(ledger: Ledger, config: Config): void {
+  if (!isMarked(config)) return settle(ledger, "unmark");
+  owe(ledger, "unmark");
+  if (!isRunning(config)) owe(ledger, "start");
+  else saveState(ledger, { pending: pendingKeys(config) });
 }
 
 function takeBaseline(model: GuestModel, ledger: Ledger, config: Config, inputs: GuestInputs): void {

@@ -5,6 +5,7 @@ import { isTemplate } from "./fields";
 import type { Guest } from "./guest";
 import { currentOf } from "./pending";
 import { powerOn } from "./power";
+import { isMarked, setMark } from "./restart-mark";
 import type { Action, Situation } from "./step";
 
 /** Long enough for a shutdown that is under way, and for a start through HA. */
@@ -22,7 +23,7 @@ export async function recover(
 ): Promise<unknown> {
   const undoable = begun.filter((action) => action.undo !== undefined).reverse();
   const mayBeDown = first.goal.ranBefore && first.goal.runsAfter && failed.state.owed.includes("start");
-  if (undoable.length === 0 && !mayBeDown) return error;
+  if (undoable.length === 0 && !mayBeDown && !isMarked(failed.live)) return error;
 
   const guest = failed.forCleanUp(RECOVERY_MS);
   const remarks: string[] = [];
@@ -41,6 +42,8 @@ export async function recover(
       await attempt("put back as it was", () => guest.attempt(async () => await action.undo?.(guest)));
     if (mayBeDown && !guest.isRunning && !isTemplate(guest.live))
       await attempt("started again", async () => remarks.push(await startAgain(guest, first)));
+    // State now says what is owed. The mark stays only on a guest that is still down.
+    if (guest.isRunning) await attempt("rid of its temporary tag", () => guest.attempt(() => setMark(guest, false)));
   }
   return error instanceof Error && remarks.length > 0
     ? Object.assign(error, { message: [error.message, ...remarks].join("\n") })

@@ -1,8 +1,12 @@
-import { isCidr, statedIn } from "../../fields";
-import type { Inspection, Ledger } from "../../lifecycle";
-import type { GuestFields } from "./fields";
+import { isDeepStrictEqual } from "node:util";
+import { type Config, type Path, isCidr, statedIn } from "../../fields";
+import type { Context, Inspection, Ledger, Stored } from "../../lifecycle";
+import { ownerOf } from "../shared/volumes";
+import { type GuestFields, type GuestInputs, NODE, VMID, isProtected } from "./fields";
 import type { GuestModel } from "./model";
+import { readGuest } from "./read";
 import { stateIn } from "./state";
+import { HAND_OVER, describeUses, ownVolumes, usesInProgram } from "./volume-users";
 
 const PASSED_THROUGH = ["pciDevices", "usbDevices", "devices"];
 const EXCLUSIVE = ["macAddress", "volume"];
@@ -29,4 +33,71 @@ export function collides(
     holdsUnique ||
     ["vmId", ...mayHoldUnique].some(isUnknown)
   );
+}
+
+/** The field, if any, by which a successor is made from the guest that it replaces. */
+export function sourceInItself(model: GuestModel, successor: GuestInputs, old: Config): Path | undefined {
+  const { vmId, name, node } = successor.clone ?? {};
+  const isNamed = name !== undefined && name === old[model.nameKey] && (node ?? old[NODE]) === old[NODE];
+  if (vmId === undefined ? isNamed : String(vmId) === old[VMID]) return ["clone"];
+  return statedIn(model.fields, successor).find(
+    ({ spot, value }) => spot.path.at(-1) === "importFrom" && ownerOf(String(value)) === old[VMID],
+  )?.spot.path;
+}
+
+export const RENUMBER =
+  "To renumber or copy it, keep this resource as it was and add a second one that clones it, with started: false. " +
+  'After "pulumi up", remove the first and start the second.';
+
+/** "data:100/vm-100-disk-0.raw (8G) and its snapshots" */
+export function describeErasure(model: GuestModel, config: Config): string | undefined {
+  const disks = ownVolumes(model, config).map(({ volume, size }) => (size ? `${volume} (${size})` : volume));
+  return disks.length === 0 ? undefined : `${disks.join(", ")}${config.parent ? " and its snapshots" : ""}`;
+}
+
+/** Runs before the engine deletes anything: it names what the replacement erases, and refuses to erase more. */
+export async function reviewReplacement(
+  context: Context,
+  model: GuestModel,
+  { inputs, refuse, warn }: Inspection<GuestFields>,
+  old: Stored,
+): Promise<void> {
+  const { id, live: stored } = old.ledger;
+  if (stateIn(old.ledger).owed.includes("baseline")) return;
+  // A guest that cannot be read is the delete's to explain.
+  const live = await readGuest(context, model, structuredClone(old.ledger), [old.inputs]).catch(() => stored);
+  if (!live) return;
+  const label = `${model.noun} ${id}`;
+  const volumes = ownVolumes(model, live);
+
+  const source = old.goesFirst ? sourceInItself(model, inputs, live) : undefined;
+  if (source)
+    refuse(
+      source,
+      `needs ${label}, which this replacement would delete first, as the two cannot exist at once. ${RENUMBER}`,
+    );
+  const uses = usesInProgram(
+    context,
+    volumes.map(({ volume }) => volume),
+  );
+  if (uses.length > 0) refuse([], `Replacing ${label} would erase ${describeUses(uses)}. ${RENUMBER} ${HAND_OVER}`);
+
+  const known = ownVolumes(model, stored);
+  const unseen = volumes.filter((volume) => !known.some((other) => isDeepStrictEqual(other, volume)));
+  if (unseen.length > 0) {
+    const names = unseen.map(({ volume }) => volume).join(", ");
+    refuse(
+      [],
+      `Replacing ${label} would erase ${names}, which has changed since the last refresh. Run "pulumi up --refresh" to see it first.`,
+    );
+  }
+
+  const erasure = describeErasure(model, live);
+  const when = old.goesFirst ? "before its successor is made" : "once its successor is ready";
+  if (erasure) warn([], `This replaces ${label}. It is destroyed ${when}, which ERASES ${erasure}.`);
+  if (isProtected(live) && old.inputs.protection !== false)
+    warn(
+      [],
+      `This replaces ${label}, which is protected, so deleting it will fail. First declare protection: false alone, and run "pulumi up".`,
+    );
 }

@@ -1,21 +1,25 @@
 import type { Context, Difference, Inspection, ResourceKind } from "../../lifecycle";
 import { converge } from "./converge";
-import { createGuest } from "./create";
-import { forgetInterrupted } from "./create/interrupted";
+import { createGuest, discardGuest, hasNamesake } from "./create";
+import { filesOf } from "./create/interrupted";
+import { forgetInterrupted } from "./create/notes";
 import { originOf } from "./create/origin";
 import { forgetSources } from "./create/source";
 import { destroyGuest } from "./destroy";
 import { BARE_VMID, type GuestFields, NODE, awaitsSomething } from "./fields";
 import { Guest } from "./guest";
+import { isHeldBy } from "./identity";
 import { listGuests } from "./listing";
 import { filters, matching } from "./lookups";
 import type { GuestModel } from "./model";
 import { predecessorOf } from "./predecessor";
 import { readAddresses, readGuest } from "./read";
-import { collides } from "./replacement";
+import { collides, reviewReplacement } from "./replacement";
 import { reviewGuest } from "./review";
 import { stateIn } from "./state";
 import { tagOverlay } from "./tags";
+import { attachedAsDeclared } from "./volume-names";
+import { declaredVolumes } from "./volume-users";
 
 /** The resource for one type of guest. */
 export function guestResource<F extends GuestFields>(specific: GuestModel<F>): ResourceKind {
@@ -43,12 +47,25 @@ export function guestResource<F extends GuestFields>(specific: GuestModel<F>): R
         !node && allowedNodes?.includes(ledger.live[NODE] ?? "") === false ? [{ path: "allowedNodes" }] : [];
       return [...misplaced, ...((await model.differences?.(inspection, ledger, oldInputs)) ?? [])];
     },
+    fulfilled: (inputs, ledger) => attachedAsDeclared(model, inputs, ledger),
+    uses: (inputs) => declaredVolumes(model, inputs),
+    isSameObject: isHeldBy,
+    reviewReplacement: (context, inspection, old) => reviewReplacement(context, model, inspection, old),
+    mayReplace: (context, job) => hasNamesake(context, model, job),
+    discard: (context, job) => discardGuest(context, model, job),
     collides: (inspection, ledger) => collides(model, inspection, ledger),
     origin: (context, inspection, naming) => originOf(context, model, inspection, naming),
     review: (context, review) => reviewGuest(context, model, review),
     checkId: (context, id) => checkGuestId(context, model, id),
     create: (context, job) => createGuest(context, model, job),
-    read: (context, ledger, inputs, next = {}) => readGuest(context, model, ledger, [inputs, next]),
+    async read(context, ledger, inputs, next = {}) {
+      const config = await readGuest(context, model, ledger, [inputs, next]);
+      for (const file of config ? [] : filesOf(model, ledger.live))
+        context.pve.warn(
+          `${model.noun} ${ledger.id} is gone, but its cloud-init data is not. Delete that with "pvesm free ${file}".`,
+        );
+      return config;
+    },
     report: (context, ledger, inputs) => readAddresses(context, model, ledger, inputs),
     update: (context, job) => converge(new Guest(context, model, job), job).finally(() => forgetSources(context.pve)),
     delete: (context, job) => destroyGuest(new Guest(context, model, job)),

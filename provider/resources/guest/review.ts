@@ -4,6 +4,7 @@ import type { Context, Review } from "../../lifecycle";
 import { INTERFACES } from "./addresses";
 import { checkReferences } from "./checks/references";
 import { checkTemplating } from "./checks/template";
+import { checkVolumesToAttach } from "./checks/volumes";
 import { preview } from "./converge";
 import { readFacts } from "./facts";
 import { type GuestFields, STARTED, awaitsSomething, isTemplate } from "./fields";
@@ -13,6 +14,7 @@ import { pendingKeys } from "./pending";
 import { stateIn } from "./state";
 import type { Goal, Subject } from "./step";
 import { storedTags } from "./tags";
+import { checkBorrowedVolumes } from "./volume-users";
 
 type GuestReview = Review<GuestFields>;
 
@@ -31,9 +33,11 @@ export async function reviewGuest(context: Context, model: GuestModel, review: G
 
   // A new guest is made where it belongs.
   const goal = creating ? { ...wanted, migration: undefined } : wanted;
-  const facts = creating ? {} : await readFacts(context.pve, model, subject);
+  const facts = creating ? {} : await readFacts(context, model, subject);
   preview(model.steps, { ...subject, goal, facts }, review);
   await predictOutputs(context, review, goal);
+  await checkBorrowedVolumes(context, review);
+  await checkVolumesToAttach(context, review, goal);
   await checkTemplating(context, model, review);
   await model.review(context, review, goal);
 }
@@ -57,7 +61,7 @@ function markUnknownOutputs({ plan, inputs, oldInputs, ledger, before, markUnkno
     awaitsSomething(inputs) &&
     (goal.restarts || ledger.owed.length > 0 || !isDeepStrictEqual(inputs.waitFor, oldInputs.waitFor));
   const isReaddressed =
-    goal.ranBefore && before[INTERFACES] === undefined && plan.changes.some(({ key }) => /^(net|ipconfig)\d/.test(key));
+    before[INTERFACES] === undefined && plan.changes.some(({ key }) => /^(net|ipconfig)\d/.test(key));
   if (goal.ranBefore !== goal.runsAfter || waits || isReaddressed) ADDRESSES.forEach(markUnknown);
   const mayPend =
     goal.ranBefore &&

@@ -1,7 +1,7 @@
 import type { Ledger } from "../../lifecycle";
 
 /** The steps that a guest can be owed. Each is a diff until an update succeeds. */
-export type Owed = "baseline" | "start" | "restart" | "wait" | "cloud-init";
+export type Owed = "baseline" | "start" | "restart" | "wait" | "cloud-init" | "unmark";
 
 /** A volume that the program gave up. PVE reuses names, so its size is part of what it is known by. */
 export interface DoomedVolume {
@@ -23,6 +23,11 @@ export interface GuestState {
   readonly storage?: string;
   /** A failed create left it behind. Its disks may be gone, so it is never finished. */
   readonly broken: boolean;
+
+  /** When it was created or first read, in seconds since 1970. */
+  readonly knownSince?: number;
+  /** By slot, the volume of its own that the program declared and that was put there. A migration may have renamed it. */
+  readonly attached: Readonly<Record<string, string>>;
 
   /** The keys that we wrote and that are still pending. */
   readonly pending: readonly string[];
@@ -89,6 +94,8 @@ const CODECS: { [K in keyof Required<Stored>]: Codec<Stored[K]> } = {
     load: (memo) => memo.broken !== undefined,
     save: (memo, broken) => text("broken").save(memo, broken ? "1" : undefined),
   },
+  knownSince: json<number | undefined>("knownSince", undefined),
+  attached: json("attached", {}),
   pending: set("pending"),
   refused: set("refused"),
   toErase: {

@@ -1,9 +1,8 @@
-import { statedIn } from "../../fields";
+import { type Fields, statedIn } from "../../fields";
 import type { GuestInputs } from "./fields";
-import type { GuestModel } from "./model";
 
 /** The values that a program gives to fields of these names, at any depth. */
-export function statedAs({ fields }: Pick<GuestModel, "fields">, inputs: GuestInputs, ...names: string[]): string[] {
+export function statedAs({ fields }: { fields: Fields }, inputs: GuestInputs, ...names: string[]): string[] {
   const values = statedIn(fields, inputs).filter(({ spot }) => names.includes(String(spot.path.at(-1))));
   return [...new Set(values.map(({ value }) => String(value)))];
 }

@@ -4,6 +4,7 @@ import { ApiError, atLeast, type GuestEntry, type Pve, url } from "../../pve";
 import { comment } from "../cluster/values";
 import { configId, vmId } from "../common";
 import { type GuestStatus, isRunning } from "../shared/guest-status";
+import { guestAsOwner } from "../guest";
 import { hasRules, rulesReplaceGroups } from "./placement";
 
 const RESOURCES = "/cluster/ha/resources";
@@ -46,6 +47,7 @@ export const guest = resource("ha:Guest", {
   example: `const vm = new proxmox.VirtualMachine("db", { clone: { name: "debian-13" } });
 const db = new proxmox.ha.Guest("db", { vmId: vm.vmId, maxRestart: 2 });`,
   importId: "100",
+  owner: guestAsOwner,
   fields: {
     vmId: scope("vmid", vmId, "The VM or container."),
     state: field(

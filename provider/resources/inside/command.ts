@@ -1,6 +1,7 @@
 import { type Values, exactText, field, int, output, setting } from "../../fields";
 import type { Context, Job, ResourceKind } from "../../lifecycle";
 import { vmId } from "../common";
+import { guestAsOwner } from "../guest";
 import { digestOf } from "./content";
 import { commandFields, script, triggers } from "./fields";
 import { failureOf, runCommand, withShell } from "./shell";
@@ -50,6 +51,7 @@ const kind: ResourceKind<CommandFields> = {
   example: `const kernel = new proxmox.guest.Command("kernel", { vmId: 100, run: "uname -r" });
 export const release = kernel.stdout;`,
   importId: "",
+  owner: guestAsOwner,
   fields,
   checkId() {
     throw new Error("A guest.Command cannot be imported, as PVE keeps no record of it. Declare it, and it runs.");

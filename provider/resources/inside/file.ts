@@ -5,6 +5,7 @@ import { type Context, type Job, type Ledger, type ResourceKind, owe } from "../
 import { UNCONFIRMED } from "../../lifecycle/ledger";
 import { WaitTimeoutError } from "../../pve";
 import { vmId } from "../common";
+import { guestAsOwner } from "../guest";
 import { contentHash, contentProblem, digestOf, putContent } from "./content";
 import { MODE, OWNER, contentFields, fileMode, fileOwner, guestPath, triggers } from "./fields";
 import { type FileFacts, type Shell, inspectFile, readFile, removeFile, withShell, writeFile } from "./shell";
@@ -96,6 +97,7 @@ const kind: ResourceKind<FileFields> = {
     "A refresh finds changes to it while the guest runs.",
   example: `new proxmox.guest.File("app-config", { vmId: 100, path: "/etc/app/config.ini", text: "port = 8080", mode: "0600" });`,
   importId: "100:/etc/app/config.ini",
+  owner: guestAsOwner,
   fields,
   validate({ isStated, refuse }) {
     if (isStated("text") && isStated("source")) refuse("source", "cannot stand beside text. Give one of the two.");

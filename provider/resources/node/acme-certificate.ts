@@ -128,6 +128,7 @@ export const acmeCertificate = resource("node:AcmeCertificate", {
 });`,
   importId: "pve1",
   fields,
+  family: "certificate",
   overwrites: ({ overwrite }) => overwrite === true,
   validate({ inputs, isUnknown, refuse }) {
     if (!inputs.domains || isUnknown("domains")) return;

@@ -75,6 +75,7 @@ new proxmox.node.Certificate("pve1", {
 });`,
   importId: "pve1",
   fields,
+  family: "certificate",
   overwrites: ({ overwrite }) => overwrite === true,
   validate({ inputs, refuse }) {
     const [leaf] = chainIn(inputs.chain ?? "");

@@ -48,7 +48,11 @@ export const webhook = resource("notifications:Webhook", {
       absent: "post",
       unsetWith: "post",
     }),
-    headers: headers.field("Header", headerNames, field("header", text, "HTTP headers, by name.")),
+    headers: headers.field(
+      "Header",
+      headerNames,
+      field("header", text, "HTTP headers, by name.", { secretKeys: /auth|token|key|secret|cookie|passw|signature/i }),
+    ),
     body: field("body", base64Text, "The request's body."),
     secrets: secrets.field(
       "Secret",

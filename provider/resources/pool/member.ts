@@ -1,6 +1,7 @@
 import { scope } from "../../fields";
 import { resource } from "../../lifecycle";
 import { poolId, storageId, vmId } from "../common";
+import { guestAsOwner } from "../guest";
 import { type PoolReply, readPool } from "./pool";
 
 export const poolMember = resource("index:PoolMember", {
@@ -9,6 +10,7 @@ export const poolMember = resource("index:PoolMember", {
     "For a guest of this program, set its own `pool` instead.",
   example: `new proxmox.PoolMember("k8s-images", { pool: "k8s", storage: "local-lvm" });`,
   importId: "k8s/vm/100",
+  owner: guestAsOwner,
   fields: {
     pool: scope("poolid", poolId, "The pool."),
     vmId: scope("vms", vmId, "The guest. Give this or `storage`.", { required: false }),

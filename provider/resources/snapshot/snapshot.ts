@@ -2,7 +2,7 @@ import { field, flag, identifier, multilineText, output, restricted, scope, text
 import { resource } from "../../lifecycle";
 import { type Pve, UnknownOutcomeError, url } from "../../pve";
 import { configId, vmId } from "../common";
-import { guestPath, snapshotsOf } from "../guest";
+import { guestAsOwner, guestPath, snapshotsOf } from "../guest";
 
 const snapshotName = restricted(
   configId,
@@ -31,6 +31,7 @@ export const snapshot = resource("index:Snapshot", {
   description: "A snapshot of a virtual machine or a container. Deleting it never rolls the guest back.",
   example: `new proxmox.Snapshot("before-upgrade", { vmId: 100, description: "Debian 12" });`,
   importId: "100/before-upgrade",
+  owner: guestAsOwner,
   fields: {
     vmId: scope("vmid", vmId, "The guest."),
     name: identifier("snapname", "The snapshot's name.", snapshotName),

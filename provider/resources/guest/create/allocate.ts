@@ -4,7 +4,8 @@ import { NODE, POOL, STARTED, VMID } from "../fields";
 import type { Guest } from "../guest";
 import { eraseAfterCreate } from "../orphaned-volumes";
 import type { Call } from "./call";
-import { noteCreating } from "./interrupted";
+import { configOfOther, removalOf } from "./interrupted";
+import { noteCreating } from "./notes";
 import { takenMessage } from "./origin";
 
 /** How many ids are tried, as rivals take them. */
@@ -29,13 +30,22 @@ export async function createWithFreeId(guest: Guest, call: Call): Promise<void> 
         if (attempt === IDS)
           throw new Error(`Others took ${IDS} ids in a row. Give the provider a vmIdRange of its own.`, { cause });
       } else if (!/got timeout/.test(String(cause)) || (await pve.locate(vmid, { fresh: true }))) {
-        throw new Error(`vmId ${takenMessage(model, vmid)}`, { cause });
+        throw new Error(`vmId ${takenMessage(model, vmid)}${await adviceOnNamesake(guest, vmid)}`, { cause });
       } else if (attempt === LOCK_TRIES) {
         throw cause;
       }
       pve.status(`the id ${vmid} was in use; trying again`);
     }
   }
+}
+
+/** A run that was killed on another machine leaves a guest of the same name and id. */
+async function adviceOnNamesake({ pve, model, state }: Guest, vmid: number): Promise<string> {
+  const holder = (await pve.guests()).find((entry) => entry.vmid === vmid);
+  const config = holder && (await configOfOther(pve, model, holder));
+  return config && config[model.nameKey] === state.name
+    ? ` Only if an interrupted run left it, ${removalOf(model, config)}.`
+    : "";
 }
 
 /** The create under one id. A request without a reply may still wait in PVE's queue, and of two only one can succeed. */
@@ -50,15 +60,19 @@ class Creation {
 
   async run(): Promise<void> {
     const { guest, call, vmid } = this;
-    const { name = "", temporaryName = "" } = guest.state;
-    await noteCreating(guest.context, { vmid, names: [name, temporaryName] });
+    const { temporaryName = "" } = guest.state;
+    await noteCreating(guest, vmid);
     const params = {
       ...call.params,
       [call.idParam]: vmid,
       [guest.model.nameKey]: temporaryName,
       pool: guest.inputs.pool,
     };
-    const onStart = (upid: string): void => void (this.taskType = parseUpid(upid)?.type);
+    const onStart = (upid: string): void => {
+      this.taskType = parseUpid(upid)?.type;
+      // By PVE's own clock, against which its later tasks are held.
+      guest.remember({ knownSince: parseInt(upid.split(":")[4] ?? "", 16) });
+    };
     const send = async (): Promise<void> => {
       this.taskType = undefined;
       await guest.pve.task("POST", call.path, params, { label: call.label, stopOnAbort: true, onStart });

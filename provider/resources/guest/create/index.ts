@@ -1,12 +1,15 @@
 /* Making a guest: what it starts from, where it goes, and the one call that creates it. Its steps then finish it. */
 import type { Context, Job } from "../../../lifecycle";
 import { converge } from "../converge";
+import { destroyGuest } from "../destroy";
 import type { GuestFields } from "../fields";
 import { Guest } from "../guest";
+import { listGuests } from "../listing";
 import type { GuestModel } from "../model";
 import { createWithFreeId } from "./allocate";
 import { callOf } from "./call";
-import { dropNote, temporaryName } from "./interrupted";
+import { temporaryName } from "./interrupted";
+import { dropNote, noteCreating } from "./notes";
 
 export async function createGuest(context: Context, model: GuestModel, job: Job<GuestFields>): Promise<void> {
   const { pve } = context;
@@ -24,4 +27,19 @@ export async function createGuest(context: Context, model: GuestModel, job: Job<
   } finally {
     await dropNote(context);
   }
+}
+
+/** Under `--replace`, the guest that a new one replaces shows only as a namesake. */
+export async function hasNamesake({ pve }: Context, { api }: GuestModel, job: Job<GuestFields>): Promise<boolean> {
+  const name = job.inputs.name ?? job.defaultName;
+  return (await listGuests(pve, api)).some((other) => other.name === name && String(other.vmid) !== job.ledger.id);
+}
+
+/** Destroys a guest that was never handed over, so that neither its shutdown nor its protection matters. */
+export async function discardGuest(context: Context, model: GuestModel, job: Job<GuestFields>): Promise<void> {
+  const inputs = { ...job.inputs, stopOnDestroy: true, protection: false };
+  const guest = new Guest(context, model, { inputs, ledger: job.ledger, reread: (read) => job.reread(read) });
+  await noteCreating(guest, guest.vmid);
+  await destroyGuest(guest);
+  await dropNote(context);
 }

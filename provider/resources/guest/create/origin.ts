@@ -1,10 +1,9 @@
-import { type Config, flag, toConfig } from "../../../fields";
+import type { Config } from "../../../fields";
 import type { Context, Inspection, Origin } from "../../../lifecycle";
 import { isForbidden } from "../../../pve";
 import type { GuestFields } from "../fields";
-import { checkInterrupted, isTemporaryName } from "./interrupted";
+import { checkInterrupted, configOfOther, ifReplaced } from "./interrupted";
 import { localVolumes } from "../../shared/storages";
-import { guestPath } from "../listing";
 import { type Source, findSource } from "./source";
 import type { GuestModel } from "../model";
 
@@ -36,7 +35,6 @@ export async function originOf(
   if (inputs.vmId !== undefined && !(context.preview && String(inputs.vmId) === naming.replaced)) {
     await checkIdIsFree(context, model, inspection, inputs.vmId, name);
   }
-  if (context.preview && naming.replaced) await warnOfProtection(context, model, inspection, Number(naming.replaced));
 
   const named = (config: Config): Config =>
     naming.defaultName ? { ...config, [model.nameKey]: naming.defaultName } : config;
@@ -61,25 +59,6 @@ export async function originOf(
   );
   const config = model.origin(inputs, copied);
   return { config: named(model.view?.(config) ?? config), complete: true };
-}
-
-/** Else the run would fail at the delete, perhaps with the successor made already. */
-async function warnOfProtection(
-  context: Context,
-  model: GuestModel,
-  { warn }: Inspection<GuestFields>,
-  vmid: number,
-): Promise<void> {
-  const { pve } = context;
-  const old = (await pve.guests()).find((guest) => guest.vmid === vmid && guest.type === model.api);
-  // A guest that cannot be read is the delete's to explain.
-  const config =
-    old && (await pve.get<object>(`${guestPath(model.api, old.node, vmid)}/config`).then(toConfig, () => undefined));
-  if (!config || !flag.decode(config.protection ?? "0") || isTemporaryName(context, config[model.nameKey])) return;
-  warn(
-    [],
-    `This replaces ${model.noun} ${vmid}, which is protected, so deleting it will fail. First declare protection: false alone, and run "pulumi up".`,
-  );
 }
 
 async function checkLinked(
@@ -134,9 +113,10 @@ async function checkIdIsFree(
     return inspection.refuse("vmId", takenMessage(model, vmId, "a guest that this login cannot see"));
   }
   if (!holder) return;
-  const current = holder.type === model.api ? await findSource(pve, model, { vmId }) : undefined;
-  const holderName = current && "name" in current ? current.name : holder.name;
+  const config = await configOfOther(pve, model, holder);
+  const holderName = config ? config[model.nameKey] : holder.name;
+  const taken = takenMessage(model, vmId, `${holderName ? `"${holderName}"` : "a guest"} on ${holder.node}`);
   // Under `up --replace` the engine does not tell us that the holder is this very resource.
-  const report = holderName !== undefined && holderName === name ? inspection.warn : inspection.refuse;
-  report("vmId", takenMessage(model, vmId, `${holderName ? `"${holderName}"` : "a guest"} on ${holder.node}`));
+  if (holderName !== undefined && holderName === name) inspection.warn("vmId", taken + ifReplaced(model, config));
+  else inspection.refuse("vmId", taken);
 }

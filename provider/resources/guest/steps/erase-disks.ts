@@ -5,6 +5,7 @@ import { VMID, isProtected } from "../fields";
 import type { Guest } from "../guest";
 import type { DoomedVolume } from "../state";
 import type { Action, Situation, Step } from "../step";
+import { HAND_OVER, describeUses } from "../volume-users";
 
 const unknownOutputs = ["unusedDisks"];
 
@@ -37,6 +38,11 @@ function erasure({ model, facts, live }: Situation, doomed: DoomedVolume & { pat
     const names = holders.map(({ name }) => `"${name}"`).join(", ");
     const remedy = 'Delete the snapshot first, or keep the disk with onDiskRemoval: "detach".';
     return { refusal: { path, message: `cannot erase ${volume}, which the snapshot ${names} holds. ${remedy}` } };
+  }
+  const uses = (facts.uses ?? []).filter((use) => use.volume === volume);
+  if (uses.length > 0) {
+    const remedy = `Keep the disk with onDiskRemoval: "detach". ${HAND_OVER}`;
+    return { refusal: { path, message: `would erase ${describeUses(uses)}. ${remedy}` } };
   }
   const message = doomed.path
     ? `is ERASED with all its data (${namedAs}), as onDiskRemoval is "destroy".`

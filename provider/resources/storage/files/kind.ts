@@ -3,7 +3,7 @@ import { type Config, type Values, field, flag, matching, output, setting, size,
 import type { Context, Inspection, Job, Ledger, ResourceKind } from "../../../lifecycle";
 import { nodeName, storageId } from "../../common";
 import { addressOf, deleteVolume, idOf, takenMessage } from "../content";
-import { InputProblem, type Place, choosePlace, isPlanned } from "../placement";
+import { InputProblem, type Place, choosePlace, isPlanned, listStorages } from "../placement";
 import { OVERWRITE_ADVICE, type Slot, findFile, slotAt } from "./arrival";
 import { FILE_TYPES, type Naming, safeName } from "./naming";
 
@@ -127,6 +127,7 @@ export function fileKind<F extends FileFields>(token: string, typed: FileDefinit
   const kind: ResourceKind<FileFields> = {
     ...definition,
     token,
+    family: "file",
     validate(inspection) {
       const [first, second] = sources.filter((source) => inspection.isStated(source));
       if (second) inspection.refuse(second, `cannot stand beside ${first}. Give one of ${sourceList}.`);
@@ -178,7 +179,15 @@ export function fileKind<F extends FileFields>(token: string, typed: FileDefinit
       const inputs = { ...job.inputs, node, storage, content, name };
       await fill(context, job, await destination(context, inputs), true);
     },
-    delete: ({ pve }, { ledger }) => deleteVolume(pve, addressOf(ledger.id)),
+    uses: (_, id) => (id === undefined ? [] : [`file ${addressOf(id).volid}`]),
+    async delete({ pve, run }, { ledger }) {
+      const address = addressOf(ledger.id);
+      // On a shared storage, another resource may know the same file through another node.
+      const isHeld = run.usersOf(`file ${address.volid}`).length > 0;
+      if (isHeld && (await listStorages(pve)).some(({ storage, shared }) => storage === address.storage && shared))
+        return;
+      await deleteVolume(pve, address);
+    },
   };
   return kind;
 }

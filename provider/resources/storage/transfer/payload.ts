@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { type Stats, createReadStream } from "node:fs";
-import { mkdtemp, open, rm, stat } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { mkdtemp, readdir, open, rm, stat } from "node:fs/promises";
+import { hostname, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Readable } from "node:stream";
+import { isAlive } from "../../shared/processes";
 
 /** What is to be put on a storage. PVE needs its length first, and checks it against its hash. */
 export interface Payload {
@@ -91,7 +92,14 @@ export async function spool(
 }
 
 export async function withScratchFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
-  const folder = await mkdtemp(join(scratchParent(), "pulumi-proxmox-"));
+  // A process that is killed leaves its folder behind, with a part of a download in it. The next one clears that away.
+  const prefix = `pulumi-proxmox-${hostname()}-`;
+  for (const name of await readdir(scratchParent())) {
+    const pid = name.startsWith(prefix) ? /^(\d+)-\w+$/.exec(name.slice(prefix.length))?.[1] : undefined;
+    if (pid && !isAlive(Number(pid)))
+      await rm(join(scratchParent(), name), { recursive: true, force: true }).catch(() => undefined);
+  }
+  const folder = await mkdtemp(join(scratchParent(), `${prefix}${process.pid}-`));
   try {
     return await work(folder);
   } finally {

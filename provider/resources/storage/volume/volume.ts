@@ -1,6 +1,7 @@
 import { type Config, type Values, parseSize } from "../../../fields";
 import type { Context, ResourceKind, Review } from "../../../lifecycle";
 import { type Pve, lookThenRetry, needsALook, url } from "../../../pve";
+import { type Attachment, type Search, attachmentsOf as search } from "../../shared/attachments";
 import { formatsOf } from "../../shared/storage-types";
 import {
   type Address,
@@ -13,7 +14,6 @@ import {
   takenMessage,
 } from "../content";
 import { InputProblem, allPlaces, choosePlace, isPlanned } from "../placement";
-import { attachmentsOf } from "./attachments";
 import { DEFAULT_OWNER, FIXED_FIELDS, fields } from "./fields";
 
 type Inputs = Values<typeof fields>;
@@ -66,6 +66,12 @@ async function allocate(pve: Pve, allocation: Allocation, size: string): Promise
   });
 }
 
+const attachmentsOf = (pve: Pve, { node, volid }: Address, how?: Search): Promise<Attachment[]> =>
+  search(pve, node, [volid], how);
+
+/** A VM can grow a volume once it has it. */
+const growsThrough = ({ guest, isPending }: Attachment): boolean => guest.type === "qemu" && !isPending;
+
 async function reviewChanges(
   { pve }: Context,
   { inputs, plan, before, ledger, refuse, markUnknown }: Review<typeof fields>,
@@ -80,7 +86,7 @@ async function reviewChanges(
   if (!plan.changes.some(({ key }) => key === "size")) return;
   markUnknown("size");
   const attachments = await attachmentsOf(pve, addressOf(ledger.id), { onlineOnly: true });
-  if (attachments.some(({ guest }) => guest.type === "qemu")) return;
+  if (attachments.some(growsThrough)) return;
   refuse(
     "size",
     attachments.length === 0
@@ -99,6 +105,7 @@ const kind: ResourceKind<typeof fields> = {
     'new proxmox.storage.Volume("database", { node: "pve1", storage: "local-lvm", size: "100G" }, { protect: true });',
   importId: "pve1/local-lvm:vm-999999999-database",
   fields,
+  uses: (_, id) => (id === undefined ? [] : [addressOf(id).volid]),
   collides: () => true,
   checkId(_, id) {
     if (!VOLUME_ID.test(id))
@@ -142,7 +149,7 @@ const kind: ResourceKind<typeof fields> = {
   async update({ pve }, job) {
     const size = job.plan().changes.find(({ key }) => key === "size")?.after;
     const attachments = size ? await attachmentsOf(pve, addressOf(job.ledger.id), { onlineOnly: true }) : [];
-    const attachment = attachments.find(({ guest }) => guest.type === "qemu");
+    const attachment = attachments.find(growsThrough);
     if (!attachment) return;
     const { guest, slot } = attachment;
     const path = url`/nodes/${guest.node}/${guest.type}/${guest.vmid}/resize`;

@@ -1,7 +1,7 @@
 import type { Config } from "../../../fields";
 import type { Ledger } from "../../../lifecycle";
 import type { Pve } from "../../../pve";
-import { type Guest, NODE, type Step, VMID, isMigrating } from "../../guest";
+import { type Guest, NODE, type Step, VMID, isMigrating, noteCreating } from "../../guest";
 import { localVolumes, storagesOn } from "../../shared/storages";
 import { storageOf } from "../../shared/volumes";
 import { findVolume } from "../../storage/content";
@@ -82,6 +82,7 @@ async function attachImage(vm: Vm): Promise<void> {
 
   // An upload that fails may have replaced the file all the same.
   if (current) rememberImage(ledger, { current: { ...current, sha256: undefined } });
+  if (vm.state.temporaryName !== undefined) await noteCreating(vm, vm.vmid, [{ node, volume }]);
   await uploadImage(pve, ledger, file, image);
   vm.note({ [IMAGE_LOST]: undefined });
   rememberImage(ledger, { current: { ...file, slot }, nodeDns: image.nodeDns });
