@@ -11,7 +11,6 @@ import { killedAt } from "../support/interruptions";
 import { startTestSimulator } from "../support/simulator";
 import { declare, ref, secret, toTypeScript, unknownUntilUp } from "../support/stack";
 import { clone, configOf, dataIn, makeTemplate, vm } from "../support/vms";
-import { test } from "./open";
 import {
   allData,
   card,

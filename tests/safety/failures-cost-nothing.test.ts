@@ -3,7 +3,6 @@ import { guestOs } from "../../simulator/qemu";
 import { container } from "../containers/support";
 import { interrupt } from "../support/interruptions";
 import { clone, configOf, dataIn, guestOf, makeTemplate, vm, volumeIn } from "../support/vms";
-import { test } from "./open";
 import { allData, disk, guestIds, isRunning, outcomeOf, pathOf, portraitOf, tryUp, useWorld, world } from "./support";
 
 useWorld();

@@ -4,7 +4,6 @@ import { container } from "../containers/support";
 import { stored } from "../storage/web";
 import { declare } from "../support/stack";
 import { dataIn, guestOf, vm } from "../support/vms";
-import { test } from "./open";
 import {
   allData,
   card,

@@ -2,7 +2,6 @@
 import { type TestSimulator, startTestSimulator } from "../support/simulator";
 import { Stack, declare } from "../support/stack";
 import { vm } from "../support/vms";
-import { test } from "./open";
 import { disk, guestIds, outcomeOf, useWorld, world } from "./support";
 
 useWorld();

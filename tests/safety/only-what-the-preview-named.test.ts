@@ -3,7 +3,6 @@ import { volumesOf } from "../../simulator/storage";
 import { container } from "../containers/support";
 import { declare, ref, unknownUntilUp } from "../support/stack";
 import { clone, configOf, dataIn, guestOf, makeTemplate, vm, volumeIn } from "../support/vms";
-import { test } from "./open";
 import {
   allData,
   card,
@@ -35,7 +34,7 @@ describe("an input that is unknown in the preview", () => {
   test.each([
     ["disks", machine, { ...erasing, disks: unknownUntilUp(oneDisk) }],
     ["one disk", machine, { ...erasing, disks: { ...oneDisk, scsi1: unknownUntilUp(undefined) } }],
-    ["remove", machine, { ...erasing, disks: oneDisk, remove: unknownUntilUp(["disks.scsi1"]) }],
+    ["remove", machine, { ...erasing, remove: unknownUntilUp([]) }],
     ["onDiskRemoval", machine, { disks: oneDisk, onDiskRemoval: unknownUntilUp("destroy") }],
     ["mountPoints", box, { ...erasing, mountPoints: unknownUntilUp({}) }],
   ])("%s: the preview names the disk that may be erased", async (_, program, inputs) => {

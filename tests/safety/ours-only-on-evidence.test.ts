@@ -3,7 +3,6 @@ import { container, osTemplate } from "../containers/support";
 import { tamper } from "../faults/tamper";
 import { declare, ref } from "../support/stack";
 import { clone, configOf, dataIn, guestOf, makeTemplate, vm } from "../support/vms";
-import { test } from "./open";
 import {
   card,
   deleteByHand,

@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from "node:util";
 import { UNKNOWN } from "../../provider/plugin/values";
 import { declare, unknownUntilUp } from "../support/stack";
 import { vm } from "../support/vms";
-import { test } from "./open";
 import { card, disk, useWorld, world } from "./support";
 
 useWorld();

@@ -8,7 +8,6 @@ import { leaks } from "../faults/leaks";
 import { interrupt } from "../support/interruptions";
 import { declare, secret } from "../support/stack";
 import { clone, guestOf, makeTemplate } from "../support/vms";
-import { test } from "./open";
 import { card, deleteByHand, tryUp, useWorld, world } from "./support";
 
 useWorld();

@@ -4,7 +4,6 @@ import { container, osTemplate } from "../containers/support";
 import { startTestSimulator } from "../support/simulator";
 import { Stack, declare, ref } from "../support/stack";
 import { vm } from "../support/vms";
-import { test } from "./open";
 import stored from "./state-without-evidence.json";
 import { card, deleteByHand, disk, guestIds, outcomeOf, portraitOf, useWorld, world } from "./support";
 
