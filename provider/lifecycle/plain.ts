@@ -162,8 +162,8 @@ export class PlainKind implements ResourceKind {
     const key = this.identity.keyOf(id);
     const send = async (): Promise<void> => {
       await this.api(context).delete?.(key, { inputs: job.inputs, memo, live, baseline });
-      // PVE's reply is empty, like that of a proxy that dropped the request. What overwrites may leave something in its place.
-      if (!this.definition.overwrites && (await this.exists(context, key, job)))
+      // PVE's reply is empty, like that of a proxy that dropped the request.
+      if (await this.outlivesDelete(context, key, job))
         throw new UnknownOutcomeError(
           `PVE accepted the deletion of ${id}, but still lists it. Check that no proxy answers in its place.`,
         );
@@ -231,6 +231,12 @@ export class PlainKind implements ResourceKind {
 
   private async exists(context: Context, key: Key<Fields>, { inputs, ledger }: Job<Fields>): Promise<boolean> {
     return (await this.find(context, key, { inputs, memo: ledger.memo })) !== undefined;
+  }
+
+  /** What PVE ships with stays or comes back, and so does whatever a kind that overwrites had taken the place of. */
+  private async outlivesDelete(context: Context, key: Key<Fields>, job: Job<Fields>): Promise<boolean> {
+    if (this.definition.overwrites || !(await this.exists(context, key, job))) return false;
+    return !(await this.list(context)).some(({ id, builtIn }) => builtIn && id === job.ledger.id);
   }
 
   private knownKey({ inputs, isUnknown }: Inspection<Fields>): Key<Fields> | undefined {

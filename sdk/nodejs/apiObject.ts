@@ -115,6 +115,7 @@ export class ApiObject extends pulumi.CustomResource {
             resourceInputs["secretProperties"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(ApiObject.__pulumiType, name, resourceInputs, opts);
     }

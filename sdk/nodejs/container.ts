@@ -123,7 +123,7 @@ export class Container extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly interfaces: pulumi.Output<outputs.ContainerInterfaceInfo[]>;
     /**
-     * The first IPv4 address that the running guest reports, or else its static one.
+     * The first IPv4 address that the running guest reports; else its static one, or its last known one.
      */
     declare public /*out*/ readonly ipv4Address: pulumi.Output<string | undefined>;
     /**
@@ -384,6 +384,7 @@ export class Container extends pulumi.CustomResource {
             resourceInputs["vmId"] = undefined /*out*/;
             resourceInputs["waitFor"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         const aliasOpts = { aliases: [{ type: "proxmoxve:CT/container:Container" }, { type: "proxmoxve:index/containerLegacy:ContainerLegacy" }] };
         opts = pulumi.mergeOptions(opts, aliasOpts);

@@ -120,7 +120,7 @@ export interface GetContainerResult {
      */
     readonly interfaces: outputs.ContainerInterfaceInfo[];
     /**
-     * The first IPv4 address that the running guest reports, or else its static one.
+     * The first IPv4 address that the running guest reports; else its static one, or its last known one.
      */
     readonly ipv4Address?: string;
     /**

@@ -152,7 +152,7 @@ export interface GetVirtualMachineResult {
      */
     readonly interfaces: outputs.VirtualMachineInterfaceInfo[];
     /**
-     * The first IPv4 address that the running guest reports, or else its static one.
+     * The first IPv4 address that the running guest reports; else its static one, or its last known one.
      */
     readonly ipv4Address?: string;
     /**

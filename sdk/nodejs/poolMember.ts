@@ -82,6 +82,7 @@ export class PoolMember extends pulumi.CustomResource {
             resourceInputs["storage"] = undefined /*out*/;
             resourceInputs["vmId"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(PoolMember.__pulumiType, name, resourceInputs, opts);
     }

@@ -37,6 +37,7 @@ export class Provider extends pulumi.ProviderResource {
         let resourceInputs: pulumi.Inputs = {};
         opts = opts || {};
         {
+            resourceInputs["acceptMoveTo"] = args?.acceptMoveTo;
             resourceInputs["apiToken"] = args?.apiToken ? pulumi.secret(args.apiToken) : undefined;
             resourceInputs["caCertificate"] = args?.caCertificate;
             resourceInputs["concurrency"] = pulumi.output(args?.concurrency).apply(JSON.stringify);
@@ -52,6 +53,7 @@ export class Provider extends pulumi.ProviderResource {
             resourceInputs["username"] = args?.username;
             resourceInputs["vmIdRange"] = pulumi.output(args?.vmIdRange).apply(JSON.stringify);
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Provider.__pulumiType, name, resourceInputs, opts);
     }
@@ -61,6 +63,10 @@ export class Provider extends pulumi.ProviderResource {
  * The set of arguments for constructing a Provider resource.
  */
 export interface ProviderArgs {
+    /**
+     * The endpoint of another cluster, to which the stack is meant to move. Variable: `PROXMOX_VE_ACCEPT_MOVE_TO`.
+     */
+    acceptMoveTo?: pulumi.Input<string | undefined>;
     /**
      * An API token, as `user@realm!name=secret`. Variable: `PROXMOX_VE_API_TOKEN`.
      */

@@ -94,3 +94,11 @@ export async function callAsync<T>(
     }
     return value;
 }
+
+/** @internal */
+export function warnOfUnknownFields(name: string, args: object | undefined, known: pulumi.Inputs): void {
+    for (const [field, value] of Object.entries(args ?? {})) {
+        if (value === undefined || field in known) continue;
+        pulumi.log.warn(`${name}: "${field}" is not a field of this resource, and is ignored. Check its spelling.`);
+    }
+}

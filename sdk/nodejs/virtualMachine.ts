@@ -154,7 +154,7 @@ export class VirtualMachine extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly interfaces: pulumi.Output<outputs.VirtualMachineInterfaceInfo[]>;
     /**
-     * The first IPv4 address that the running guest reports, or else its static one.
+     * The first IPv4 address that the running guest reports; else its static one, or its last known one.
      */
     declare public /*out*/ readonly ipv4Address: pulumi.Output<string | undefined>;
     /**
@@ -527,6 +527,7 @@ export class VirtualMachine extends pulumi.CustomResource {
             resourceInputs["waitFor"] = undefined /*out*/;
             resourceInputs["watchdog"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         const aliasOpts = { aliases: [{ type: "proxmoxve:VM/virtualMachine:VirtualMachine" }, { type: "proxmoxve:VM/virtualMachine2:VirtualMachine2" }, { type: "proxmoxve:VM/clonedVirtualMachine:ClonedVirtualMachine" }, { type: "proxmoxve:index/vmLegacy:VmLegacy" }, { type: "proxmoxve:index/vm:Vm" }, { type: "proxmoxve:index/vm2Legacy:Vm2Legacy" }, { type: "proxmoxve:cloned/vm:Vm" }, { type: "proxmoxve:cloned/vmLegacy:VmLegacy" }] };
         opts = pulumi.mergeOptions(opts, aliasOpts);

@@ -256,6 +256,7 @@ export class ActiveDirectoryRealm extends pulumi.CustomResource {
             resourceInputs["userFilter"] = undefined /*out*/;
             resourceInputs["verify"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         const secretOpts = { additionalSecretOutputs: ["bindPassword"] };
         opts = pulumi.mergeOptions(opts, secretOpts);

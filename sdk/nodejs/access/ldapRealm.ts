@@ -259,6 +259,7 @@ export class LdapRealm extends pulumi.CustomResource {
             resourceInputs["userFilter"] = undefined /*out*/;
             resourceInputs["verify"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         const secretOpts = { additionalSecretOutputs: ["bindPassword"] };
         opts = pulumi.mergeOptions(opts, secretOpts);

@@ -105,6 +105,7 @@ export class RealmSync extends pulumi.CustomResource {
             resourceInputs["scope"] = undefined /*out*/;
             resourceInputs["triggers"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(RealmSync.__pulumiType, name, resourceInputs, opts);
     }

@@ -133,6 +133,7 @@ export class RealmSyncJob extends pulumi.CustomResource {
             resourceInputs["scope"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(RealmSyncJob.__pulumiType, name, resourceInputs, opts);
     }

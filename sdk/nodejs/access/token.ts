@@ -135,6 +135,7 @@ export class Token extends pulumi.CustomResource {
             resourceInputs["user"] = undefined /*out*/;
             resourceInputs["value"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         const secretOpts = { additionalSecretOutputs: ["apiToken", "value"] };
         opts = pulumi.mergeOptions(opts, secretOpts);

@@ -122,6 +122,7 @@ export class AcmePlugin extends pulumi.CustomResource {
             resourceInputs["undeclared"] = undefined /*out*/;
             resourceInputs["validationDelay"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(AcmePlugin.__pulumiType, name, resourceInputs, opts);
     }

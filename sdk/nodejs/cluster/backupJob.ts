@@ -301,6 +301,7 @@ export class BackupJob extends pulumi.CustomResource {
             resourceInputs["vmIds"] = undefined /*out*/;
             resourceInputs["zstdThreads"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(BackupJob.__pulumiType, name, resourceInputs, opts);
     }

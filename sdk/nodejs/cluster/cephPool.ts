@@ -155,6 +155,7 @@ export class CephPool extends pulumi.CustomResource {
             resourceInputs["targetSizeRatio"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(CephPool.__pulumiType, name, resourceInputs, opts);
     }

@@ -134,6 +134,7 @@ export class CpuModel extends pulumi.CustomResource {
             resourceInputs["reportedModel"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(CpuModel.__pulumiType, name, resourceInputs, opts);
     }

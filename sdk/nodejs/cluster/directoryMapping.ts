@@ -97,6 +97,7 @@ export class DirectoryMapping extends pulumi.CustomResource {
             resourceInputs["remove"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(DirectoryMapping.__pulumiType, name, resourceInputs, opts);
     }

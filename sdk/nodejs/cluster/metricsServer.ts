@@ -150,6 +150,7 @@ export class MetricsServer extends pulumi.CustomResource {
             resourceInputs["type"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(MetricsServer.__pulumiType, name, resourceInputs, opts);
     }

@@ -217,6 +217,7 @@ export class Options extends pulumi.CustomResource {
             resourceInputs["userTagAccess"] = undefined /*out*/;
             resourceInputs["webauthn"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         const secretOpts = { additionalSecretOutputs: ["httpProxy"] };
         opts = pulumi.mergeOptions(opts, secretOpts);

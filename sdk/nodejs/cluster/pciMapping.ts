@@ -111,6 +111,7 @@ export class PciMapping extends pulumi.CustomResource {
             resourceInputs["remove"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(PciMapping.__pulumiType, name, resourceInputs, opts);
     }

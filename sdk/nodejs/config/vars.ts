@@ -11,6 +11,17 @@ declare var exports: any;
 const __config = new pulumi.Config("proxmox");
 
 /**
+ * The endpoint of another cluster, to which the stack is meant to move. Variable: `PROXMOX_VE_ACCEPT_MOVE_TO`.
+ */
+export declare const acceptMoveTo: string | undefined;
+Object.defineProperty(exports, "acceptMoveTo", {
+    get() {
+        return __config.get("acceptMoveTo");
+    },
+    enumerable: true,
+});
+
+/**
  * An API token, as `user@realm!name=secret`. Variable: `PROXMOX_VE_API_TOKEN`.
  */
 export declare const apiToken: string | undefined;

@@ -109,6 +109,7 @@ export class IpSet extends pulumi.CustomResource {
             resourceInputs["undeclared"] = undefined /*out*/;
             resourceInputs["vmId"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(IpSet.__pulumiType, name, resourceInputs, opts);
     }

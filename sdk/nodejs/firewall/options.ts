@@ -226,6 +226,7 @@ export class Options extends pulumi.CustomResource {
             resourceInputs["vmId"] = undefined /*out*/;
             resourceInputs["vnet"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Options.__pulumiType, name, resourceInputs, opts);
     }

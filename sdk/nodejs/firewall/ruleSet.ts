@@ -124,6 +124,7 @@ export class RuleSet extends pulumi.CustomResource {
             resourceInputs["vmId"] = undefined /*out*/;
             resourceInputs["vnet"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(RuleSet.__pulumiType, name, resourceInputs, opts);
     }

@@ -100,6 +100,7 @@ export class SecurityGroup extends pulumi.CustomResource {
             resourceInputs["rules"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(SecurityGroup.__pulumiType, name, resourceInputs, opts);
     }

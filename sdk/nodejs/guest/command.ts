@@ -128,6 +128,7 @@ export class Command extends pulumi.CustomResource {
             resourceInputs["triggers"] = undefined /*out*/;
             resourceInputs["vmId"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Command.__pulumiType, name, resourceInputs, opts);
     }

@@ -30,7 +30,7 @@ export interface GetRuleArgs {
 
 export interface GetRuleResult {
     /**
-     * Keep the guests on one node, or each on its own. PVE: `affinity`.
+     * Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
      */
     readonly affinity?: string;
     /**
@@ -54,7 +54,7 @@ export interface GetRuleResult {
      */
     readonly resources: string[];
     /**
-     * Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+     * Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
      */
     readonly strict: boolean;
     /**

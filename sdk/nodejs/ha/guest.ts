@@ -134,6 +134,7 @@ export class Guest extends pulumi.CustomResource {
             resourceInputs["undeclared"] = undefined /*out*/;
             resourceInputs["vmId"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Guest.__pulumiType, name, resourceInputs, opts);
     }

@@ -8,7 +8,7 @@ import * as enums from "../types/enums";
 import * as utilities from "../utilities";
 
 /**
- * Says where HA runs guests: on certain `nodes`, or with an `affinity` for one another. It needs PVE 9; PVE 8 has `ha.Group`.
+ * Says where HA runs guests: on certain `nodes` or off them, or together or apart. It needs PVE 9; PVE 8 has `ha.Group`.
  *
  * ## Example Usage
  * ```typescript
@@ -52,7 +52,7 @@ export class Rule extends pulumi.CustomResource {
     }
 
     /**
-     * Keep the guests on one node, or each on its own. PVE: `affinity`.
+     * Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
      */
     declare public readonly affinity: pulumi.Output<string | undefined>;
     /**
@@ -80,7 +80,7 @@ export class Rule extends pulumi.CustomResource {
      */
     declare public readonly resources: pulumi.Output<string[]>;
     /**
-     * Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+     * Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
      */
     declare public readonly strict: pulumi.Output<boolean>;
     /**
@@ -128,6 +128,7 @@ export class Rule extends pulumi.CustomResource {
             resourceInputs["type"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Rule.__pulumiType, name, resourceInputs, opts);
     }
@@ -138,7 +139,7 @@ export class Rule extends pulumi.CustomResource {
  */
 export interface RuleArgs {
     /**
-     * Keep the guests on one node, or each on its own. PVE: `affinity`.
+     * Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
      */
     affinity?: pulumi.Input<enums.ha.RuleAffinity | undefined>;
     /**
@@ -166,7 +167,7 @@ export interface RuleArgs {
      */
     resources: pulumi.Input<pulumi.Input<string>[]>;
     /**
-     * Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+     * Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
      */
     strict?: pulumi.Input<boolean | undefined>;
     /**

@@ -157,6 +157,7 @@ export class Bridge extends pulumi.CustomResource {
             resourceInputs["vlanAware"] = undefined /*out*/;
             resourceInputs["vlans"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Bridge.__pulumiType, name, resourceInputs, opts);
     }

@@ -142,6 +142,7 @@ export class OvsBond extends pulumi.CustomResource {
             resourceInputs["tag"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(OvsBond.__pulumiType, name, resourceInputs, opts);
     }

@@ -151,6 +151,7 @@ export class OvsBridge extends pulumi.CustomResource {
             resourceInputs["remove"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(OvsBridge.__pulumiType, name, resourceInputs, opts);
     }

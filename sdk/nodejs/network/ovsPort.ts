@@ -154,6 +154,7 @@ export class OvsPort extends pulumi.CustomResource {
             resourceInputs["tag"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(OvsPort.__pulumiType, name, resourceInputs, opts);
     }

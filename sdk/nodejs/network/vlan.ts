@@ -151,6 +151,7 @@ export class Vlan extends pulumi.CustomResource {
             resourceInputs["tag"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Vlan.__pulumiType, name, resourceInputs, opts);
     }

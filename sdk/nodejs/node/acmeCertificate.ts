@@ -140,6 +140,7 @@ export class AcmeCertificate extends pulumi.CustomResource {
             resourceInputs["subject"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(AcmeCertificate.__pulumiType, name, resourceInputs, opts);
     }

@@ -110,6 +110,7 @@ export class Directory extends pulumi.CustomResource {
             resourceInputs["path"] = undefined /*out*/;
             resourceInputs["wipeDisks"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Directory.__pulumiType, name, resourceInputs, opts);
     }

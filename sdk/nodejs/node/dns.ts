@@ -97,6 +97,7 @@ export class Dns extends pulumi.CustomResource {
             resourceInputs["servers"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Dns.__pulumiType, name, resourceInputs, opts);
     }

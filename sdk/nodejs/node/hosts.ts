@@ -76,6 +76,7 @@ export class Hosts extends pulumi.CustomResource {
             resourceInputs["entries"] = undefined /*out*/;
             resourceInputs["node"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Hosts.__pulumiType, name, resourceInputs, opts);
     }

@@ -101,6 +101,7 @@ export class Lvm extends pulumi.CustomResource {
             resourceInputs["size"] = undefined /*out*/;
             resourceInputs["wipeDisks"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Lvm.__pulumiType, name, resourceInputs, opts);
     }

@@ -107,6 +107,7 @@ export class LvmThin extends pulumi.CustomResource {
             resourceInputs["volumeGroup"] = undefined /*out*/;
             resourceInputs["wipeDisks"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(LvmThin.__pulumiType, name, resourceInputs, opts);
     }

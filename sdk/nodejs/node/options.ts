@@ -115,6 +115,7 @@ export class Options extends pulumi.CustomResource {
             resourceInputs["undeclared"] = undefined /*out*/;
             resourceInputs["wakeOnLan"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Options.__pulumiType, name, resourceInputs, opts);
     }

@@ -94,6 +94,7 @@ export class Time extends pulumi.CustomResource {
             resourceInputs["timeZone"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Time.__pulumiType, name, resourceInputs, opts);
     }

@@ -127,6 +127,7 @@ export class Zpool extends pulumi.CustomResource {
             resourceInputs["size"] = undefined /*out*/;
             resourceInputs["wipeDisks"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Zpool.__pulumiType, name, resourceInputs, opts);
     }

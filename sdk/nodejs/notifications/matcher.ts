@@ -135,6 +135,7 @@ export class Matcher extends pulumi.CustomResource {
             resourceInputs["targets"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Matcher.__pulumiType, name, resourceInputs, opts);
     }

@@ -118,6 +118,7 @@ export class Sendmail extends pulumi.CustomResource {
             resourceInputs["remove"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Sendmail.__pulumiType, name, resourceInputs, opts);
     }

@@ -133,6 +133,7 @@ export class BgpController extends pulumi.CustomResource {
             resourceInputs["remove"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(BgpController.__pulumiType, name, resourceInputs, opts);
     }

@@ -190,6 +190,7 @@ export class EvpnZone extends pulumi.CustomResource {
             resourceInputs["vrfVxlan"] = undefined /*out*/;
             resourceInputs["vxlanPort"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(EvpnZone.__pulumiType, name, resourceInputs, opts);
     }

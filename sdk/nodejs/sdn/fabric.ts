@@ -55,6 +55,10 @@ export class Fabric extends pulumi.CustomResource {
      */
     declare public readonly area: pulumi.Output<string | undefined>;
     /**
+     * Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+     */
+    declare public readonly bfd: pulumi.Output<boolean>;
+    /**
      * How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
      */
     declare public readonly csnpInterval: pulumi.Output<string | undefined>;
@@ -67,7 +71,7 @@ export class Fabric extends pulumi.CustomResource {
      */
     declare public readonly ipv4Prefix: pulumi.Output<string | undefined>;
     /**
-     * The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+     * The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
      */
     declare public readonly ipv6Prefix: pulumi.Output<string | undefined>;
     /**
@@ -75,13 +79,33 @@ export class Fabric extends pulumi.CustomResource {
      */
     declare public readonly name: pulumi.Output<string>;
     /**
-     * The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+     * How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+     */
+    declare public readonly persistentKeepalive: pulumi.Output<string>;
+    /**
+     * The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
      */
     declare public readonly protocol: pulumi.Output<string>;
+    /**
+     * Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+     */
+    declare public readonly redistribute: pulumi.Output<outputs.sdn.FabricRedistributionInfo[] | undefined>;
     /**
      * Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
      */
     declare public readonly remove: pulumi.Output<string[] | undefined>;
+    /**
+     * The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+     */
+    declare public readonly routeFilter: pulumi.Output<string | undefined>;
+    /**
+     * The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+     */
+    declare public readonly routeMapIn: pulumi.Output<string | undefined>;
+    /**
+     * The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+     */
+    declare public readonly routeMapOut: pulumi.Output<string | undefined>;
     /**
      * What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
      */
@@ -102,25 +126,38 @@ export class Fabric extends pulumi.CustomResource {
                 throw new Error("Missing required property 'protocol'");
             }
             resourceInputs["area"] = args?.area;
+            resourceInputs["bfd"] = args?.bfd;
             resourceInputs["csnpInterval"] = args?.csnpInterval;
             resourceInputs["helloInterval"] = args?.helloInterval;
             resourceInputs["ipv4Prefix"] = args?.ipv4Prefix;
             resourceInputs["ipv6Prefix"] = args?.ipv6Prefix;
             resourceInputs["name"] = args?.name;
+            resourceInputs["persistentKeepalive"] = args?.persistentKeepalive;
             resourceInputs["protocol"] = args?.protocol;
+            resourceInputs["redistribute"] = args?.redistribute;
             resourceInputs["remove"] = args?.remove;
+            resourceInputs["routeFilter"] = args?.routeFilter;
+            resourceInputs["routeMapIn"] = args?.routeMapIn;
+            resourceInputs["routeMapOut"] = args?.routeMapOut;
             resourceInputs["undeclared"] = args?.undeclared;
         } else {
             resourceInputs["area"] = undefined /*out*/;
+            resourceInputs["bfd"] = undefined /*out*/;
             resourceInputs["csnpInterval"] = undefined /*out*/;
             resourceInputs["helloInterval"] = undefined /*out*/;
             resourceInputs["ipv4Prefix"] = undefined /*out*/;
             resourceInputs["ipv6Prefix"] = undefined /*out*/;
             resourceInputs["name"] = undefined /*out*/;
+            resourceInputs["persistentKeepalive"] = undefined /*out*/;
             resourceInputs["protocol"] = undefined /*out*/;
+            resourceInputs["redistribute"] = undefined /*out*/;
             resourceInputs["remove"] = undefined /*out*/;
+            resourceInputs["routeFilter"] = undefined /*out*/;
+            resourceInputs["routeMapIn"] = undefined /*out*/;
+            resourceInputs["routeMapOut"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Fabric.__pulumiType, name, resourceInputs, opts);
     }
@@ -135,6 +172,10 @@ export interface FabricArgs {
      */
     area?: pulumi.Input<string | undefined>;
     /**
+     * Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+     */
+    bfd?: pulumi.Input<boolean | undefined>;
+    /**
      * How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
      */
     csnpInterval?: pulumi.Input<string | undefined>;
@@ -147,7 +188,7 @@ export interface FabricArgs {
      */
     ipv4Prefix?: pulumi.Input<string | undefined>;
     /**
-     * The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+     * The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
      */
     ipv6Prefix?: pulumi.Input<string | undefined>;
     /**
@@ -155,13 +196,33 @@ export interface FabricArgs {
      */
     name?: pulumi.Input<string | undefined>;
     /**
-     * The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+     * How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+     */
+    persistentKeepalive?: pulumi.Input<string | undefined>;
+    /**
+     * The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
      */
     protocol: pulumi.Input<enums.sdn.FabricProtocol>;
+    /**
+     * Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+     */
+    redistribute?: pulumi.Input<pulumi.Input<inputs.sdn.FabricRedistributionArgs>[] | undefined>;
     /**
      * Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
      */
     remove?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+     */
+    routeFilter?: pulumi.Input<string | undefined>;
+    /**
+     * The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+     */
+    routeMapIn?: pulumi.Input<string | undefined>;
+    /**
+     * The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+     */
+    routeMapOut?: pulumi.Input<string | undefined>;
     /**
      * What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
      */

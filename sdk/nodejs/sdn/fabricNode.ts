@@ -8,7 +8,7 @@ import * as enums from "../types/enums";
 import * as utilities from "../utilities";
 
 /**
- * A node's part in a fabric. The node needs FRR. Changes apply themselves. Needs PVE 9.0.
+ * A node's part in a fabric. The node needs FRR, or `wireguard-tools` for WireGuard. Changes apply themselves. Needs PVE 9.0.
  *
  * ## Example Usage
  * ```typescript
@@ -56,6 +56,18 @@ export class FabricNode extends pulumi.CustomResource {
     }
 
     /**
+     * The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+     */
+    declare public readonly allowedIps: pulumi.Output<string[] | undefined>;
+    /**
+     * The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+     */
+    declare public readonly asn: pulumi.Output<number | undefined>;
+    /**
+     * Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+     */
+    declare public readonly endpoint: pulumi.Output<string | undefined>;
+    /**
      * The fabric. PVE: `fabric_id`. Changing it replaces the resource.
      */
     declare public readonly fabric: pulumi.Output<string>;
@@ -72,13 +84,25 @@ export class FabricNode extends pulumi.CustomResource {
      */
     declare public readonly ipv6: pulumi.Output<string | undefined>;
     /**
-     * The node. PVE: `node_id`. Changing it replaces the resource.
+     * The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
      */
     declare public readonly node: pulumi.Output<string>;
+    /**
+     * The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+     */
+    declare public readonly publicKey: pulumi.Output<string | undefined>;
+    /**
+     * By interface: the WireGuard key that PVE made for it.
+     */
+    declare public /*out*/ readonly publicKeys: pulumi.Output<{[key: string]: string}>;
     /**
      * Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
      */
     declare public readonly remove: pulumi.Output<string[] | undefined>;
+    /**
+     * Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+     */
+    declare public readonly role: pulumi.Output<string>;
     /**
      * What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
      */
@@ -101,22 +125,35 @@ export class FabricNode extends pulumi.CustomResource {
             if (args?.node === undefined && !opts.urn) {
                 throw new Error("Missing required property 'node'");
             }
+            resourceInputs["allowedIps"] = args?.allowedIps;
+            resourceInputs["asn"] = args?.asn;
+            resourceInputs["endpoint"] = args?.endpoint;
             resourceInputs["fabric"] = args?.fabric;
             resourceInputs["interfaces"] = args?.interfaces;
             resourceInputs["ipv4"] = args?.ipv4;
             resourceInputs["ipv6"] = args?.ipv6;
             resourceInputs["node"] = args?.node;
+            resourceInputs["publicKey"] = args?.publicKey;
             resourceInputs["remove"] = args?.remove;
+            resourceInputs["role"] = args?.role;
             resourceInputs["undeclared"] = args?.undeclared;
+            resourceInputs["publicKeys"] = undefined /*out*/;
         } else {
+            resourceInputs["allowedIps"] = undefined /*out*/;
+            resourceInputs["asn"] = undefined /*out*/;
+            resourceInputs["endpoint"] = undefined /*out*/;
             resourceInputs["fabric"] = undefined /*out*/;
             resourceInputs["interfaces"] = undefined /*out*/;
             resourceInputs["ipv4"] = undefined /*out*/;
             resourceInputs["ipv6"] = undefined /*out*/;
             resourceInputs["node"] = undefined /*out*/;
+            resourceInputs["publicKey"] = undefined /*out*/;
+            resourceInputs["publicKeys"] = undefined /*out*/;
             resourceInputs["remove"] = undefined /*out*/;
+            resourceInputs["role"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(FabricNode.__pulumiType, name, resourceInputs, opts);
     }
@@ -126,6 +163,18 @@ export class FabricNode extends pulumi.CustomResource {
  * The set of arguments for constructing a FabricNode resource.
  */
 export interface FabricNodeArgs {
+    /**
+     * The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+     */
+    allowedIps?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+     */
+    asn?: pulumi.Input<number | undefined>;
+    /**
+     * Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+     */
+    endpoint?: pulumi.Input<string | undefined>;
     /**
      * The fabric. PVE: `fabric_id`. Changing it replaces the resource.
      */
@@ -143,13 +192,21 @@ export interface FabricNodeArgs {
      */
     ipv6?: pulumi.Input<string | undefined>;
     /**
-     * The node. PVE: `node_id`. Changing it replaces the resource.
+     * The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
      */
     node: pulumi.Input<string>;
+    /**
+     * The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+     */
+    publicKey?: pulumi.Input<string | undefined>;
     /**
      * Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
      */
     remove?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+     */
+    role?: pulumi.Input<enums.sdn.FabricNodeRole | undefined>;
     /**
      * What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
      */

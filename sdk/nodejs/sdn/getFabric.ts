@@ -2,6 +2,9 @@
 // *** Do not edit by hand unless you're certain you know what you are doing! ***
 
 import * as pulumi from "@pulumi/pulumi";
+import * as inputs from "../types/input";
+import * as outputs from "../types/output";
+import * as enums from "../types/enums";
 import * as utilities from "../utilities";
 
 /**
@@ -34,6 +37,10 @@ export interface GetFabricResult {
      */
     readonly area?: string;
     /**
+     * Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+     */
+    readonly bfd: boolean;
+    /**
      * How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
      */
     readonly csnpInterval?: string;
@@ -46,7 +53,7 @@ export interface GetFabricResult {
      */
     readonly ipv4Prefix?: string;
     /**
-     * The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+     * The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
      */
     readonly ipv6Prefix?: string;
     /**
@@ -54,9 +61,29 @@ export interface GetFabricResult {
      */
     readonly name: string;
     /**
-     * The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+     * How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+     */
+    readonly persistentKeepalive: string;
+    /**
+     * The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
      */
     readonly protocol: string;
+    /**
+     * Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+     */
+    readonly redistribute?: outputs.sdn.FabricRedistributionInfo[];
+    /**
+     * The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+     */
+    readonly routeFilter?: string;
+    /**
+     * The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+     */
+    readonly routeMapIn?: string;
+    /**
+     * The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+     */
+    readonly routeMapOut?: string;
 }
 /**
  * Reads one `Fabric`, whoever made it.

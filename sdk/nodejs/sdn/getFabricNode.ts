@@ -31,12 +31,24 @@ export interface GetFabricNodeArgs {
      */
     fabric: string;
     /**
-     * The node.
+     * The node, or a name for an external WireGuard peer.
      */
     node: string;
 }
 
 export interface GetFabricNodeResult {
+    /**
+     * The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+     */
+    readonly allowedIps?: string[];
+    /**
+     * The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+     */
+    readonly asn?: number;
+    /**
+     * Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+     */
+    readonly endpoint?: string;
     /**
      * The fabric. PVE: `fabric_id`. Changing it replaces the resource.
      */
@@ -54,9 +66,21 @@ export interface GetFabricNodeResult {
      */
     readonly ipv6?: string;
     /**
-     * The node. PVE: `node_id`. Changing it replaces the resource.
+     * The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
      */
     readonly node: string;
+    /**
+     * The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+     */
+    readonly publicKey?: string;
+    /**
+     * By interface: the WireGuard key that PVE made for it.
+     */
+    readonly publicKeys: {[key: string]: string};
+    /**
+     * Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+     */
+    readonly role: string;
 }
 /**
  * Reads one `FabricNode`, whoever made it.
@@ -82,7 +106,7 @@ export interface GetFabricNodeOutputArgs {
      */
     fabric: pulumi.Input<string>;
     /**
-     * The node.
+     * The node, or a name for an external WireGuard peer.
      */
     node: pulumi.Input<string>;
 }

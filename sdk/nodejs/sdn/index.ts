@@ -5,6 +5,11 @@ import * as pulumi from "@pulumi/pulumi";
 import * as utilities from "../utilities";
 
 // Export members:
+export { AddressArgs } from "./address";
+export type Address = import("./address").Address;
+export const Address: typeof import("./address").Address = null as any;
+utilities.lazyLoad(exports, ["Address"], () => require("./address"));
+
 export { BgpControllerArgs } from "./bgpController";
 export type BgpController = import("./bgpController").BgpController;
 export const BgpController: typeof import("./bgpController").BgpController = null as any;
@@ -34,6 +39,21 @@ export { FabricNodeArgs } from "./fabricNode";
 export type FabricNode = import("./fabricNode").FabricNode;
 export const FabricNode: typeof import("./fabricNode").FabricNode = null as any;
 utilities.lazyLoad(exports, ["FabricNode"], () => require("./fabricNode"));
+
+export { FabricPeerArgs } from "./fabricPeer";
+export type FabricPeer = import("./fabricPeer").FabricPeer;
+export const FabricPeer: typeof import("./fabricPeer").FabricPeer = null as any;
+utilities.lazyLoad(exports, ["FabricPeer"], () => require("./fabricPeer"));
+
+export { GetAddressArgs, GetAddressResult, GetAddressOutputArgs } from "./getAddress";
+export const getAddress: typeof import("./getAddress").getAddress = null as any;
+export const getAddressOutput: typeof import("./getAddress").getAddressOutput = null as any;
+utilities.lazyLoad(exports, ["getAddress","getAddressOutput"], () => require("./getAddress"));
+
+export { GetAddressListResult } from "./getAddressList";
+export const getAddressList: typeof import("./getAddressList").getAddressList = null as any;
+export const getAddressListOutput: typeof import("./getAddressList").getAddressListOutput = null as any;
+utilities.lazyLoad(exports, ["getAddressList","getAddressListOutput"], () => require("./getAddressList"));
 
 export { GetBgpControllerArgs, GetBgpControllerResult, GetBgpControllerOutputArgs } from "./getBgpController";
 export const getBgpController: typeof import("./getBgpController").getBgpController = null as any;
@@ -90,6 +110,16 @@ export const getFabricNodes: typeof import("./getFabricNodes").getFabricNodes = 
 export const getFabricNodesOutput: typeof import("./getFabricNodes").getFabricNodesOutput = null as any;
 utilities.lazyLoad(exports, ["getFabricNodes","getFabricNodesOutput"], () => require("./getFabricNodes"));
 
+export { GetFabricPeerArgs, GetFabricPeerResult, GetFabricPeerOutputArgs } from "./getFabricPeer";
+export const getFabricPeer: typeof import("./getFabricPeer").getFabricPeer = null as any;
+export const getFabricPeerOutput: typeof import("./getFabricPeer").getFabricPeerOutput = null as any;
+utilities.lazyLoad(exports, ["getFabricPeer","getFabricPeerOutput"], () => require("./getFabricPeer"));
+
+export { GetFabricPeersResult } from "./getFabricPeers";
+export const getFabricPeers: typeof import("./getFabricPeers").getFabricPeers = null as any;
+export const getFabricPeersOutput: typeof import("./getFabricPeers").getFabricPeersOutput = null as any;
+utilities.lazyLoad(exports, ["getFabricPeers","getFabricPeersOutput"], () => require("./getFabricPeers"));
+
 export { GetFabricsResult } from "./getFabrics";
 export const getFabrics: typeof import("./getFabrics").getFabrics = null as any;
 export const getFabricsOutput: typeof import("./getFabrics").getFabricsOutput = null as any;
@@ -104,6 +134,16 @@ export { GetIpamsResult } from "./getIpams";
 export const getIpams: typeof import("./getIpams").getIpams = null as any;
 export const getIpamsOutput: typeof import("./getIpams").getIpamsOutput = null as any;
 utilities.lazyLoad(exports, ["getIpams","getIpamsOutput"], () => require("./getIpams"));
+
+export { GetIsisControllerArgs, GetIsisControllerResult, GetIsisControllerOutputArgs } from "./getIsisController";
+export const getIsisController: typeof import("./getIsisController").getIsisController = null as any;
+export const getIsisControllerOutput: typeof import("./getIsisController").getIsisControllerOutput = null as any;
+utilities.lazyLoad(exports, ["getIsisController","getIsisControllerOutput"], () => require("./getIsisController"));
+
+export { GetIsisControllersResult } from "./getIsisControllers";
+export const getIsisControllers: typeof import("./getIsisControllers").getIsisControllers = null as any;
+export const getIsisControllersOutput: typeof import("./getIsisControllers").getIsisControllersOutput = null as any;
+utilities.lazyLoad(exports, ["getIsisControllers","getIsisControllersOutput"], () => require("./getIsisControllers"));
 
 export { GetQinqZoneArgs, GetQinqZoneResult, GetQinqZoneOutputArgs } from "./getQinqZone";
 export const getQinqZone: typeof import("./getQinqZone").getQinqZone = null as any;
@@ -170,6 +210,11 @@ export type Ipam = import("./ipam").Ipam;
 export const Ipam: typeof import("./ipam").Ipam = null as any;
 utilities.lazyLoad(exports, ["Ipam"], () => require("./ipam"));
 
+export { IsisControllerArgs } from "./isisController";
+export type IsisController = import("./isisController").IsisController;
+export const IsisController: typeof import("./isisController").IsisController = null as any;
+utilities.lazyLoad(exports, ["IsisController"], () => require("./isisController"));
+
 export { QinqZoneArgs } from "./qinqZone";
 export type QinqZone = import("./qinqZone").QinqZone;
 export const QinqZone: typeof import("./qinqZone").QinqZone = null as any;
@@ -208,6 +253,8 @@ const _module = {
     version: utilities.getVersion(),
     construct: (name: string, type: string, urn: string): pulumi.Resource => {
         switch (type) {
+            case "proxmox:sdn:Address":
+                return new Address(name, <any>undefined, { urn })
             case "proxmox:sdn:BgpController":
                 return new BgpController(name, <any>undefined, { urn })
             case "proxmox:sdn:Dns":
@@ -220,8 +267,12 @@ const _module = {
                 return new Fabric(name, <any>undefined, { urn })
             case "proxmox:sdn:FabricNode":
                 return new FabricNode(name, <any>undefined, { urn })
+            case "proxmox:sdn:FabricPeer":
+                return new FabricPeer(name, <any>undefined, { urn })
             case "proxmox:sdn:Ipam":
                 return new Ipam(name, <any>undefined, { urn })
+            case "proxmox:sdn:IsisController":
+                return new IsisController(name, <any>undefined, { urn })
             case "proxmox:sdn:QinqZone":
                 return new QinqZone(name, <any>undefined, { urn })
             case "proxmox:sdn:SimpleZone":

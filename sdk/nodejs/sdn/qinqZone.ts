@@ -148,6 +148,7 @@ export class QinqZone extends pulumi.CustomResource {
             resourceInputs["undeclared"] = undefined /*out*/;
             resourceInputs["vlanProtocol"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(QinqZone.__pulumiType, name, resourceInputs, opts);
     }

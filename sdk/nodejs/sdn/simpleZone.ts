@@ -124,6 +124,7 @@ export class SimpleZone extends pulumi.CustomResource {
             resourceInputs["reverseDns"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(SimpleZone.__pulumiType, name, resourceInputs, opts);
     }

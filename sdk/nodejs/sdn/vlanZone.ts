@@ -133,6 +133,7 @@ export class VlanZone extends pulumi.CustomResource {
             resourceInputs["reverseDns"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(VlanZone.__pulumiType, name, resourceInputs, opts);
     }

@@ -115,6 +115,7 @@ export class Vnet extends pulumi.CustomResource {
             resourceInputs["vlanAware"] = undefined /*out*/;
             resourceInputs["zone"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Vnet.__pulumiType, name, resourceInputs, opts);
     }

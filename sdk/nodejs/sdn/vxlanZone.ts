@@ -136,6 +136,7 @@ export class VxlanZone extends pulumi.CustomResource {
             resourceInputs["undeclared"] = undefined /*out*/;
             resourceInputs["vxlanPort"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(VxlanZone.__pulumiType, name, resourceInputs, opts);
     }

@@ -190,6 +190,7 @@ export class BackupServer extends pulumi.CustomResource {
             resourceInputs["undeclared"] = undefined /*out*/;
             resourceInputs["username"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         const secretOpts = { additionalSecretOutputs: ["encryptionKey", "generatedKey", "masterPublicKey", "password"] };
         opts = pulumi.mergeOptions(opts, secretOpts);

@@ -169,6 +169,7 @@ export class Btrfs extends pulumi.CustomResource {
             resourceInputs["shared"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Btrfs.__pulumiType, name, resourceInputs, opts);
     }

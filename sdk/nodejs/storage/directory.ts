@@ -181,6 +181,7 @@ export class Directory extends pulumi.CustomResource {
             resourceInputs["snapshotAsVolumeChain"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Directory.__pulumiType, name, resourceInputs, opts);
     }

@@ -152,6 +152,7 @@ export class Download extends pulumi.CustomResource {
             resourceInputs["verifyCertificates"] = undefined /*out*/;
             resourceInputs["volumeId"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Download.__pulumiType, name, resourceInputs, opts);
     }

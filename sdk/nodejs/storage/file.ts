@@ -142,6 +142,7 @@ export class File extends pulumi.CustomResource {
             resourceInputs["text"] = undefined /*out*/;
             resourceInputs["volumeId"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(File.__pulumiType, name, resourceInputs, opts);
     }

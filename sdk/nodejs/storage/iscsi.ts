@@ -124,6 +124,7 @@ export class Iscsi extends pulumi.CustomResource {
             resourceInputs["target"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Iscsi.__pulumiType, name, resourceInputs, opts);
     }

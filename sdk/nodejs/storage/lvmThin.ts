@@ -124,6 +124,7 @@ export class LvmThin extends pulumi.CustomResource {
             resourceInputs["undeclared"] = undefined /*out*/;
             resourceInputs["volumeGroup"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(LvmThin.__pulumiType, name, resourceInputs, opts);
     }

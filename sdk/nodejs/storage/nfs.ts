@@ -190,6 +190,7 @@ export class Nfs extends pulumi.CustomResource {
             resourceInputs["snapshotAsVolumeChain"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Nfs.__pulumiType, name, resourceInputs, opts);
     }

@@ -109,6 +109,7 @@ export class OciImage extends pulumi.CustomResource {
             resourceInputs["storage"] = undefined /*out*/;
             resourceInputs["volumeId"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(OciImage.__pulumiType, name, resourceInputs, opts);
     }

@@ -109,6 +109,7 @@ export class Volume extends pulumi.CustomResource {
             resourceInputs["storage"] = undefined /*out*/;
             resourceInputs["volumeId"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(Volume.__pulumiType, name, resourceInputs, opts);
     }

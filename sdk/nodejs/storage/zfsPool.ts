@@ -133,6 +133,7 @@ export class ZfsPool extends pulumi.CustomResource {
             resourceInputs["sparse"] = undefined /*out*/;
             resourceInputs["undeclared"] = undefined /*out*/;
         }
+        utilities.warnOfUnknownFields(name, args, resourceInputs);
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         super(ZfsPool.__pulumiType, name, resourceInputs, opts);
     }

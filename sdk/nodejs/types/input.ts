@@ -2117,17 +2117,36 @@ export namespace sdn {
          */
         helloMultiplier?: pulumi.Input<number | undefined>;
         /**
-         * Its own IPv4 address, if it is not to borrow the node's. PVE: `ip`.
+         * Its own IPv4 address, if it is not to borrow the node's. Not under BGP. PVE: `ip`.
          */
         ipv4?: pulumi.Input<string | undefined>;
         /**
-         * Its own IPv6 address, under OpenFabric. PVE: `ip6`.
+         * Its own IPv6 address, under OpenFabric or WireGuard. PVE: `ip6`.
          */
         ipv6?: pulumi.Input<string | undefined>;
         /**
-         * The interface. PVE: `name`.
+         * The UDP port, which WireGuard needs. PVE: `listen_port`.
+         */
+        listenPort?: pulumi.Input<number | undefined>;
+        /**
+         * The interface. Under WireGuard PVE makes it, and the name has at most 8 letters, digits and -. PVE: `name`.
          */
         name: pulumi.Input<string>;
+        /**
+         * The kind of link, under OSPF. Needs PVE 9.2. PVE: `network_type`.
+         */
+        networkType?: pulumi.Input<enums.sdn.FabricNodeFabricInterfaceNetworkType | undefined>;
+    }
+
+    export interface FabricRedistributionArgs {
+        /**
+         * The route map that filters or changes them. PVE: `route-map`.
+         */
+        routeMap?: pulumi.Input<string | undefined>;
+        /**
+         * Where the routes come from. PVE: `source`.
+         */
+        source: pulumi.Input<enums.sdn.FabricRedistributionSource>;
     }
 
     export interface SubnetDhcpRangeArgs {

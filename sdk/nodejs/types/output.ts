@@ -190,7 +190,7 @@ export interface ContainerInfo {
      */
     interfaces: outputs.ContainerInterfaceInfo[];
     /**
-     * The first IPv4 address that the running guest reports, or else its static one.
+     * The first IPv4 address that the running guest reports; else its static one, or its last known one.
      */
     ipv4Address?: string;
     /**
@@ -1359,7 +1359,7 @@ export interface VirtualMachineInfo {
      */
     interfaces: outputs.VirtualMachineInterfaceInfo[];
     /**
-     * The first IPv4 address that the running guest reports, or else its static one.
+     * The first IPv4 address that the running guest reports; else its static one, or its last known one.
      */
     ipv4Address?: string;
     /**
@@ -3922,7 +3922,7 @@ export namespace ha {
 
     export interface RuleInfo {
         /**
-         * Keep the guests on one node, or each on its own. PVE: `affinity`.
+         * Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
          */
         affinity?: string;
         /**
@@ -3946,7 +3946,7 @@ export namespace ha {
          */
         resources: string[];
         /**
-         * Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+         * Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
          */
         strict: boolean;
         /**
@@ -4744,6 +4744,29 @@ export namespace notifications {
 }
 
 export namespace sdn {
+    export interface AddressInfo {
+        /**
+         * The address with its subnet's prefix length, as `ipConfig` takes it.
+         */
+        cidr: string;
+        /**
+         * The subnet's gateway, if it has one.
+         */
+        gateway?: string;
+        /**
+         * The address. If omitted, the next free one, which it then keeps. PVE: `ip`. Changing it replaces the resource.
+         */
+        ip: string;
+        /**
+         * The MAC for which it is reserved. PVE: `mac`.
+         */
+        macAddress: string;
+        /**
+         * The vnet. Give the `vnet` output of its `Subnet`, so that the subnet is made first. PVE: `vnet`. Changing it replaces the resource.
+         */
+        vnet: string;
+    }
+
     export interface BgpControllerInfo {
         /**
          * The number of the autonomous system. PVE: `asn`.
@@ -4906,6 +4929,10 @@ export namespace sdn {
          */
         area?: string;
         /**
+         * Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+         */
+        bfd: boolean;
+        /**
          * How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
          */
         csnpInterval?: string;
@@ -4918,7 +4945,7 @@ export namespace sdn {
          */
         ipv4Prefix?: string;
         /**
-         * The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+         * The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
          */
         ipv6Prefix?: string;
         /**
@@ -4926,9 +4953,29 @@ export namespace sdn {
          */
         name: string;
         /**
-         * The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+         * How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+         */
+        persistentKeepalive: string;
+        /**
+         * The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
          */
         protocol: string;
+        /**
+         * Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+         */
+        redistribute?: outputs.sdn.FabricRedistributionInfo[];
+        /**
+         * The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+         */
+        routeFilter?: string;
+        /**
+         * The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+         */
+        routeMapIn?: string;
+        /**
+         * The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+         */
+        routeMapOut?: string;
     }
 
     export interface FabricNodeFabricInterfaceInfo {
@@ -4937,20 +4984,40 @@ export namespace sdn {
          */
         helloMultiplier?: number;
         /**
-         * Its own IPv4 address, if it is not to borrow the node's. PVE: `ip`.
+         * Its own IPv4 address, if it is not to borrow the node's. Not under BGP. PVE: `ip`.
          */
         ipv4?: string;
         /**
-         * Its own IPv6 address, under OpenFabric. PVE: `ip6`.
+         * Its own IPv6 address, under OpenFabric or WireGuard. PVE: `ip6`.
          */
         ipv6?: string;
         /**
-         * The interface. PVE: `name`.
+         * The UDP port, which WireGuard needs. PVE: `listen_port`.
+         */
+        listenPort?: number;
+        /**
+         * The interface. Under WireGuard PVE makes it, and the name has at most 8 letters, digits and -. PVE: `name`.
          */
         name: string;
+        /**
+         * The kind of link, under OSPF. Needs PVE 9.2. PVE: `network_type`.
+         */
+        networkType?: string;
     }
 
     export interface FabricNodeInfo {
+        /**
+         * The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+         */
+        allowedIps?: string[];
+        /**
+         * The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+         */
+        asn?: number;
+        /**
+         * Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+         */
+        endpoint?: string;
         /**
          * The fabric. PVE: `fabric_id`. Changing it replaces the resource.
          */
@@ -4968,9 +5035,63 @@ export namespace sdn {
          */
         ipv6?: string;
         /**
-         * The node. PVE: `node_id`. Changing it replaces the resource.
+         * The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
          */
         node: string;
+        /**
+         * The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+         */
+        publicKey?: string;
+        /**
+         * By interface: the WireGuard key that PVE made for it.
+         */
+        publicKeys: {[key: string]: string};
+        /**
+         * Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+         */
+        role: string;
+    }
+
+    export interface FabricPeerInfo {
+        /**
+         * Where this node reaches the peer, if not at the peer's own `endpoint`. PVE: `endpoint`.
+         */
+        endpoint?: string;
+        /**
+         * The WireGuard fabric. Changing it replaces the resource.
+         */
+        fabric: string;
+        /**
+         * That node's interface. PVE: `iface`. Changing it replaces the resource.
+         */
+        interface: string;
+        /**
+         * The `FabricNode` that gets the peer. Changing it replaces the resource.
+         */
+        node: string;
+        /**
+         * The `FabricNode` at the other end. PVE: `node`. Changing it replaces the resource.
+         */
+        peer: string;
+        /**
+         * The peer's interface. An external peer has none. PVE: `node_iface`. Changing it replaces the resource.
+         */
+        peerInterface?: string;
+        /**
+         * Adds no routes to the peer's `allowedIps`. PVE: `skip_route_generation`. PVE's default: `false`.
+         */
+        skipRoutes: boolean;
+    }
+
+    export interface FabricRedistributionInfo {
+        /**
+         * The route map that filters or changes them. PVE: `route-map`.
+         */
+        routeMap?: string;
+        /**
+         * Where the routes come from. PVE: `source`.
+         */
+        source: string;
     }
 
     export interface IpamInfo {
@@ -4998,6 +5119,33 @@ export namespace sdn {
          * The URL of its API. PVE: `url`.
          */
         url?: string;
+    }
+
+    export interface IsisControllerInfo {
+        /**
+         * The name of the IS-IS domain. PVE: `isis-domain`.
+         */
+        domain: string;
+        /**
+         * The interfaces that lead to its neighbours. PVE: `isis-ifaces`.
+         */
+        interfaces: string[];
+        /**
+         * The interface whose address the node's tunnels come from. PVE: `loopback`.
+         */
+        loopback?: string;
+        /**
+         * The controller's name. Defaults to the resource's Pulumi name. PVE: `controller`. Changing it replaces the resource.
+         */
+        name: string;
+        /**
+         * The node's network entity title: its area and system id. PVE: `isis-net`.
+         */
+        net: string;
+        /**
+         * The node that speaks IS-IS. PVE: `node`.
+         */
+        node: string;
     }
 
     export interface QinqZoneInfo {

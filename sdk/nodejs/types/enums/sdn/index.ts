@@ -2,6 +2,13 @@
 // *** Do not edit by hand unless you're certain you know what you are doing! ***
 
 
+export const AddressUndeclared = {
+    Ignore: "ignore",
+    Revert: "revert",
+} as const;
+
+export type AddressUndeclared = (typeof AddressUndeclared)[keyof typeof AddressUndeclared];
+
 export const BgpControllerUndeclared = {
     Ignore: "ignore",
     Revert: "revert",
@@ -30,6 +37,22 @@ export const EvpnZoneUndeclared = {
 
 export type EvpnZoneUndeclared = (typeof EvpnZoneUndeclared)[keyof typeof EvpnZoneUndeclared];
 
+export const FabricNodeFabricInterfaceNetworkType = {
+    Broadcast: "broadcast",
+    NonBroadcast: "non-broadcast",
+    PointToMultipoint: "point-to-multipoint",
+    PointToPoint: "point-to-point",
+} as const;
+
+export type FabricNodeFabricInterfaceNetworkType = (typeof FabricNodeFabricInterfaceNetworkType)[keyof typeof FabricNodeFabricInterfaceNetworkType];
+
+export const FabricNodeRole = {
+    Internal: "internal",
+    External: "external",
+} as const;
+
+export type FabricNodeRole = (typeof FabricNodeRole)[keyof typeof FabricNodeRole];
+
 export const FabricNodeUndeclared = {
     Ignore: "ignore",
     Revert: "revert",
@@ -37,12 +60,31 @@ export const FabricNodeUndeclared = {
 
 export type FabricNodeUndeclared = (typeof FabricNodeUndeclared)[keyof typeof FabricNodeUndeclared];
 
+export const FabricPeerUndeclared = {
+    Ignore: "ignore",
+    Revert: "revert",
+} as const;
+
+export type FabricPeerUndeclared = (typeof FabricPeerUndeclared)[keyof typeof FabricPeerUndeclared];
+
 export const FabricProtocol = {
     Openfabric: "openfabric",
     Ospf: "ospf",
+    Bgp: "bgp",
+    Wireguard: "wireguard",
 } as const;
 
 export type FabricProtocol = (typeof FabricProtocol)[keyof typeof FabricProtocol];
+
+export const FabricRedistributionSource = {
+    Bgp: "bgp",
+    Connected: "connected",
+    Kernel: "kernel",
+    Ospf: "ospf",
+    Static: "static",
+} as const;
+
+export type FabricRedistributionSource = (typeof FabricRedistributionSource)[keyof typeof FabricRedistributionSource];
 
 export const FabricUndeclared = {
     Ignore: "ignore",
@@ -65,6 +107,13 @@ export const IpamUndeclared = {
 } as const;
 
 export type IpamUndeclared = (typeof IpamUndeclared)[keyof typeof IpamUndeclared];
+
+export const IsisControllerUndeclared = {
+    Ignore: "ignore",
+    Revert: "revert",
+} as const;
+
+export type IsisControllerUndeclared = (typeof IsisControllerUndeclared)[keyof typeof IsisControllerUndeclared];
 
 export const QinqZoneUndeclared = {
     Ignore: "ignore",
