@@ -36,5 +36,7 @@ test("every access resource lives under the real engine, and a rotated token kee
   await stack.expectEmptyPreview({ refresh: true });
 
   await stack.destroy();
+  // A sync leaves what it brought.
+  for (const group of ["admins-office", "users-office"]) await api.delete(`/access/groups/${group}`);
   for (const { afterDestroy } of scenarios) await afterDestroy(sim());
 });

@@ -1,7 +1,7 @@
 import { metricServers } from "../../simulator/cluster";
 import { storagesOf } from "../../simulator/storage";
 import { useSimulator } from "../support/simulator";
-import { Stack, declare } from "../support/stack";
+import { Stack, declare, secret } from "../support/stack";
 import { metrics } from "./scenarios";
 
 const sim = useSimulator();
@@ -62,11 +62,17 @@ test.each([
 
 test("what PVE respells, drops or reorders is no diff, and a change by hand still is", async () => {
   const { warnings } = await stack.up(storage({ path: "/srv//it/", disable: false, content: "iso,backup" }));
-  expect(warnings).toEqual([expect.stringContaining('keeps properties.path as "/srv/it"')]);
+  expect(warnings).toEqual([expect.stringContaining("shows properties.path otherwise than it was sent")]);
   storagesOf(sim().cluster).get("it").options.content = "backup,iso";
   await stack.expectSettled();
   await sim().api.put("/storage/it", { disable: true });
   expect((await stack.refresh()).steps).toEqual({ it: { op: "update", paths: ["properties.disable"] } });
+});
+
+test("a secret that PVE respells is in no warning and no plain state", async () => {
+  const { warnings } = await stack.up(storage({ path: secret("/srv//canary/") }));
+  expect(warnings).toHaveLength(1);
+  expect(warnings[0] + stack.plainState()).not.toContain("canary");
 });
 
 test("an imported property returns to its baseline when it is no longer declared, and others are left alone", async () => {

@@ -101,8 +101,11 @@ export function readProperties(reply: object, inputs: Declared, memo: Memo, warn
 
     if (written.sent !== undefined && written.shown === undefined) {
       written.shown = shown;
+      // The warning quotes nothing: a respelled `pulumi.secret` would get past the redaction.
       if (!written.secret && shown !== null && inAnyOrder(shown) !== inAnyOrder(textOf(JSON.parse(written.sent))))
-        warn(`PVE keeps properties.${name} as ${JSON.stringify(shown)}. That counts as the declared value.`);
+        warn(
+          `PVE shows properties.${name} otherwise than it was sent. That counts as the declared value; check it in PVE.`,
+        );
     } else if (written.sent === undefined && typeof shown === "string" && shown.includes(",")) {
       Object.assign(written, { sent: live, shown });
     }
