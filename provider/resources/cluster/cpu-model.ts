@@ -1,6 +1,7 @@
-import { field, flag, identifier, int, list, matching, output, propertyString, text } from "../../fields";
+import { field, identifier, int, list, matching, output, propertyString, text } from "../../fields";
 import { resource } from "../../lifecycle";
 import { type Pve, atLeast, url } from "../../pve";
+import { cpuIdentityFields } from "../shared/cpu-fields";
 import { onlineNodes } from "../shared/nodes";
 import { collectionApi } from "./collection";
 
@@ -44,17 +45,7 @@ new proxmox.VirtualMachine("db", { clone: { name: "debian-13" }, cpu: { type: mo
       list(matching(/^[+-][\w.-]+$/, 'a flag with its sign, such as "+aes" or "-pcid"'), { unordered: true }),
       "Flags to add (`+`) or to take away (`-`).",
     ),
-    hidden: field("hidden", flag, "Do not tell the guest that it runs on KVM.", { absent: false }),
-    hypervVendorId: field(
-      "hv-vendor-id",
-      matching(/^[a-z0-9]{1,12}$/i, "up to 12 letters and digits"),
-      "The vendor id in the Hyper-V interface.",
-    ),
-    physicalBits: field(
-      "phys-bits",
-      matching(/^(host|[89]|[1-5]\d|6[0-4])$/, '"host" or a number from 8 to 64'),
-      "The width of physical addresses.",
-    ),
+    ...cpuIdentityFields,
     guestPhysicalBits: field("guest-phys-bits", int(32, 64), "The address width that the firmware may use."),
     level: field("level", int(1, 2 ** 32 - 1), "The highest basic CPUID leaf."),
     cpuType: output("@type", text, "The `cpu.type` of a VM that uses it.", { always: true }),

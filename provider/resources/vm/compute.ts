@@ -15,6 +15,7 @@ import {
   text,
   within,
 } from "../../fields";
+import { cpuIdentityFields } from "../shared/cpu-fields";
 import { hotplug } from "../guest";
 
 const live = { effect: "live" } as const;
@@ -48,17 +49,7 @@ export const cpu = group("The processor.", {
       list(matching(/^[+-][\w.-]+$/, 'a flag with its sign, such as "+aes"'), { unordered: true }),
       "Features to add or take away.",
     ),
-    hidden: field("hidden", flag, "Do not tell the guest that it runs on KVM.", { absent: false }),
-    hypervVendorId: field(
-      "hv-vendor-id",
-      matching(/^[a-z0-9]{1,12}$/i, "up to 12 letters and digits"),
-      "The vendor id in the Hyper-V interface.",
-    ),
-    physicalBits: field(
-      "phys-bits",
-      matching(/^(host|\d{1,2})$/, '"host" or a number from 8 to 64'),
-      "The width of physical addresses.",
-    ),
+    ...cpuIdentityFields,
     guestPhysicalBits: field("guest-phys-bits", int(32, 64), "The address width that the firmware may use.", {
       since: "9.0",
     }),
