@@ -23,6 +23,7 @@ import { type SshSettings, sshSettingsFromEnvironment } from "./ssh";
 export interface ProviderSettings extends ConnectionSettings {
   readonly defaultTags?: readonly string[];
   readonly acceptMoveTo?: string;
+  readonly avoidNodes?: readonly string[];
   readonly ssh?: SshSettings;
 }
 
@@ -59,6 +60,10 @@ export const providerFields = {
     max: setting(vmId, "The highest id."),
   }),
   defaultTags: setting(list(tag), "Tags that every guest gets, beside its own."),
+  avoidNodes: setting(
+    list(matching(/^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/i, "a node's name")),
+    "Nodes to keep empty, as for maintenance. Guests that declare no `node` are not placed there, and are migrated away.",
+  ),
   concurrency: setting(int(1), "How many heavy tasks, such as full clones, run at once on one node or storage."),
   headers: setting(mapOf(text), "Extra HTTP headers, for a reverse proxy in front of PVE.", secret),
   ssh: group("A login on the nodes, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.", {

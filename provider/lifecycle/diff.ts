@@ -15,6 +15,7 @@ import {
 import type { Change, Edit } from "../plan";
 import type { DiffResult, PropertyDiff } from "../plugin/protocol";
 import { Findings } from "./findings";
+import type { Context } from "./kind";
 import type { Ledger } from "./ledger";
 import { type Planning, toPath } from "./program";
 import { replaces } from "./review";
@@ -23,12 +24,22 @@ import { loweredSizes } from "./shrinking";
 
 type Details = [path: string, diff: PropertyDiff][];
 
-/** Compares a program with the object as state last saw it. It makes no request. */
-export async function diff(planning: Planning, ledger: Ledger, refreshing: boolean): Promise<DiffResult> {
+/** Compares a program with the object as state last saw it. It makes no request, but for a guest that should leave its node. */
+export async function diff(
+  context: Context,
+  planning: Planning,
+  ledger: Ledger,
+  refreshing: boolean,
+): Promise<DiffResult> {
   const { kind, program, earlier } = planning;
   const inspection = new Findings().inspect(program.values, program.unknown);
   const plan = planning.plan(ledger, { forget: refreshing });
-  const others = (await kind.differences?.(inspection, ledger, earlier.values as typeof inspection.inputs)) ?? [];
+  const others =
+    (await kind.differences?.(inspection, ledger, earlier.values as typeof inspection.inputs, {
+      context,
+      plan,
+      refreshing,
+    })) ?? [];
   const details: Details = [
     ...plan.changes.flatMap((change) => changeDetails(change, ledger)),
     ...plan.refusals.map(({ path }): Details[number] => [formatPath(path), { kind: "add" }]),

@@ -86,6 +86,13 @@ export interface Difference {
   readonly replace?: boolean;
 }
 
+/** What else a diff has at hand. It is expected to make no request. */
+export interface DiffOccasion {
+  readonly context: Context;
+  readonly plan: Plan;
+  readonly refreshing: boolean;
+}
+
 export interface Listed {
   readonly id: string;
   /** A suggestion for the resource's Pulumi name. */
@@ -138,6 +145,7 @@ export interface ResourceKind<F extends Fields = Fields> {
     inspection: Inspection<F>,
     ledger: Readonly<Ledger>,
     oldInputs: Values<F>,
+    occasion: DiffOccasion,
   ): Difference[] | Promise<Difference[]>;
   /** The paths whose declared value has been carried out, though PVE shows another by now. */
   fulfilled?(inputs: Values<F>, ledger: Readonly<Ledger>): Path[];
@@ -158,6 +166,8 @@ export interface ResourceKind<F extends Fields = Fields> {
     naming: { defaultName?: string; replaced?: string },
   ): Promise<Origin>;
   review?(context: Context, review: Review<F>): void | Promise<void>;
+  /** For a guest: the node that a config puts it on, if that is offline. */
+  offlineNode?(context: Context, config: Config): Promise<string | undefined>;
   /** Throws, with the id to use, unless this is the one spelling of an id. */
   checkId(context: Context, id: string): void | Promise<void>;
 

@@ -3,7 +3,18 @@ import { type Plan, scratchBaseline } from "../plan";
 import { UnknownOutcomeError, isMissing, lookThenRetry, needsALook } from "../pve";
 import type { Known, PlainApi, PlainDefinition, Write } from "./definition";
 import { Identity } from "./identity";
-import type { Context, Difference, Inspection, Job, Listed, Origin, Owner, ResourceKind, Review } from "./kind";
+import type {
+  Context,
+  Difference,
+  DiffOccasion,
+  Inspection,
+  Job,
+  Listed,
+  Origin,
+  Owner,
+  ResourceKind,
+  Review,
+} from "./kind";
 import { NotAppliedError } from "./kind";
 import { type Ledger, UNCONFIRMED, UNFINISHED, owe } from "./ledger";
 import { parametersOf } from "./params";
@@ -51,8 +62,13 @@ export class PlainKind implements ResourceKind {
     this.definition.validate?.(inspection);
   }
 
-  async differences(inspection: Inspection<Fields>, ledger: Ledger, oldInputs: Values<Fields>): Promise<Difference[]> {
-    return (await this.definition.differences?.(inspection, ledger, oldInputs)) ?? [];
+  async differences(
+    inspection: Inspection<Fields>,
+    ledger: Ledger,
+    oldInputs: Values<Fields>,
+    occasion: DiffOccasion,
+  ): Promise<Difference[]> {
+    return (await this.definition.differences?.(inspection, ledger, oldInputs, occasion)) ?? [];
   }
 
   checkId(_: Context, id: string): void {

@@ -24,6 +24,7 @@ import { Refusal, describeFinding } from "./findings";
 import type { Context, FunctionKind, Listed, ResourceKind } from "./kind";
 import { loadLedger } from "./ledger";
 import { listMatching } from "./list";
+import { unlessOffline } from "./offline";
 import { Planning, Program } from "./program";
 import { importResource, refresh, refreshFormer } from "./read";
 import { redactor } from "./redact";
@@ -186,7 +187,9 @@ export class Provider implements ResourceProvider {
     if (!this.record.isChecked(urn) && this.kindOf(urn).predecessor?.wrote(news))
       return { changed: false, details: {} };
     const planning = this.planning(urn, news, oldInputs, ignoreChanges);
-    const result = await diff(planning, ledger, !this.record.isChecked(urn));
+    const result = await this.run({ urn, preview: true }, [planning.program], (context) =>
+      diff(context, planning, ledger, !this.record.isChecked(urn)),
+    );
     const { kind, earlier } = planning;
     this.record.noteDiff({ urn, kind, ledger, inputs: earlier.values, goesFirst: result.deleteBeforeReplace ?? false });
     if (hasMoved(this.connected, ledger.cluster)) {
@@ -213,7 +216,9 @@ export class Provider implements ResourceProvider {
       return this.run(request, [], (context) => refreshFormer(context, kind, request));
     const planning = this.planning(urn, oldInputs, oldInputs);
     return this.run(request, [planning.program], (context) =>
-      ledger ? refresh(context, planning, ledger) : importResource(context, planning.kind, id),
+      ledger
+        ? unlessOffline(context, request, (hasty) => refresh(hasty, planning, ledger))
+        : importResource(context, planning.kind, id),
     );
   }
 

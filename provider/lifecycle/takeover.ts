@@ -48,7 +48,7 @@ export async function takeOver(
 export async function diffTakeover(context: Context, planning: Planning, former: Former): Promise<DiffResult> {
   // The update reads again, and an error there does not end the whole preview.
   const ledger = await takeOver(context, planning.kind, former).catch(() => undefined);
-  const details = ledger ? (await diff(planning, ledger, false)).details : {};
+  const details = ledger ? (await diff(context, planning, ledger, false)).details : {};
   const inPlace = Object.entries(details).map(([path, detail]) => [path, { ...detail, replace: false }] as const);
   return { changed: true, details: Object.fromEntries(inPlace) };
 }

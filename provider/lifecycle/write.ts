@@ -6,6 +6,7 @@ import { Refusal, describeFinding } from "./findings";
 import { RunningJob, observe, strangeOwner } from "./job";
 import type { Context } from "./kind";
 import { type Ledger, UNCONFIRMED, UNFINISHED, emptyLedger, owe } from "./ledger";
+import { needsNoOfflineNode } from "./offline";
 import { forecast, stateOf } from "./outputs";
 import type { Planning } from "./program";
 import { Verdict, replaces, review } from "./review";
@@ -53,6 +54,10 @@ export async function update(
   const { id } = former;
   const ledger = stored ?? (await takeOver(context, kind, former, program.values as Values<Fields>));
   if (ledger) await (context.preview ? checkCluster(context, ledger.cluster) : enterCluster(context, ledger));
+  if (stored && !context.preview && (await needsNoOfflineNode(context, planning, stored))) {
+    planning.note(stored, "done");
+    return { id, state: stateOf(program, stored) };
+  }
   const previewed = ledger && structuredClone(ledger);
   if (
     !previewed ||
@@ -130,7 +135,11 @@ async function carryOut(
       saved,
     );
   }
-  const unmet = planning.plan(ledger).changes.flatMap(({ edits }) => edits.map(({ spot }) => formatPath(spot.path)));
+  const stays = await kind.offlineNode?.(context, planning.plan(ledger).target);
+  const unmet = planning
+    .plan(ledger)
+    .changes.filter(({ after }) => stays === undefined || after !== stays)
+    .flatMap(({ edits }) => edits.map(({ spot }) => formatPath(spot.path)));
   if (unmet.length > 0) {
     context.pve.warn(
       `PVE did not keep what was written to ${unmet.join(", ")}, so the next preview shows it again. Declare the value that the output shows.`,

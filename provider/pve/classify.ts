@@ -37,7 +37,7 @@ export function isLockTimeout(error: unknown): boolean {
 
 /** A lock timed out or quorum was lost, perhaps midway. It may pass, but look at what was done before trying again. */
 export function isBusy(error: unknown): boolean {
-  return isLockTimeout(error) || reasonOf(error).includes("no quorum");
+  return isLockTimeout(error) || lackedQuorum(error);
 }
 
 /** The guest's config has a `lock` key, as it has during a backup or a clone. */

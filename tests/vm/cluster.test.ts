@@ -125,11 +125,11 @@ test("a migration that cannot work is refused in the preview, unless the same ch
   expect(guestOf(sim).node).toBe("pve2");
 });
 
-test("an offline node is an error, never a deletion", async () => {
+test("an offline node is a warning, never a deletion", async () => {
   const { sim, stack } = setUp();
   await stack.up({ web: vm({ vmId: 100, node: "pve2" }) });
   sim.cluster.node("pve2").online = false;
-  await expect(stack.refresh()).rejects.toThrow(/pve2/);
+  expect((await stack.refresh()).warnings).toEqual([expect.stringContaining("pve2 is offline")]);
   expect(stack.state.web).toBeDefined();
 });
 

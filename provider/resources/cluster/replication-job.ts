@@ -1,8 +1,11 @@
-import { field, flag, formatSize, int, parseSize, restricted, scope, setting, size } from "../../fields";
+import { field, flag, formatSize, int, parseSize, restricted, scope, setting, size, toConfig } from "../../fields";
 import { resource } from "../../lifecycle";
 import { url } from "../../pve";
 import { nodeName, vmId } from "../common";
 import { guestAsOwner } from "../guest";
+import { volumesNamedIn } from "../shared/attachments";
+import { localVolumes } from "../shared/storages";
+import { ownerOf } from "../shared/volumes";
 import { comment, enabled, schedule } from "./values";
 
 interface JobKey {
@@ -68,6 +71,20 @@ export const replicationJob = resource("cluster:ReplicationJob", {
         hint: () =>
           `It needs both nodes online. "pvesr delete ${idOf(key)} --force" drops the job and leaves the copy.`,
       });
+    },
+    async review({ inputs: { vmId: vmid }, creating, warn }) {
+      const entry = creating ? (await pve.guests()).find((guest) => guest.vmid === vmid) : undefined;
+      if (!entry) return;
+      const config = toConfig(await pve.get<object>(url`/nodes/${entry.node}/${entry.type}/${entry.vmid}/config`));
+      const foreign = volumesNamedIn(config).flatMap((volume) =>
+        (ownerOf(volume) ?? String(vmid)) === String(vmid) ? [] : volume,
+      );
+      for (const volume of foreign.length > 0 ? await localVolumes(pve, entry.node, foreign) : []) {
+        warn(
+          [],
+          `${volume} is left out, as PVE replicates only a guest's own volumes. Make it a disk of the guest, or keep it on shared storage.`,
+        );
+      }
     },
     list: async () => (await pve.get<{ id: string }[]>("/cluster/replication")).flatMap(({ id }) => parseId(id) ?? []),
   }),

@@ -1,9 +1,9 @@
 import { isVirtual } from "../../fields";
 import type { Change } from "../../plan";
-import { ApiError } from "../../pve";
 import { type Guest, type Step, currentOf, formerDrive, isProtected, unusedSlots } from "../guest";
 import { ownerOf } from "../shared/volumes";
 import { ID_MAPS, writeIdMaps } from "./id-maps";
+import { moveVolume } from "./migration";
 import { volumesIn } from "./mount-fields";
 import { isMountKey, mebibytesOf, mountParameter, parseMount } from "./mount-format";
 import { isNicKey, nicParameter } from "./networks";
@@ -72,34 +72,23 @@ function mountToWrite({ live, ledger }: Guest, change: Change): Record<string, s
 }
 
 async function moveAndGrow(guest: Guest, { key, before, after }: Change): Promise<void> {
-  const { pve, path, label, node } = guest;
+  const { pve, path, label } = guest;
   const [old, wanted] = [parseMount(before), parseMount(after)];
   if (old.volume === undefined || old.volume !== wanted.volume) return;
 
   if (wanted.storage && wanted.storage !== old.storage) {
-    const { storage } = wanted;
-    const move = (erase: boolean) =>
-      pve.task(
-        "POST",
-        `${path}/move_volume`,
-        { volume: key, storage, delete: erase, digest: guest.live.digest },
-        { label: `moving ${key} of ${label} to ${storage}`, stopOnAbort: true },
-      );
-    await pve.throttled({ node, storages: [storage] }, () =>
-      move(true).catch((error: unknown) => {
-        if (!(error instanceof ApiError && error.message.includes("volume with snapshots"))) throw error;
-        pve.warn(`${old.volume} stays in unusedDisks after the move, because snapshots need it.`);
-        return move(false);
-      }),
-    );
-    await guest.reread();
+    await moveVolume(guest, { slot: key, volume: old.volume }, { storage: wanted.storage });
   }
 
   const current = parseMount(currentOf(guest.live)[key]);
   const isMounted = current.volume === parseMount(guest.live[key]).volume;
   if (isMounted && mebibytesOf(wanted.size) > mebibytesOf(current.size)) {
     const params = { disk: key, size: `${mebibytesOf(wanted.size)}M`, digest: guest.live.digest };
-    await pve.task("PUT", `${path}/resize`, params, { label: `growing ${key} of ${label}` });
+    await pve.task("PUT", `${path}/resize`, params, { label: `growing ${key} of ${label}` }).catch((error: unknown) => {
+      // An earlier resize lost quorum after it had grown the volume.
+      if (!String(error).includes("already at specified size")) throw error;
+      return guest.write({ [key]: mountParameter({ ...current, size: params.size }) });
+    });
     await guest.reread();
   }
 }

@@ -4,6 +4,7 @@ import { unlistForeignVolumes, writeOptions } from "./configure";
 import { createParams, origin } from "./create";
 import { type ContainerFields, containerFields } from "./fields";
 import { readIdMaps } from "./id-maps";
+import { mobility, releaseMounts } from "./migration";
 import { volumesIn } from "./mount-fields";
 import { cardsIn, reportedInterfaces } from "./networks";
 import { downtime, readHotplugLimits } from "./restarts";
@@ -29,9 +30,13 @@ export const address = dns.ipv4Address;`,
   noun: "container",
   nameKey: "hostname",
   steps: [
+    guest.waitForBackup,
     guest.recordIntent,
     guest.stop,
-    guest.migrate((_, storageMap) => ({ "target-storage": storageMap })),
+    releaseMounts,
+    unlistForeignVolumes,
+    guest.migrate,
+    guest.moveDisksHome,
     guest.joinPool,
     configure,
     guest.restart,
@@ -43,6 +48,7 @@ export const address = dns.ipv4Address;`,
     guest.eraseDisks,
   ],
 
+  mobility,
   volumes: volumesIn,
   cards: cardsIn,
   origin,

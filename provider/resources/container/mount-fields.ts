@@ -4,10 +4,11 @@ import {
   field,
   flag,
   group,
+  growsOnly,
   list,
   matching,
   numbered,
-  growsOnly,
+  pveSizeInBytes,
   size,
   within,
 } from "../../fields";
@@ -37,6 +38,8 @@ const commonFields = {
     effect: "live",
     keep: true,
     ...growsOnly("volume"),
+    // To PVE a size of 0 means no quota, which is more than any other size.
+    satisfiedBy: (actual, wanted) => pveSizeInBytes(actual) === 0 || pveSizeInBytes(actual) >= pveSizeInBytes(wanted),
   }),
   readOnly: field("ro", flag, "Mount it read-only.", { absent: false }),
   acl: field("acl", flag, "Turn POSIX ACLs on or off, instead of leaving that to the file system."),

@@ -2,7 +2,7 @@ import { flag } from "../../fields";
 import type { Context, Review } from "../../lifecycle";
 import type { Change } from "../../plan";
 import { VMID, announceReturn, formerDrive, isProtected, stateIn } from "../guest";
-import { ownerOf } from "../shared/volumes";
+import { formatOf, ownerOf } from "../shared/volumes";
 
 import type { ContainerFields } from "./fields";
 import { isMountKey, mountsIn, parseMount, pathOfMount } from "./mount-format";
@@ -69,6 +69,12 @@ function reviewMount({ pve }: Context, subject: ContainerReview, change: Change)
   } else if (edited("volume")) {
     markUnknown("unusedDisks");
     markUnknown([...path, "size"]);
+    if (!isOwn && formatOf(wanted.volume ?? "") === "subvol" && flag.decode(plan.target.unprivileged ?? "0"))
+      warn(
+        path,
+        `mounts ${wanted.volume}, whose top folder belongs to the node's root until someone changes that. ` +
+          `For an unprivileged container to write there, run once on the node: chown 100000:100000 "$(pvesm path ${wanted.volume})"`,
+      );
     if (isOwn)
       warn(path, `mounts ${wanted.volume}, which this container's id owns, so it is erased with the container.`);
   } else if (wanted.volume !== undefined && !isOwn && (edited("size") || edited("storage"))) {

@@ -3,15 +3,16 @@ import type { Context, Inspection, Review } from "../../lifecycle";
 import type { Change } from "../../plan";
 import { url } from "../../pve";
 import { type Goal, NODE, findSource } from "../guest";
-import { onlineNodes } from "../shared/nodes";
+import { askNodes, onlineNodes } from "../shared/nodes";
+import { canLinkClone, typesWithLinkedClones } from "../shared/storage-types";
 import { storageOf } from "../shared/volumes";
 import { storagesOn } from "../shared/storages";
 import { onlyStorage } from "./create";
 import type { ContainerFields } from "./fields";
 import { ID_MAPS, idMapProblem, sshForIdMaps } from "./id-maps";
+import { markMovedUnknown } from "./migration";
 import { mountsIn } from "./mount-format";
 import { isNicKey, nicFormat, nicParameter } from "./networks";
-import { reviewMigration } from "./review-migration";
 import { ROOT_ONLY, reviewMounts } from "./review-mounts";
 
 type ContainerReview = Review<ContainerFields>;
@@ -49,7 +50,7 @@ export async function review(context: Context, subject: ContainerReview, goal: G
   if (creating) await reviewSource(context, subject);
   reviewMounts(context, subject);
   reviewCards(subject);
-  if (goal.migration) await reviewMigration(context, subject);
+  if (goal.migration) markMovedUnknown(subject);
   if (changed("template") && !creating) await reviewTemplateStorage(context, subject);
 
   if (
@@ -132,7 +133,7 @@ async function reviewSource(context: Context, subject: ContainerReview): Promise
   const nodes = await candidateNodes(context, subject);
   // What this preview would add to the storages is not there yet.
   if (!context.preview || context.planned("storage:").length > 0) return;
-  const choices = choosesStorage ? await Promise.all(nodes.map((node) => onlyStorage(context.pve, node))) : [];
+  const choices = choosesStorage ? [...(await askNodes(context.pve, onlyStorage, nodes)).values()] : [];
   if (choices.every((choice) => "problem" in choice) && choices[0]) refuse("rootfs.storage", choices[0].problem);
   const [node, rival] = nodes;
   if (node && !rival && inputs.osTemplate) await reviewTemplate(context, subject, node, inputs.osTemplate);
@@ -164,16 +165,14 @@ async function reviewTemplate(
   );
 }
 
-const LINKABLE = ["lvmthin", "zfspool", "rbd", "btrfs"];
-
 async function reviewLinked({ pve }: Context, { before, refuse }: ContainerReview): Promise<void> {
-  const lists = await Promise.all((await onlineNodes(pve)).map(({ node }) => storagesOn(pve, node)));
+  const lists = [...(await askNodes(pve, storagesOn)).values()];
   for (const name of new Set(mountsIn(before).flatMap(([, { storage }]) => storage ?? []))) {
-    const type = lists.find((list) => list.has(name))?.get(name)?.type;
-    if (type && ["dir", "nfs", "cifs", "lvm"].includes(type)) {
+    const storage = lists.find((list) => list.has(name))?.get(name);
+    if (storage && !canLinkClone(storage, "lxc")) {
       refuse(
         "clone.linked",
-        `is not possible on ${name} (${type}). Take a full clone, or keep the template on ${LINKABLE.join(", ")}.`,
+        `is not possible on ${name} (${storage.type}). Take a full clone, or keep the template on ${typesWithLinkedClones("lxc").join(", ")}.`,
       );
     }
   }

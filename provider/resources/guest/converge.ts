@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Job, type Review, describeFinding } from "../../lifecycle";
-import { readFacts } from "./facts";
+import { situationOf } from "./facts";
 import type { GuestFields } from "./fields";
-import { goalOf } from "./goal";
 import type { Guest } from "./guest";
 import { inRebootGroup } from "./reboot-group";
 import { recover } from "./recovery";
@@ -37,10 +36,8 @@ function subjectOf(guest: Guest, job: Job<GuestFields>): Subject {
 
 /** Takes a guest that exists to what its program says. Every step looks first, so a second run finishes a failed one. */
 export async function converge(guest: Guest, job: Job<GuestFields>, steps = guest.model.steps): Promise<void> {
-  const subject = subjectOf(guest, job);
-  const goal = goalOf(guest.model, subject);
-  const facts = await readFacts(guest.context, guest.model, subject);
-  const first = { ...subject, goal, facts };
+  const first = await situationOf(guest.context, guest.model, subjectOf(guest, job));
+  const { goal, facts } = first;
   // The driver has held these harms against those of the preview.
   const announced = new Set(actionsOf(steps, first).map(({ harm }) => harm));
   const run = new StepRun(guest, job, () => ({ ...subjectOf(guest, job), goal, facts }), announced);

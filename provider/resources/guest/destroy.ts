@@ -1,4 +1,5 @@
 import { TaskError, UnknownOutcomeError, isBusy, lookThenRetry } from "../../pve";
+import { awaitBackup } from "./backup";
 import { forgetSources } from "./create/source";
 import { unusedSlots } from "./drives";
 import { isProtected } from "./fields";
@@ -54,6 +55,7 @@ async function destroy(guest: Guest): Promise<void> {
     if (guest.live.lock !== DESTROYED) return destroy(guest);
     checkCanFinish(guest);
   } else {
+    if (guest.live.lock === "backup") await awaitBackup(guest).then(() => guest.reread("ours"));
     await guest.attempt(() => liftProtection(guest));
     await guest.attempt(() => (guest.inputs.stopOnDestroy ? pullPlug(guest) : shutDown(guest)));
   }

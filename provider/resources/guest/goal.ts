@@ -33,22 +33,32 @@ export function restartPaths(
   });
 }
 
-function migrationOf({ plan: { target }, live, state, inputs }: Subject): Goal["migration"] {
+/** The move that the program or `avoidNodes` asks for. It has a `to` only where the node is settled. */
+export function migrationOf(
+  { plan: { target }, live, state, inputs, isUnknown }: Subject,
+  avoidNodes: readonly string[] = [],
+): Goal["migration"] {
   const from = live[NODE] ?? "";
   const to = target[NODE] !== live[NODE] ? target[NODE] : inputs.node === undefined ? state.node : undefined;
   if (to !== undefined && to !== from) return { from, to };
-  return inputs.node === undefined && inputs.allowedNodes?.includes(from) === false ? { from } : undefined;
+  const isMisplaced =
+    inputs.allowedNodes?.includes(from) === false || (avoidNodes.includes(from) && state.temporaryName === undefined);
+  return inputs.node === undefined && !isUnknown("node") && isMisplaced ? { from } : undefined;
 }
 
-export function goalOf(model: Pick<GuestModel, "downtime">, subject: Subject): Goal {
+export function goalOf(
+  model: Pick<GuestModel, "downtime">,
+  subject: Subject,
+  migration?: Goal["migration"],
+  stopFor?: Goal["stopFor"],
+): Goal {
   const { plan, live, state, inputs } = subject;
   const ranBefore = isRunning(live);
   const isOwedStart = state.owed.includes("start") && inputs.started !== false;
   const runsAfter = !isTemplate(plan.target) && (plan.target[STARTED] === "1" || isOwedStart);
-  const migration = migrationOf(subject);
   if (!ranBefore || !runsAfter) return { ranBefore, runsAfter, migration, pendingFor: [], restarts: false };
 
-  const downtime = model.downtime(subject, migration !== undefined);
+  const downtime = { ...model.downtime(subject, migration !== undefined), ...(stopFor && { stopFor }) };
   const stillPending = state.pending.some((key) => !plan.changes.some((change) => change.key === key));
   const isCalledFor =
     (downtime.stopFor ?? downtime.restartFor ?? downtime.pendingFor[0]) !== undefined ||

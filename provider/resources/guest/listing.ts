@@ -1,6 +1,6 @@
 import { type Config, toConfig } from "../../fields";
 import { type GuestEntry, type GuestType, type Pve, url } from "../../pve";
-import { onlineNodes } from "../shared/nodes";
+import { askNodes, onlineNodes } from "../shared/nodes";
 import { NODE, VMID } from "./fields";
 
 export const guestPath = (api: GuestType, node: string, vmid: number | string): string =>
@@ -34,19 +34,21 @@ export interface Listing {
   tags?: string;
 }
 
-/** Every guest of a type on the nodes that are online, with current names. */
-export async function listGuests(pve: Pve, api: GuestType): Promise<Listing[]> {
-  const lists = (await onlineNodes(pve)).map(async ({ node }) =>
-    (await guestsOn(pve, api, node)).map(({ vmid, name, template, status, tags }) => ({
+/** Every guest of a type on the nodes that are online, with current names. `hastily` leaves out a node that does not answer. */
+export async function listGuests(pve: Pve, api: GuestType, { hastily = false } = {}): Promise<Listing[]> {
+  const listOn = async (asking: Pve, node: string): Promise<Listing[]> =>
+    (await guestsOn(asking, api, node)).map(({ vmid, name, template, status, tags }) => ({
       vmid: Number(vmid),
       node,
       name,
       tags,
       template: Boolean(template),
       running: status === "running",
-    })),
-  );
-  return (await Promise.all(lists)).flat().sort((a, b) => a.vmid - b.vmid);
+    }));
+  const lists = hastily
+    ? [...(await askNodes(pve, listOn)).values()]
+    : await Promise.all((await onlineNodes(pve)).map(({ node }) => listOn(pve, node)));
+  return lists.flat().sort((a, b) => a.vmid - b.vmid);
 }
 
 const FIRST_SIGHT = Symbol("first sight");

@@ -1,9 +1,10 @@
 import type { Config, Values } from "../../fields";
-import type { Context, Job, Ledger, ResourceKind, Review } from "../../lifecycle";
+import type { Context, Difference, Inspection, Job, Ledger, ResourceKind, Review } from "../../lifecycle";
 import type { GuestType, Params, Pve } from "../../pve";
 import type { Card, ReportedInterface } from "./addresses";
 import type { GuestFields } from "./fields";
 import type { Guest } from "./guest";
+import type { Mobility } from "./moves/mobility";
 import type { Downtime, Goal, Step, Subject } from "./step";
 
 /** The parameters that make a guest from nothing or from a backup. */
@@ -17,7 +18,7 @@ export interface CreateParams {
 /** What sets virtual machines and containers apart. */
 export interface GuestModel<F extends GuestFields = GuestFields> extends Pick<
   ResourceKind<F>,
-  "token" | "description" | "example" | "fields" | "validate" | "differences"
+  "token" | "description" | "example" | "fields" | "validate"
 > {
   readonly api: GuestType;
   /** "VM" or "container" */
@@ -25,6 +26,8 @@ export interface GuestModel<F extends GuestFields = GuestFields> extends Pick<
   readonly nameKey: string;
   /** What a create or an update does once the guest exists, in order. */
   readonly steps: readonly Step<F>[];
+
+  readonly mobility: Mobility;
 
   /** The config as the fields see it, where that differs from how PVE reports it. */
   view?(config: Config): Config;
@@ -34,6 +37,11 @@ export interface GuestModel<F extends GuestFields = GuestFields> extends Pick<
   cards(config: Config): Card[];
   /** What a new guest starts from: its source's config as a clone gets it, or else our starting values. */
   origin(inputs: Values<F>, source?: Config): Config;
+  differences?(
+    inspection: Inspection<F>,
+    ledger: Readonly<Ledger>,
+    oldInputs: Values<F>,
+  ): Difference[] | Promise<Difference[]>;
   downtime(subject: Subject<F>, migrates: boolean): Downtime;
 
   /** What `/pending` does not tell, to be laid over what it does. `again` is set when a write is read back. */

@@ -1,14 +1,8 @@
 import { parseDuration } from "../../fields";
-import { ApiError, type Params, UnknownOutcomeError, parseUpid } from "../../pve";
+import { ApiError, type Params, UnknownOutcomeError } from "../../pve";
 import { STARTED, guestFields } from "./fields";
 import type { Guest } from "./guest";
-import { type NodeGuest, guestPath } from "./listing";
-
-/** The HA manager and its agents each act every ten seconds, and may have other work first. */
-export const HA_PATIENCE_MS = 5 * 60_000;
-
-/** Under HA, a task only queues the request. */
-export const isHaRequest = (upid: string | undefined): boolean => parseUpid(upid ?? "")?.type.startsWith("ha") ?? false;
+import { awaitHaAtRest, followHa, isHaRequest, isRunningNow } from "./ha";
 
 function shutdownSeconds({ inputs }: Guest): number {
   return Math.ceil(parseDuration(inputs.shutdownTimeout ?? guestFields.shutdownTimeout.options.absent ?? "") / 1000);
@@ -28,17 +22,10 @@ export const pullPlug = (guest: Guest): Promise<void> =>
     return switchPower(guest, false, "stop", {}, "stopping");
   });
 
-/** HA may start a guest on another node. */
-async function isRunningNow({ pve, model, vmid }: Guest): Promise<boolean | undefined> {
-  const entry = await pve.locate(vmid, { fresh: true });
-  const current =
-    entry && (await pve.getIfExists<NodeGuest>(`${guestPath(model.api, entry.node, vmid)}/status/current`));
-  return current && current.status === "running";
-}
-
 /** It looks first, so it can be tried again. */
 async function switchPower(guest: Guest, on: boolean, action: string, params: Params, verb: string): Promise<void> {
   const { pve } = guest;
+  if (guest.isRunning !== on) await awaitHaAtRest(guest, on ? "start" : "stop");
   if (guest.isRunning === on) return;
   const label = `${verb} ${guest.label}`;
   const { upid } = await pve
@@ -50,11 +37,7 @@ async function switchPower(guest: Guest, on: boolean, action: string, params: Pa
       throw error;
     });
   if (isHaRequest(upid)) {
-    await pve.poll(async () => (await isRunningNow(guest)) === on || undefined, {
-      what: `the HA manager to finish ${label}`,
-      timeoutMs: HA_PATIENCE_MS + shutdownSeconds(guest) * 1000,
-      hint: () => 'See "ha-manager status" on a node.',
-    });
+    await followHa(guest, upid, { running: on }, label);
     await guest.reread("ours");
   }
   guest.note({ [STARTED]: on ? "1" : "0" });

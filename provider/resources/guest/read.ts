@@ -2,11 +2,12 @@ import { type Config, isDevice, statedIn, toConfig } from "../../fields";
 import { type Context, type Ledger, owe, settle } from "../../lifecycle";
 import { scratchBaseline } from "../../plan";
 import { type GuestEntry, type Pve, grantAdvice, isForbidden, isMissing } from "../../pve";
+import { type GuestStatus, isRunning as runs } from "../shared/guest-status";
 import { INTERFACES, LAST_ADDRESSES, ownInterfaces, withAddresses } from "./addresses";
 import { unusedSlots } from "./drives";
 import { type GuestInputs, NODE, POOL, STARTED, VMID, isRunning } from "./fields";
 import { isOurs } from "./identity";
-import { type NodeGuest, guestPath, guestsOn, pathOfConfig } from "./listing";
+import { guestPath, guestsOn, pathOfConfig } from "./listing";
 import type { GuestModel } from "./model";
 import { currentOf, differingPaths, mergePending, pendingKeys } from "./pending";
 import { isMarked, withoutMark } from "./restart-mark";
@@ -80,12 +81,13 @@ async function readAnew(pve: Pve, { api, noun }: GuestModel, { id, live }: Ledge
       guestsOn(pve, api, entry.node, { guest: entry.vmid }),
     ]);
     if (rows === undefined) continue;
-    const { status } =
-      listed.find(({ vmid }) => String(vmid) === id) ?? (await pve.get<NodeGuest>(`${path}/status/current`));
+    // Only its own status tells a stopped VM that is being backed up from one that runs.
+    const row = mergePending(rows).lock === "backup" ? undefined : listed.find(({ vmid }) => String(vmid) === id);
+    const status = row ?? (await pve.get<GuestStatus>(`${path}/status/current`));
     const pool = await poolOf(pve, entry, live[POOL]);
     return {
       ...mergePending(rows),
-      ...toConfig({ [VMID]: id, [NODE]: entry.node, [POOL]: pool, [STARTED]: status === "running" }),
+      ...toConfig({ [VMID]: id, [NODE]: entry.node, [POOL]: pool, [STARTED]: runs(status) }),
     };
   }
   throw new Error(

@@ -1,4 +1,4 @@
-import type { Context, Difference, Inspection, ResourceKind } from "../../lifecycle";
+import type { Context, Inspection, ResourceKind } from "../../lifecycle";
 import { converge } from "./converge";
 import { createGuest, discardGuest, hasNamesake } from "./create";
 import { filesOf } from "./create/interrupted";
@@ -6,12 +6,13 @@ import { forgetInterrupted } from "./create/notes";
 import { originOf } from "./create/origin";
 import { forgetSources } from "./create/source";
 import { destroyGuest } from "./destroy";
-import { BARE_VMID, type GuestFields, NODE, awaitsSomething } from "./fields";
+import { awaitsSomething, BARE_VMID, type GuestFields, NODE } from "./fields";
 import { Guest } from "./guest";
 import { isHeldBy } from "./identity";
 import { listGuests } from "./listing";
 import { filters, matching } from "./lookups";
 import type { GuestModel } from "./model";
+import { misplacement } from "./moves/misplaced";
 import { predecessorOf } from "./predecessor";
 import { readAddresses, readGuest } from "./read";
 import { collides, reviewReplacement } from "./replacement";
@@ -39,12 +40,21 @@ export function guestResource<F extends GuestFields>(specific: GuestModel<F>): R
     overlays: (settings, inputs, oldInputs) => ({
       tags: tagOverlay(settings, inputs.spreadGroup, oldInputs.spreadGroup),
     }),
-    async differences(inspection, ledger, oldInputs) {
+    async differences(inspection, ledger, oldInputs, { context, plan, refreshing }) {
       // Nobody has seen this guest finished, and it has never run: making it again is the one safe way on.
       if (stateIn(ledger).owed.includes("baseline")) return [{ path: "vmId", replace: true }];
-      const { node, allowedNodes } = inspection.inputs;
-      const misplaced: Difference[] =
-        !node && allowedNodes?.includes(ledger.live[NODE] ?? "") === false ? [{ path: "allowedNodes" }] : [];
+      const { inputs, isUnknown } = inspection;
+      const subject = {
+        model,
+        inputs,
+        oldInputs,
+        live: ledger.live,
+        plan,
+        state: stateIn(ledger),
+        unknown: [],
+        isUnknown,
+      };
+      const misplaced = await misplacement(context, model, subject, refreshing);
       return [...misplaced, ...((await model.differences?.(inspection, ledger, oldInputs)) ?? [])];
     },
     fulfilled: (inputs, ledger) => attachedAsDeclared(model, inputs, ledger),
@@ -56,6 +66,7 @@ export function guestResource<F extends GuestFields>(specific: GuestModel<F>): R
     collides: (inspection, ledger) => collides(model, inspection, ledger),
     origin: (context, inspection, naming) => originOf(context, model, inspection, naming),
     review: (context, review) => reviewGuest(context, model, review),
+    offlineNode: async ({ pve }, config) => (await pve.offlineNodes()).find((node) => node === config[NODE]),
     checkId: (context, id) => checkGuestId(context, model, id),
     create: (context, job) => createGuest(context, model, job),
     async read(context, ledger, inputs, next = {}) {

@@ -3,10 +3,12 @@ import { flag } from "../../fields";
 import type { Context, Review } from "../../lifecycle";
 import { INTERFACES } from "./addresses";
 import { checkReferences } from "./checks/references";
+import { checkDisks } from "./checks/storages";
 import { checkTemplating } from "./checks/template";
 import { checkVolumesToAttach } from "./checks/volumes";
 import { preview } from "./converge";
-import { readFacts } from "./facts";
+import { checkClonePlace } from "./create/clone-place";
+import { situationOf } from "./facts";
 import { type GuestFields, STARTED, awaitsSomething, isTemplate } from "./fields";
 import { goalOf } from "./goal";
 import type { GuestModel } from "./model";
@@ -24,17 +26,20 @@ const ADDRESSES = ["ipv4Address", "ipv6Address", "interfaces"];
 export async function reviewGuest(context: Context, model: GuestModel, review: GuestReview): Promise<void> {
   const { plan, ledger, before: live, inputs, oldInputs, creating, unknown, isUnknown, refuse } = review;
   const subject: Subject = { model, inputs, oldInputs, live, plan, state: stateIn(ledger), unknown, isUnknown };
-  const wanted = goalOf(model, subject);
+  // A new guest is made where it belongs.
+  const now = creating
+    ? { ...subject, goal: goalOf(model, subject), facts: {} }
+    : await situationOf(context, model, subject);
+  const { goal } = now;
   if (inputs.started && isTemplate(plan.target))
     refuse("started", "cannot be true for a template. Clone it, and start the clone.");
   if (!creating && live.lock === "suspended" && plan.changes.some(({ key }) => key !== STARTED))
     refuse([], `The ${model.noun} is hibernated, and PVE changes nothing in that state. Resume it first.`);
-  await checkReferences(context, model, review, wanted);
+  await checkReferences(context, model, review, goal);
+  await checkDisks(context, model, review, goal);
+  if (creating && context.preview) await checkClonePlace(context, model, review);
 
-  // A new guest is made where it belongs.
-  const goal = creating ? { ...wanted, migration: undefined } : wanted;
-  const facts = creating ? {} : await readFacts(context, model, subject);
-  preview(model.steps, { ...subject, goal, facts }, review);
+  preview(model.steps, now, review);
   await predictOutputs(context, review, goal);
   await checkBorrowedVolumes(context, review);
   await checkVolumesToAttach(context, review, goal);

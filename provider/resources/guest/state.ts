@@ -21,6 +21,8 @@ export interface GuestState {
   /** Where a clone that was made beside its source is still to go. */
   readonly node?: string;
   readonly storage?: string;
+  /** By slot, the storage that a disk which declares none is still to be moved to. */
+  readonly homes: Readonly<Record<string, string>>;
   /** A failed create left it behind. Its disks may be gone, so it is never finished. */
   readonly broken: boolean;
 
@@ -90,6 +92,7 @@ const CODECS: { [K in keyof Required<Stored>]: Codec<Stored[K]> } = {
   temporaryName: text("temporaryName"),
   node: text("node"),
   storage: text("storage"),
+  homes: json("homes", {}),
   broken: {
     load: (memo) => memo.broken !== undefined,
     save: (memo, broken) => text("broken").save(memo, broken ? "1" : undefined),

@@ -9,7 +9,7 @@ import type { GuestState } from "./state";
 
 /** A guest and its program at one moment. */
 export interface Subject<F extends GuestFields = GuestFields> extends Pick<Inspection<F>, "isUnknown"> {
-  readonly model: Pick<GuestModel, "noun" | "nameKey" | "fields" | "volumes">;
+  readonly model: Pick<GuestModel, "noun" | "nameKey" | "fields" | "volumes" | "mobility">;
   readonly inputs: Values<F>;
   readonly oldInputs: Values<F>;
   /** As last read, with pending values in place of the current ones. */
@@ -35,7 +35,7 @@ export interface Downtime {
 export interface Goal extends Downtime {
   readonly ranBefore: boolean;
   readonly runsAfter: boolean;
-  /** `to` is undefined while the node is still to be chosen. */
+  /** `to` is undefined if no node will do. */
   readonly migration?: { readonly from: string; readonly to?: string };
   readonly restarts: boolean;
 }

@@ -5,6 +5,9 @@ import { comment } from "../cluster/values";
 import { configId, vmId } from "../common";
 import { type GuestStatus, isRunning } from "../shared/guest-status";
 import { guestAsOwner } from "../guest";
+import { sidOf } from "../shared/ha-rules";
+import { listNodes } from "../shared/nodes";
+import { unrecoverableVolumes } from "./failover";
 import { hasRules, rulesReplaceGroups } from "./placement";
 
 const RESOURCES = "/cluster/ha/resources";
@@ -18,7 +21,6 @@ const state: ValueType<State> = {
 };
 
 const vmIdOf = (sid: string): number => Number(sid.split(":")[1]);
-const sidOf = ({ type, vmid }: GuestEntry): string => `${type === "qemu" ? "vm" : "ct"}:${vmid}`;
 
 /** PVE's default, `started`, would boot a guest that was meant to stay off. */
 async function presentState(pve: Pve, { node, type, vmid }: GuestEntry): Promise<State> {
@@ -84,7 +86,7 @@ const db = new proxmox.ha.Guest("db", { vmId: vm.vmId, maxRestart: 2 });`,
         throw new Error(`There is no guest ${key.vmId}. Pass the vmId output of a VirtualMachine or Container.`);
       return pve.post(RESOURCES, {
         ...set,
-        sid: sidOf(entry),
+        sid: sidOf(entry.type, entry.vmid),
         state: inputs.state ?? (await presentState(pve, entry)),
       });
     },
@@ -92,7 +94,16 @@ const db = new proxmox.ha.Guest("db", { vmId: vm.vmId, maxRestart: 2 });`,
       pve.put(url`/cluster/ha/resources/${before.sid ?? ""}`, params, { repeatable: true }),
     delete: (key, { live }) => release(pve, live.sid ?? String(key.vmId)),
     list: async () => (await pve.getShared<{ sid: string }[]>(RESOURCES)).map(({ sid }) => ({ vmId: vmIdOf(sid) })),
-    async review({ isStated, inputs, refuse, plan, warn }) {
+    async review({ isStated, inputs, refuse, plan, warn, creating }) {
+      const joining = creating ? (await pve.guests()).find(({ vmid }) => vmid === inputs.vmId) : undefined;
+      const local = joining && (await listNodes(pve)).length > 1 ? await unrecoverableVolumes(pve, joining) : [];
+      if (local.length > 0) {
+        const remedy = "Move them to shared storage; for inline cloud-init data, set the VM's cloudInit.imageStorage.";
+        warn(
+          [],
+          `HA cannot start the guest on another node, as only ${joining?.node} has ${local.join(", ")}. ${remedy}`,
+        );
+      }
       if (isStated("group") && (await hasRules(pve)))
         refuse("group", `cannot be set. ${await rulesReplaceGroups(pve, inputs.group)}`);
       const stops =

@@ -20,6 +20,10 @@ export const volumeIn = (raw: string): string | undefined =>
     .map((part) => part.replace(/^(file|volume)=/, ""))
     .find((part) => storageOf(part) !== undefined);
 
+/** The volumes and images that the drives and mounts of a config name. */
+export const volumesNamedIn = (config: Readonly<Record<string, string>>): string[] =>
+  Object.entries(config).flatMap(([key, raw]) => (DRIVE.test(key) && volumeIn(raw)) || []);
+
 async function drivesOf(pve: Pve, guest: GuestEntry): Promise<Attachment[]> {
   const rows = await pve.getIfExists<{ key: string; value?: string; pending?: string }[]>(
     url`/nodes/${guest.node}/${guest.type}/${guest.vmid}/pending`,

@@ -21,13 +21,14 @@ export const onlineNodes = async (pve: Pve): Promise<NodeEntry[]> => (await list
 
 export const onlineNodeNames = async (pve: Pve): Promise<string[]> => (await onlineNodes(pve)).map(({ node }) => node);
 
-/** What each node answers, by name. One that is down is left out, and is not waited for. */
+/** What each node answers, by name. One that is down is left out, and is waited for only if none answers. */
 export async function askNodes<T>(
   pve: Pve,
   ask: (pve: Pve, node: string) => Promise<T>,
   nodes?: readonly string[],
 ): Promise<Map<string, T>> {
-  const answers = (nodes ?? (await onlineNodeNames(pve))).map(async (node): Promise<[string, T][]> => {
+  const asked = nodes ?? (await onlineNodeNames(pve));
+  const answers = asked.map(async (node): Promise<[string, T][]> => {
     try {
       return [[node, await ask(pve.impatient(), node)]];
     } catch (error) {
@@ -35,5 +36,7 @@ export async function askNodes<T>(
       throw error;
     }
   });
-  return new Map((await Promise.all(answers)).flat());
+  const answered = (await Promise.all(answers)).flat();
+  if (answered.length > 0) return new Map(answered);
+  return new Map(await Promise.all(asked.map(async (node) => [node, await ask(pve, node)] as const)));
 }

@@ -89,6 +89,9 @@ export const canSnapshot = ({ type }: TypedStorage, format: string): boolean =>
 export const canLinkClone = ({ type }: TypedStorage, guest: "qemu" | "lxc"): boolean =>
   STORAGE_TYPES[type]?.linkedClones.includes(guest) ?? true;
 
+export const typesWithLinkedClones = (guest: "qemu" | "lxc"): string[] =>
+  Object.keys(STORAGE_TYPES).filter((type) => STORAGE_TYPES[type]?.linkedClones.includes(guest));
+
 export const canReplicate = ({ type }: TypedStorage): boolean =>
   STORAGE_TYPES[type]?.replicates ?? !STORAGE_TYPES[type];
 

@@ -1,5 +1,5 @@
 import { type Pve, url } from "../../pve";
-import { type TypedStorage } from "./storage-types";
+import type { TypedStorage } from "./storage-types";
 import { storageOf, storagesOf } from "./volumes";
 
 export interface StorageEntry extends TypedStorage {
@@ -8,6 +8,8 @@ export interface StorageEntry extends TypedStorage {
   enabled?: number;
   /** 0 while its server does not answer. */
   active?: number;
+  /** Free bytes. */
+  avail?: number;
 }
 
 /** The storages of a node that the login may use. The list is read again if it lacks one, which may be new. */

@@ -1,22 +1,13 @@
-import type { Config } from "../../fields";
+import { type Config, pveSizeInBytes } from "../../fields";
 import type { Context, Job } from "../../lifecycle";
 import type { Change, Plan } from "../../plan";
-import type { Params } from "../../pve";
-import {
-  type CreateParams,
-  type Guest,
-  type Step,
-  currentOf,
-  eraseAfterMove,
-  isProtected,
-  isRunning,
-  pendingKeys,
-} from "../guest";
+import { type CreateParams, type Guest, type Step, currentOf, isProtected, isRunning, pendingKeys } from "../guest";
 import { storagesOf } from "../shared/volumes";
 import { isCloudInitKey } from "./cloud-init";
 import { cloudInitDrive } from "./cloud-init-drive";
-import { fileOf, isCloudInitDrive } from "./drive-format";
+import { driveString, fileOf, isCloudInitDrive } from "./drive-format";
 import type { VmFields } from "./fields";
+import { moveDisk } from "./move-disk";
 import { writesOf } from "./writes";
 
 export const STARTING_VALUES: Config = {
@@ -55,7 +46,7 @@ export async function writeOptions(
   changes: readonly Change[],
   { target }: Plan,
 ): Promise<void> {
-  const { pve, inputs, ledger } = guest;
+  const { inputs, ledger } = guest;
   const { detach, set, unset, allocatesOn, resize, move } = writesOf(changes, inputs, ledger, target, guest.isRunning);
   if (guest.isRunning && changes.some(({ key }) => isCloudInitKey(key) || /^(name|net\d+)$/.test(key)))
     guest.owe("cloud-init");
@@ -70,21 +61,23 @@ export async function writeOptions(
     fileOf(currentOf(guest.live)[key] ?? "") === fileOf(guest.live[key] ?? "");
   // Pending options name the old volume, and would bring it back into the slot after the move has deleted it.
   const isSettled = ({ key }: { key: string }): boolean => !pendingKeys(guest.live).includes(key);
-  const run = (method: "PUT" | "POST", action: string, params: Params, label: string, storages: string[]) =>
-    pve.throttled({ node: guest.node, storages }, () =>
-      // A resize that is stopped midway leaves the old size in the config, and PVE then sees nothing to do.
-      pve.task(method, `${guest.path}/${action}`, params, { label, stopOnAbort: action !== "resize" }),
-    );
-  for (const { key, size } of resize.filter(isAttached)) {
-    await run("PUT", "resize", { disk: key, size }, `growing ${key} to ${size}`, storagesOf([guest.live[key] ?? ""]));
+  for (const { key, size } of resize.filter(isAttached)) await grow(guest, key, size);
+  for (const { key, storage, format } of move.filter(isSettled)) {
+    await moveDisk(guest, { slot: key, volume: fileOf(guest.live[key] ?? "") }, { storage, format });
   }
-  for (const { key, from, storage, format } of move.filter(isSettled)) {
-    // PVE deletes the source only once the copy is complete and attached.
-    const params = { disk: key, storage, format, delete: true };
-    const result = await run("POST", "move_disk", params, `moving ${key} to ${storage}`, [from, storage]);
-    await eraseAfterMove(pve, guest.node, result, fileOf(currentOf(guest.live)[key] ?? ""));
-  }
-  if (resize.length + move.length > 0) await guest.reread();
+}
+
+async function grow(guest: Guest<VmFields>, key: string, size: string): Promise<void> {
+  const { pve, node, path } = guest;
+  // A resize that is stopped midway leaves the old size in the config, so it is never stopped.
+  await pve.throttled({ node, storages: storagesOf([guest.live[key] ?? ""]) }, () =>
+    pve.task("PUT", `${path}/resize`, { disk: key, size }, { label: `growing ${key} to ${size}` }),
+  );
+  await guest.reread();
+  // A pending line keeps the old size, as does the config after a resize that lost quorum. PVE then sees nothing to do.
+  const parts = driveString.parse(guest.live[key] ?? "");
+  if (pveSizeInBytes(parts.size ?? "0") < pveSizeInBytes(size))
+    await guest.write({ [key]: driveString.print({ ...parts, size }) });
 }
 
 /** The cloud-init drive of a running VM keeps its old data until it is written anew, which a start does too. */

@@ -5,10 +5,11 @@ import { storageOf } from "../shared/volumes";
 import { awaitReady, interfaces } from "./agent";
 import { ipConfigOf } from "./cloud-init";
 import { cloudInitDrive, withCloudInitDrive } from "./cloud-init-drive";
+import { putBackCloudInit, takeOutCloudInit, vacatedSlot } from "./cloud-init-move";
 import { STARTING_VALUES, createParams, regenerateCloudInit, writeOptions } from "./configure";
 import { drive, drivesOf, fileOf, isCdrom, isCloudInitDrive } from "./drive-format";
 import { type VmFields, vmFields } from "./fields";
-import { migrationParams, releaseTies } from "./migration";
+import { mobility, releaseTies } from "./migration";
 import { macsOf } from "./networks";
 import {
   deleteAllImages,
@@ -53,11 +54,15 @@ export const mac = web.networks.apply((networks) => networks.net0.macAddress);`,
   noun: "VM",
   nameKey: "name",
   steps: [
+    guest.waitForBackup,
     guest.recordIntent,
     guest.stop,
     releaseImage,
     releaseTies,
-    guest.migrate(migrationParams),
+    takeOutCloudInit,
+    guest.migrate,
+    putBackCloudInit,
+    guest.moveDisksHome,
     guest.joinPool,
     configure,
     syncImage,
@@ -71,6 +76,7 @@ export const mac = web.networks.apply((networks) => networks.net0.macAddress);`,
     guest.eraseDisks,
   ],
 
+  mobility,
   view: withCloudInitDrive,
   volumes: (config) =>
     [...drivesOf(config).map(([, raw]) => fileOf(raw)), cloudInitDrive(config).file ?? ""].filter(
@@ -84,7 +90,10 @@ export const mac = web.networks.apply((networks) => networks.net0.macAddress);`,
   origin: ({ clone }, source) => (source ? cloned(source, clone?.storage) : STARTING_VALUES),
   downtime,
   validate: validateVm,
-  differences: imageDifferences,
+  differences: (inspection, ledger) => [
+    ...(vacatedSlot(ledger.live) ? [{ path: "cloudInit.drive" }] : []),
+    ...imageDifferences(inspection, ledger),
+  ],
 
   readMore: readImage,
   interfaces,

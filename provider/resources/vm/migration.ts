@@ -1,75 +1,102 @@
-import { type Config, flag } from "../../fields";
-import type { Context, Review } from "../../lifecycle";
-import type { Params } from "../../pve";
-import { type Guest, NODE, type Step, VMID, isMigrating } from "../guest";
-import { localVolumes } from "../shared/storages";
-import { ownerOf, storageOf } from "../shared/volumes";
+import { type Config, flag, pveSizeInBytes } from "../../fields";
+import type { Pve } from "../../pve";
 import type { Change } from "../../plan";
-import { isHostDevice } from "./devices";
-import { EMPTY_DRIVE, driveString, drivesOf, fileOf, isCdrom } from "./drive-format";
+import { currentOf, type Disk, isMigrating, type Mobility, pathOfConfig, type Step, VMID } from "../guest";
+import { formatOnArrival } from "../shared/storage-types";
+import { ownerOf, storageOf } from "../shared/volumes";
+import { cloudInitDrive } from "./cloud-init-drive";
+import { isHostDevice, isMappedDevice } from "./devices";
+import { drive, driveString, drivesOf, EMPTY_DRIVE, fileOf, isCdrom, isCloudInitDrive } from "./drive-format";
 import type { VmFields } from "./fields";
+import { moveDisk } from "./move-disk";
 
-/** The keys that hold the VM to its node, each with the reason. */
-async function ties({ pve }: Pick<Context, "pve">, node: string, config: Config): Promise<Map<string, string>> {
-  const drives = drivesOf(config).filter(([, raw]) => !/^(none)?$/.test(fileOf(raw)));
-  const local = await localVolumes(
-    pve,
-    node,
-    drives.map(([, raw]) => fileOf(raw)),
-  );
-  const tied = drives.flatMap(([key, raw]): [string, string][] => {
-    const { file = "", shared = "0" } = driveString.parse(raw);
-    if (!local.includes(file) || flag.decode(shared)) return [];
-    if (storageOf(file) === undefined) return [[key, `is the device ${file} of that node`]];
-    if (isCdrom(raw)) return [[key, `holds ${file}, which only that node has`]];
-    if (ownerOf(file) !== config[VMID]) return [[key, `is ${file}, which is local to that node and not the VM's own`]];
-    return /base-\d+-[^/]*\//.test(file) ? [[key, "is a linked clone on local storage"]] : [];
+export const pathOfDrive = (key: string): string[] =>
+  key === "efidisk0" ? ["efiDisk"] : key === "tpmstate0" ? ["tpm"] : ["disks", key];
+
+function disks(config: Config): Disk[] {
+  const attached = drivesOf(config).flatMap(([slot, raw]): Disk[] => {
+    const { file: volume = "", storage, format, size = "0" } = drive.parse(raw);
+    if (isCdrom(raw) || storage === undefined) return [];
+    return [
+      {
+        slot,
+        path: pathOfDrive(slot),
+        volume,
+        storage,
+        format,
+        bytes: pveSizeInBytes(size),
+        isHeld: slot === "tpmstate0",
+      },
+    ];
   });
-  const devices = Object.entries(config).filter(([key, raw]) => isHostDevice(key, raw));
-  return new Map([...tied, ...devices.map(([key]): [string, string] => [key, "is a device of that node"])]);
+  const { slot, file: volume = "", storage = "" } = cloudInitDrive(config);
+  if (!slot || !isCloudInitDrive(volume)) return attached;
+  return [...attached, { slot, path: ["cloudInit", "drive"], volume, storage, bytes: 0, isGenerated: true }];
 }
 
-/** A tie that the same change undoes is no obstacle. */
-export async function reviewMigration(
-  context: Context,
-  { before, plan, inputs, refuse }: Review<VmFields>,
-): Promise<void> {
-  const node = before[NODE] ?? "";
-  for (const [key, reason] of await ties(context, node, before)) {
-    if (plan.changes.some((change) => change.key === key)) continue;
-    const remedy = 'Remove it, eject it with file: "none", or use shared storage or a mapping.';
-    refuse(inputs.node ? "node" : "allowedNodes", `cannot take the VM off ${node}: its ${key} ${reason}. ${remedy}`);
-  }
+/** Why a key holds the VM to its node. */
+function tieOf(key: string, raw: string, config: Config, isLocal: (volume: string) => boolean): string | undefined {
+  if (isHostDevice(key, raw)) return "is a device of that node";
+  if (drivesOf({ [key]: raw }).length === 0) return undefined;
+  const { file = "none", shared = "0" } = driveString.parse(raw);
+  if (file === "none" || !isLocal(file) || flag.decode(shared)) return undefined;
+  if (storageOf(file) === undefined) return `is the device ${file} of that node`;
+  if (isCdrom(raw)) return `holds ${file}, which only that node has`;
+  return ownerOf(file) === config[VMID] ? undefined : `is ${file}, which is local to that node and not the VM's own`;
 }
+
+async function unmappedOn(pve: Pve, config: Config): Promise<Map<string, string[]>> {
+  const isMapped = ([key, raw]: [string, string]): boolean => isMappedDevice(key, raw) || key.startsWith("virtiofs");
+  // PVE does not answer for a VM that is locked.
+  if (config.lock !== undefined || !Object.entries(config).some(isMapped)) return new Map();
+  type Obstacles = Record<string, { "unavailable-resources"?: string[] }>;
+  const { not_allowed_nodes: nodes = {} } = await pve.get<{ not_allowed_nodes?: Obstacles }>(
+    `${pathOfConfig("qemu", config)}/migrate`,
+  );
+  return new Map(Object.entries(nodes).map(([node, found]) => [node, found["unavailable-resources"] ?? []]));
+}
+
+export const mobility: Mobility = {
+  disks,
+  ties: (config, node, isLocal) =>
+    new Map(
+      Object.entries(config).flatMap(([key, raw]) => {
+        const reason = tieOf(key, raw, config, isLocal);
+        const remedy = 'Remove it, eject it with file: "none", or use shared storage or a mapping.';
+        return reason
+          ? [[key, { message: `cannot take the VM off ${node}: its ${key} ${reason}. ${remedy}` }] as const]
+          : [];
+      }),
+    ),
+  unmappedOn,
+  formatOn: formatOnArrival,
+  moveDisk,
+  migrationParams(isRunning, targetstorage) {
+    const online = isRunning || undefined;
+    return { online, "with-local-disks": online, targetstorage };
+  },
+};
 
 /** Lets go of what ties the VM to its node, where the plan changes it anyway. */
 export const releaseTies: Step<VmFields> = (now) => {
-  if (!isMigrating(now)) return [];
-  const { plan, live } = now;
-  const isEjected = ({ before = "", after }: Change): boolean => isCdrom(before) && after !== undefined;
+  const { plan, live, facts } = now;
+  const releasing = plan.changes.filter(({ key }) => facts.move?.released.includes(key) && live[key] !== undefined);
+  if (!isMigrating(now) || releasing.length === 0) return [];
+  // Even a running VM lets go of a medium at once. What takes a tie's place is written on the other node.
+  const isEjected = ({ before = "" }: Change): boolean => isCdrom(before);
   return [
     {
-      async run(guest) {
-        const tied = await ties(guest, guest.node, live);
-        const releasing = plan.changes.filter(({ key }) => tied.has(key));
-        // What takes an image's place may exist only on the other node, so it is written there.
-        await guest.write(
+      run: (guest) =>
+        guest.write(
           Object.fromEntries(releasing.filter(isEjected).map(({ key }) => [key, EMPTY_DRIVE])),
-          releasing.filter(({ after }) => after === undefined).map(({ key }) => key),
-        );
-      },
+          releasing.filter((change) => !isEjected(change)).map(({ key }) => key),
+        ),
       async undo(guest) {
-        const emptied = plan.changes.filter(
-          (change) => isEjected(change) && fileOf(guest.live[change.key] ?? "") === "none",
-        );
-        if (guest.node === live[NODE])
-          await guest.write(Object.fromEntries(emptied.map(({ key, before }) => [key, before])));
+        const isOut = ({ key }: Change): boolean => fileOf(currentOf(guest.live)[key] ?? "none") === "none";
+        const taken = releasing.filter((change) => change.after !== undefined && isOut(change));
+        if (guest.node === facts.move?.from)
+          await guest.write(Object.fromEntries(taken.map(({ key, before }) => [key, before])));
       },
     },
   ];
 };
-
-export function migrationParams({ isRunning }: Pick<Guest, "isRunning">, storageMap: string | undefined): Params {
-  const online = isRunning || undefined;
-  return { online, "with-local-disks": online, targetstorage: storageMap };
-}

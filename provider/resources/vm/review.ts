@@ -6,9 +6,10 @@ import { arrivalNotice, cloudInitEdits, ipConfigOf } from "./cloud-init";
 import { CLOUD_INIT_DRIVE, cloudInitSlot } from "./cloud-init-drive";
 import { drivesOf, isCdrom, isDriveKey } from "./drive-format";
 import type { VmFields } from "./fields";
-import { reviewMigration } from "./migration";
+import { pathOfDrive } from "./migration";
 import { bootOrderOf, hasAgent, hasDevice } from "./platform";
 import { reviewDrives, reviewTemplateDisks, validateDrives } from "./review-drives";
+import { reviewMemoryHotplug } from "./review-memory";
 import { reviewThrottles } from "./review-throttles";
 import { lacksCloudInitDrive } from "./writes";
 
@@ -35,8 +36,8 @@ export async function reviewVm(context: Context, review: VmReview, goal: Goal): 
   reviewBootOrder(review);
   warnOfUnknownNames(review);
   if (review.complete) reviewHardware(review);
+  if (review.complete) reviewMemoryHotplug(review);
   await reviewTemplateDisks(context, review);
-  if (goal.migration) await reviewMigration(context, review);
 
   const { plan, creating, inputs, markUnknown } = review;
   // PVE pins a Windows VM's machine type, and renames the volumes of a template or of a VM that moves.
@@ -44,9 +45,7 @@ export async function reviewVm(context: Context, review: VmReview, goal: Goal): 
     markUnknown("machine.type");
   if (!creating && (goal.migration || plan.changes.some(({ key }) => key === "template"))) {
     const slots = drivesOf(plan.target).filter(([, raw]) => !isCdrom(raw));
-    const paths = slots.map(([key]) =>
-      key === "efidisk0" ? ["efiDisk"] : key === "tpmstate0" ? ["tpm"] : ["disks", key],
-    );
+    const paths = slots.map(([key]) => pathOfDrive(key));
     const moving = goal.migration && inputs.migration?.storage ? ["volume", "storage", "format"] : ["volume"];
     for (const path of paths) for (const name of moving) markUnknown([...path, name]);
     if (moving.length > 1) markUnknown("cloudInit.drive");

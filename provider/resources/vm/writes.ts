@@ -16,7 +16,7 @@ export interface Writes {
   readonly unset: string[];
   readonly allocatesOn: string[];
   readonly resize: { key: string; size: string }[];
-  readonly move: { key: string; from: string; storage: string; format?: string }[];
+  readonly move: { key: string; storage: string; format?: string }[];
 }
 
 /** Whether cloud-init is being given something, and has no drive to read it from. */
@@ -91,7 +91,6 @@ function changeDisk(writes: Writes, key: string, before: string, after: string, 
   if (moves)
     writes.move.push({
       key,
-      from: was.storage ?? "",
       storage: is.storage ?? "",
       format: is.format === was.format ? undefined : is.format,
     });

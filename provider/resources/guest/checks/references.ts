@@ -1,8 +1,8 @@
 import { type Path, isOption, suggest } from "../../../fields";
 import type { Context, Review } from "../../../lifecycle";
-import { isMissing, url } from "../../../pve";
+import { isMissing, type Pve, url } from "../../../pve";
 import { type GuestFields, NODE, POOL } from "../fields";
-import { listNodes } from "../../shared/nodes";
+import { askNodes, isOnline, listNodes } from "../../shared/nodes";
 import { storagesOn } from "../../shared/storages";
 import type { GuestModel } from "../model";
 import type { Goal } from "../step";
@@ -31,7 +31,7 @@ export async function checkReferences(
     return name ? [{ path: [source, "storage"], name }] : [];
   });
   const storages = [...named("storage"), ...sourceStorages];
-  if (goal.migration && inputs.migration?.storage)
+  if ((goal.migration || creating) && inputs.migration?.storage)
     storages.push({ path: ["migration", "storage"], name: inputs.migration.storage });
   if (context.preview) await checkPool(context, review);
   if (!creating && !goal.migration && storages.length + named("bridge").length === 0) return;
@@ -57,7 +57,7 @@ async function candidateNodes(
     refuse(path, `names "${node}", which is no node of the cluster. ${choices(node, names)}`);
   }
   const known = all.filter(({ node }) => wanted.includes(node));
-  const online = known.filter(({ status }) => status !== "offline").map(({ node }) => node);
+  const online = known.filter(isOnline).map(({ node }) => node);
   if (known.length > 0 && online.length === 0)
     refuse(path, "names no node that is online. Bring one back, or choose another.");
   return online;
@@ -84,16 +84,9 @@ async function checkStorages(
 ): Promise<void> {
   const unplanned = named.filter(({ name }) => !context.planned("storage:").some((storage) => storage.name === name));
   if (unplanned.length === 0) return;
-  const lists = await Promise.all(
-    nodes.map((node) =>
-      storagesOn(
-        context.pve,
-        node,
-        unplanned.map(({ name }) => name),
-      ),
-    ),
-  );
-  const all = lists.flatMap((list) => [...list.values()]);
+  const names = unplanned.map(({ name }) => name);
+  const lists = await askNodes(context.pve, (pve, node) => storagesOn(pve, node, names), nodes);
+  const all = [...lists.values()].flatMap((list) => [...list.values()]);
   const suitable = [
     ...new Set(all.filter((entry) => entry.content.split(",").includes(content)).map(({ storage }) => storage)),
   ];
@@ -115,11 +108,10 @@ async function checkBridges(
   const coming = [...planned("network:"), ...planned("sdn:")].map(({ name }) => name);
   const unplanned = named.filter(({ name }) => !coming.includes(name));
   if (unplanned.length === 0) return;
-  const read = nodes.map((node) =>
-    pve.getStable<{ iface: string }[]>(url`/nodes/${node}/network`, { type: "any_bridge" }),
-  );
-  const lists = await Promise.all(read).catch(() => undefined);
-  const bridges = lists && [...new Set(lists.flat().map(({ iface }) => iface))].sort();
+  const read = (asking: Pve, node: string) =>
+    asking.getStable<{ iface: string }[]>(url`/nodes/${node}/network`, { type: "any_bridge" });
+  const lists = await askNodes(pve, read, nodes).catch(() => undefined);
+  const bridges = lists && [...new Set([...lists.values()].flat().map(({ iface }) => iface))].sort();
   for (const { path, name } of unplanned.filter((reference) => bridges && !bridges.includes(reference.name))) {
     warn(
       path,

@@ -46,10 +46,12 @@ async function lookUp(
   model: Pick<GuestModel, "api" | "noun">,
   { vmId, name, node, snapshot }: Clone,
 ): Promise<Source | Finding> {
-  const all = await listGuests(pve, model.api);
-  const fitting = all.filter(
-    (guest) => (vmId === undefined ? guest.name === name : guest.vmid === vmId) && (node ?? guest.node) === guest.node,
-  );
+  const fits = (guest: Listing): boolean =>
+    (vmId === undefined ? guest.name === name : guest.vmid === vmId) && (node ?? guest.node) === guest.node;
+  // A node that does not answer is waited for only if the source may be on it.
+  const answering = await listGuests(pve, model.api, { hastily: true });
+  const all = answering.some(fits) ? answering : await listGuests(pve, model.api);
+  const fitting = all.filter(fits);
   const [source] = fitting;
   const path = ["clone", vmId === undefined ? "name" : "vmId"];
   if (fitting.length > 1) {

@@ -1,7 +1,9 @@
 /* The steps that every type of guest takes. A step reads its situation alone; only an action's `run` talks to PVE. */
+export { waitForBackup } from "./backup";
 export { configure } from "./configure";
 export { eraseDisks } from "./erase-disks";
 export { isMigrating, migrate } from "./migrate";
+export { moveDisksHome } from "./move-disks";
 export { joinPool } from "./pool";
 export { recordIntent } from "./record-intent";
 export { restart } from "./restart";

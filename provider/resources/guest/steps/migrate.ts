@@ -1,43 +1,54 @@
-import { isOption } from "../../../fields";
-import type { Plan } from "../../../plan";
-import type { Params } from "../../../pve";
-import { ownerOf, storagesOf } from "../../shared/volumes";
-import { chooseNode } from "../create/placement";
-import { NODE, VMID, memoryOf } from "../fields";
+import { formatOf, storageOf, storagesOf } from "../../shared/volumes";
+import { NODE } from "../fields";
 import type { Guest } from "../guest";
-import { HA_PATIENCE_MS, isHaRequest } from "../power";
-import { statedAs } from "../stated";
+import { awaitHaAtRest, followHa, isHaRequest } from "../ha";
+import { declaredStorage } from "../moves/cargo";
+import { type Move, stayNotices } from "../moves/move";
+import type { Leg } from "../moves/route";
 import type { Action, Situation, Step } from "../step";
-
-/** A migration under HA copies disks, and reports nothing while it does. */
-const HA_MIGRATION_MS = HA_PATIENCE_MS + 6 * 3_600_000;
-
-/** The parameters of a migration, in which the types of guest differ. */
-type MigrationParams = (guest: Guest, storageMap: string | undefined) => Params;
 
 /** Whether the guest has still to leave its node. */
 export const isMigrating = ({ goal: { migration }, live }: Pick<Situation, "goal" | "live">): boolean =>
   migration !== undefined && (migration.to ? live[NODE] !== migration.to : live[NODE] === migration.from);
 
-export const migrate =
-  (paramsOf: MigrationParams): Step =>
-  (now) => {
-    const { model, goal, inputs } = now;
-    if (!goal.migration || !isMigrating(now)) return mayMigrate(now);
-    const { from, to } = goal.migration;
-    const how = goal.ranBefore && goal.runsAfter && !goal.stopFor ? " while it runs" : "";
-    return [
-      {
-        harm: "migration",
-        notice: {
-          path: [inputs.node ? "node" : "allowedNodes"],
-          message: `migrates the ${model.noun} from ${from} to ${to ?? "an allowed node"}${how}.`,
-        },
-        unknownOutputs: inputs.node === undefined ? ["node"] : [],
-        run: (guest) => move(guest, now, paramsOf),
-      },
-    ];
+/** Takes the guest to its node, by the route that the facts hold. */
+export const migrate: Step = (now) => {
+  const {
+    model,
+    goal,
+    inputs,
+    facts: { move },
+  } = now;
+  if (!move) return mayMigrate(now);
+  const { from, to, path, obstacles, passage } = move;
+  if (!goal.migration)
+    return stayNotices(move).map((notice) => ({ notice, unknownOutputs: inputs.node ? ["node"] : [] }));
+  if (obstacles.length > 0) return obstacles.map((refusal) => ({ refusal }));
+  if (!isMigrating(now)) return [];
+
+  const how = goal.ranBefore && goal.runsAfter && !goal.stopFor ? " while it runs" : "";
+  // The node is chosen again in the update, by the load that the nodes have then.
+  const chosen = inputs.node ?? `an allowed node${to ? ` (${to}, as things stand)` : ""}`;
+  const message = `${path.length > 0 ? "" : "avoidNodes "}migrates the ${model.noun} from ${from} to ${chosen}${how}.`;
+  return [
+    ...(passage?.legs ?? []).filter(({ copies }) => copies > 1).map((leg) => detour(leg, move)),
+    {
+      harm: "migration",
+      notice: { path, message },
+      unknownOutputs: inputs.node === undefined ? ["node"] : [],
+      run: (guest) => travel(guest, move),
+    },
+  ];
+};
+
+function detour({ cargo: { path = [], volume }, first, arrives, ends }: Leg, { from, to }: Move): Action {
+  const converts = first && first.format !== formatOf(volume);
+  const stop = first ? `${first.storage}${converts ? ` as ${first.format}` : ""} on ${from}` : `${arrives} on ${to}`;
+  return {
+    notice: { path, message: `goes to ${ends} by way of ${stop}, as PVE cannot take it there in one step.` },
+    unknownOutputs: converts && path[0] !== "rootfs" && path[0] !== "mountPoints" ? [[...path, "format"]] : [],
   };
+}
 
 function mayMigrate({ model, live, inputs, isUnknown }: Situation): Action[] {
   const open = isUnknown("node") ? "node" : isUnknown("allowedNodes") && !inputs.node ? "allowedNodes" : undefined;
@@ -47,47 +58,39 @@ function mayMigrate({ model, live, inputs, isUnknown }: Situation): Action[] {
   return [{ notice: { path: [open], message }, unknownOutputs: ["node"] }];
 }
 
-/** The declared moves of disks, as from and to. Made by the migration, they save a second copy. */
-function storageMoves({ changes }: Plan): Map<string, string> {
-  const moves = changes.flatMap(({ edits }) => edits).filter(({ spot }) => isOption(spot) && spot.part === "storage");
-  return new Map(moves.flatMap(({ from, to }) => (from && to ? [[from, to] as const] : [])));
-}
+async function travel(guest: Guest, { to: target, passage }: Move): Promise<void> {
+  const {
+    pve,
+    model: { mobility },
+    inputs,
+  } = guest;
+  if (target === undefined || !passage)
+    throw new Error(`The node or a storage that ${guest.label} is to move to is missing.`);
+  const { legs, map } = passage;
+  await awaitHaAtRest(guest, "migrate");
+  // HA moves the guests that a rule keeps together all at once.
+  if (guest.node === target) return;
 
-/** PVE's `from:to,…,default`. A disk that declares its present storage stays on one of that name. */
-function storageMap({ model, inputs, live, plan }: Situation, fallback: string | undefined): string | undefined {
-  const declared = statedAs(
-    model,
-    { ...inputs, clone: undefined, restore: undefined, migration: undefined },
-    "storage",
+  const strays = legs.filter(
+    ({ cargo, first, arrives, ends }) =>
+      cargo.path && (first || arrives !== ends) && !declaredStorage(inputs, { path: cargo.path }),
   );
-  const own = storagesOf(model.volumes(live).filter((volume) => ownerOf(volume) === live[VMID]));
-  const pinned = fallback ? own.filter((name) => declared.includes(name)) : [];
-  const pairs = new Map([...pinned.map((name) => [name, name] as const), ...storageMoves(plan)]);
-  return [...[...pairs].map(([from, to]) => `${from}:${to}`), ...(fallback ? [fallback] : [])].join(",") || undefined;
-}
+  guest.remember({
+    homes: { ...guest.state.homes, ...Object.fromEntries(strays.map(({ cargo, ends }) => [cargo.slot ?? "", ends])) },
+  });
+  for (const { cargo, first } of legs) {
+    const disk = mobility.disks(guest.live).find(({ slot }) => slot === cargo.slot);
+    if (!first || !disk || (storageOf(disk.volume) === first.storage && disk.volume !== cargo.volume)) continue;
+    await mobility.moveDisk(guest, disk, first);
+  }
 
-async function move(guest: Guest, now: Situation, paramsOf: MigrationParams): Promise<void> {
-  const { pve } = guest;
-  const { model, goal, inputs, state, plan, live } = now;
-  const fallback = inputs.migration?.storage ?? state.storage;
-  const storages = fallback ? [fallback] : storagesOf(model.volumes(plan.target));
-  const target =
-    goal.migration?.to ?? (await chooseNode(pve, inputs, { storages, volumes: [], memoryBytes: memoryOf(live) }));
-
-  const params = { target, ...paramsOf(guest, storageMap(now, fallback)) };
+  const pairs = [...map].filter(([from, to]) => from !== to).map((pair) => pair.join(":"));
+  const params = { target, ...mobility.migrationParams(guest.isRunning, pairs.join(",") || undefined) };
   const label = `migrating ${guest.label} to ${target}`;
+  const storages = [...new Set([...storagesOf(guest.model.volumes(guest.live)), ...map.values()])];
   await pve.throttled({ node: guest.node, storages }, async () => {
     const { upid } = await pve.task("POST", `${guest.path}/migrate`, params, { label, stopOnAbort: true });
-    if (!isHaRequest(upid)) return;
-    const arrived = async (): Promise<true | undefined> => {
-      const entry = await pve.locate(guest.vmid, { fresh: true });
-      return (entry?.node === target && entry.lock === undefined) || undefined;
-    };
-    await pve.poll(arrived, {
-      what: `the HA manager to finish ${label}`,
-      timeoutMs: HA_MIGRATION_MS,
-      hint: () => 'See "ha-manager status" on a node.',
-    });
+    if (isHaRequest(upid)) await followHa(guest, upid, { node: target }, label);
   });
   guest.remember({ node: undefined, storage: undefined });
   await guest.reread("ours");

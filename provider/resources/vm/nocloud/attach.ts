@@ -1,7 +1,7 @@
 import type { Config } from "../../../fields";
 import type { Ledger } from "../../../lifecycle";
 import type { Pve } from "../../../pve";
-import { type Guest, NODE, type Step, VMID, isMigrating, noteCreating } from "../../guest";
+import { type Guest, isListedUnderHa, isMigrating, NODE, noteCreating, type Step, VMID } from "../../guest";
 import { localVolumes, storagesOn } from "../../shared/storages";
 import { storageOf } from "../../shared/volumes";
 import { findVolume } from "../../storage/content";
@@ -11,7 +11,7 @@ import { EMPTY_DRIVE, bootStorage, fileOf } from "../drive-format";
 import type { VmFields } from "../fields";
 import { uuidOf } from "../platform";
 import { inlineDataOf } from "./fields";
-import { deleteImages, imageStorageOn, uploadImage } from "./files";
+import { deleteImages, imageStorageOn, learnsReadOnly, uploadImage } from "./files";
 import { imageFor } from "./from-config";
 import { imageFileName, isImageOf, parseImageName } from "./image-name";
 import { isSameFile, recallImage, rememberImage } from "./memory";
@@ -83,7 +83,20 @@ async function attachImage(vm: Vm): Promise<void> {
   // An upload that fails may have replaced the file all the same.
   if (current) rememberImage(ledger, { current: { ...current, sha256: undefined } });
   if (vm.state.temporaryName !== undefined) await noteCreating(vm, vm.vmid, [{ node, volume }]);
-  await uploadImage(pve, ledger, file, image);
+  try {
+    await uploadImage(pve, ledger, file, image);
+  } catch (error) {
+    if (inputs.cloudInit?.imageStorage !== undefined || !learnsReadOnly(pve, storage.storage, error)) throw error;
+    rememberImage(ledger, {
+      files: recallImage(ledger).files.filter((other) => !isSameFile(other, file) || isAttached),
+    });
+    return attachImage(vm);
+  }
+  if (!storage.shared && vm.state.temporaryName === undefined && (await isListedUnderHa(vm))) {
+    pve.warn(
+      `HA cannot start the VM on another node, as only ${node} has its cloud-init image. Set a shared cloudInit.imageStorage.`,
+    );
+  }
   vm.note({ [IMAGE_LOST]: undefined });
   rememberImage(ledger, { current: { ...file, slot }, nodeDns: image.nodeDns });
   // Only an ejection makes a running VM free PVE's own drive, or let go of a file that has changed under it.
@@ -101,7 +114,7 @@ async function bringDriveBack(vm: Vm): Promise<void> {
 }
 
 /** PVE adds a CD-ROM to the boot order whenever it is written, so the order is put back. */
-async function changeMedium(vm: Vm, slot: string, ...media: string[]): Promise<void> {
+export async function changeMedium(vm: Vm, slot: string, ...media: string[]): Promise<void> {
   const { boot } = vm.live;
   for (const medium of media) await vm.write({ [slot]: medium });
   if (boot !== undefined && vm.live.boot !== boot) await vm.write({ boot });

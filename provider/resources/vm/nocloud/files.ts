@@ -8,7 +8,21 @@ import { deleteVolume } from "../../storage/content";
 import type { Image } from "./from-config";
 import { type StoredImage, isSameFile, recallImage, rememberImage } from "./memory";
 
-/** The declared storage; else the one that holds the image now; else a shared one if there is one. */
+const READ_ONLY = Symbol("the storages that have refused a file");
+const readOnly = (pve: Pve): Set<string> => pve.perCluster(READ_ONLY, () => new Set<string>());
+
+/** Nothing in PVE's API says that a share is read-only, until an upload fails. It is then passed over for the rest of the run. */
+export function learnsReadOnly(pve: Pve, storage: string, error: unknown): boolean {
+  if (
+    !/Read-only file system|(create|mkdir|open|scp).*Permission denied/.test(String(error)) ||
+    /\/etc\/pve/.test(String(error))
+  )
+    return false;
+  readOnly(pve).add(storage);
+  return true;
+}
+
+/** The declared storage; else the one that holds the image now; else a shared one that works, if there is one. */
 export async function imageStorageOn(
   pve: Pve,
   node: string,
@@ -20,6 +34,7 @@ export async function imageStorageOn(
     storage === present ? 0 : shared ? 1 : storage === "local" ? 2 : 3;
   const suitable = [...all.values()]
     .filter(({ content }) => content.split(",").includes("iso"))
+    .filter(({ storage, active }) => storage === declared || (active !== 0 && !readOnly(pve).has(storage)))
     .sort((a, b) => rank(a) - rank(b) || a.storage.localeCompare(b.storage));
   const chosen = suitable.find(({ storage }) => storage === (declared ?? storage));
   if (chosen) return chosen;

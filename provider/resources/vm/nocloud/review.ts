@@ -1,10 +1,10 @@
-import { type Config, type Path, isWithin, parsePath } from "../../../fields";
+import { type Path, isWithin, parsePath } from "../../../fields";
 import type { Context, Difference, Inspection, Ledger, Review } from "../../../lifecycle";
 import type { Plan } from "../../../plan";
-import { type Goal, NODE, VMID, isTemplate, snapshotConfigs } from "../../guest";
+import { type Goal, NODE, VMID, isTemplate } from "../../guest";
 import { localVolumes } from "../../shared/storages";
 import { NEW_INSTANCE, arrivalNotice, cloudInitEdits } from "../cloud-init";
-import { CLOUD_INIT_DRIVE, withCloudInitDrive } from "../cloud-init-drive";
+import { CLOUD_INIT_DRIVE } from "../cloud-init-drive";
 import type { VmFields, VmInputs } from "../fields";
 import { IMAGE_LOST, attachedImage } from "./attach";
 import { dataFields, dataProblem } from "./data";
@@ -64,26 +64,19 @@ export async function reviewImage(context: Context, review: VmReview, goal: Goal
   if (isValid && !unknown) await announceImage(context, review, goal);
 }
 
-/** A local image is ejected and made again on the other node, which takes its data. A snapshot's cannot be ejected. */
+/** A local image is ejected and made again on the other node, which takes its data. */
 async function reviewMigration(
   { pve }: Context,
   { before, ledger, inputs, isStated, refuse }: VmReview,
 ): Promise<void> {
-  const { current, files } = recallImage(ledger);
-  if (!attachedImage(before) && files.length === 0) return;
-  const node = before[NODE] ?? "";
-  async function refuseIfLocal(config: Config, holder: string, remedy: string): Promise<void> {
-    const image = attachedImage(config);
-    if (!image || (await localVolumes(pve, node, [image])).length === 0) return;
-    const cause = `${holder} holds a cloud-init image that only that node has`;
-    refuse(inputs.node ? "node" : "allowedNodes", `cannot take the VM off ${node}: ${cause}. ${remedy}`);
-  }
-  if (!current && !dataFields.some((name) => isStated(["cloudInit", name])))
-    await refuseIfLocal(before, "it", "Declare that data in cloudInit, so that the image can be made again.");
-  for (const { name, config } of await snapshotConfigs(pve, "qemu", before)) {
-    const remedy = "Delete the snapshot. A shared cloudInit.imageStorage spares later ones.";
-    await refuseIfLocal(withCloudInitDrive(config), `its snapshot "${name}"`, remedy);
-  }
+  const [image, node] = [attachedImage(before), before[NODE] ?? ""];
+  if (!image || recallImage(ledger).current || dataFields.some((name) => isStated(["cloudInit", name]))) return;
+  if ((await localVolumes(pve, node, [image])).length === 0) return;
+  refuse(
+    inputs.node ? "node" : "allowedNodes",
+    `cannot take the VM off ${node}: it holds a cloud-init image that only that node has. ` +
+      "Declare that data in cloudInit, so that the image can be made again.",
+  );
 }
 
 async function announceImage({ pve }: Context, review: VmReview, goal: Goal): Promise<void> {

@@ -1,0 +1,94 @@
+import { osTemplate } from "../containers/support";
+import { declare, ref } from "../support/stack";
+import { guestOf, makeTemplate, vm } from "../support/vms";
+import { secondsFor, useCluster } from "./support";
+
+const setUp = useCluster();
+const disks = { scsi0: { storage: "data", size: "1G" } };
+const onPve3 = {
+  db: vm({ vmId: 103, node: "pve3", disks: { scsi0: { ...disks.scsi0, format: "qcow2" } } }),
+  snapshot: declare("Snapshot", { vmId: ref("db", "vmId") }),
+  rules: declare("firewall:Options", { vmId: ref("db", "vmId"), enabled: true }),
+  dns: declare("node:Dns", { node: "pve3", searchDomain: "example.com" }),
+  iso: declare("storage:File", { node: "pve3", storage: "local", name: "a.iso", text: "data" }),
+};
+const web = (inputs = {}) => ({ web: vm({ vmId: 101, node: "pve1", started: false, disks, ...inputs }) });
+
+test("a refresh keeps all that is on the node, warns once, and still sees drift elsewhere", async () => {
+  const { sim, stack } = setUp();
+  await stack.apply({ ...onPve3, ...web({ description: "ours" }) });
+  const { web: _, ...before } = structuredClone(stack.state);
+  await sim.api.put("/nodes/pve1/qemu/101/config", { description: "theirs" });
+  sim.cluster.node("pve3").online = false;
+
+  let run;
+  expect(await secondsFor(sim, async () => (run = await stack.refresh()))).toBe(0);
+  expect(Object.keys(run.steps)).toEqual(["web"]);
+  expect(run.warnings).toEqual([expect.stringContaining("Node pve3 is offline")]);
+  expect(stack.state).toMatchObject(before);
+});
+
+test("a change to what is on it fails at once, and says why", async () => {
+  const { sim, stack } = setUp();
+  await stack.apply(web({ node: "pve3" }));
+  sim.cluster.node("pve3").online = false;
+  const fails = () =>
+    expect(stack.apply(web({ node: "pve3", description: "new" }))).rejects.toThrow("Node pve3 is offline");
+  expect(await secondsFor(sim, fails)).toBe(0);
+});
+
+describe.each([
+  ["has just died", { online: false }],
+  ["has lost only its API", { apiDown: true }],
+])("while a node %s", (_, outage) => {
+  test.each([
+    ["a VM", vm({ disks, networks: { net0: { bridge: "vmbr0" } } })],
+    ["a clone", vm({ clone: { name: "ubuntu" }, spreadGroup: "web" })],
+    ["a container", declare("Container", { osTemplate, rootfs: { storage: "data", size: "1G" } })],
+  ])("%s is created and destroyed elsewhere without a wait for it", async (_, guest) => {
+    const { sim, stack } = setUp();
+    await makeTemplate(sim, { scsi0: "shared:1,format=qcow2" });
+    // It has the most free memory, so only its outage keeps the guest away.
+    Object.assign(sim.cluster.node("pve3"), { memoryBytes: 2 ** 40 }, outage);
+    const seconds = await secondsFor(sim, async () => {
+      await stack.preview({ guest });
+      await stack.apply({ guest });
+      expect(guestOf(sim).node).not.toBe("pve3");
+      await stack.destroy();
+    });
+    expect(seconds).toBeLessThan(30);
+  });
+});
+
+test("a guest there that allowedNodes or avoidNodes would move holds up nothing", async () => {
+  const { sim, stack } = setUp();
+  const db = (allowedNodes: string[]) => ({ db: vm({ vmId: 103, allowedNodes, disks }) });
+  await stack.apply(db(["pve3"]));
+  sim.cluster.node("pve3").online = false;
+  const { warnings } = await stack.apply({ ...db(["pve1", "pve2"]), ...web() }, { refresh: true });
+  expect(warnings.join("\n")).toContain("off pve3, which is offline");
+  expect(guestOf(sim, 101)).toBeDefined();
+
+  sim.cluster.node("pve3").online = true;
+  await stack.up();
+  expect(guestOf(sim, 103).node).not.toBe("pve3");
+});
+
+test("a guest that HA has recovered from its declared node is changed where it is, and returns with the node", async () => {
+  const { sim, stack } = setUp();
+  const program = (description: string) => ({
+    db: vm({ vmId: 100, node: "pve3", description, disks: { scsi0: { storage: "shared", size: "1G" } } }),
+    ha: declare("ha:Guest", { vmId: ref("db", "vmId") }),
+  });
+  await stack.apply(program("old"));
+  sim.cluster.node("pve3").online = false;
+  await sim.api.get("/cluster/ha/status/current");
+  await sim.clock.sleep(180_000);
+
+  const { warnings } = await stack.apply(program("new"), { refresh: true });
+  expect(warnings).toEqual([expect.stringMatching(/node is pve3, which is offline. The VM stays on pve[12]/)]);
+  expect(guestOf(sim).config.description).toBe("new");
+  sim.cluster.node("pve3").online = true;
+  await stack.up();
+  expect(guestOf(sim).node).toBe("pve3");
+});
