@@ -51,6 +51,16 @@ module.exports = {
       { path: provider(["resources", "functions"]) },
     ),
     forbid(
+      "the-guest-engine-has-one-door",
+      { path: "^provider/", pathNot: "^provider/resources/guest/" },
+      { path: "^provider/resources/guest/", pathNot: "^provider/resources/guest/index\\.ts$" },
+    ),
+    forbid(
+      "the-guest-engine-knows-no-type-of-guest",
+      { path: "^provider/resources/(guest|shared)/" },
+      { path: "^provider/resources/(vm|container)/" },
+    ),
+    forbid(
       "the-clients-know-nothing-of-pulumi",
       { path: provider(["pve", "ssh"]) },
       { path: provider(["plugin", "fields", "plan", "lifecycle", "resources", "functions"]) },

@@ -1,3 +1,7 @@
+/*
+ * A stateful Proxmox VE behind real HTTPS. It follows PVE, and shares no code with the provider, so that their
+ * mistakes cannot cancel out.
+ */
 import { accessState, findUser } from "./access/store";
 import { admit, type ClusterCopy, loadCopy, optionsOfCopy, routesOfCopy } from "./copy";
 import { type Certificate, Cluster, type ClusterOptions, fingerprintOf, generateCertificate } from "./core";

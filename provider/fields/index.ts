@@ -1,3 +1,7 @@
+/*
+ * How a field is declared, and what follows from that: its type, validation, schema and encoding. It does no I/O, and
+ * uses no other folder.
+ */
 export * from "./codec";
 export * from "./formats";
 export * from "./nodes";

@@ -1,3 +1,7 @@
+/*
+ * The functions that are not generated from a resource. They only read, and may use the client and
+ * `resources/shared/`.
+ */
 import { type FunctionKind, PlainKind, lookupsOf } from "../lifecycle";
 import { resources } from "../resources";
 import { apiObject } from "../resources/api-object";

@@ -1,3 +1,7 @@
+/*
+ * The client of PVE's API: login, TLS, quorum, retries, tasks and VMIDs. It knows nothing of Pulumi, and uses no other
+ * folder.
+ */
 export type * from "./api";
 export { fetchCertificate, type CertificateReport } from "./certificates";
 export {

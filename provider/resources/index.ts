@@ -1,3 +1,7 @@
+/*
+ * Every kind of resource, in a folder for each module. A kind uses `fields/`, `lifecycle/` and the client, and never
+ * the protocol. What several modules need is in `shared/`.
+ */
 import type { ResourceKind } from "../lifecycle";
 import { resources as access } from "./access";
 import { apiObject } from "./api-object";

@@ -1,3 +1,4 @@
+/* The routes of logins, users, groups, roles, tokens, realms and permissions. */
 import type { SimulatorModule } from "../core";
 import { aclRoutes } from "./acl";
 import { groupRoutes } from "./groups";

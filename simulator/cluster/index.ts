@@ -1,3 +1,4 @@
+/* The routes of the datacenter's own settings and jobs. */
 import type { SimulatorModule } from "../core";
 import { acmeRoutes } from "./acme";
 import { backupRoutes } from "./backup";

@@ -1,3 +1,4 @@
+/* What every route builds on: the cluster, parameters, errors, tasks, locks and the store for plain kinds. */
 export * from "./caller";
 export * from "./certificate";
 export * from "./clock";

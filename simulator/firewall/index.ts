@@ -1,3 +1,4 @@
+/* The routes of every firewall: options, rules, groups, aliases and IP sets. */
 import { anyUser, guestCloned, guestDestroyed, oneOf, type Route, route, type SimulatorModule } from "../core";
 import { aliasRoutes } from "./aliases";
 import { groupRoutes } from "./groups";

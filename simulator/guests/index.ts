@@ -1,3 +1,4 @@
+/* What VMs and containers have in common: their store, locks, snapshots and power. */
 import type { SimulatorModule } from "../core";
 import { loadGuestsFolder } from "./loader";
 import { resourceRoutes } from "./resources";

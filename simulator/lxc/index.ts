@@ -1,3 +1,4 @@
+/* The routes of containers. What they share with VMs is in `guests/`. */
 import type { SimulatorModule } from "../core";
 import { snapshotRoutes } from "../guests/snapshot-routes";
 import { cloneRoute } from "./clone";

@@ -1,3 +1,4 @@
+/* The routes of a node's interfaces, staged and applied. */
 import { anyUser, type Call, type Cluster, flag, list, needs, oneOf, route, type SimulatorModule } from "../core";
 import { ask, bridgeLookup, bridgeNeeded } from "../guests/hooks";
 import { runningVnets } from "../sdn/store";

@@ -1,3 +1,4 @@
+/* The routes of a node's own settings, certificates, packages and disks. */
 import type { SimulatorModule } from "../core";
 import { aptRoutes } from "./apt";
 import { certificateRoutes } from "./certificates";

@@ -1,3 +1,4 @@
+/* The routes of notification targets and matchers. Nothing is ever sent. */
 import {
   allOf,
   allOptional,

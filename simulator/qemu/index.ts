@@ -1,3 +1,4 @@
+/* The routes of virtual machines. What they share with containers is in `guests/`. */
 import type { SimulatorModule } from "../core";
 import { snapshotRoutes } from "../guests/snapshot-routes";
 import { agentRoutes } from "./agent";

@@ -1,3 +1,4 @@
+/* The routes of SDN objects, and of applying them. */
 import { type Cluster, type ResourceRow, resourceRows, type SimulatorModule } from "../core";
 import { applyRoutes } from "./apply";
 import { controllerRoutes } from "./controllers";

@@ -1,3 +1,4 @@
+/* A node's SSH server, over the simulated files. It executes nothing on this machine. */
 import { createHash, generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";

@@ -1,3 +1,4 @@
+/* The routes of storages and their content, and the volumes that guests use. */
 import type { SimulatorModule } from "../core";
 import { catalogRoutes } from "./catalog-routes";
 import { contentRoutes } from "./content-routes";

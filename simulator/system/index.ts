@@ -1,3 +1,4 @@
+/* The routes that report on the cluster as a whole, and on its tasks. */
 import type { SimulatorModule } from "../core";
 import { nodeRoutes } from "./nodes";
 import { taskRoutes } from "./tasks";

@@ -1,3 +1,4 @@
+/* `pulumi-proxmox discover`: lists what a cluster has, for `pulumi import`. It reads through each kind's `list`. */
 import { suggest } from "../../fields";
 import type { ResourceKind } from "../../lifecycle";
 import { resources as allKinds } from "../../resources";

@@ -1,3 +1,4 @@
+/* `pulumi-proxmox doctor`: checks the connection, the login's privileges and the storages. It only reads. */
 import { defineCommand, exitCodes } from "../command";
 import { stackSettings } from "../stack-settings";
 import type { Style, Terminal } from "../terminal";

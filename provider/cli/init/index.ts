@@ -1,3 +1,4 @@
+/* `pulumi-proxmox init`: sets up a project and its stack's login. It writes to the project alone. */
 import { relative, resolve } from "node:path";
 import { defineCommand, exitCodes, UserError } from "../command";
 import { forceOption, writeFiles } from "../files";

@@ -1,3 +1,7 @@
+/*
+ * `pulumi-proxmox migrate`: turns another provider's state into the steps that move it here. It changes nothing in
+ * PVE.
+ */
 import { resolve } from "node:path";
 import { defineCommand, exitCodes, UsageError, UserError } from "../command";
 import { stackResources } from "../discover/managed";

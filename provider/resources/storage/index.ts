@@ -1,3 +1,7 @@
+/*
+ * Storages, and the files and volumes on them. `transfer/` moves bytes, and `content.ts` finds and deletes what a
+ * storage holds.
+ */
 import type { ResourceKind } from "../../lifecycle";
 import { backupServer } from "./definitions/backup-server";
 import { btrfs, directory, lvm, lvmThin, zfsPool } from "./definitions/local";
