@@ -15,13 +15,13 @@ interface Rule {
   kinds: RegExp;
   /** The target's output that holds the value, and how to tell it from what an import gives. */
   output?: string;
-  valueOf?: (target: Found) => unknown;
+  keyOf?: (target: Found) => unknown;
 }
 
 const guests = {
   kinds: /^index:(VirtualMachine|Container)$/,
   output: "vmId",
-  valueOf: ({ id }: Found) => Number(id),
+  keyOf: ({ id }: Found) => Number(id),
 };
 
 const RULES: Rule[] = [
@@ -36,7 +36,7 @@ const RULES: Rule[] = [
   { field: /^(access:\w+ user|notifications:\w+ mailToUsers)$/, kinds: /^access:User$/ },
   { field: /^access:\w+ groups?$/, kinds: /^access:Group$/ },
   { field: /^access:Acl role$/, kinds: /^access:Role$/ },
-  { field: /^access:Acl token$/, kinds: /^access:Token$/, output: "fullId", valueOf: ({ id }) => id },
+  { field: /^access:Acl token$/, kinds: /^access:Token$/, output: "fullId", keyOf: ({ id }) => id },
   { field: /^access:\w+ realm$/, kinds: /^access:\w+Realm$/ },
   { field: / rules\.securityGroup$/, kinds: /^firewall:SecurityGroup$/ },
   { field: / vnet$/, kinds: /^sdn:Vnet$/ },
@@ -49,7 +49,7 @@ const RULES: Rule[] = [
   { field: /^notifications:Matcher targets$/, kinds: /^notifications:(?!Matcher$)/ },
   { field: /^node:AcmeCertificate account$/, kinds: /^cluster:AcmeAccount$/ },
   { field: /^node:AcmeCertificate domains\.plugin$/, kinds: /^cluster:AcmePlugin$/ },
-  { field: /^ha:Rule resources$/, kinds: /^ha:Guest$/, output: "sid", valueOf: ({ id }) => Number(id) },
+  { field: /^ha:Rule resources$/, kinds: /^ha:Guest$/, output: "sid", keyOf: ({ id }) => Number(id) },
 ];
 
 /** An interface is known by its name only on its own node. */
@@ -58,10 +58,10 @@ const isInReach = (holder: Found, target: Found): boolean =>
 
 /** Gives the resource that a value names, going by what the field means and never by the text alone. */
 export function linker(resources: readonly Named[]): (holder: Named, path: Path, value: unknown) => Link | undefined {
-  const indexes = RULES.map(({ kinds, valueOf = ({ inputs }) => inputs.name }) => {
+  const indexes = RULES.map(({ kinds, keyOf = ({ inputs }) => inputs.name }) => {
     const index = new Map<unknown, Named[]>();
     for (const target of resources.filter(({ token }) => kinds.test(token)))
-      index.set(valueOf(target), [...(index.get(valueOf(target)) ?? []), target]);
+      index.set(keyOf(target), [...(index.get(keyOf(target)) ?? []), target]);
     return index;
   });
   return (holder, path, value) => {
