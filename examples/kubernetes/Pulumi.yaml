@@ -1,5 +1,5 @@
 name: kubernetes
-description: A cloud image, a template and a three-node Kubernetes cluster
+description: A cloud image, a baked template and a three-node Kubernetes cluster that follows them
 runtime: nodejs
 plugins:
   providers:
