@@ -140,7 +140,14 @@ export interface ResourceKind<F extends Fields = Fields> {
 
   /** Checks across fields that need no request. */
   validate?(inspection: Inspection<F>): void;
-  overlays?(settings: ProviderSettings, inputs: Values<F>, oldInputs: Values<F>): PlanRequest["overlays"];
+  overlays?(
+    settings: ProviderSettings,
+    inputs: Values<F>,
+    oldInputs: Values<F>,
+    ledger: Readonly<Ledger>,
+  ): PlanRequest["overlays"];
+  /** Whether the kind itself says what a change of this source does. */
+  explainsSource?(path: Path): boolean;
   differences?(
     inspection: Inspection<F>,
     ledger: Readonly<Ledger>,

@@ -116,12 +116,12 @@ function checkNeeded({ refuse, isUnknown }: Review<Fields>, owners: Spot[], targ
   }
 }
 
-function noteChangedSources({ warn, plan, isStated }: Review<Fields>, { program, earlier }: Planning): void {
+function noteChangedSources({ warn, plan, isStated }: Review<Fields>, { kind, program, earlier }: Planning): void {
   if (earlier.declared === undefined) return;
   const isNew = ({ key }: Spot): boolean => plan.changes.some((change) => change.added && change.key === key);
   const sources = program
     .changedSettings(earlier)
-    .filter((spot) => spot.traits.source && !isNew(spot) && isStated(spot.path));
+    .filter((spot) => spot.traits.source && !isNew(spot) && isStated(spot.path) && !kind.explainsSource?.(spot.path));
   for (const { path } of sources) {
     warn(
       path,

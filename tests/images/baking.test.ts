@@ -12,7 +12,11 @@ const use = useStack();
 const web = useWeb();
 
 const fleet = (release: string, step = "install") => ({
-  image: declare("storage:Download", { node: "pve1", storage: "local", url: web.serve(`${release}.qcow2`, qcow2Image(release)) }),
+  image: declare("storage:Download", {
+    node: "pve1",
+    storage: "local",
+    url: web.serve(`${release}.qcow2`, qcow2Image(release)),
+  }),
   base: vm({
     template: true,
     agent: { enabled: true },
@@ -51,14 +55,18 @@ test("a new url downloads, bakes, rebuilds the nodes one at a time and deletes t
 
   const downtime = watchDowntime(sim, ["node-201", "node-202"]);
   const { steps, preview } = await stack.up(fleet("two"));
-  expect(Object.entries(steps).map(([name, { op }]) => `${op} ${name}`).sort()).toEqual([
-    "replace base",
-    "replace image",
-    "update node-201",
-    "update node-202",
-  ]);
+  expect(
+    Object.entries(steps)
+      .map(([name, { op }]) => `${op} ${name}`)
+      .sort(),
+  ).toEqual(["replace base", "replace image", "update node-201", "update node-202"]);
   expect(preview.warnings.join()).toMatch(/node-201: disks.scsi0 may be ERASED with all its data \(data:/);
-  expect([releaseOf(sim, 201), releaseOf(sim, 202), dataIn(sim, "scsi1", 201), downtime.most]).toEqual(["two", "two", data, 1]);
+  expect([releaseOf(sim, 201), releaseOf(sim, 202), dataIn(sim, "scsi1", 201), downtime.most]).toEqual([
+    "two",
+    "two",
+    data,
+    1,
+  ]);
   expect(guestIds(sim)).toEqual([stack.outputs("base").vmId, 201, 202]);
   await stack.destroy();
   expect(volumeIds(sim)).toEqual(before);
@@ -79,7 +87,8 @@ test("a failed bake yields no template, and costs neither the previous one nor i
 test("a template with a declared vmId is not deleted for a bake that may fail", async () => {
   const { sim, stack } = use();
   await makeTemplate(sim);
-  const base = (run) => vm({ vmId: 500, clone: { vmId: 9000 }, template: true, provision: [{ run }], onSourceChange: "rebuild" });
+  const base = (run) =>
+    vm({ vmId: 500, clone: { vmId: 9000 }, template: true, provision: [{ run }], onSourceChange: "rebuild" });
   await stack.up({ base: base("one") });
   await expect(stack.apply({ base: base("two") })).rejects.toThrow("Omit vmId");
   expect(configOf(sim, 500).template).toBe("1");
@@ -97,13 +106,20 @@ test("without seal, clones share the machine id; without rebuild, a changed prov
 
 test("an image without an agent is baked by switching itself off", async () => {
   const { sim, stack } = use();
-  scriptAllGuests(sim.cluster, { agentInstalled: false, powerOffMs: 90_000 });
+  scriptAllGuests(sim.cluster, { agentInstalled: false });
   const base = (timeout) =>
-    vm({ vmId: 500, template: true, disks: { scsi0: { storage: "data", size: "1G" } }, waitFor: { poweredOff: true, timeout } });
+    vm({
+      vmId: 500,
+      template: true,
+      disks: { scsi0: { storage: "data", size: "1G" } },
+      waitFor: { poweredOff: true, timeout },
+    });
   await expect(stack.apply({ base: base("10s") })).rejects.toThrow("to switch itself off");
   expect(configOf(sim, 500).template).toBeUndefined();
+  await sim.api.post("/nodes/pve1/qemu/500/status/stop");
+  scriptAllGuests(sim.cluster, { powerOffMs: 90_000 });
   await stack.up({ base: base("5m") });
-  expect([configOf(sim, 500).template, osOf(sim, 500).boots, osOf(sim, 500).hardStops]).toEqual(["1", 1, 0]);
+  expect([configOf(sim, 500).template, osOf(sim, 500).boots, osOf(sim, 500).hardStops]).toEqual(["1", 2, 1]);
 });
 
 test("a container bakes too", async () => {
@@ -113,11 +129,17 @@ test("a container bakes too", async () => {
     base: container({ vmId: 500, template: true, provision: [{ file: "/release", text: "baked" }] }),
     copy: declare("Container", { vmId: 100, clone: { vmId: ref("base", "vmId") } }),
   });
-  expect([releaseOf(sim), guestOf(sim, 500).process, osOf(sim, 500).disk.text("/etc/machine-id")]).toEqual(["baked", undefined, undefined]);
+  expect([releaseOf(sim), guestOf(sim, 500).process, osOf(sim, 500).disk.text("/etc/machine-id")]).toEqual([
+    "baked",
+    undefined,
+    undefined,
+  ]);
 });
 
 test("cloning a guest that runs warns in the preview", async () => {
   const { sim, stack } = use();
   await sim.api.post("/nodes/pve1/qemu", { vmid: 300, scsi0: "data:1", start: true });
-  expect((await stack.preview({ copy: vm({ clone: { vmId: 300 } }) })).warnings.join()).toContain("VM 300, which is running");
+  expect((await stack.preview({ copy: vm({ clone: { vmId: 300 } }) })).warnings.join()).toContain(
+    "VM 300, which is running",
+  );
 });

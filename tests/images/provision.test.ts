@@ -60,7 +60,12 @@ describe.each([
     sim.faults.inject({ kind: "lost-before", match: /status\/shutdown/ });
     await stack.up();
     await stack.destroy();
-    expect(scripts.map(({ script, boot }) => `${script} ${boot}`)).toEqual(["drain 1", "drain 1", "uncordon 2", "drain 2"]);
+    expect(scripts.map(({ script, boot }) => `${script} ${boot}`)).toEqual([
+      "drain 1",
+      "drain 1",
+      "uncordon 2",
+      "drain 2",
+    ]);
   });
 });
 
@@ -82,4 +87,6 @@ test.each([
   [machine({ provision: runs("a"), agent: undefined }), "Declare agent: { enabled: true }"],
   [machine({ waitFor: { poweredOff: true } }), "is for a template"],
   [container({ provision: runs("a") }), "reaches a container over SSH"],
-])("mistake %# is refused in the preview", (it, message) => expect(use().stack.preview({ it })).rejects.toThrow(message));
+])("mistake %# is refused in the preview", (it, message) =>
+  expect(use().stack.preview({ it })).rejects.toThrow(message),
+);

@@ -13,36 +13,42 @@ const withoutIds = ({ name, net0, smbios1, vmgenid, meta, ...config }: Record<st
 
 beforeEach(() => makeReleases(use().sim));
 
-test.each([true, false])("a VM becomes a fresh clone, and keeps its identity and its data (linked: %s)", async (linked) => {
-  const { sim, stack } = use();
-  const inputs = (name) => ({ ...withData, node: "pve1", clone: { name, linked } });
-  await stack.up({ it: follower("v1", inputs("v1")) });
-  await sim.api.post("/nodes/pve1/qemu/100/firewall/rules", { type: "in", action: "ACCEPT" });
-  const [before, data, { revision }] = [configOf(sim), dataIn(sim, "scsi1"), stack.outputs("it")];
+test.each([true, false])(
+  "a VM becomes a fresh clone, and keeps its identity and its data (linked: %s)",
+  async (linked) => {
+    const { sim, stack } = use();
+    const inputs = (name) => ({ ...withData, node: "pve1", clone: { name, linked } });
+    await stack.up({ it: follower("v1", inputs("v1")) });
+    await sim.api.post("/nodes/pve1/qemu/100/firewall/rules", { type: "in", action: "ACCEPT" });
+    const [before, data, { revision }] = [configOf(sim), dataIn(sim, "scsi1"), stack.outputs("it")];
 
-  const program = { it: follower("v2", inputs("v2")), fresh: follower("v2", { ...inputs("v2"), vmId: 200 }) };
-  const { steps, preview } = await stack.up(program);
-  expect(steps.it.op).toBe("update");
-  expect(preview.warnings.filter((line) => line.includes("ERASED"))).toEqual([expect.stringContaining(before.scsi0.split(",")[0])]);
-  expect(preview.outputs("it").revision).toBeUndefined();
-  expect(withoutIds(configOf(sim))).toEqual(withoutIds(configOf(sim, 200)));
-  expect(configOf(sim)).toMatchObject({ net0: before.net0, smbios1: before.smbios1, name: "it", memory: "2048" });
-  expect([releaseOf(sim), dataIn(sim, "scsi1"), osOf(sim).boots]).toEqual(["v2", data, 2]);
-  expect(await sim.api.get("/nodes/pve1/qemu/100/firewall/rules")).toHaveLength(1);
-  expect([guestIds(sim), ownVolumes(sim).length]).toEqual([[100, 200, 9000, 9001, 9002], 6]);
-  expect(stack.outputs("it").revision).not.toBe(revision);
+    const program = { it: follower("v2", inputs("v2")), fresh: follower("v2", { ...inputs("v2"), vmId: 200 }) };
+    const { steps, preview } = await stack.up(program);
+    expect(steps.it.op).toBe("update");
+    expect(preview.warnings.filter((line) => line.includes("ERASED"))).toEqual([
+      expect.stringContaining(before.scsi0.split(",")[0]),
+    ]);
+    expect(preview.outputs("it").revision).toBeUndefined();
+    expect(withoutIds(configOf(sim))).toEqual(withoutIds(configOf(sim, 200)));
+    expect(configOf(sim)).toMatchObject({ net0: before.net0, smbios1: before.smbios1, name: "it", memory: "2048" });
+    expect([releaseOf(sim), dataIn(sim, "scsi1"), osOf(sim).boots]).toEqual(["v2", data, 2]);
+    expect(await sim.api.get("/nodes/pve1/qemu/100/firewall/rules")).toHaveLength(1);
+    expect([guestIds(sim), ownVolumes(sim).length]).toEqual([[100, 200, 9000, 9001, 9002], 6]);
+    expect(stack.outputs("it").revision).not.toBe(revision);
 
-  // The new source is its baseline.
-  await byHand(sim, { memory: 512 });
-  await stack.refresh();
-  await stack.up({ it: follower("v2", { ...inputs("v2"), undeclared: "revert" }) });
-  expect(configOf(sim).memory).toBe("2048");
-});
+    // The new source is its baseline.
+    await byHand(sim, { memory: 512 });
+    await stack.refresh();
+    await stack.up({ it: follower("v2", { ...inputs("v2"), undeclared: "revert" }) });
+    expect(configOf(sim).memory).toBe("2048");
+  },
+);
 
 test("a system that does not come up is rolled back, and its group stops", async () => {
   const { sim, stack } = use();
   const hooks = { rebootGroup: "etcd", beforeStop: { run: "drain" }, afterStart: { run: "uncordon" }, ...withData };
-  const fleet = (source) => Object.fromEntries([101, 102, 103].map((vmId) => [`n${vmId}`, follower(source, { vmId, ...hooks })]));
+  const fleet = (source) =>
+    Object.fromEntries([101, 102, 103].map((vmId) => [`n${vmId}`, follower(source, { vmId, ...hooks })]));
   await stack.up(fleet("v1"));
   const all = () => [[101, 102, 103].map((vmid) => configOf(sim, vmid)), ownVolumes(sim), guestIds(sim)];
   const before = all();
@@ -53,7 +59,9 @@ test("a system that does not come up is rolled back, and its group stops", async
   expect(failure.match(/Left as it is/g)).toHaveLength(2);
   expect(all()).toEqual(before);
   expect([101, 102, 103].flatMap((vmid) => scriptsIn(sim, vmid))).toEqual(["drain", "uncordon"]);
-  expect([101, 102, 103].map((vmid) => releaseOf(sim, vmid) + Boolean(guestOf(sim, vmid).process))).toEqual(Array(3).fill("v1true"));
+  expect([101, 102, 103].map((vmid) => releaseOf(sim, vmid) + Boolean(guestOf(sim, vmid).process))).toEqual(
+    Array(3).fill("v1true"),
+  );
 
   await stack.fork().up(fleet("v1"));
   await stack.up(fleet("v2"));
@@ -69,7 +77,13 @@ test("provision runs again after a rebuild, and its failure keeps the old disk u
   expect([releaseOf(sim), stack.outputs("it").unusedDisks.length, guestIds(sim).length]).toEqual(["v2", 1, 4]);
   scriptCommands(sim.cluster, { match: "second" });
   await stack.up();
-  expect(scriptsIn(sim).filter((script) => !script.includes("cloud-init"))).toEqual(["first", "second", "first", "second", "second"]);
+  expect(scriptsIn(sim).filter((script) => !script.includes("cloud-init"))).toEqual([
+    "first",
+    "second",
+    "first",
+    "second",
+    "second",
+  ]);
   expect([osOf(sim).boots, stack.outputs("it").unusedDisks]).toEqual([2, []]);
 });
 
@@ -84,9 +98,11 @@ test("by default a new source changes nothing, and the preview names the way", a
 
 test("of a VM's imported disks, only that whose source changed is made anew", async () => {
   const { sim, stack } = use();
-  for (const name of ["a", "b", "seed"]) volumesOf(sim.cluster).add("pve1", `local:import/${name}.raw`, { data: dataOf(name), size: 2 ** 20 });
+  for (const name of ["a", "b", "seed"])
+    volumesOf(sim.cluster).add("pve1", `local:import/${name}.raw`, { data: dataOf(name), size: 2 ** 20 });
   const disk = (name) => ({ storage: "data", importFrom: `local:import/${name}.raw`, size: "2G", discard: true });
-  const it = (name) => vm({ vmId: 100, node: "pve1", disks: { scsi0: disk(name), scsi1: disk("seed") }, onSourceChange: "rebuild" });
+  const it = (name) =>
+    vm({ vmId: 100, node: "pve1", disks: { scsi0: disk(name), scsi1: disk("seed") }, onSourceChange: "rebuild" });
   await stack.up({ it: it("a") });
   const { scsi0, ...rest } = configOf(sim);
   await stack.up({ it: it("b") });
@@ -99,12 +115,23 @@ test("a VM on another node than its source gets its disks where it is, and a sto
   const it = (name) => follower(name, { node: "pve2", started: false, clone: { name, storage: "data2" } });
   await stack.up({ it: it("v1") });
   await stack.up({ it: it("v2") });
-  expect([releaseOf(sim), guestOf(sim).node, osOf(sim).boots, configOf(sim).scsi0]).toEqual(["v2", "pve2", 0, expect.stringMatching(/^data2:/)]);
+  expect([releaseOf(sim), guestOf(sim).node, osOf(sim).boots, configOf(sim).scsi0]).toEqual([
+    "v2",
+    "pve2",
+    0,
+    expect.stringMatching(/^data2:/),
+  ]);
 });
 
 test("firmware state, a CD-ROM and protection come with the new source", async () => {
   const { sim, stack } = use();
-  const extras = { bios: "ovmf", efidisk0: "data:1", tpmstate0: "data:1,version=v2.0", ide0: "none,media=cdrom", protection: 1 };
+  const extras = {
+    bios: "ovmf",
+    efidisk0: "data:1",
+    tpmstate0: "data:1,version=v2.0",
+    ide0: "none,media=cdrom",
+    protection: 1,
+  };
   await makeTemplate(sim, { name: "uefi", boot: "order=scsi0", ...extras }, { vmid: 9003 });
   await stack.up({ it: follower("v1") });
   await stack.up({ it: follower("uefi") });
@@ -112,7 +139,10 @@ test("firmware state, a CD-ROM and protection come with the new source", async (
   expect(ownVolumes(sim)).toHaveLength(4);
   await expect(stack.preview({ it: follower("v2") })).rejects.toThrow("Declare protection: false");
   await stack.up({ it: follower("v2", { protection: false }) });
-  expect([Object.keys(configOf(sim)).filter((key) => key in extras && key !== "protection"), ownVolumes(sim).length]).toEqual([[], 2]);
+  expect([
+    Object.keys(configOf(sim)).filter((key) => key in extras && key !== "protection"),
+    ownVolumes(sim).length,
+  ]).toEqual([[], 2]);
 });
 
 test("a snapshot keeps the old disk", async () => {
@@ -134,32 +164,45 @@ test.each([
   await expect(stack.preview({ it: follower(source, { ...withData, ...more }) })).rejects.toThrow(message);
 });
 
-describe.each(["cloning", "handing the new", "shutting down", "starting", "waiting for the agent"])("a run killed while %s", (moment) => {
-  async function killed() {
-    const { sim, stack } = use();
-    await stack.up({ it: follower("v1", withData) });
-    osOf(sim).script({ bootMs: 10_000 });
-    const data = dataIn(sim, "scsi1");
-    let isDue = false;
-    stack.onStatus = (message) => void (isDue ||= message.includes(moment));
-    stack.onStart = (run) => sim.faults.inject({ kind: "500", match: ({ method }) => Boolean(isDue && method === "GET" && void run.kill()) });
-    await expect(stack.apply({ it: follower("v2", withData) })).rejects.toThrow();
-    stack.onStart = stack.onStatus = undefined;
-    sim.faults.clear();
-    await sim.cluster.tasks.idle();
-    return () => [releaseOf(sim), Boolean(guestOf(sim).process), dataIn(sim, "scsi1") === data, guestIds(sim).length, ownVolumes(sim).length];
-  }
+describe.each(["cloning", "handing the new", "shutting down", "starting", "waiting for the agent"])(
+  "a run killed while %s",
+  (moment) => {
+    async function killed() {
+      const { sim, stack } = use();
+      await stack.up({ it: follower("v1", withData) });
+      osOf(sim).script({ bootMs: 10_000 });
+      const data = dataIn(sim, "scsi1");
+      let isDue = false;
+      stack.onStatus = (message) => void (isDue ||= message.includes(moment));
+      stack.onStart = (run) =>
+        sim.faults.inject({
+          kind: "500",
+          match: ({ method }) => Boolean(isDue && method === "GET" && void run.kill()),
+        });
+      await expect(stack.apply({ it: follower("v2", withData) })).rejects.toThrow();
+      stack.onStart = stack.onStatus = undefined;
+      sim.faults.clear();
+      await sim.cluster.tasks.idle();
+      return () => [
+        releaseOf(sim),
+        Boolean(guestOf(sim).process),
+        dataIn(sim, "scsi1") === data,
+        guestIds(sim).length,
+        ownVolumes(sim).length,
+      ];
+    }
 
-  test("is finished by the next", async () => {
-    const outcome = await killed();
-    await use().stack.up();
-    expect(outcome()).toEqual(["v2", true, true, 4, 3]);
-  });
+    test("is finished by the next", async () => {
+      const outcome = await killed();
+      await use().stack.up();
+      expect(outcome()).toEqual(["v2", true, true, 4, 3]);
+    });
 
-  test("is undone if the program is put back", async () => {
-    const outcome = await killed();
-    await use().stack.refresh();
-    await use().stack.up({ it: follower("v1", withData) });
-    expect(outcome()).toEqual(["v1", true, true, 4, 3]);
-  });
-});
+    test("is undone if the program is put back", async () => {
+      const outcome = await killed();
+      await use().stack.refresh();
+      await use().stack.up({ it: follower("v1", withData) });
+      expect(outcome()).toEqual(["v1", true, true, 4, 3]);
+    });
+  },
+);

@@ -20,7 +20,8 @@ beforeEach(async () => {
 test("containers of a group are replaced one at a time, between their hooks", async () => {
   const { sim, stack } = use();
   const hooks = { beforeStop: { run: "drain" }, afterStart: { run: "uncordon" } };
-  const fleet = (source) => each((vmId) => container({ vmId, osTemplate: source, onSourceChange: "rebuild", rebootGroup: "dns", ...hooks }));
+  const fleet = (source) =>
+    each((vmId) => container({ vmId, osTemplate: source, onSourceChange: "rebuild", rebootGroup: "dns", ...hooks }));
   await stack.up(fleet(osTemplate));
   const downtime = watchDowntime(sim, Object.keys(fleet(NEXT)));
   const { steps } = await stack.up(fleet(NEXT));
@@ -33,7 +34,8 @@ test.each([
 ])("under %s too, and a successor that fails stops the group", async (_, options, flags) => {
   const { sim, stack } = use();
   await makeReleases(sim);
-  const fleet = (source) => each((vmId) => follower(source, { vmId, onSourceChange: undefined, rebootGroup: "etcd" }, options));
+  const fleet = (source) =>
+    each((vmId) => follower(source, { vmId, onSourceChange: undefined, rebootGroup: "etcd" }, options));
   await stack.up(fleet("v1"));
   const downtime = watchDowntime(sim, Object.keys(fleet("v1")));
   await stack.apply(fleet("v2"), flags);
@@ -54,7 +56,8 @@ test("a failed beforeStop spares the guest its replacement", async () => {
 
 test("a container that owns its data is refused, and one that mounts a Volume keeps it", async () => {
   const { sim, stack } = use();
-  const it = (source, vmId, mp0) => container({ vmId, osTemplate: source, onSourceChange: "rebuild", mountPoints: { mp0: { path: "/srv", ...mp0 } } });
+  const it = (source, vmId, mp0) =>
+    container({ vmId, osTemplate: source, onSourceChange: "rebuild", mountPoints: { mp0: { path: "/srv", ...mp0 } } });
   const program = (owner, borrower) => ({
     data: declare("storage:Volume", { node: "pve1", storage: "data", size: "1G" }),
     owner: it(owner, 100, { storage: "data", size: "1G" }),

@@ -32,7 +32,8 @@ const templateConfig = (vmid: number): string =>
 /** From the request for its shutdown until it runs again. */
 function downtimeMs({ cluster }: Simulator, vmid: number, shutdowns: ReadonlyMap<number, number>): number {
   const { process, config } = findGuest(cluster, vmid) ?? {};
-  if (!process || !config?.scsi0?.includes("base-9001")) throw new Error(`VM ${vmid} does not run on the new template.`);
+  if (!process || !config?.scsi0?.includes("base-9001"))
+    throw new Error(`VM ${vmid} does not run on the new template.`);
   return process.startedAt - (shutdowns.get(vmid) ?? NaN);
 }
 
@@ -40,7 +41,10 @@ async function measure(count: number): Promise<void> {
   const profile = { ...recordedPace, durations: { ...recordedPace.durations, "guest-shutdown": SHUTDOWN_MS } };
   const simulator = await startSimulator({ profile });
   const { cluster, faults } = simulator;
-  const project = new Project(await ensureEngine(), { ...connectionVariables(simulator), PULUMI_NODEJS_TRANSPILE_ONLY: "true" });
+  const project = new Project(await ensureEngine(), {
+    ...connectionVariables(simulator),
+    PULUMI_NODEJS_TRANSPILE_ONLY: "true",
+  });
   const shutdowns = new Map<number, number>();
   const see = ({ path }: { path: string }): boolean => {
     const vmid = /qemu\/(\d+)\/status\/shutdown$/.exec(path)?.[1];
@@ -48,7 +52,10 @@ async function measure(count: number): Promise<void> {
     return false;
   };
   try {
-    await loadGuests(cluster, TEMPLATES.map((vmid) => ({ vmid, type: "qemu", text: templateConfig(vmid) })));
+    await loadGuests(
+      cluster,
+      TEMPLATES.map((vmid) => ({ vmid, type: "qemu", text: templateConfig(vmid) })),
+    );
     faults.inject({ kind: "500", match: see });
     writeTranspiledProject(project.folder, "rebuilds");
     linkPackages(project.folder);

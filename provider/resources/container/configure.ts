@@ -2,7 +2,7 @@ import { isVirtual } from "../../fields";
 import type { Change } from "../../plan";
 import { type Guest, type Step, currentOf, formerDrive, isProtected, unusedSlots } from "../guest";
 import { ownerOf } from "../shared/volumes";
-import { ID_MAPS, writeIdMaps } from "./id-maps";
+import { LXC_FIELDS, writeLxcLines } from "./lxc-lines";
 import { moveVolume } from "./migration";
 import { volumesIn } from "./mount-fields";
 import { isMountKey, mebibytesOf, mountParameter, parseMount } from "./mount-format";
@@ -33,8 +33,8 @@ export async function writeOptions(guest: Guest, changes: readonly Change[]): Pr
   guest.remember({ released: [...guest.state.released, ...released] });
   await write(guest, set, unset, allocatesOn);
 
-  const idMaps = changes.find(({ key }) => key === ID_MAPS);
-  if (idMaps) await writeIdMaps(guest, idMaps.after);
+  const lines = changes.filter(({ key }) => key in LXC_FIELDS);
+  if (lines.length > 0) await writeLxcLines(guest, lines);
 }
 
 /** PVE lists even another id's volume as unused once it is detached, and then refuses to migrate. Unlisting it erases nothing. */

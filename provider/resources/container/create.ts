@@ -4,7 +4,7 @@ import type { Pve } from "../../pve";
 import { storagesOn } from "../shared/storages";
 import { type CreateParams, authorizedKeys } from "../guest";
 import type { ContainerFields } from "./fields";
-import { type RawLine, idMapsIn } from "./id-maps";
+import { type RawLine, lxcLinesIn } from "./lxc-lines";
 import { isMountKey, mountFormat, mountParameter, mountsIn, parseMount } from "./mount-format";
 import { isNicKey, nicFormat, nicParameter } from "./networks";
 
@@ -35,7 +35,7 @@ function cloned(config: Config, storage: string | undefined): Config {
     return [key, mountFormat.print({ ...mount, ...(storage && { storage }) })];
   });
   const { lxc = "[]", ...options } = Object.fromEntries(entries);
-  return { ...options, ...idMapsIn(JSON.parse(lxc) as RawLine[]) };
+  return { ...options, ...lxcLinesIn(JSON.parse(lxc) as RawLine[]) };
 }
 
 /** The node's only storage for containers, or else what to tell the user. */

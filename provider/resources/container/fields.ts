@@ -25,6 +25,7 @@ import { storageId, volumeId } from "../common";
 import { authorizedKeys, guestFields, nameField, restoreFields, searchDomain } from "../guest";
 import { idMaps } from "./id-maps";
 import { mountPoints, rootfs } from "./mount-fields";
+import { rawConfig } from "./raw-config";
 import { networks } from "./networks";
 
 const live = { effect: "live" } as const;
@@ -170,6 +171,7 @@ const ownFields = {
     },
   }),
   idMaps,
+  rawConfig,
 
   console: group("Its terminals.", {
     enabled: field("console", flag, "Give it `/dev/console`.", { absent: true }),

@@ -1,8 +1,6 @@
 import { type Config, type Format, field, int, oneOf, records } from "../../fields";
-import type { Context } from "../../lifecycle";
-import type { Pve } from "../../pve";
-import { type NodeFiles, type SshSettings, requireSsh, withNodeFiles } from "../../ssh";
-import { type Guest, pathOfConfig } from "../guest";
+import type { NodeFiles } from "../../ssh";
+import type { Guest } from "../guest";
 
 export const ID_MAPS = "@idmaps";
 
@@ -51,52 +49,12 @@ export function idMapProblem(ranges: readonly Range[]): string | undefined {
   return undefined;
 }
 
-export const sshForIdMaps = ({ settings }: Context): SshSettings =>
-  requireSsh(
-    settings.ssh,
-    "write idMaps",
-    "Or add the lxc.idmap lines by hand and leave idMaps out: they are then left as they are.",
-  );
-
-export type RawLine = [key: string, value: string];
-
-export async function readIdMaps(pve: Pve, found: Config): Promise<Config> {
-  const path = pathOfConfig("lxc", found);
-  const config = await pve.getIfExists<{ lxc?: RawLine[] }>(`${path}/config`, { current: true });
-  return idMapsIn(Array.isArray(config?.lxc) ? config.lxc : []);
-}
-
-export function idMapsIn(rawLines: readonly RawLine[]): Config {
+export function idMapsIn(rawLines: readonly (readonly [string, string])[]): Config {
   const lines = rawLines.filter(([key]) => key === "lxc.idmap").map(([, line]) => line);
   return lines.length > 0 ? { [ID_MAPS]: JSON.stringify(lines) } : {};
 }
 
-/** Replaces the lines in the config's first section. Snapshots and everything else stay byte for byte. */
-export function withIdMaps(file: string, lines: readonly string[]): string {
-  const end = file.search(/^\[.*\]\s*$/m);
-  const [main, sections] = end < 0 ? [file, ""] : [file.slice(0, end), `\n${file.slice(end)}`];
-  const kept = main.replace(/^lxc\.idmap\s*[:=].*\n?/gm, "").trimEnd();
-  return [kept, ...lines.map((line) => `lxc.idmap: ${line}`), sections].join("\n");
-}
-
-export async function writeIdMaps(guest: Guest, raw = "[]"): Promise<void> {
-  const { pve, node, label } = guest;
-  const path = `/etc/pve/nodes/${node}/lxc/${guest.vmid}.conf`;
-  pve.status(`writing the id map of ${label} over SSH`);
-  await withNodeFiles(pve, sshForIdMaps(guest.context), node, async (files) => {
-    await warnOfMissingGrants(guest, files, idMaps.type.decode(raw));
-    const file = (await files.read(path))?.toString();
-    if (file === undefined) throw new Error(`${path} is not on the host that SSH reached. Check ssh.nodes.${node}.`);
-    // SFTP cannot take PVE's lock, so the least that we can do is to stay out of a backup's or a snapshot's way.
-    const lock = /^lock: (.*)$/m.exec(file)?.[1];
-    if (lock)
-      throw new Error(`${label} is locked (${lock}), so idMaps was not written. Try again when that has ended.`);
-    await files.write(path, withIdMaps(file, JSON.parse(raw) as string[]), { mode: 0o640 });
-  });
-  await guest.reread();
-}
-
-async function warnOfMissingGrants(
+export async function warnOfMissingGrants(
   { pve, node, label }: Guest,
   files: NodeFiles,
   ranges: readonly Range[],

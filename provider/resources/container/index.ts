@@ -3,10 +3,11 @@ import * as guest from "../guest";
 import { unlistForeignVolumes, writeOptions } from "./configure";
 import { createParams, origin } from "./create";
 import { type ContainerFields, containerFields } from "./fields";
-import { readIdMaps } from "./id-maps";
+import { readLxcLines } from "./lxc-lines";
 import { mobility, releaseMounts } from "./migration";
 import { volumesIn } from "./mount-fields";
 import { cardsIn, reportedInterfaces } from "./networks";
+import { rawConfigOverlay, recordRawLines } from "./raw-config";
 import { downtime, readHotplugLimits } from "./restarts";
 import { review, validate } from "./review";
 
@@ -32,6 +33,7 @@ export const address = dns.ipv4Address;`,
   steps: [
     guest.waitForBackup,
     guest.recordIntent,
+    guest.recordSource,
     guest.stop,
     releaseMounts,
     unlistForeignVolumes,
@@ -41,10 +43,14 @@ export const address = dns.ipv4Address;`,
     configure,
     guest.restart,
     configure,
+    recordRawLines,
     unlistForeignVolumes,
+    guest.bake(),
     guest.makeTemplate,
     guest.start,
     guest.wait(),
+    guest.provision,
+    guest.afterStart,
     guest.eraseDisks,
   ],
 
@@ -54,8 +60,9 @@ export const address = dns.ipv4Address;`,
   origin,
   downtime,
   validate,
+  overlays: (_, inputs, oldInputs, ledger) => rawConfigOverlay(inputs, oldInputs, ledger),
 
-  readMore: async (pve, config) => ({ ...(await readIdMaps(pve, config)), ...(await readHotplugLimits(pve)) }),
+  readMore: async (pve, config) => ({ ...(await readLxcLines(pve, config)), ...(await readHotplugLimits(pve)) }),
   interfaces: reportedInterfaces,
   review,
   createParams,

@@ -2,7 +2,7 @@ import { type Config, type Finding, type Path, isDevice } from "../../fields";
 import type { Change, Edit, Plan } from "../../plan";
 import { type Pve, atLeast } from "../../pve";
 import { type Downtime, type Subject, restartPaths } from "../guest";
-import { ID_MAPS } from "./id-maps";
+import { LXC_FIELDS } from "./lxc-lines";
 import { isMountKey, parseMount, pathOfMount } from "./mount-format";
 import { isNicKey } from "./networks";
 
@@ -20,7 +20,7 @@ export const downtime = (subject: Subject, migrates: boolean): Downtime => ({
 
 /** A new mount point or device is plugged in at once. PVE unplugs only the first ten cards. */
 function restartsFor({ spot }: Edit, { key, before, after }: Change, live: Config): boolean | undefined {
-  if (key === ID_MAPS) return false;
+  if (key in LXC_FIELDS) return false;
   if (isNicKey(key)) return after === undefined && key.length > "net9".length;
   if (!isDevice(spot)) return undefined;
   return before !== undefined || (!isMountKey(key) && live[COLD_DEVICES] !== undefined);
@@ -28,7 +28,8 @@ function restartsFor({ spot }: Edit, { key, before, after }: Change, live: Confi
 
 /** PVE stores these as if they were in effect, but a running container goes on without them. */
 function restartWithoutPending({ changes }: Plan): Path | undefined {
-  if (changes.some(({ key }) => key === ID_MAPS)) return ["idMaps"];
+  const [lines] = changes.flatMap(({ key }) => LXC_FIELDS[key] ?? []);
+  if (lines) return [lines];
   const edits = changes.flatMap(({ key, before, after, edits }) => (isNicKey(key) && before && after ? edits : []));
   return edits.find(({ spot }) => spot.part === "mtu" || spot.part === "trunks")?.spot.path;
 }

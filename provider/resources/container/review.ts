@@ -9,7 +9,8 @@ import { storageOf } from "../shared/volumes";
 import { storagesOn } from "../shared/storages";
 import { onlyStorage } from "./create";
 import type { ContainerFields } from "./fields";
-import { ID_MAPS, idMapProblem, sshForIdMaps } from "./id-maps";
+import { idMapProblem } from "./id-maps";
+import { LXC_FIELDS, sshForLxcLines } from "./lxc-lines";
 import { markMovedUnknown } from "./migration";
 import { mountsIn } from "./mount-format";
 import { isNicKey, nicFormat, nicParameter } from "./networks";
@@ -61,9 +62,9 @@ export async function review(context: Context, subject: ContainerReview, goal: G
   ) {
     refuse("features", `of a privileged container ${ROOT_ONLY}`);
   }
-  if (changed(ID_MAPS)) {
+  for (const key of Object.keys(LXC_FIELDS).filter(changed)) {
     try {
-      sshForIdMaps(context);
+      sshForLxcLines(context, LXC_FIELDS[key]);
     } catch (error) {
       refuse([], (error as Error).message);
     }

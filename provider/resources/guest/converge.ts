@@ -31,7 +31,19 @@ export function preview(steps: readonly Step[], now: Situation, review: Review<G
 function subjectOf(guest: Guest, job: Job<GuestFields>): Subject {
   const { model, live, state } = guest;
   const { inputs, oldInputs } = job;
-  return { model, inputs, oldInputs, live, state, plan: job.plan(), unknown: [], isUnknown: () => false };
+  const { baseline, added } = job.ledger;
+  return {
+    model,
+    inputs,
+    oldInputs,
+    live,
+    state,
+    baseline,
+    added,
+    plan: job.plan(),
+    unknown: [],
+    isUnknown: () => false,
+  };
 }
 
 /** Takes a guest that exists to what its program says. Every step looks first, so a second run finishes a failed one. */

@@ -4,9 +4,11 @@ import { forgetSources } from "./create/source";
 import { unusedSlots } from "./drives";
 import { isProtected } from "./fields";
 import type { Guest } from "./guest";
+import { runBeforeStop } from "./hooks";
 import { eraseAfterDestroy } from "./orphaned-volumes";
 import { pullPlug, shutDown } from "./power";
 import { DESTROYED } from "./read";
+import { deleteInTurn } from "./reboot-group";
 import { RENUMBER, sourceInItself } from "./replacement";
 import { HAND_OVER, describeUses, ownVolumes, usesByGuests, usesInProgram } from "./volume-users";
 
@@ -27,7 +29,7 @@ export async function destroyGuest(guest: Guest): Promise<void> {
   };
   const exists = await guest.existsAsOurs();
   if (exists) await checkNothingInUse(guest);
-  if (exists) await lookThenRetry(() => destroy(guest), look);
+  await deleteInTurn(guest, async () => (exists ? lookThenRetry(() => destroy(guest), look) : undefined));
   forgetSources(pve);
   await guest.model.afterDestroy?.(guest);
 }
@@ -57,6 +59,7 @@ async function destroy(guest: Guest): Promise<void> {
   } else {
     if (guest.live.lock === "backup") await awaitBackup(guest).then(() => guest.reread("ours"));
     await guest.attempt(() => liftProtection(guest));
+    if (guest.state.temporaryName === undefined) await runBeforeStop(guest, { isLeaving: true });
     await guest.attempt(() => (guest.inputs.stopOnDestroy ? pullPlug(guest) : shutDown(guest)));
   }
   const label = `destroying ${guest.label}`;

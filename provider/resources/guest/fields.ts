@@ -25,6 +25,7 @@ import {
 import { modelSettings } from "../../lifecycle";
 import { tag } from "../../settings";
 import { configId, nodeName, poolId, storageId, vmId, volumeId } from "../common";
+import { provisionFields } from "./provision-fields";
 import { tags } from "./tags";
 
 /** What PVE keeps outside a guest's config, under keys of our own. */
@@ -87,6 +88,10 @@ export const waitFields = {
   ipv4: setting(flag, "Wait for an IPv4 address."),
   ipv6: setting(flag, "Wait for an IPv6 address that is not link-local."),
   cidr: setting(cidr(), "Wait for an address in this network, and prefer it in the outputs."),
+  poweredOff: setting(
+    flag,
+    "In a template's bake, wait until the guest has switched itself off. It is then not sealed.",
+  ),
   timeout: setting(duration, "How long to wait for all of it.", { absent: "5m" }),
 };
 export const WAIT_FOR = "What must hold after the guest has been started or restarted. Nothing is awaited without it.";
@@ -198,6 +203,7 @@ export const guestFields = {
   }),
   shutdownTimeout: setting(duration, "How long a shutdown may take before the guest is forced off.", { absent: "3m" }),
   waitFor: group(WAIT_FOR, waitFields),
+  ...provisionFields,
 
   ipv4Address: output(
     "@ipv4",
@@ -239,3 +245,6 @@ export const memoryOf = (config: Config): number => pveSizeInBytes(`${/\d+/.exec
 /** Whether `waitFor` asks for anything. */
 export const awaitsSomething = ({ waitFor }: GuestInputs): boolean =>
   Object.entries(waitFor ?? {}).some(([name, value]) => name !== "timeout" && value !== false);
+
+/** Whether a template is booted before it becomes one. */
+export const bakes = (inputs: GuestInputs): boolean => awaitsSomething(inputs) || Boolean(inputs.provision?.length);

@@ -3,6 +3,7 @@ import type { Change, Edit } from "../../plan";
 import { NODE, STARTED, isRunning, isTemplate } from "./fields";
 import type { GuestModel } from "./model";
 import { currentOf, pendingKeys } from "./pending";
+import { rebuildCauses } from "./sources";
 import type { Goal, Subject } from "./step";
 
 /** The effect of a field that a running guest takes at once if its `hotplug` option has the feature. */
@@ -60,9 +61,18 @@ export function goalOf(
 
   const downtime = { ...model.downtime(subject, migration !== undefined), ...(stopFor && { stopFor }) };
   const stillPending = state.pending.some((key) => !plan.changes.some((change) => change.key === key));
+  const [rebuildFor] = rebuildCauses(subject);
   const isCalledFor =
+    rebuildFor !== undefined ||
     (downtime.stopFor ?? downtime.restartFor ?? downtime.pendingFor[0]) !== undefined ||
     stillPending ||
     state.owed.includes("restart");
-  return { ranBefore, runsAfter, migration, ...downtime, restarts: isCalledFor && inputs.reboot !== "never" };
+  return {
+    ranBefore,
+    runsAfter,
+    migration,
+    ...downtime,
+    rebuildFor,
+    restarts: isCalledFor && inputs.reboot !== "never",
+  };
 }

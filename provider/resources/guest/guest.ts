@@ -37,6 +37,8 @@ export class Guest<F extends GuestFields = GuestFields> {
   readonly pve: Pve;
   /** Whether a change that the running guest refuses may stay pending: a restart is coming, or none is wanted. */
   acceptsPending = false;
+  /** Whether `beforeStop` has run in this operation. */
+  isReadyToStop = false;
 
   constructor(
     readonly context: Context,

@@ -18,7 +18,7 @@ export interface CreateParams {
 /** What sets virtual machines and containers apart. */
 export interface GuestModel<F extends GuestFields = GuestFields> extends Pick<
   ResourceKind<F>,
-  "token" | "description" | "example" | "fields" | "validate"
+  "token" | "description" | "example" | "fields" | "validate" | "overlays"
 > {
   readonly api: GuestType;
   /** "VM" or "container" */
@@ -49,7 +49,7 @@ export interface GuestModel<F extends GuestFields = GuestFields> extends Pick<
   /** Undefined while the guest cannot tell. Never waits. */
   interfaces(pve: Pve, path: string, config: Config): Promise<ReportedInterface[] | undefined>;
   /** Holds a plan against what PVE would refuse. It may read, and never acts. */
-  review(context: Context, review: Review<F>, goal: Goal): Promise<void>;
+  review(context: Context, review: Review<F>, goal: Goal, subject: Subject<F>): Promise<void>;
   createParams(context: Context, job: Job<F>, node: string): CreateParams | Promise<CreateParams>;
   /** Clears away what the guest had outside itself. Called even if it was gone already. */
   afterDestroy?(guest: Guest<F>): Promise<void>;

@@ -10,7 +10,9 @@ import { isOurs } from "./identity";
 import { guestPath, guestsOn, pathOfConfig } from "./listing";
 import type { GuestModel } from "./model";
 import { currentOf, differingPaths, mergePending, pendingKeys } from "./pending";
+import { REVISION } from "./provision-fields";
 import { isMarked, withoutMark } from "./restart-mark";
+import { revisionOf } from "./sources";
 import { saveState, stateIn } from "./state";
 import { tagStyle } from "./tags";
 import { followVolumes } from "./volume-names";
@@ -58,7 +60,7 @@ export async function readGuest(
   const { pending, owed, broken, knownSince = Math.floor(pve.clock.now() / 1000) } = stateIn(ledger);
   saveState(ledger, { knownSince, pending: pending.filter((key) => pendingKeys(config).includes(key)) });
   if (owed.includes("baseline") && config.lock === undefined && !broken) takeBaseline(model, ledger, config, inputs);
-  return config;
+  return { ...config, [REVISION]: revisionOf(config, ledger) };
 }
 
 async function readFollowed(pve: Pve, { api }: GuestModel, { id, live }: Ledger): Promise<Config | undefined> {

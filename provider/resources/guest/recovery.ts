@@ -38,8 +38,13 @@ export async function recover(
     await guest.reread("ours");
   });
   if (looked) {
-    for (const action of undoable)
-      await attempt("put back as it was", () => guest.attempt(async () => await action.undo?.(guest)));
+    for (const action of undoable) {
+      const undo = async (): Promise<void> => {
+        const remark = await action.undo?.(guest);
+        if (typeof remark === "string") remarks.push(remark);
+      };
+      await attempt("put back as it was", () => guest.attempt(undo));
+    }
     if (mayBeDown && !guest.isRunning && !isTemplate(guest.live))
       await attempt("started again", async () => remarks.push(await startAgain(guest, first)));
     // State now says what is owed. The mark stays only on a guest that is still down.

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Config, type Path, isCidr, statedIn } from "../../fields";
 import type { Context, Inspection, Ledger, Stored } from "../../lifecycle";
 import { ownerOf } from "../shared/volumes";
-import { type GuestFields, type GuestInputs, NODE, VMID, isProtected } from "./fields";
+import { type GuestFields, type GuestInputs, NODE, VMID, bakes, isProtected, isTemplate } from "./fields";
 import type { GuestModel } from "./model";
 import { readGuest } from "./read";
 import { stateIn } from "./state";
@@ -18,6 +18,9 @@ export function collides(
   { inputs, isUnknown }: Inspection<GuestFields>,
   ledger: Readonly<Ledger>,
 ): boolean {
+  // A template holds no address, and must outlast the bake of its successor.
+  if (isTemplate(ledger.live) && (bakes(inputs) || inputs.onSourceChange === "rebuild") && inputs.template !== false)
+    return String(inputs.vmId) === ledger.id;
   const holdsUnique = statedIn(fields, inputs).some(({ spot: { path }, value }) => {
     const name = String(path.at(-1));
     return (

@@ -1,4 +1,5 @@
-import type { Context, Inspection, ResourceKind } from "../../lifecycle";
+import { formatPath } from "../../fields";
+import type { Context, Difference, Inspection, ResourceKind } from "../../lifecycle";
 import { converge } from "./converge";
 import { createGuest, discardGuest, hasNamesake } from "./create";
 import { filesOf } from "./create/interrupted";
@@ -6,7 +7,7 @@ import { forgetInterrupted } from "./create/notes";
 import { originOf } from "./create/origin";
 import { forgetSources } from "./create/source";
 import { destroyGuest } from "./destroy";
-import { awaitsSomething, BARE_VMID, type GuestFields, NODE } from "./fields";
+import { BARE_VMID, type GuestFields, NODE, isRunning } from "./fields";
 import { Guest } from "./guest";
 import { isHeldBy } from "./identity";
 import { listGuests } from "./listing";
@@ -14,10 +15,15 @@ import { filters, matching } from "./lookups";
 import type { GuestModel } from "./model";
 import { misplacement } from "./moves/misplaced";
 import { predecessorOf } from "./predecessor";
+import { validateProvision } from "./provision-fields";
 import { readAddresses, readGuest } from "./read";
+import { createInTurn } from "./reboot-group";
 import { collides, reviewReplacement } from "./replacement";
 import { reviewGuest } from "./review";
+import { SOURCE_PATH, sourceDifferences } from "./sources";
 import { stateIn } from "./state";
+import type { Subject } from "./step";
+import { owesProvision } from "./steps/provision";
 import { tagOverlay } from "./tags";
 import { attachedAsDeclared } from "./volume-names";
 import { declaredVolumes } from "./volume-users";
@@ -35,9 +41,12 @@ export function guestResource<F extends GuestFields>(specific: GuestModel<F>): R
     predecessor: predecessorOf(model),
     validate(inspection) {
       validateGuest(inspection);
+      validateProvision(inspection);
       model.validate?.(inspection);
     },
-    overlays: (settings, inputs, oldInputs) => ({
+    explainsSource: (path) => SOURCE_PATH.test(formatPath(path)),
+    overlays: (settings, inputs, oldInputs, ledger) => ({
+      ...model.overlays?.(settings, inputs, oldInputs, ledger),
       tags: tagOverlay(settings, inputs.spreadGroup, oldInputs.spreadGroup),
     }),
     async differences(inspection, ledger, oldInputs, { context, plan, refreshing }) {
@@ -49,13 +58,17 @@ export function guestResource<F extends GuestFields>(specific: GuestModel<F>): R
         inputs,
         oldInputs,
         live: ledger.live,
+        baseline: ledger.baseline,
+        added: ledger.added,
         plan,
         state: stateIn(ledger),
         unknown: [],
         isUnknown,
       };
       const misplaced = await misplacement(context, model, subject, refreshing);
-      return [...misplaced, ...((await model.differences?.(inspection, ledger, oldInputs)) ?? [])];
+      // Without a Check, a replacement would be taken for a reason to delete this guest before its source is made again.
+      const unbuilt = refreshing ? [] : buildDifferences(subject);
+      return [...misplaced, ...unbuilt, ...((await model.differences?.(inspection, ledger, oldInputs)) ?? [])];
     },
     fulfilled: (inputs, ledger) => attachedAsDeclared(model, inputs, ledger),
     uses: (inputs) => declaredVolumes(model, inputs),
@@ -68,7 +81,7 @@ export function guestResource<F extends GuestFields>(specific: GuestModel<F>): R
     review: (context, review) => reviewGuest(context, model, review),
     offlineNode: async ({ pve }, config) => (await pve.offlineNodes()).find((node) => node === config[NODE]),
     checkId: (context, id) => checkGuestId(context, model, id),
-    create: (context, job) => createGuest(context, model, job),
+    create: (context, job) => createInTurn(new Guest(context, model, job), () => createGuest(context, model, job)),
     async read(context, ledger, inputs, next = {}) {
       const config = await readGuest(context, model, ledger, [inputs, next]);
       for (const file of config ? [] : filesOf(model, ledger.live))
@@ -99,8 +112,15 @@ function validateGuest({ inputs, isStated, isUnknown, refuse }: Inspection<Guest
   }
   if (node && allowedNodes && !allowedNodes.includes(node))
     refuse("node", `is "${node}", which allowedNodes does not list. Add it there, or omit node.`);
-  if (awaitsSomething(inputs) && inputs.template && !isUnknown("template"))
-    refuse("waitFor", "can never be met by a template. Leave it out.");
+  if (inputs.waitFor?.poweredOff && !inputs.template && !isUnknown("template"))
+    refuse("waitFor.poweredOff", "is for a template's bake. Declare template: true, or leave it out.");
+}
+
+/** What the guest still lacks of its source and of `provision`. */
+function buildDifferences(subject: Subject): Difference[] {
+  const { inputs, live, state } = subject;
+  const unprovisioned = isRunning(live) && owesProvision(inputs, state) ? [{ path: "provision" }] : [];
+  return [...unprovisioned, ...sourceDifferences(subject)];
 }
 
 /** Only the bare VMID is an id. For the spellings of other providers, and for names, the error gives it. */

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { flag } from "../../fields";
 import type { Context, Review } from "../../lifecycle";
 import { INTERFACES } from "./addresses";
+import { checkInside } from "./checks/inside";
 import { checkReferences } from "./checks/references";
 import { checkDisks } from "./checks/storages";
 import { checkTemplating } from "./checks/template";
@@ -25,7 +26,8 @@ const ADDRESSES = ["ipv4Address", "ipv6Address", "interfaces"];
 /** Looks at a create or an update before it happens: what PVE would refuse, what the steps do, and what the outputs become. */
 export async function reviewGuest(context: Context, model: GuestModel, review: GuestReview): Promise<void> {
   const { plan, ledger, before: live, inputs, oldInputs, creating, unknown, isUnknown, refuse } = review;
-  const subject: Subject = { model, inputs, oldInputs, live, plan, state: stateIn(ledger), unknown, isUnknown };
+  const { baseline, added } = ledger;
+  const subject: Subject = { model, inputs, oldInputs, live, baseline, added, plan, state: stateIn(ledger), unknown, isUnknown };
   // A new guest is made where it belongs.
   const now = creating
     ? { ...subject, goal: goalOf(model, subject), facts: {} }
@@ -44,7 +46,8 @@ export async function reviewGuest(context: Context, model: GuestModel, review: G
   await checkBorrowedVolumes(context, review);
   await checkVolumesToAttach(context, review, goal);
   await checkTemplating(context, model, review);
-  await model.review(context, review, goal);
+  await checkInside(context, model, review);
+  await model.review(context, review, goal, subject);
 }
 
 async function predictOutputs(context: Context, review: GuestReview, goal: Goal): Promise<void> {

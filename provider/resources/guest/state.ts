@@ -1,7 +1,8 @@
+import type { Config } from "../../fields";
 import type { Ledger } from "../../lifecycle";
 
 /** The steps that a guest can be owed. Each is a diff until an update succeeds. */
-export type Owed = "baseline" | "start" | "restart" | "wait" | "cloud-init" | "unmark";
+export type Owed = "baseline" | "start" | "restart" | "wait" | "cloud-init" | "unmark" | "afterStart";
 
 /** A volume that the program gave up. PVE reuses names, so its size is part of what it is known by. */
 export interface DoomedVolume {
@@ -9,6 +10,15 @@ export interface DoomedVolume {
   readonly size?: string;
   /** As the preview names it. A migration may rename the volume afterwards. */
   readonly namedAs: string;
+}
+
+/** A rebuild whose new disks are ready, and that can still be taken back. */
+export interface Rebuild {
+  /** What the swap writes, by key. Null deletes. */
+  readonly swap: Readonly<Record<string, string | null>>;
+  readonly baseline: Config;
+  readonly formerBaseline: Config;
+  readonly doomed: readonly DoomedVolume[];
 }
 
 /** How far the work on a guest has come. It reaches Pulumi's state even if the work then fails. */
@@ -41,6 +51,21 @@ export interface GuestState {
   readonly released: readonly string[];
   /** By slot, each declared drive that somebody else detached, as it was. */
   readonly detached: Readonly<Record<string, string>>;
+  /** The `lxc.*` lines that we wrote. */
+  readonly rawLines: readonly string[];
+
+  /** By its path, a digest of each source that it was made from. */
+  readonly sources: Readonly<Record<string, string>>;
+  readonly revision?: string;
+  /** Whether its baseline's disks are known to have come from a clone's source. */
+  readonly isCloned: boolean;
+  /** A digest of each step of `provision` that it has had. */
+  readonly provisioned: readonly string[];
+  /** Its bake is done but for the shutdown and the conversion. */
+  readonly baked: boolean;
+  readonly rebuild?: Rebuild;
+  /** The disks from before a rebuild, until they are erased. */
+  readonly replaced: readonly DoomedVolume[];
 }
 
 type Memo = Ledger["memo"];
@@ -114,6 +139,14 @@ const CODECS: { [K in keyof Required<Stored>]: Codec<Stored[K]> } = {
   },
   released: set("released"),
   detached: prefixed("detached "),
+  rawLines: set("rawLines"),
+  sources: json("sources", {}),
+  revision: text("revision"),
+  isCloned: json("isCloned", false),
+  provisioned: json<readonly string[]>("provisioned", []),
+  baked: json("baked", false),
+  rebuild: json<Rebuild | undefined>("rebuild", undefined),
+  replaced: json<readonly DoomedVolume[]>("replaced", []),
 };
 
 const codecs = Object.entries<Codec<unknown>>(CODECS);
@@ -135,4 +168,5 @@ export const FINISHED: Partial<Stored> = {
   storage: undefined,
   refused: [],
   detached: {},
+  baked: false,
 };

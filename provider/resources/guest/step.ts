@@ -17,6 +17,9 @@ export interface Subject<F extends GuestFields = GuestFields> extends Pick<Inspe
   /** What is left to write. */
   readonly plan: Plan;
   readonly state: GuestState;
+  readonly baseline: Config;
+  /** The devices that we added, by key. */
+  readonly added: Config;
   /** In a preview, the fields whose value is not known yet. */
   readonly unknown: readonly Spot[];
 }
@@ -38,6 +41,8 @@ export interface Goal extends Downtime {
   /** `to` is undefined if no node will do. */
   readonly migration?: { readonly from: string; readonly to?: string };
   readonly restarts: boolean;
+  /** The changed source for which a running VM goes down to be rebuilt. */
+  readonly rebuildFor?: Path;
 }
 
 export interface Situation<F extends GuestFields = GuestFields> extends Subject<F> {
@@ -60,7 +65,7 @@ export interface Action<F extends GuestFields = GuestFields> {
   /** The changes that it writes. One write can call for another, so its step is asked again until it has no new ones. */
   readonly writes?: readonly Change[];
   run?(guest: Guest<F>): unknown;
-  /** Called if this action or a later one fails, to put back what was only taken away for the work. */
+  /** Called if this action or a later one fails, to put back what was only taken away for the work. A text that it gives joins the error. */
   undo?(guest: Guest<F>): unknown;
 }
 

@@ -88,20 +88,24 @@ export async function followVolumes(
   config: Config,
   { programs, isFirstLook }: { programs: readonly GuestInputs[]; isFirstLook: boolean },
 ): Promise<void> {
-  const { toErase, detached } = stateIn(ledger);
+  const { toErase, replaced, detached } = stateIn(ledger);
   const nameOf = renaming(ledger.live, config);
-  const doomed: DoomedVolume[] = [];
-  for (const earlier of toErase) {
-    const volume = nameOf(earlier.volume);
-    if (volume && (await isStillThere(pve, config, { ...earlier, volume }, isFirstLook)))
-      doomed.push({ ...earlier, volume });
-  }
+  const follow = async (volumes: readonly DoomedVolume[]): Promise<DoomedVolume[]> => {
+    const doomed: DoomedVolume[] = [];
+    for (const earlier of volumes) {
+      const volume = nameOf(earlier.volume);
+      if (volume && (await isStillThere(pve, config, { ...earlier, volume }, isFirstLook)))
+        doomed.push({ ...earlier, volume });
+    }
+    return doomed;
+  };
   const renamed = Object.entries(detached).map(([key, drive]): [string, string] => {
     const volume = volumeIn(drive) ?? "";
     return [key, drive.replace(volume, nameOf(volume) ?? volume)];
   });
   saveState(ledger, {
-    toErase: doomed,
+    toErase: await follow(toErase),
+    replaced: await follow(replaced),
     detached: Object.fromEntries(renamed),
     attached: attachedNow(model, ledger, config, programs),
   });

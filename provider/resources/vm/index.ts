@@ -14,12 +14,14 @@ import { macsOf } from "./networks";
 import {
   deleteAllImages,
   deleteUnusedImages,
+  dropBakeImage,
   imageDifferences,
   readImage,
   releaseImage,
   reviewImage,
   syncImage,
 } from "./nocloud";
+import * as rebuild from "./rebuild";
 import { downtime } from "./restarts";
 import { reviewVm, validateVm } from "./review";
 
@@ -56,6 +58,8 @@ export const mac = web.networks.apply((networks) => networks.net0.macAddress);`,
   steps: [
     guest.waitForBackup,
     guest.recordIntent,
+    guest.recordSource,
+    rebuild.undoInterrupted,
     guest.stop,
     releaseImage,
     releaseTies,
@@ -64,16 +68,24 @@ export const mac = web.networks.apply((networks) => networks.net0.macAddress);`,
     putBackCloudInit,
     guest.moveDisksHome,
     guest.joinPool,
+    rebuild.prepareRebuild,
+    rebuild.swapDisks,
     configure,
     syncImage,
     regenerateCloudInit,
     guest.restart,
     configure,
+    guest.bake(awaitReady),
+    dropBakeImage,
     deleteUnusedImages,
     guest.makeTemplate,
     guest.start,
     guest.wait(awaitReady),
+    rebuild.acceptRebuild,
+    guest.provision,
+    guest.afterStart,
     guest.eraseDisks,
+    rebuild.finishRebuild,
   ],
 
   mobility,
@@ -93,16 +105,21 @@ export const mac = web.networks.apply((networks) => networks.net0.macAddress);`,
   differences: (inspection, ledger) => [
     ...(vacatedSlot(ledger.live) ? [{ path: "cloudInit.drive" }] : []),
     ...imageDifferences(inspection, ledger),
+    ...(rebuild.JOURNAL in ledger.live ? [{ path: "revision" }] : []),
   ],
 
-  readMore: readImage,
+  readMore: async (...read) => ({ ...(await readImage(...read)), ...(await rebuild.readJournal(...read)) }),
   interfaces,
-  async review(context, review, goal) {
+  async review(context, review, goal, subject) {
     await reviewVm(context, review, goal);
     await reviewImage(context, review, goal);
+    await rebuild.reviewRebuild(context, review, subject);
   },
   createParams,
-  afterDestroy: deleteAllImages,
+  async afterDestroy(vm) {
+    await deleteAllImages(vm);
+    if (rebuild.JOURNAL in vm.live) await rebuild.discardDonors(vm);
+  },
 });
 
 export const virtualMachineLookups = () => guest.guestLookups(virtualMachine, "qemu");

@@ -85,7 +85,11 @@ function reviewHardware({ plan, inputs, isUnknown, refuse }: VmReview): void {
     if (!added || !/^(hostpci|usb)\d/.test(key) || isUnknown(added.path)) continue;
     if (!/^[^=]+(,|$)|(^|,)(host|mapping)=/.test(after)) refuse(added.path, "is new, and needs a host or a mapping.");
   }
-  if (awaitsSomething(inputs) && !hasAgent(target) && !isUnknown("agent")) {
+  if (
+    awaitsSomething({ waitFor: { ...inputs.waitFor, poweredOff: false } }) &&
+    !hasAgent(target) &&
+    !isUnknown("agent")
+  ) {
     refuse("waitFor", "needs the guest agent, which this VM does not have. Declare agent: { enabled: true }.");
   }
 }

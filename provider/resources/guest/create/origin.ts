@@ -4,7 +4,7 @@ import { isForbidden } from "../../../pve";
 import type { GuestFields } from "../fields";
 import { checkInterrupted, configOfOther, ifReplaced } from "./interrupted";
 import { localVolumes } from "../../shared/storages";
-import { type Source, findSource } from "./source";
+import { type Source, findSource, runningSourceWarning } from "./source";
 import type { GuestModel } from "../model";
 
 /** What PVE does not hand down to a clone. */
@@ -53,6 +53,7 @@ export async function originOf(
     if (!awaitsSnapshot) refuse(source.path, source.message);
     return unseen;
   }
+  if (source.running && !clone.snapshot) inspection.warn("clone", runningSourceWarning(model, source));
   if (clone.linked) await checkLinked(context, model, inspection, source);
   const copied = Object.fromEntries(
     Object.entries(source.config).filter(([key]) => !NOT_CLONED.test(key) && key !== model.nameKey),

@@ -90,3 +90,6 @@ async function lookUp(
     return { path: ["clone", "snapshot"], message: `is "${snapshot}", but ${mention(source)} has no such snapshot.` };
   }
 }
+
+export const runningSourceWarning = ({ noun }: Pick<GuestModel, "noun">, { vmid }: Listing): string =>
+  `names ${noun} ${vmid}, which is running, so the copy is like a disk after a power cut. Clone a template or a snapshot, or stop it first.`;

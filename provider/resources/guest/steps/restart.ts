@@ -9,7 +9,7 @@ const say = (message: string): Action => ({ notice: { path: [], message } });
 /** Takes a running guest down if, once the options are written, it still lacks some of ours. `start` brings it back. */
 export const restart: Step = (now) => {
   const { model, goal, live, inputs, state } = now;
-  if (!isRunning(live) || !goal.runsAfter) return [];
+  if (!isRunning(live) || !goal.runsAfter || goal.rebuildFor) return [];
   const causes = [...goal.pendingFor, ...(goal.restartFor ? [goal.restartFor] : [])];
   const fields = [...new Set(causes.map(formatPath))].join(", ");
   if (inputs.reboot === "never")

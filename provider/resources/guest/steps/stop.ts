@@ -1,10 +1,14 @@
 import { isRunning, isTemplate } from "../fields";
 import type { Guest } from "../guest";
+import { runBeforeStop } from "../hooks";
 import { shutDown } from "../power";
 import type { Step } from "../step";
+import { isBaking } from "./bake";
 
 export async function takeDown(guest: Guest, runsAfter: boolean): Promise<void> {
+  await runBeforeStop(guest);
   if (runsAfter) guest.owe("start");
+  if (runsAfter && guest.inputs.afterStart) guest.owe("afterStart");
   await shutDown(guest);
   guest.settle("restart");
   // The stop has applied what was pending.
@@ -13,7 +17,7 @@ export async function takeDown(guest: Guest, runsAfter: boolean): Promise<void> 
 
 /** Shuts the guest down before the work: for good, or because the work cannot be done while it runs. */
 export const stop: Step = ({ model: { noun }, goal, live, plan, inputs, isUnknown }) => {
-  if (!isRunning(live)) return [];
+  if (!isRunning(live) || isBaking({ plan, live, inputs })) return [];
   const run = (guest: Guest): Promise<void> => takeDown(guest, goal.runsAfter);
   if (!goal.runsAfter) {
     const path = [isTemplate(plan.target) ? "template" : "started"];

@@ -6,7 +6,7 @@ import type { Guest } from "../guest";
 import type { Step } from "../step";
 
 /** Waits for the conditions of `waitFor` that only one type of guest has. */
-type AwaitReady<F extends GuestFields> = (guest: Guest<F>, remainingMs: () => number) => Promise<void>;
+export type AwaitReady<F extends GuestFields> = (guest: Guest<F>, remainingMs: () => number) => Promise<void>;
 
 /** Waits for what `waitFor` asks, after a start or a change to `waitFor` itself. */
 export const wait =
@@ -16,7 +16,7 @@ export const wait =
       ? [{ run: (guest) => awaitGuest(guest, awaitReady as AwaitReady<GuestFields> | undefined) }]
       : [];
 
-async function awaitGuest(guest: Guest, awaitReady?: AwaitReady<GuestFields>): Promise<void> {
+export async function awaitGuest(guest: Guest, awaitReady?: AwaitReady<GuestFields>): Promise<void> {
   const { pve, model } = guest;
   const { ipv4, ipv6, cidr, timeout = waitFields.timeout.options.absent ?? "" } = guest.inputs.waitFor ?? {};
   const deadline = pve.clock.now() + parseDuration(timeout);
@@ -29,6 +29,7 @@ async function awaitGuest(guest: Guest, awaitReady?: AwaitReady<GuestFields>): P
     { wanted: cidr, what: `an address in ${cidr}`, fits: (address: string) => isInNetwork(address, cidr ?? "") },
   ].filter(({ wanted }) => wanted);
   let seen: string[] | undefined;
+  if (wishes.length === 0 && guest.inputs.waitFor?.poweredOff) return;
   const probe = async (): Promise<true | undefined> => {
     const reported = await model.interfaces(pve, guest.path, guest.live);
     const interfaces = reported && ownInterfaces(reported, model.cards(guest.live));

@@ -29,7 +29,10 @@ function factsOf({ label }: Shell, path: string, { words, data }: Reply): FileFa
   const [kind, sha256 = "", mode, uid, gid] = words;
   if (kind === "other") throw new Error(`${path} in ${label} is a folder or a device, not a file. Give another path.`);
   if (kind !== "file") return undefined;
-  return mode === undefined ? { sha256 } : { sha256, mode, owner: String(data[0]), ownerIds: `${uid}:${gid}` };
+  if (mode === undefined) return { sha256 };
+  const names = String(data[0]).split(":");
+  const owner = [uid, gid].map((id, index) => (names[index] === "UNKNOWN" ? id : names[index])).join(":");
+  return { sha256, mode, owner, ownerIds: `${uid}:${gid}` };
 }
 
 export async function inspectFile(shell: Shell, path: string): Promise<FileFacts | undefined> {

@@ -1,14 +1,14 @@
 import type { Config } from "../../../fields";
 import type { Ledger } from "../../../lifecycle";
 import type { Pve } from "../../../pve";
-import { type Guest, isListedUnderHa, isMigrating, NODE, noteCreating, type Step, VMID } from "../../guest";
+import { bakes, type Guest, isListedUnderHa, isMigrating, isTemplate, NODE, noteCreating, type Step, VMID } from "../../guest";
 import { localVolumes, storagesOn } from "../../shared/storages";
 import { storageOf } from "../../shared/volumes";
 import { findVolume } from "../../storage/content";
 import { cloudInitPlace } from "../allocation";
 import { cloudInitDrive } from "../cloud-init-drive";
 import { EMPTY_DRIVE, bootStorage, fileOf } from "../drive-format";
-import type { VmFields } from "../fields";
+import type { VmFields, VmInputs } from "../fields";
 import { uuidOf } from "../platform";
 import { inlineDataOf } from "./fields";
 import { deleteImages, imageStorageOn, learnsReadOnly, uploadImage } from "./files";
@@ -41,7 +41,21 @@ export async function readImage(pve: Pve, config: Config, ledger: Readonly<Ledge
 }
 
 /** Gives the VM the image that its inline data calls for, or PVE's drive in place of one that it no longer should have. */
-export const syncImage: Step<VmFields> = () => [{ run: sync }];
+export const syncImage: Step<VmFields> = ({ inputs, live, state }) =>
+  losesDataInBake(inputs) && (isTemplate(live) || state.baked) ? [] : [{ run: sync }];
+
+/** A sealed template keeps none of the data that it was baked with. */
+export const losesDataInBake = (inputs: VmInputs): boolean =>
+  inputs.template === true && bakes(inputs) && inputs.seal !== false;
+
+export const dropBakeImage: Step<VmFields> = ({ inputs, live, state }) => {
+  if (!losesDataInBake(inputs) || !state.baked || !inlineDataOf(inputs)) return [];
+  const run = async (vm: Vm): Promise<void> => {
+    if (attachedImage(live)) await bringDriveBack(vm);
+    rememberImage(vm.ledger, { current: undefined });
+  };
+  return [{ run }];
+};
 
 async function sync(vm: Vm): Promise<void> {
   const { inputs, ledger } = vm;

@@ -1,12 +1,12 @@
 import { type Path, isWithin, parsePath } from "../../../fields";
 import type { Context, Difference, Inspection, Ledger, Review } from "../../../lifecycle";
 import type { Plan } from "../../../plan";
-import { type Goal, NODE, VMID, isTemplate } from "../../guest";
+import { type Goal, NODE, VMID, bakes, isTemplate } from "../../guest";
 import { localVolumes } from "../../shared/storages";
 import { NEW_INSTANCE, arrivalNotice, cloudInitEdits } from "../cloud-init";
 import { CLOUD_INIT_DRIVE } from "../cloud-init-drive";
 import type { VmFields, VmInputs } from "../fields";
-import { IMAGE_LOST, attachedImage } from "./attach";
+import { IMAGE_LOST, attachedImage, losesDataInBake } from "./attach";
 import { dataFields, dataProblem } from "./data";
 import { changedData, inlineDataOf } from "./fields";
 import { imageStorageOn } from "./files";
@@ -21,6 +21,7 @@ const firstField = (inputs: VmInputs): Path => ["cloudInit", Object.keys(inlineD
 
 /** The image has been ejected, replaced or deleted by hand. */
 export function imageDifferences({ inputs }: Inspection<VmFields>, { live }: Readonly<Ledger>): Difference[] {
+  if (losesDataInBake(inputs) && isTemplate(live)) return [];
   const isInPlace = parseImageName(attachedImage(live))?.vmid === live[VMID] && !live[IMAGE_LOST];
   return inlineDataOf(inputs) && !isInPlace ? [{ path: firstField(inputs) }] : [];
 }
@@ -40,7 +41,8 @@ export async function reviewImage(context: Context, review: VmReview, goal: Goal
     refuse("remove", "takes away the drive that inline cloud-init data needs. Keep one of the two.");
   }
   if (plan.target[CLOUD_INIT_DRIVE] === undefined) markUnknown("cloudInit.drive");
-  if (isTemplate(plan.target))
+  if (losesDataInBake(inputs) && isTemplate(review.before)) return;
+  if (isTemplate(plan.target) && !bakes(inputs) && !isUnknown("provision"))
     warn(firstField(inputs), "is not inherited by the template's clones. Declare it on each of them.");
 
   let isValid = true;

@@ -1,0 +1,40 @@
+import type { Context, Review } from "../../../lifecycle";
+import { NODE, type Subject, VMID, findSource, rebuildCauses, runningSourceWarning } from "../../guest";
+import { localVolumes } from "../../shared/storages";
+import type { VmFields } from "../fields";
+import { oldDisks, scopeOf } from "./disks";
+import { JOURNAL } from "./journal";
+import { contestedSlots } from "./options";
+import { contestedMessage } from "./prepare";
+
+/** Holds a new source that exists already against the VM. */
+export async function reviewRebuild(
+  { pve, planned }: Context,
+  review: Review<VmFields>,
+  subject: Subject<VmFields>,
+): Promise<void> {
+  const { model, inputs, live, plan, isUnknown } = subject;
+  const { clone } = inputs;
+  const scope = scopeOf(subject, rebuildCauses(subject));
+  if (!scope.clones || !clone || isUnknown("clone") || isUnknown("sourceRevision")) return;
+  if (
+    planned("index:VirtualMachine").some(({ vmId, name }) =>
+      clone.vmId === undefined ? name === clone.name : vmId === clone.vmId,
+    )
+  )
+    return;
+  const source = await findSource(pve, { api: "qemu", noun: model.noun }, clone);
+  if ("message" in source) return review.refuse(source.path, source.message);
+  if (String(source.vmid) === live[VMID]) return review.refuse("clone", "names this VM itself. Name its new source.");
+  if (source.running && !clone.snapshot) review.warn("clone", runningSourceWarning(model, source));
+
+  const [local] =
+    source.node === plan.target[NODE] ? [] : await localVolumes(pve, source.node, model.volumes(source.config));
+  if (clone.linked && (!source.template || local)) {
+    const cause = source.template ? `its ${local} is local to ${source.node}` : `VM ${source.vmid} is no template`;
+    review.refuse("clone.linked", `is not possible, as ${cause}. Take a full clone.`);
+  }
+  const replaced = oldDisks(subject, scope).map(({ slot }) => slot);
+  const contested = contestedSlots(plan.target, source.config, replaced).filter((slot) => slot in live);
+  if (contested.length > 0 && live[JOURNAL] === undefined) review.refuse("clone", contestedMessage(contested));
+}
