@@ -16,6 +16,11 @@ export function withSize(volume: string, drive: string): DoomedVolume {
   return { volume, size, namedAs: volume };
 }
 
+export const describeVolume = ({ namedAs, size }: DoomedVolume): string => (size ? `${namedAs}, ${size}` : namedAs);
+
+/** The harm of erasing it. */
+export const erasureOf = ({ namedAs, size }: DoomedVolume): string => `erase ${namedAs} ${size}`;
+
 export interface Detachment extends DoomedVolume {
   readonly path: Path;
   /** Only a volume that the guest owns is listed as unused, or can be erased. */

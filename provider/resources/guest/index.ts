@@ -6,7 +6,7 @@
 export type { Card, ReportedInterface } from "./addresses";
 export { noteCreating } from "./create/notes";
 export { type Source, findSource, runningSourceWarning } from "./create/source";
-export { announceReturn, formerDrive, labelled, unusedSlots } from "./drives";
+export { announceReturn, describeVolume, erasureOf, formerDrive, unusedSlots, withSize } from "./drives";
 export * from "./fields";
 export { hotplug, hotplugFeatures, restartPaths } from "./goal";
 export type { Guest } from "./guest";

@@ -1,6 +1,6 @@
 import { type Path, isDevice, rootOf, spotsIn } from "../../../fields";
 import { ownerOf, storagesOf } from "../../shared/volumes";
-import { detachments, doomedVolumes, withSize, unusedSlots } from "../drives";
+import { detachments, doomedVolumes, erasureOf, withSize, unusedSlots } from "../drives";
 import { VMID, isProtected } from "../fields";
 import type { Guest } from "../guest";
 import type { DoomedVolume } from "../state";
@@ -50,7 +50,7 @@ function erasure({ model, facts, live }: Situation, doomed: DoomedVolume & { pat
   // One whose removal is pending is erased by a later update.
   const [slot] = Object.entries(unusedSlots(live)).find(([, unused]) => unused === volume) ?? [];
   return {
-    harm: `erase ${namedAs} ${size}`,
+    harm: erasureOf(doomed),
     notice: { path, message: size ? `${message} Its size is ${size}.` : message },
     unknownOutputs,
     run: slot === undefined ? undefined : (guest) => erase(guest, slot, doomed),

@@ -1,5 +1,5 @@
 import { type Config, type Path, toConfig, valueAt } from "../../../fields";
-import { type DoomedVolume, type Subject, VMID, labelled } from "../../guest";
+import { type DoomedVolume, type Subject, VMID, withSize } from "../../guest";
 import { ownerOf } from "../../shared/volumes";
 import { drivesOf, fileOf, isCdrom } from "../drive-format";
 import type { VmFields } from "../fields";
@@ -60,7 +60,7 @@ export function oldDisks(subject: Subject<VmFields>, { clones, imports }: Scope)
     .filter((slot) => (imports.includes(slot) || isInherited(slot)) && ownerOf(fileOf(live[slot] ?? "")) === live[VMID])
     .filter((slot) => subject.plan.target[slot] !== undefined || subject.live[slot] === undefined)
     .map((slot) => ({
-      ...labelled(fileOf(live[slot] ?? ""), live[slot] ?? ""),
+      ...withSize(fileOf(live[slot] ?? ""), live[slot] ?? ""),
       slot,
       isCertain: imports.includes(slot) || (state.isCloned && !declared(slot)),
     }));

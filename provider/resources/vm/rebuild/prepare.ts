@@ -86,7 +86,7 @@ export async function prepare(vm: Vm, scope: Scope, old: readonly OldDisk[]): Pr
   // PVE edits the boot order along with a drive.
   const former = Object.fromEntries([...Object.keys(swap), "boot"].map((key) => [key, vm.live[key] ?? null]));
   await record(vm, donor, { ...journal, volumes, former });
-  const doomed = leaving.map(({ volume, size, label }) => ({ volume, size, label }));
+  const doomed = leaving.map(({ slot, isCertain, ...volume }) => volume);
   vm.remember({
     rebuild: { swap, baseline: asBaseline(vm, source, scope), formerBaseline: vm.ledger.baseline, doomed },
   });

@@ -73,10 +73,10 @@ export const prepareRebuild: Step<VmFields> = (now) => {
   const options = scope.clones ? " Options that the program does not declare become the new source's." : "";
   const message = `${isOpen ? "is not known yet. If it changes, the" : "has changed, so the"} VM is rebuilt in place${goal.rebuildFor ? ", with a restart" : ""}.${options}`;
   const snapshots = live.parent === undefined ? "" : ", unless a snapshot holds it";
-  const erasures = old.map(({ slot, label, isCertain }): Action<VmFields> => {
+  const erasures = old.map(({ slot, isCertain, ...disk }): Action<VmFields> => {
     const condition = isCertain ? "" : " if the new source has a disk in that slot";
-    const fate = `${isOpen ? "may be" : "is"} ERASED with all its data (${label}) by the rebuild${condition}${snapshots}.`;
-    return { harm: `erase ${label}`, notice: { path: pathOfDisk(slot), message: fate } };
+    const fate = `${isOpen ? "may be" : "is"} ERASED with all its data (${engine.describeVolume(disk)}) by the rebuild${condition}${snapshots}.`;
+    return { harm: engine.erasureOf(disk), notice: { path: pathOfDisk(slot), message: fate } };
   });
   const rebuild: Action<VmFields> = {
     harm: `rebuild for ${causes.map(formatPath).join(", ")}`,
@@ -179,9 +179,9 @@ export const finishRebuild: Step<VmFields> = ({ live, state }) => {
     vm.remember({ replaced: [] });
     if (hasDonor) await tidy(vm);
   };
-  const erasures = doomed.map(({ label }): Action<VmFields> => ({
-    harm: `erase ${label}`,
-    notice: { path: [], message: `ERASES ${label}, which an earlier rebuild replaced.` },
+  const erasures = doomed.map((disk): Action<VmFields> => ({
+    harm: engine.erasureOf(disk),
+    notice: { path: [], message: `ERASES ${engine.describeVolume(disk)}, which an earlier rebuild replaced.` },
     unknownOutputs: ["unusedDisks"],
     run: () => undefined,
   }));
