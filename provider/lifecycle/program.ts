@@ -149,7 +149,12 @@ export class Planning {
         ...this.ignored,
         ...(kind.fulfilled?.(program.values as Values<Fields>, ledger) ?? []),
       ],
-      overlays: kind.overlays?.(this.settings, program.values as Values<Fields>, this.earlier.values as Values<Fields>, ledger),
+      overlays: kind.overlays?.(
+        this.settings,
+        program.values as Values<Fields>,
+        this.earlier.values as Values<Fields>,
+        ledger,
+      ),
     });
   }
 

@@ -3,7 +3,7 @@ import type { Difference, Ledger } from "../../lifecycle";
 import { digestOf } from "../inside/content";
 import { ownerOf } from "../shared/volumes";
 import { type GuestInputs, VMID, bakes, isTemplate } from "./fields";
-import { identifiersOf } from "./identity";
+import { identityIn } from "./identity";
 import { stepDigest } from "./provision-fields";
 import { stateIn } from "./state";
 import type { Subject } from "./step";
@@ -84,5 +84,6 @@ function replacementObstacle({ model, inputs, live }: Pick<Subject, "model" | "i
 /** A guest that this provider did not make is known by what PVE generated for it. */
 export function revisionOf(config: Config, ledger: Readonly<Ledger>): string {
   const first = Object.keys(ledger.baseline).length > 0 ? ledger.baseline : config;
-  return stateIn(ledger).revision ?? digestOf([config[VMID], identifiersOf(first).sort(), first.meta]).slice(0, 16);
+  const { uuid, macs, created } = identityIn(first);
+  return stateIn(ledger).revision ?? digestOf([config[VMID], uuid, macs, created]).slice(0, 16);
 }
