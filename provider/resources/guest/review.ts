@@ -27,7 +27,18 @@ const ADDRESSES = ["ipv4Address", "ipv6Address", "interfaces"];
 export async function reviewGuest(context: Context, model: GuestModel, review: GuestReview): Promise<void> {
   const { plan, ledger, before: live, inputs, oldInputs, creating, unknown, isUnknown, refuse } = review;
   const { baseline, added } = ledger;
-  const subject: Subject = { model, inputs, oldInputs, live, baseline, added, plan, state: stateIn(ledger), unknown, isUnknown };
+  const subject: Subject = {
+    model,
+    inputs,
+    oldInputs,
+    live,
+    baseline,
+    added,
+    plan,
+    state: stateIn(ledger),
+    unknown,
+    isUnknown,
+  };
   // A new guest is made where it belongs.
   const now = creating
     ? { ...subject, goal: goalOf(model, subject), facts: {} }

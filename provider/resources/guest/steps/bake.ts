@@ -49,10 +49,13 @@ async function prepare(guest: Guest, awaitReady?: AwaitReady<GuestFields>): Prom
 
 async function awaitPowerOff(guest: Guest): Promise<void> {
   const { timeout = waitFields.timeout.options.absent ?? "" } = guest.inputs.waitFor ?? {};
-  await guest.pve.poll(async () => !isRunning(await guest.pve.get<NodeGuest>(`${guest.path}/status/current`)) || undefined, {
-    what: `${guest.label} to switch itself off`,
-    timeoutMs: parseDuration(timeout),
-    hint: () => "Look at its console, or raise waitFor.timeout.",
-  });
+  await guest.pve.poll(
+    async () => !isRunning(await guest.pve.get<NodeGuest>(`${guest.path}/status/current`)) || undefined,
+    {
+      what: `${guest.label} to switch itself off`,
+      timeoutMs: parseDuration(timeout),
+      hint: () => "Look at its console, or raise waitFor.timeout.",
+    },
+  );
   guest.note({ [STARTED]: "0" });
 }

@@ -1,7 +1,17 @@
 import type { Config } from "../../../fields";
 import type { Ledger } from "../../../lifecycle";
 import type { Pve } from "../../../pve";
-import { bakes, type Guest, isListedUnderHa, isMigrating, isTemplate, NODE, noteCreating, type Step, VMID } from "../../guest";
+import {
+  bakes,
+  type Guest,
+  isListedUnderHa,
+  isMigrating,
+  isTemplate,
+  NODE,
+  noteCreating,
+  type Step,
+  VMID,
+} from "../../guest";
 import { localVolumes, storagesOn } from "../../shared/storages";
 import { storageOf } from "../../shared/volumes";
 import { findVolume } from "../../storage/content";

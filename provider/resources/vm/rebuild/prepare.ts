@@ -34,10 +34,11 @@ async function shape(vm: Vm, donor: Donor, config: Config, scope: Scope, slots: 
     const from = drive.parse(config[key] ?? "").storage ?? "";
     const isDeclared = inputs.disks?.[key]?.storage !== undefined || move.some((other) => other.key === key);
     return wanted && from !== wanted && !isDeclared
-      ? [{ key, from, storage: wanted, format: inputs.clone?.format }]
+      ? [{ key, storage: wanted, format: inputs.clone?.format }]
       : [];
   });
-  for (const { key, from, storage, format } of [...move, ...misplaced]) {
+  for (const { key, storage, format } of [...move, ...misplaced]) {
+    const from = drive.parse(config[key] ?? "").storage ?? "";
     await pve.throttled({ node, storages: [from, storage] }, () =>
       donor.task(
         "POST",
