@@ -1,10 +1,10 @@
 tool := node tools/run.mjs
 installed := node_modules/.package-lock.json
 # Tests that take minutes have targets of their own.
-slow := tests/install/ tests/languages/
+slow := tests/install/ tests/languages/ tests/rehearsal/whole/
 jest = mkdir -p .cache/results && npx jest --maxWorkers=100% --json --outputFile=.cache/results/$@.json
 
-.PHONY: help build toolchain env generate lint format test test-faults test-histories test-install test-languages test-live demo bench \
+.PHONY: help build toolchain env generate lint format test test-faults test-histories test-rehearsal test-install test-languages test-live demo bench \
 	package record-release clean
 
 help: ## Show this list
@@ -49,6 +49,9 @@ test-faults: $(installed) ## Run the whole fault matrix, of which test runs a sa
 test-histories: toolchain build ## Play HISTORIES random histories from SEED, and a sample under the real engine
 	$(tool) tests/histories/main.ts $(or $(HISTORIES),5000) $(or $(SEED),1)
 	export ON_ENGINE=$(or $(ON_ENGINE),12); $(jest) tests/histories/engine $(ARGS)
+
+test-rehearsal: toolchain build ## Rehearse under the real engine, and copy a cluster with each kind of resource
+	$(jest) tests/rehearsal/whole $(ARGS)
 
 test-install: toolchain package ## Install the package outside the checkout, under other Node.js and Pulumi versions too
 	$(jest) tests/install $(ARGS)

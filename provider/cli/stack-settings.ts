@@ -16,7 +16,7 @@ export interface StackSettings {
 }
 
 const PREFIX = "proxmox:";
-const PROJECT_FILES = ["Pulumi.yaml", "Pulumi.yml", "Pulumi.json"];
+export const PROJECT_FILES = ["Pulumi.yaml", "Pulumi.yml", "Pulumi.json"];
 
 const ours = (config: Record<string, unknown>): Record<string, unknown> =>
   Object.fromEntries(

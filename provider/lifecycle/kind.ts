@@ -13,6 +13,8 @@ export interface Context {
   readonly run: Run;
   /** Whether this run only previews. What it would create does not exist, but is in `planned`. */
   readonly preview: boolean;
+  /** Set under the mocks, where every request fails. */
+  readonly hasNoCluster?: boolean;
   /** The outputs, as far as known, of what this preview would create of a kind ("index:Pool") or a module ("sdn:"). */
   readonly planned: (token: string) => readonly Readonly<Record<string, unknown>>[];
 }

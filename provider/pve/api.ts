@@ -82,6 +82,8 @@ export interface Version {
   /** "9.2" */
   release: string;
   repoid: string;
+  /** Set by a simulated copy of a cluster, which fetches nothing and takes any download for granted. */
+  pretendsDownloads?: number;
 }
 
 export type GuestType = "qemu" | "lxc";

@@ -36,6 +36,13 @@ export function admit(cluster: Cluster, login: string, privileges?: unknown): st
   return token?.secret ?? (user.password ??= randomBytes(12).toString("base64url"));
 }
 
+/** True for a login that was made in the copy itself: the secrets of the copied ones are random. */
+export function knowsSecret(cluster: Cluster, login: string, secret: string): boolean {
+  const { userid, tokenid } = splitTokenId(login);
+  const user = accessState(cluster).users.get(userid);
+  return secret === (tokenid === undefined ? user?.password : user?.tokens.get(tokenid)?.secret);
+}
+
 function loadUsers(cluster: Cluster, replies: Replies): void {
   const { users, groups } = accessState(cluster);
   for (const row of replies.rows("/access/groups")) groups.set(String(row.groupid), commentOf(row));

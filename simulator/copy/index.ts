@@ -10,6 +10,7 @@ import { firewallPart } from "./firewall";
 import { type ClusterCopy, COPY_FORMAT, type Part, Replies } from "./format";
 import { guestsPart } from "./guests";
 import { haPart } from "./ha";
+import { withKnownLeases } from "./leases";
 import { loadOutages, membersOf, readMembers } from "./members";
 import { networkPart } from "./network";
 import { nodesPart } from "./nodes";
@@ -19,8 +20,11 @@ import { recordedPart, withRecordedReplies } from "./recorded";
 import { sectionsPart } from "./sections";
 import { storagesPart } from "./storages";
 
-export { admit } from "./access";
+export { admit, knowsSecret } from "./access";
 export { type ClusterCopy, parseCopy } from "./format";
+export { type GuestEvent, Journal } from "./journal";
+export { knownLeases } from "./leases";
+export { failNodes } from "./outage";
 export { ReadFailure, type Source } from "./reader";
 export { withoutSecrets } from "./secrets";
 
@@ -59,4 +63,4 @@ export function loadCopy(cluster: Cluster, copy: ClusterCopy): string[] {
 }
 
 export const routesOfCopy = (routes: readonly Route[], copy: ClusterCopy): Route[] =>
-  withRecordedReplies(withPretendedDownloads(routes), new Replies(copy));
+  withPretendedDownloads(withRecordedReplies(withKnownLeases(routes), new Replies(copy)));

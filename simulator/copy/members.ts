@@ -3,12 +3,15 @@ import { allGuests, setRunning } from "../guests/store";
 import { at, isRow, type Replies, rowsIn } from "./format";
 import { each, type Reader } from "./reader";
 
+export const QDEVICE = "/cluster/config/qdevice";
+
 const majorOf = (reply: unknown): Major => (isRow(reply) && parseInt(String(reply.version)) <= 8 ? 8 : 9);
 
 /** Finds the version, and the nodes that answer. A node's status does not tell: it lags, and is `unknown` after a boot. */
 export async function readMembers(reader: Reader): Promise<void> {
   reader.pve = majorOf(await reader.require("/version"));
   const [nodes, status] = await Promise.all([reader.require("/nodes"), reader.rows("/cluster/status", "The quorum")]);
+  if (status.some(({ type }) => type === "cluster")) await reader.get(QDEVICE, "The QDevice");
   const local = status.find((row) => row.local)?.name;
   await each(rowsIn(nodes), async (row) => {
     const node = String(row.node);

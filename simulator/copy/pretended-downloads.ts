@@ -1,4 +1,4 @@
-import { type Call, failure, type Route } from "../core";
+import { type Call, failure, type Route, text } from "../core";
 import { blankData, storagesOf, volumesOf } from "../storage";
 import { destination, normalizeName } from "../storage/incoming";
 
@@ -21,11 +21,18 @@ function download({ cluster, node, params, task }: Call): unknown {
   });
 }
 
-const PRETENDED: Record<string, Route["handle"]> = {
-  "/nodes/{node}/storage/{storage}/download-url": download,
-  "/nodes/{node}/query-url-metadata": () => ({ size: PRETENDED_SIZE }),
-};
+function pretending(served: Route): Route["handle"] {
+  if (served.path.endsWith("/download-url")) return download;
+  if (served.path.endsWith("/query-url-metadata")) return () => ({ size: PRETENDED_SIZE });
+  if (served.path === "/version") return (call) => ({ ...(served.handle(call) as object), pretendsDownloads: 1 });
+  return served.handle;
+}
 
 /** In a copy, every URL exists and has the right checksum, and none is contacted. */
 export const withPretendedDownloads = (routes: readonly Route[]): Route[] =>
-  routes.map((served) => ({ ...served, handle: PRETENDED[served.path] ?? served.handle }));
+  routes.map((served) => ({
+    ...served,
+    handle: pretending(served),
+    // The provider hands over what PVE could not unpack, too, rather than fetch that itself.
+    params: served.path.endsWith("/download-url") ? { ...served.params, compression: text() } : served.params,
+  }));

@@ -1,6 +1,6 @@
 /** Reads that the simulator has no state for, such as a node's hardware, are answered as the real cluster did. */
 import { anyUser, type Call, route, type Route } from "../core";
-import { at, type Part, type Replies } from "./format";
+import { at, type Part, type Replies, type Row, rowsIn } from "./format";
 import { each } from "./reader";
 
 interface Recorded {
@@ -34,6 +34,14 @@ export const recordedPart: Part = {
     ),
 };
 
+const isAuthority = ({ filename }: Row): boolean => filename === "pve-root-ca.pem";
+
+/** A stack knows its cluster by this certificate, so it stays when the others change. */
+function withRealAuthority(reply: unknown, recorded: readonly Row[]): unknown {
+  const authority = recorded.find(isAuthority);
+  return authority ? rowsIn(reply).map((row) => (isAuthority(row) ? authority : row)) : reply;
+}
+
 export function withRecordedReplies(routes: readonly Route[], replies: Replies): Route[] {
   const written = new Set<string>();
   const recorded = (template: string, { params }: Call): unknown => {
@@ -42,7 +50,9 @@ export function withRecordedReplies(routes: readonly Route[], replies: Replies):
   };
   const answering = (served: Route): Route => ({
     ...served,
-    handle: (call) => recorded(served.path, call) ?? served.handle(call),
+    handle: (call) =>
+      recorded(served.path, call) ??
+      withRealAuthority(served.handle(call), replies.rows(fill(served.path, call.params))),
   });
   const noting = (served: Route, until: string): Route => ({
     ...served,

@@ -20,7 +20,7 @@ class Manager {
   /** The node that runs it. There is none until a round has found a resource. */
   master?: string;
   /** The node that wins the election, if it is a member. */
-  candidate = "pve1";
+  candidate: string;
   /** The nodes whose agents have had work. They stay active. */
   readonly activeAgents = new Set<string>();
   readonly services = new Map<string, Service>();
@@ -28,7 +28,9 @@ class Manager {
   private commands: [sid: string, command: Service["command"]][] = [];
   private roundIsDue = false;
 
-  constructor(private readonly cluster: Cluster) {}
+  constructor(private readonly cluster: Cluster) {
+    this.candidate = cluster.nodes[0]?.name ?? "";
+  }
 
   /** Undefined until the manager has seen the resource. */
   stateOf(sid: string): string | undefined {

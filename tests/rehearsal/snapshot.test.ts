@@ -142,7 +142,7 @@ test("a copy pretends downloads", async () => {
   await snapshot();
   const stack = new Stack(await startCopy());
   await stack.up({
-    image: declare("storage:Download", { node: "oak", storage: "local", url: "https://example.invalid/a.iso" }),
+    image: declare("storage:Download", { node: "oak", storage: "local", url: "https://example.invalid/a.iso.xz" }),
   });
   expect(stack.outputs("image").volumeId).toBe("local:iso/image.iso");
 });

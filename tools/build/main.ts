@@ -4,11 +4,12 @@ import { withLock } from "../support/lock";
 import { script } from "../support/script";
 import { buildPrograms } from "./programs";
 import { buildSdk } from "./sdk";
+import { buildTesting } from "./testing";
 
 // Without --follow-schema this needs nothing but npm, which an install from git relies on.
 script((args) =>
   withLock(inRoot(".cache/build.lock"), async () => {
     if (args.includes("--follow-schema")) await refreshNodeSdk();
-    await Promise.all([buildPrograms(), buildSdk()]);
+    await Promise.all([buildPrograms(), buildSdk(), buildTesting()]);
   }),
 );

@@ -1,3 +1,4 @@
+import type { BuildOptions } from "esbuild";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { inRoot } from "../paths";
@@ -19,13 +20,17 @@ export async function buildPrograms(): Promise<void> {
 const recipe = [inRoot("tools/build/programs.ts"), inRoot("tools/build/bundle.ts")];
 
 /** One script, and the licences of the libraries in it. */
-export async function bundleProgram(entry: string): Promise<{ code: string; licenses: string; sources: string[] }> {
+export async function bundleProgram(
+  entry: string,
+  options: BuildOptions = {},
+): Promise<{ code: string; licenses: string; sources: string[] }> {
   const { code, sources, libraries } = await bundle(entry, {
     // Names stay, so that a stack trace in a bug report can be read.
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
     legalComments: "none",
+    ...options,
   });
   return { code, sources, licenses: libraries.map(licenseOf).sort().join("\n\n") };
 }

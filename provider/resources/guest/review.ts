@@ -48,7 +48,7 @@ export async function reviewGuest(context: Context, model: GuestModel, review: G
     refuse("started", "cannot be true for a template. Clone it, and start the clone.");
   if (!creating && live.lock === "suspended" && plan.changes.some(({ key }) => key !== STARTED))
     refuse([], `The ${model.noun} is hibernated, and PVE changes nothing in that state. Resume it first.`);
-  await checkReferences(context, model, review, goal);
+  if (!context.hasNoCluster) await checkReferences(context, model, review, goal);
   await checkDisks(context, model, review, goal);
   if (creating && context.preview) await checkClonePlace(context, model, review);
 

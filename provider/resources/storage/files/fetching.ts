@@ -106,7 +106,7 @@ function downloadThroughProvider(context: Context, remote: Remote, to: Destinati
 
 /** Gets a URL onto a storage, by the node itself wherever it can. */
 export async function downloadUrl(context: Context, remote: Remote, to: Destination): Promise<Slot> {
-  if (needsProvider(to)) {
+  if (needsProvider(to) && !(await context.pve.version()).pretendsDownloads) {
     const fetchPacked = (name: string): Promise<Slot | undefined> =>
       downloadOnNode(context.pve, remote, { ...to, compression: undefined }, name).catch((error: unknown) => {
         // This machine may reach what the node or this login cannot.

@@ -50,4 +50,4 @@ export const changedData = (inputs: InlineInputs, oldInputs: InlineInputs): stri
     .map((name) => `cloudInit.${name}`);
 
 export const hasFixedInstanceId = ({ cloudInit }: InlineInputs): boolean =>
-  /(^|[{,])\s*["']?instance-id["']?\s*:/m.test(cloudInit?.metaData ?? "");
+  /(^|[{,])[ \t]*["']?instance-id["']?\s*:/m.test(cloudInit?.metaData ?? "");

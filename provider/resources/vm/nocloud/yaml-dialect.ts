@@ -8,7 +8,7 @@ export interface Flaw {
 
 const KNOWN_TAG = /^tag:yaml\.org,2002:(str|int|float|bool|null|binary|timestamp|seq|map|set|omap|pairs|merge)$/;
 /** What a web page or a word processor leaves where YAML needs a space. */
-const FALSE_SPACE = /(?<=^ *(?:- +)*-?|^[ -]*[\w.-]+: ?)[\u00a0\u2000-\u200b\u202f\ufeff]/gmu;
+const FALSE_SPACE = /^(?: *(?:- +)*-?|[ -]*[\w.][\w.-]*: ?)(?=[\u00a0\u2000-\u200b\u202f\ufeff])/gmu;
 
 /** What is wrong with the text itself. It comes before the parser's errors, which would name only its effects. */
 export function pastingFlaw(yaml: typeof Yaml, document: Yaml.Document, text: string): Flaw | undefined {
@@ -19,16 +19,54 @@ export function pastingFlaw(yaml: typeof Yaml, document: Yaml.Document, text: st
 
   const verbatim: Yaml.Range[] = [];
   yaml.visit(document, { Scalar: (_, { type, range }) => void (type !== "PLAIN" && range && verbatim.push(range)) });
-  const space = [...text.matchAll(FALSE_SPACE)].find(({ index }) =>
-    verbatim.every(([start, end]) => index < start || index >= end),
-  );
-  return space && { offset: space.index, problem: "replace this no-break or invisible space with a plain one" };
+  // Both lists are in the text's order, so one pass does.
+  let next = 0;
+  for (const { index, 0: start } of text.matchAll(FALSE_SPACE)) {
+    const offset = index + start.length;
+    while ((verbatim[next]?.[1] ?? Infinity) <= offset) next++;
+    if (offset < (verbatim[next]?.[0] ?? Infinity))
+      return { offset, problem: "replace this no-break or invisible space with a plain one" };
+  }
+  return undefined;
+}
+
+/** The parser's own check compares every key with every other. */
+function repeatedKey(yaml: typeof Yaml, { items }: Yaml.YAMLMap): Flaw | undefined {
+  const seen = new Set<unknown>();
+  for (const { key } of items) {
+    if (!yaml.isScalar(key)) continue;
+    if (seen.has(key.value)) return { offset: key.range?.[0] ?? 0, problem: "Map keys must be unique" };
+    seen.add(key.value);
+  }
+  return undefined;
+}
+
+function mergeFlaw(yaml: typeof Yaml, document: Yaml.Document): Flaw | undefined {
+  const anchors = new Map<string, Yaml.Node>();
+  const resolved = (node: unknown): unknown => (yaml.isAlias(node) ? anchors.get(node.source) : node);
+  const merges = new Set<unknown>();
+  let flaw: Flaw | undefined;
+  yaml.visit(document, {
+    Pair(_, { key, value }) {
+      if (yaml.isScalar(key) && typeof key.value === "symbol") merges.add(value);
+    },
+    Node(_, node) {
+      if (!yaml.isAlias(node) && node.anchor) anchors.set(node.anchor, node);
+      if (!merges.has(node)) return;
+      const source = resolved(node);
+      if ((yaml.isSeq(source) ? source.items.map(resolved) : [source]).every(yaml.isMap)) return;
+      flaw ??= { offset: node.range?.[0] ?? 0, problem: "<< takes a mapping, or a list of mappings" };
+    },
+  });
+  return flaw;
 }
 
 export function nodeFlaw(yaml: typeof Yaml, document: Yaml.Document): Flaw | undefined {
+  const anchors = new Set<string>();
   function problemOf(node: Yaml.Node, isKey: boolean): string | undefined {
     if (yaml.isAlias(node))
-      return node.resolve(document) ? undefined : "this alias has no anchor; quote a value that starts with *";
+      return anchors.has(node.source) ? undefined : "this alias has no anchor; quote a value that starts with *";
+    if (node.anchor) anchors.add(node.anchor);
     if (node.tag && !KNOWN_TAG.test(node.tag)) return "cloud-init knows no such tag; quote a value that starts with !";
     if (node.anchor && !/^[\w-]+$/.test(node.anchor))
       return "an anchor takes letters, digits, - and _; quote a value that starts with &";
@@ -41,9 +79,10 @@ export function nodeFlaw(yaml: typeof Yaml, document: Yaml.Document): Flaw | und
     Node(role, node) {
       const problem = problemOf(node, role === "key");
       if (problem) flaw ??= { offset: node.range?.[0] ?? 0, problem };
+      if (yaml.isMap(node)) flaw ??= repeatedKey(yaml, node);
     },
   });
-  return flaw;
+  return flaw ?? mergeFlaw(yaml, document);
 }
 
 /** Quotes the text that only YAML 1.2 may leave bare. */

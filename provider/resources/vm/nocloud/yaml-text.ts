@@ -1,5 +1,6 @@
 import type * as Yaml from "yaml";
 import { nodeFlaw, pastingFlaw, quoteForPyYaml } from "./yaml-dialect";
+import { expansionFlaw, sizeFlaw } from "./yaml-limits";
 
 export type Mapping = Record<string, unknown>;
 
@@ -19,20 +20,21 @@ export class YamlSyntaxError extends Error {}
  */
 export async function parseMapping(text: string): Promise<EditableYaml> {
   const yaml = await import("yaml");
-  const lineCounter = new yaml.LineCounter();
   const options = { schema: "failsafe", merge: true, prettyErrors: false, logLevel: "error" } as const;
-  const document: Yaml.Document = yaml.parseDocument(text, { ...options, lineCounter });
   function fail(offset: number, problem: string): never {
-    const { line, col } = lineCounter.linePos(offset);
-    throw new YamlSyntaxError(`line ${line}, column ${col}: ${problem}`);
+    const lines = text.slice(0, offset).split("\n");
+    throw new YamlSyntaxError(`line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}: ${problem}`);
   }
 
+  const excess = sizeFlaw(yaml, text);
+  if (excess) fail(excess.offset, excess.problem);
+  const document: Yaml.Document = yaml.parseDocument(text, { ...options, uniqueKeys: false });
   const pasted = pastingFlaw(yaml, document, text);
   if (pasted) fail(pasted.offset, pasted.problem);
   const [error] = document.errors;
   if (error?.code === "MULTIPLE_DOCS") fail(error.pos[0], "a second document starts here, and cloud-init reads one");
   if (error) fail(error.pos[0], error.message.replace(/: .*/s, ""));
-  const flaw = nodeFlaw(yaml, document);
+  const flaw = nodeFlaw(yaml, document) ?? expansionFlaw(yaml, document);
   if (flaw) fail(flaw.offset, flaw.problem);
   quoteForPyYaml(yaml, document);
   const { contents } = document;

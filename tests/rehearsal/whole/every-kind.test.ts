@@ -1,12 +1,12 @@
-import { inRoot } from "../../tools/paths";
-import { listFiles } from "../../tools/support/files";
-import { type Scenario, startScenario } from "../support/scenario";
-import { startTestSimulator } from "../support/simulator";
-import { copyOf, importable, loginOf } from "./support";
+import { inRoot } from "../../../tools/paths";
+import { listFiles } from "../../../tools/support/files";
+import { type Scenario, startScenario } from "../../support/scenario";
+import { startTestSimulator } from "../../support/simulator";
+import { copyOf, importable, loginOf } from "../support";
 
 const scenarios: Scenario[] = listFiles(inRoot("tests"))
   .filter((name) => name.endsWith("/scenarios.ts"))
-  .flatMap((name) => jest.requireActual(`../${name}`).scenarios)
+  .flatMap((name) => jest.requireActual(`../../${name}`).scenarios)
   .filter(({ name }) => !name.endsWith(", on PVE 8"));
 
 test.each(scenarios)("a copy imports as its original does: $name", async (scenario) => {
