@@ -2,6 +2,7 @@ import type { Finding } from "../fields";
 import type { Context, Ledger } from "../lifecycle";
 import type { Planning } from "../lifecycle/program";
 import { Verdict, review } from "../lifecycle/review";
+import { Run } from "../lifecycle/run";
 import type { Pve } from "../pve";
 
 export const VERSION = { version: "9.2.11", release: "9.2", repoid: "0000000000000000" };
@@ -25,6 +26,7 @@ const pve = new Proxy(known, {
 export const withoutServer = {
   pve,
   settings: { endpoints: [] },
+  run: new Run(),
   preview: false,
   hasNoCluster: true,
   planned: () => [],
