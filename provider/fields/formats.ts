@@ -18,7 +18,10 @@ export interface PropertyStringOptions {
 }
 
 /** Property strings have no quoting, so these characters would start another field or another line. */
-export const breaksPropertyString = (value: string): boolean => /[,\p{Cc}]/u.test(value);
+export const breaksPropertyString = (value: string): boolean => /,|(?![\x80-\x9f])\p{Cc}/u.test(value);
+
+/** `trim` would also take the byte A0, with which a character's UTF-8 may end. */
+const BLANKS_AROUND = /^[ \t\r\n]+|(?<![ \t\r\n])[ \t\r\n]+$/g;
 
 /** PVE's `value,key=value,…`. It reads leniently, because people edit these by hand. */
 export function propertyString({ defaultKey, aliases = {}, fill = {} }: PropertyStringOptions = {}): Format {
@@ -27,7 +30,7 @@ export function propertyString({ defaultKey, aliases = {}, fill = {} }: Property
       const entries = raw.split(",").flatMap((part): [string, string][] => {
         if (part.trim() === "") return [];
         const equals = part.indexOf("=");
-        if (equals < 0) return defaultKey === undefined ? [] : [[defaultKey, part.trim()]];
+        if (equals < 0) return defaultKey === undefined ? [] : [[defaultKey, part.replace(BLANKS_AROUND, "")]];
         const name = part.slice(0, equals).trim();
         return [[(Object.hasOwn(aliases, name) && aliases[name]) || name, part.slice(equals + 1)]];
       });

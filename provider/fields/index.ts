@@ -7,6 +7,7 @@ export * from "./formats";
 export * from "./nodes";
 export * from "./paths";
 export * from "./spots";
+export * from "./stored-text";
 export * from "./types";
 export * from "./units";
 export * from "./validate";

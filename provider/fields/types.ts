@@ -15,6 +15,8 @@ export interface ValueType<T> {
   readonly expected?: string;
   /** The text is a JSON array, sent as one parameter for each item. */
   readonly repeated?: boolean;
+  /** PVE stores it without escaping: see stored-text.ts. */
+  readonly isUnescaped?: boolean;
   /** What is wrong with a value of the right shape, and what to write instead. */
   problem?(value: T): string | undefined;
   /** The empty string means "not set". */
@@ -38,7 +40,13 @@ export const text: ValueType<string> = {
 export const exactText: ValueType<string> = { shape: { kind: "string" }, ...verbatim };
 
 /** A secret that PVE keeps on a line of a config file. */
-export const exactLine: ValueType<string> = { ...text, canonical: undefined };
+export const exactLine: ValueType<string> = {
+  ...text,
+  canonical: undefined,
+  problem: (value) =>
+    text.problem?.(value) ??
+    (value === value.trim() ? undefined : "must not start or end with white space, which PVE drops"),
+};
 
 /** Prose, whose trailing white space and line ends PVE does not keep. */
 export const multilineText: ValueType<string> = {

@@ -1,4 +1,5 @@
 import { type Config, isTree } from "../fields";
+import { withGarbledMark } from "../plan";
 import { type WireObject, asSecret, unwrap } from "../plugin/values";
 
 /** Raise it, and migrate in `loadLedger`, whenever a stored field changes its meaning. */
@@ -68,17 +69,24 @@ export function settle(ledger: Ledger, step: string): void {
 export function loadLedger(id: string, state: WireObject): Ledger | undefined {
   const stored = unwrap({ stored: state[STATE_KEY] }).values.stored;
   if (!isTree(stored)) return undefined;
-  const { format, ...fields } = stored;
+  const { format, readsBytes, ...fields } = stored;
   if (format !== FORMAT) {
     throw new Error(
       `Its state was written by a newer pulumi-proxmox (format ${String(format)}). Upgrade the provider.`,
     );
   }
-  return { ...emptyLedger(), ...fields, id };
+  const ledger = { ...emptyLedger(), ...fields, id };
+  return readsBytes ? ledger : { ...ledger, baseline: withGarbledMark(ledger.baseline) };
 }
 
 export function storeLedger({ id, baseline, live, ...rest }: Ledger, secret: boolean): WireObject {
-  const stored = { format: FORMAT, ...rest, baseline: withoutDigest(baseline), live: withoutDigest(live) };
+  const stored = {
+    format: FORMAT,
+    readsBytes: true,
+    ...rest,
+    baseline: withoutDigest(baseline),
+    live: withoutDigest(live),
+  };
   return { [STATE_KEY]: secret ? asSecret(stored) : stored };
 }
 

@@ -1,9 +1,12 @@
 import {
   type Config,
   type Fields,
+  type Leaf,
   MASK,
+  type Spot,
   type Tree,
   isDevice,
+  isGarbled,
   isOption,
   isSatisfied,
   rawAt,
@@ -49,3 +52,16 @@ export function writeOnlyKeys(fields: Fields): { key: string; mode: "masked" | "
   found.set(fields, keys);
   return keys;
 }
+
+const GARBLED = "@garbled";
+
+/**
+ * For state without `readsBytes`. That release did not know its own text again when PVE gave it back garbled, and took
+ * it into the baseline as a value that PVE had chosen.
+ */
+export const withGarbledMark = (baseline: Config): Config =>
+  Object.values(baseline).some(isGarbled) ? { ...baseline, [GARBLED]: "1" } : baseline;
+
+/** Whether the baseline's text for a field may be such an echo of the program. */
+export const isEcho = (spot: Spot<Leaf>, baseline: Config): boolean =>
+  GARBLED in baseline && spot.node.type.isUnescaped === true && isGarbled(rawAt(spot, baseline) ?? "");

@@ -21,6 +21,7 @@ import {
   spotsIn,
   statedIn,
 } from "../fields";
+import { isEcho } from "./baseline";
 import { type Cause, type Change, Draft } from "./draft";
 
 /** What earlier runs left to remember. */
@@ -135,7 +136,9 @@ class Planner {
     if (cause !== "restored" && isKept(spot.node)) return;
     // The baseline of a password is only its mask.
     if (options.writeOnly) return cause === "undeclared" ? this.draft.set(spot, undefined, cause) : undefined;
-    const baseline = rawAt(spot, this.request.history.baseline);
+    const isUnknown = isEcho(spot, this.request.history.baseline);
+    if (isUnknown && cause !== "undeclared") return;
+    const baseline = isUnknown ? undefined : rawAt(spot, this.request.history.baseline);
     if (baseline === undefined && isKept(spot.node)) return;
     if (!options.restore) return this.draft.set(spot, baseline, cause);
     this.late.push(() => this.draft.set(spot, options.restore?.(baseline, this.draft.config), cause));

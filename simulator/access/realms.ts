@@ -63,6 +63,7 @@ export const realmRoutes = [
   ...sectionRoutes({
     path: "/access/domains",
     idName: "realm",
+    escaped: ["comment"],
     id: realm,
     store: realms,
     types: realmTypes,
@@ -96,6 +97,7 @@ export const realmRoutes = [
     idName: "id",
     id: formatted(formats.configId, { maxLength: 64 }),
     store: syncJobs,
+    escaped: ["comment"],
     createAtItem: true,
     fields: {
       ...syncOptions,
@@ -116,6 +118,7 @@ export const realmRoutes = [
     exists: (id) => failure(`Job '${id}' already exists`),
     errorPrefix: { delete: "" },
     beforeSave: (job, { cluster }, previous) => {
+      if (/[\n\r]/.test(String(job.comment))) throw failure("property contains a line feed");
       if (job.scope === undefined) throw failure("missing value for required option 'scope'");
       if (previous) return;
       const target = realms(cluster).get(String(job.realm));

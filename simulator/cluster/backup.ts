@@ -18,6 +18,7 @@ import {
   type Params,
   prefixErrors,
   propertyString,
+  rereadRawFile,
   route,
   type Section,
   splitList,
@@ -140,6 +141,7 @@ export const backupRoutes = [
       checkOptions(job);
       requireGuests(job);
       backupJobs(call.cluster).set(id, job);
+      rereadRawFile(backupJobs(call.cluster).values(), ["comment"]);
     });
   }),
   route("PUT /cluster/backup/{id}", { params: { ...JOB, delete: list() }, allow: modify }, (call) => {
@@ -160,6 +162,7 @@ export const backupRoutes = [
       checkOptions(job);
       requireGuests(job);
       jobs.set(String(id), job);
+      rereadRawFile(jobs.values(), ["comment"]);
     });
   }),
   route("DELETE /cluster/backup/{id}", { allow: modify }, (call) =>

@@ -1,4 +1,4 @@
-import { anyUser, type Call, failure, list, needs, route, splitList } from "../core";
+import { anyUser, type Call, failure, list, needs, rereadRawFile, route, splitList } from "../core";
 import { datacenterField } from "../guests/datacenter";
 import { datacenterOption } from "../guests/hooks";
 import { tagsInUse } from "../guests/permissions";
@@ -56,6 +56,7 @@ function writeOptions({ cluster, params: { delete: deleted, ...sent } }: Call): 
   if (config.mac_prefix?.toUpperCase() === PROXMOX_OUI) delete config.mac_prefix;
   if (config.migration_unsecure) config.migration ??= config.migration_unsecure === "1" ? "insecure" : "secure";
   delete config.migration_unsecure;
+  rereadRawFile([config], ["description"]);
 }
 
 export const optionRoutes = [

@@ -101,6 +101,7 @@ export const replicationRoutes = [
   ...sectionRoutes({
     path: "/cluster/replication",
     idName: "id",
+    escaped: ["comment"],
     id,
     store: replicationJobs,
     fields: { comment: text({ maxLength: 4096 }), disable: flag(), rate: decimal(1), schedule, source: node },

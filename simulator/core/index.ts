@@ -12,6 +12,7 @@ export * from "./node";
 export * from "./params";
 export * from "./print";
 export * from "./profile";
+export * from "./raw-file";
 export * from "./route";
 export * from "./sections";
 export * from "./tasks";

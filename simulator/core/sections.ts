@@ -13,6 +13,7 @@ import {
   text,
   type Values,
 } from "./params";
+import { rereadRawFile } from "./raw-file";
 import { type Call, type Method, type Permission, route, type Route } from "./route";
 
 export type Section = Values;
@@ -36,6 +37,8 @@ export interface SectionKind {
   types?: Readonly<Record<string, Params>>;
   /** Fields that an update does not take. */
   fixed?: readonly string[];
+  /** Fields that PVE escapes in its file. In the others it garbles characters above U+00FF. */
+  escaped?: readonly string[];
   /** Fields that no read shows. */
   hidden?: readonly string[];
   /** Parameters that are not stored, or that replace the usual declaration of `delete` and `digest`. */
@@ -172,6 +175,7 @@ async function create(kind: SectionKind, fields: Params, call: Call): Promise<un
   if (storeOf(kind, call).has(id)) throw kind.exists(id);
   await kind.beforeSave?.(section, call);
   storeOf(kind, call).set(id, section);
+  rereadRawFile(storeOf(kind, call).values(), [...(kind.escaped ?? []), ...(kind.hidden ?? [])]);
   return kind.afterWrite?.(section, call, "create");
 }
 
@@ -190,6 +194,7 @@ async function update(kind: SectionKind, changeable: Params, call: Call): Promis
   assign(kind, section, changeable, call.params);
   await kind.beforeSave?.(section, call, previous);
   storeOf(kind, call).set(idOf(kind, call), section);
+  rereadRawFile(storeOf(kind, call).values(), [...(kind.escaped ?? []), ...(kind.hidden ?? [])]);
   return kind.afterWrite?.(section, call, "update");
 }
 

@@ -1,4 +1,4 @@
-import { badParams, type Caller, type Cluster, defineState, failure, type LockOptions } from "../core";
+import { badParams, type Caller, type Cluster, defineState, failure, type LockOptions, rereadRawFile } from "../core";
 import { copyState } from "../core/state-copy";
 import { type Config, configPath, digestOf, emptyFile, type Guest, type GuestType, isSet, labelOf } from "./guest";
 import { awaitFirstReport, lastReport } from "./reports";
@@ -79,7 +79,14 @@ export function lockGuest<T>(
   work: () => T | Promise<T>,
   options: LockOptions = {},
 ): Promise<T> {
-  return cluster.locks.flock(address.node, flockPath(address), options, work);
+  return cluster.locks.flock(address.node, flockPath(address), options, async () => {
+    try {
+      return await work();
+    } finally {
+      const guest = findGuest(cluster, address.vmid);
+      if (guest) rereadRawFile([guest.config, guest.pending], ["description", "cipassword"]);
+    }
+  });
 }
 
 /** Takes the flock, then loads the guest. */

@@ -22,6 +22,13 @@ import { haManager } from "./manager";
 const problemsIn = (cluster: Cluster, rule: Section): string[] =>
   problemsOf(preferring(cluster, rule), activeRules(cluster), haManager(cluster).master ? cluster.nodes.length : 0);
 
+/** PVE unescapes a comment that it is sent, as if that came from its file. */
+function unescaped(comment: string): string {
+  if (/[^\0-\xff]/u.test(comment)) throw failure("Wide character at /usr/share/perl5/PVE/ParseUtils.pm line 67.");
+  const bytes = comment.replace(/%([0-9a-f]{2})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
+  return Buffer.from(bytes, "latin1").toString();
+}
+
 function checkMembers(rule: Section, { cluster, params }: Call): void {
   if (params.resources !== undefined) {
     const members = [...new Set(membersOf(rule))].sort();
@@ -56,6 +63,7 @@ export const ruleRoutes = sectionRoutes({
   idName: "rule",
   id: formatted(formats.configId),
   store: haRules,
+  escaped: ["comment"],
   lock: LOCK,
   fields: {
     resources: required(list(formats.matching(/^[a-z]+:\S+$/, "value does not look like a valid ha resource id"))),
@@ -77,6 +85,7 @@ export const ruleRoutes = sectionRoutes({
   beforeSave: (rule, call, previous) => {
     // PVE drops `disable=0` unread, so only `delete` enables a rule again.
     if (call.params.disable === 0) rule.disable = previous?.disable;
+    if (call.params.comment !== undefined) rule.comment = unescaped(String(call.params.comment));
     checkMembers(rule, call);
     checkAvoidedNodes(rule, call);
     const problems = problemsIn(call.cluster, rule);

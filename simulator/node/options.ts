@@ -15,6 +15,7 @@ import {
   parsePropertyString,
   propertyString,
   required,
+  rereadRawFile,
   route,
   splitList,
   text,
@@ -98,6 +99,7 @@ export const optionsRoutes = [
       else delete values.description;
       acmeSettings(cluster, values);
       cluster.requireQuorum();
+      rereadRawFile([values], ["description"]);
       options.values = values;
     },
   ),

@@ -1,4 +1,4 @@
-import { defineState, failure } from "../core";
+import { defineState, failure, rereadRawFile } from "../core";
 import { Storage, type StorageOptions } from "./storage";
 import type { TypeName } from "./types";
 
@@ -51,6 +51,7 @@ export class Storages {
 
   put(storage: Storage): Storage {
     this.byId.set(storage.id, storage);
+    rereadRawFile(this.all().map(({ options }) => options));
     return storage;
   }
 

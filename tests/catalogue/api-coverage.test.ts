@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { ownsKey, rootOf, spotsIn } from "../../provider/fields";
+import { isOption, meaningOf, ownsKey, rootOf, spotsIn } from "../../provider/fields";
 import { resources } from "../../provider/resources";
 import { inRoot } from "../../tools/paths";
 
@@ -104,6 +104,47 @@ const ROUTES: Record<string, [routes: string | string[], unmapped?: Record<strin
   "notifications:Matcher": ["POST /cluster/notifications/matchers"],
 };
 
+/** By the reason: the fields, as patterns of "token path", whose `absent` is not the default in PVE's schema. */
+const OTHER_DEFAULTS = {
+  "the default is a sentence": [
+    /Token expires/,
+    /maxProtectedBackups/,
+    /wakeOnLan.interface/,
+    /cpu.units/,
+    /generationId/,
+  ],
+  "it follows from another setting": [
+    /Realm mode$/,
+    /RealmSyncJob/,
+    /BackupJob/,
+    /CephPool placementGroups/,
+    /cpu.vcpus/,
+  ],
+  "it differs by the firewall's level": [/firewall:Options enabled/],
+  "PVE's code does otherwise than its schema": [
+    /firewall:Options dhcp/,
+    /ipConfig.net0.ipv/,
+    /Container memory.swap/,
+    /cpu.reportedModel/,
+  ],
+  "PVE 9.2 counts in percent": [/scheduler.autoRebalance(Threshold|Margin)/],
+  "PVE demands the key beside others": [/scheduler.autoRebalance$/, /intelTdx.attestation/],
+  "a name defaults to the Pulumi name": [/AcmeAccount name/],
+  "PVE writes it by itself": [/efiDisk.microsoftCertificate/],
+};
+
+const GUEST_ROUTES = {
+  "index:VirtualMachine": ["PUT /nodes/{node}/qemu/{vmid}/config"],
+  "index:Container": ["PUT /nodes/{node}/lxc/{vmid}/config"],
+};
+
+/** With one device of each kind, so that their fields have spots. */
+const DEVICES = Object.fromEntries(
+  "scsi0 net0 ipconfig0 hostpci0 usb0 virtiofs0 numa0 efidisk0 tpmstate0 audio0 rng0 watchdog mp0 dev0 rootfs"
+    .split(" ")
+    .map((key) => [key, "local:1"]),
+);
+
 const files = ["8.4", "9.1"].map((release) => inRoot(`../shared/pve-${release}-api.json`));
 const flatten = (nodes) => nodes.flatMap((node) => [node, ...flatten(node.children ?? [])]);
 
@@ -128,6 +169,33 @@ withSchemas("against the API schemas of PVE 8.4 and 9 (skipped without ../shared
       const excused = Object.values(unmapped).flatMap((names) => names.split(" "));
       expect({ [pattern]: new Set(unowned) }).toEqual({ [pattern]: new Set(excused) });
     }
+  });
+
+  test("a field has PVE's default as its absent value, or a reason, so that declaring the default writes nothing", () => {
+    const formats = JSON.parse(readFileSync(inRoot("../shared/pve-9.2-formats.json"), "utf8"));
+    const differing = Object.entries({ ...ROUTES, ...GUEST_ROUTES }).flatMap(([pattern, [routes]]) =>
+      [routes].flat().flatMap((route) => {
+        const [method, path] = route.split(" ");
+        const { properties = {} } = releases[1].find((node) => node.path === path)?.info[method].parameters ?? {};
+        return kindsOf(pattern).flatMap(({ token, fields }) =>
+          spotsIn(rootOf(fields), DEVICES)
+            .filter(isOption)
+            .filter(({ key, part, node }) => {
+              const whole = properties[key] ?? properties[key.replace(/\d+$/, "[n]")];
+              const stated = (part ? (formats[whole?.format] ?? whole?.format)?.[part] : whole)?.default ?? undefined;
+              return (
+                stated !== undefined &&
+                !node.options.required &&
+                meaningOf(node, String(stated)) !== meaningOf(node, undefined)
+              );
+            })
+            .map((spot) => `${token} ${spot.path.join(".")}`),
+        );
+      }),
+    );
+    const excuses = Object.values(OTHER_DEFAULTS).flat();
+    expect(differing.filter((field) => !excuses.some((excuse) => excuse.test(field)))).toEqual([]);
+    expect(excuses.filter((excuse) => !differing.some((field) => excuse.test(field)))).toEqual([]);
   });
 
   test("a field whose parameter PVE 8 lacks says since when it exists, so that the preview can refuse it", () => {

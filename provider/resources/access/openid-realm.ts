@@ -1,4 +1,4 @@
-import { exactLine, field, flag, list, matching, text } from "../../fields";
+import { exactLine, field, flag, list, matching, text, storedAsBytes, latin1Only } from "../../fields";
 import { resource } from "../../lifecycle";
 import { realmApi, realmFields, shortText } from "./realm";
 
@@ -16,32 +16,39 @@ export const openIdRealm = resource("access:OpenIdRealm", {
   importId: "sso",
   fields: {
     ...realmFields,
-    issuerUrl: field("issuer-url", webAddress, "The provider's issuer, exactly as it spells it.", { required: true }),
-    clientId: field("client-id", shortText, "PVE's id at the provider.", { required: true }),
-    clientKey: field("client-key", exactLine, "PVE's secret at the provider.", { secret: true }),
+    issuerUrl: field("issuer-url", storedAsBytes(webAddress), "The provider's issuer, exactly as it spells it.", {
+      required: true,
+    }),
+    clientId: field("client-id", storedAsBytes(shortText), "PVE's id at the provider.", { required: true }),
+    clientKey: field("client-key", storedAsBytes(exactLine), "PVE's secret at the provider.", { secret: true }),
     usernameClaim: field(
       "username-claim",
-      text,
+      storedAsBytes(text),
       "The claim that names a user: `subject`, `username`, `email` or any other.",
       { effect: "replace" },
     ),
     autoCreate: field("autocreate", flag, "Create a user at its first login.", { absent: false }),
-    scopes: field("scopes", list(word, { separator: " ", unordered: true }), "What PVE asks the provider for.", {
-      absent: ["email", "profile"],
-    }),
+    scopes: field(
+      "scopes",
+      latin1Only(list(word, { separator: " ", unordered: true })),
+      "What PVE asks the provider for.",
+      {
+        absent: ["email", "profile"],
+      },
+    ),
     prompt: field(
       "prompt",
-      word,
+      latin1Only(word),
       "What the provider asks of the user: `none`, `login`, `consent` or `select_account`.",
     ),
     acrValues: field(
       "acr-values",
-      list(word, { separator: "," }),
+      latin1Only(list(word, { separator: "," })),
       "The kinds of authentication to ask for, the preferred one first.",
     ),
     audiences: field(
       "audiences",
-      list(word, { separator: ",", unordered: true }),
+      latin1Only(list(word, { separator: ",", unordered: true })),
       "Audiences to accept beside `clientId`.",
       { since: "9.2" },
     ),

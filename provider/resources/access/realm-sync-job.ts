@@ -1,9 +1,9 @@
-import { field, flag, identifier, matching } from "../../fields";
+import { field, flag, identifier, matching, restricted, text, neverZero } from "../../fields";
 import { resource } from "../../lifecycle";
 import { url } from "../../pve";
 import { configId } from "../common";
 import { syncOptions, syncScope } from "./sync-options";
-import { prose, realmName } from "./types";
+import { realmName } from "./types";
 
 const path = (name: string): string => url`/cluster/jobs/realm-sync/${name}`;
 
@@ -16,7 +16,7 @@ export const realmSyncJob = resource("access:RealmSyncJob", {
     realm: field("realm", realmName, "The realm to sync.", { required: true, effect: "replace" }),
     schedule: field(
       "schedule",
-      matching(/^.{1,128}$/, 'a calendar event, such as "daily" or "sun 02:30"'),
+      matching(/^[ -~]{1,128}$/, 'a calendar event, such as "daily" or "sun 02:30"'),
       "When it runs, as a calendar event.",
       {
         required: true,
@@ -25,7 +25,11 @@ export const realmSyncJob = resource("access:RealmSyncJob", {
     scope: field("scope", syncScope, "What to sync.", { required: true }),
     ...syncOptions,
     enabled: field("enabled", flag, "Whether it runs.", { absent: true }),
-    comment: field("comment", prose(512), "Free text."),
+    comment: field(
+      "comment",
+      restricted(neverZero(text), (value) => value.length <= 512, "at most 512 characters long"),
+      "Free text, on one line.",
+    ),
   },
   api: (pve) => ({
     read: ({ name }) => pve.getIfExists<object>(path(name)),

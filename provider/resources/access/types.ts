@@ -1,4 +1,4 @@
-import { field, matching, multilineText, restricted, text, type ValueType } from "../../fields";
+import { field, matching, multilineText, restricted, text, type ValueType, neverZero } from "../../fields";
 
 /** PVE's own rule is wider, but it splits lists at `,` and `;`, and cannot find accented names again by URL. */
 const USER = /(?:(?![:/,;])[!-~])+@[a-z][\w.-]+/i.source;
@@ -26,11 +26,9 @@ export const plainName = matching(/^[\w.-]+$/, "a name of letters, digits and . 
 
 /** Free text as `user.cfg` keeps it: trimmed, and with "0" taken for nothing. */
 export function prose(maxLength = Infinity): ValueType<string> {
-  const problem = (value: string): string | undefined => {
-    if (value.trim() === "0") return 'must not be just "0", which PVE drops';
-    return value.length > maxLength ? `must be at most ${maxLength} characters long` : undefined;
-  };
-  return { ...multilineText, problem, canonical: (raw) => raw.replace(/\r\n?/g, "\n").trim() };
+  const problem = (value: string): string | undefined =>
+    value.length > maxLength ? `must be at most ${maxLength} characters long` : undefined;
+  return { ...neverZero({ ...multilineText, problem }), canonical: (raw) => raw.replace(/\r\n?/g, "\n").trim() };
 }
 
 const NEVER = "never";

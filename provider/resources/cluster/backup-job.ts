@@ -14,6 +14,8 @@ import {
   text,
   type ValueType,
   within,
+  storedAsBytes,
+  asciiOnly,
 } from "../../fields";
 import { resource } from "../../lifecycle";
 import { configId, nodeName, poolId, storageId, vmId } from "../common";
@@ -74,7 +76,7 @@ export const backupJob = resource("cluster:BackupJob", {
     pigzThreads: field("pigz", int(0), "Use pigz for gzip: 1 means half of the cores, more is a number of threads."),
     notesTemplate: field(
       "notes-template",
-      text,
+      storedAsBytes(text),
       "Each backup's notes; may hold `{{guestname}}`, `{{vmid}}`, `{{node}}` and `{{cluster}}`.",
     ),
     protected: field("protected", flag, "Shield the backups from pruning and deletion."),
@@ -103,7 +105,7 @@ export const backupJob = resource("cluster:BackupJob", {
     ),
     excludePaths: field(
       "exclude-path",
-      list(exactText, { repeated: true }),
+      list(storedAsBytes(exactText), { repeated: true }),
       "Globs of a container's files to leave out.",
     ),
     standardExcludes: field("stdexcludes", flag, "Leave out a container's temporary files and logs."),
@@ -116,11 +118,15 @@ export const backupJob = resource("cluster:BackupJob", {
       oneOf("auto", "legacy-sendmail", "notification-system"),
       "Whether to mail `mailTo` or use matchers; `auto` mails if `mailTo` is set.",
     ),
-    mailTo: field("mailto", list(mailbox, { separator: ",", unordered: true }), "Who is mailed, past the matchers."),
+    mailTo: field(
+      "mailto",
+      list(asciiOnly(mailbox), { separator: ",", unordered: true }),
+      "Who is mailed, past the matchers.",
+    ),
     mailNotification: field("mailnotification", oneOf("always", "failure"), "When `mailTo` is mailed."),
-    script: field("script", text, "A hook script on the node.", rootOnly),
-    dumpDirectory: field("dumpdir", text, "A folder for the backups, instead of a storage.", rootOnly),
-    temporaryDirectory: field("tmpdir", text, "A folder for temporary files.", rootOnly),
+    script: field("script", storedAsBytes(text), "A hook script on the node.", rootOnly),
+    dumpDirectory: field("dumpdir", storedAsBytes(text), "A folder for the backups, instead of a storage.", rootOnly),
+    temporaryDirectory: field("tmpdir", storedAsBytes(text), "A folder for temporary files.", rootOnly),
   },
   validate(inspection) {
     const { inputs, isStated, isUnknown, refuse } = inspection;

@@ -11,6 +11,8 @@ import {
   records,
   restricted,
   text,
+  storedAsProse,
+  latin1Only,
 } from "../../fields";
 import { resource, type Write } from "../../lifecycle";
 import type { Pve } from "../../pve";
@@ -24,13 +26,13 @@ const pciAddress = matching(/^[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}(\.[0-9a-f])?$
 
 const named = {
   name: identifier("id", "The name by which guests ask for it.", configId),
-  description: field("description", text, "Free text, on one line."),
+  description: field("description", storedAsProse(text), "Free text, on one line."),
 };
 const node = field("node", nodeName, "The node that has it.", required);
 const device = {
   node,
   deviceId: field("id", hexPair, "The vendor and the device, as `10de:2684`.", required),
-  description: field("description", text, "Free text, without commas."),
+  description: field("description", storedAsProse(text), "Free text, without commas."),
 };
 
 const entries = <F extends Fields>(name: string, fields: F, unordered: boolean) =>
@@ -125,7 +127,7 @@ export const directoryMapping = resource("cluster:DirectoryMapping", {
           node,
           path: field(
             "path",
-            matching(/^\/[^;,=()]+$/, "an absolute path without ; , = ( or )"),
+            latin1Only(matching(/^\/[^;,=()]+$/, "an absolute path without ; , = ( or )")),
             "The folder.",
             required,
           ),

@@ -1,4 +1,17 @@
-import { durationIn, exactText, field, flag, group, identifier, int, oneOf, sizeIn, text } from "../../fields";
+import {
+  durationIn,
+  exactText,
+  field,
+  flag,
+  group,
+  identifier,
+  int,
+  oneOf,
+  sizeIn,
+  text,
+  asciiOnly,
+  storedAsBytes,
+} from "../../fields";
 import { resource, type Write } from "../../lifecycle";
 import { atLeast } from "../../pve";
 import { configId } from "../common";
@@ -44,30 +57,30 @@ export const metricsServer = resource("cluster:MetricsServer", {
       "The kind of server. OpenTelemetry needs PVE 9.",
       { required: true, effect: "replace" },
     ),
-    server: field("server", text, "Its host name or address.", { required: true }),
+    server: field("server", asciiOnly(text), "Its host name or address.", { required: true }),
     port: field("port", int(1, 65_535), "Its port.", { required: true }),
     enabled,
-    mtu: field("mtu", int(512, 65_536), "The largest UDP packet. Not for OpenTelemetry."),
-    timeout: field("timeout", durationIn("s"), "How long to wait over TCP. Not for OpenTelemetry."),
+    mtu: field("mtu", int(512, 65_536), "The largest UDP packet. Not for OpenTelemetry.", { absent: 1500 }),
+    timeout: field("timeout", durationIn("s"), "How long to wait over TCP. Not for OpenTelemetry.", { absent: "1s" }),
     graphite: group("For Graphite.", {
       protocol: field("proto", oneOf("udp", "tcp"), "How metrics are sent.", { absent: "udp" }),
-      path: field("path", text, "The prefix of each metric's name."),
+      path: field("path", asciiOnly(text), "The prefix of each metric's name."),
     }),
     influxDb: group("For InfluxDB.", {
       protocol: field("influxdbproto", oneOf("udp", "http", "https"), "How metrics are sent.", { absent: "udp" }),
-      organization: field("organization", text, "The organization, over HTTP."),
-      bucket: field("bucket", text, "The bucket or database, over HTTP."),
+      organization: field("organization", storedAsBytes(text), "The organization, over HTTP."),
+      bucket: field("bucket", storedAsBytes(text), "The bucket or database, over HTTP."),
       token: field("token", exactText, "The access token, over HTTP.", { writeOnly: "hidden" }),
-      apiPathPrefix: field("api-path-prefix", text, "What a reverse proxy puts before `/api/v2`."),
-      maxBodySize: field("max-body-size", sizeIn("B", 1), "The largest request."),
+      apiPathPrefix: field("api-path-prefix", storedAsBytes(text), "What a reverse proxy puts before `/api/v2`."),
+      maxBodySize: field("max-body-size", sizeIn("B", 1), "The largest request.", { absent: "25000000B" }),
       verifyCertificate: field("verify-certificate", flag, "Check the server's certificate.", { absent: true }),
     }),
     openTelemetry: group("For an OpenTelemetry collector.", {
       protocol: field("otel-protocol", oneOf("http", "https"), "How metrics are sent.", { absent: "https" }),
-      path: field("otel-path", text, "The collector's path.", { absent: "/v1/metrics" }),
+      path: field("otel-path", storedAsBytes(text), "The collector's path.", { absent: "/v1/metrics" }),
       timeout: field("otel-timeout", durationIn("s"), "How long to wait, up to 10 seconds.", { absent: "5s" }),
       compression: field("otel-compression", oneOf("none", "gzip"), "How requests are compressed.", { absent: "gzip" }),
-      maxBodySize: field("otel-max-body-size", sizeIn("B", 1024), "The largest request."),
+      maxBodySize: field("otel-max-body-size", sizeIn("B", 1024), "The largest request.", { absent: "10000000B" }),
       verifyCertificate: field("otel-verify-ssl", flag, "Check the collector's certificate.", { absent: true }),
       headers: headers.field(
         "Header",

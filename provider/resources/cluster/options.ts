@@ -14,6 +14,10 @@ import {
   sizeIn,
   text,
   within,
+  asciiOnly,
+  storedAsProse,
+  storedAsBytes,
+  neverZero,
 } from "../../fields";
 import { resource } from "../../lifecycle";
 import { tag } from "../../settings";
@@ -44,16 +48,16 @@ export const options = resource("cluster:Options", {
   importId: "cluster",
   alwaysExists: true,
   fields: {
-    description: field("description", multilineText, "The datacenter's notes, in Markdown."),
+    description: field("description", neverZero(multilineText), "The datacenter's notes, in Markdown."),
     consentText: field("consent-text", base64Text, "What users must accept before they log in, in Markdown."),
-    keyboard: field("keyboard", text, "The keyboard layout of VNC consoles, such as `en-us`."),
-    language: field("language", text, "The web interface's language, such as `de`."),
+    keyboard: field("keyboard", asciiOnly(text), "The keyboard layout of VNC consoles, such as `en-us`."),
+    language: field("language", asciiOnly(text), "The web interface's language, such as `de`."),
     console: field(
       "console",
       oneOf("html5", "vv", "xtermjs"),
       "The console that opens by default: noVNC, SPICE or xterm.js.",
     ),
-    emailFrom: field("email_from", mailbox, "The sender of PVE's mail."),
+    emailFrom: field("email_from", asciiOnly(mailbox), "The sender of PVE's mail."),
     httpProxy: field(
       "http_proxy",
       matching(/^http:\/\/./, "a URL that starts with http://"),
@@ -89,36 +93,34 @@ export const options = resource("cluster:Options", {
     scheduler: group(
       "How HA picks nodes.",
       within("crs", parts, {
-        mode: field("ha", text, "What counts as load: `basic`, `static` or, from PVE 9.2, `dynamic`.", {
+        mode: field("ha", asciiOnly(text), "What counts as load: `basic`, `static` or, from PVE 9.2, `dynamic`.", {
           absent: "basic",
         }),
         rebalanceOnStart: field("ha-rebalance-on-start", flag, "Pick the best node whenever a guest starts.", {
           absent: false,
         }),
         autoRebalance: field("ha-auto-rebalance", flag, "Move running guests to even out load.", rebalancing),
-        autoRebalanceMethod: field(
-          "ha-auto-rebalance-method",
-          oneOf("bruteforce", "topsis"),
-          "How moves are scored.",
-          rebalancing,
-        ),
+        autoRebalanceMethod: field("ha-auto-rebalance-method", oneOf("bruteforce", "topsis"), "How moves are scored.", {
+          ...rebalancing,
+          absent: "bruteforce",
+        }),
         autoRebalanceThreshold: field(
           "ha-auto-rebalance-threshold",
           percent,
           "The imbalance that calls for a move, in percent.",
-          rebalancing,
+          { ...rebalancing, absent: 30 },
         ),
         autoRebalanceMargin: field(
           "ha-auto-rebalance-margin",
           percent,
           "The least gain that is worth a move, in percent.",
-          rebalancing,
+          { ...rebalancing, absent: 10 },
         ),
         autoRebalanceHoldRounds: field(
           "ha-auto-rebalance-hold-duration",
           decimal(0),
           "For how many HA rounds the imbalance must last.",
-          rebalancing,
+          { ...rebalancing, absent: 3 },
         ),
       }),
     ),
@@ -189,24 +191,24 @@ export const options = resource("cluster:Options", {
       within("location", parts, {
         latitude: field("latitude", decimal(-90, 90), "In degrees."),
         longitude: field("longitude", decimal(-180, 180), "In degrees."),
-        name: field("name", text, "The name of the place."),
+        name: field("name", storedAsProse(text), "The name of the place."),
       }),
       { since: "9.2" },
     ),
     webauthn: group(
       "WebAuthn as a second factor.",
       within("webauthn", parts, {
-        relyingParty: field("rp", text, "The name that users see."),
-        domain: field("id", text, "The site's domain. A change invalidates every registered key."),
-        origin: field("origin", text, "The URL of the web interface."),
+        relyingParty: field("rp", storedAsProse(text), "The name that users see."),
+        domain: field("id", storedAsBytes(text), "The site's domain. A change invalidates every registered key."),
+        origin: field("origin", storedAsBytes(text), "The URL of the web interface."),
         allowSubdomains: field("allow-subdomains", flag, "Accept subdomains of the origin.", { absent: true }),
       }),
     ),
     u2f: group(
       "U2F, which WebAuthn supersedes.",
       within("u2f", parts, {
-        appId: field("appid", text, "The application's URL."),
-        origin: field("origin", text, "The origin, if it differs."),
+        appId: field("appid", storedAsBytes(text), "The application's URL."),
+        origin: field("origin", storedAsBytes(text), "The origin, if it differs."),
       }),
     ),
   },

@@ -10,12 +10,16 @@ import {
   slotMap,
   text,
   type ValueType,
+  storedAsProse,
+  neverZero,
 } from "../../fields";
 
 export const enabled = field("disable", flagAs("0", "1"), "False switches it off and keeps its settings.", {
   absent: true,
 });
-export const comment = field("comment", text, "Free text, on one line.");
+export const comment = field("comment", neverZero(text), "Free text, on one line.");
+
+export const unescapedComment = { ...comment, type: storedAsProse(comment.type) };
 
 export const mailbox = matching(/^[^\s,;@]+(@[^\s,;@]+)?$/, 'an address such as "ops@example.com"');
 export const httpUrl = matching(/^https?:\/\/\S.*$/, "a URL that starts with http:// or https://");

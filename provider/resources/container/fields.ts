@@ -20,6 +20,8 @@ import {
   slotMap,
   text,
   within,
+  storedAsBytes,
+  latin1Only,
 } from "../../fields";
 import { storageId, volumeId } from "../common";
 import { authorizedKeys, guestFields, nameField, restoreFields, searchDomain } from "../guest";
@@ -178,19 +180,19 @@ const ownFields = {
     mode: field("cmode", oneOf("tty", "console", "shell"), "What PVE's console opens.", { absent: "tty" }),
     ttys: field("tty", int(0, 6), "How many terminals it has.", { absent: 2 }),
   }),
-  entrypoint: field("entrypoint", text, "The command that runs as its first process.", {
+  entrypoint: field("entrypoint", storedAsBytes(text), "The command that runs as its first process.", {
     absent: "/sbin/init",
     since: "9.1",
   }),
   environment: field(
     "env",
-    list(variable, { separator: "\0", split: /\0/, unordered: true }),
+    storedAsBytes(list(variable, { separator: "\0", split: /\0/, unordered: true })),
     "That process's whole environment, as `NAME=value`. It replaces that of an OCI image.",
     { since: "9.1" },
   ),
   hookScript: field(
     "hookscript",
-    restricted(volumeId, (id) => id.includes(":snippets/"), 'a snippet, such as "local:snippets/hook.sh"'),
+    latin1Only(restricted(volumeId, (id) => id.includes(":snippets/"), 'a snippet, such as "local:snippets/hook.sh"')),
     "A script that PVE runs around each start and stop.",
     {
       ...live,
@@ -207,7 +209,7 @@ export const containerFields = {
   extraConfig: slotMap(
     "Extra",
     otherKeys(ownFields, BOOKKEEPING),
-    field("extra", text, "Options that are newer than this provider, by PVE's keys."),
+    field("extra", storedAsBytes(text), "Options that are newer than this provider, by PVE's keys."),
   ),
 };
 

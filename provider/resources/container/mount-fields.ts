@@ -11,6 +11,7 @@ import {
   pveSizeInBytes,
   size,
   within,
+  storedAsBytes,
 } from "../../fields";
 import { storageId, volumeId } from "../common";
 import { VMID } from "../guest";
@@ -80,7 +81,10 @@ export const mountPoints = devices(
     format: mountFormat,
     dataOf: (raw) => parseMount(raw).volume ?? parseMount(raw).hostPath ?? "",
     fields: {
-      path: field("mp", absolutePath, "Where it appears in the container.", { needed: true, always: true }),
+      path: field("mp", storedAsBytes(absolutePath), "Where it appears in the container.", {
+        needed: true,
+        always: true,
+      }),
       ...commonFields,
       volume: field(
         "volume",
@@ -95,7 +99,7 @@ export const mountPoints = devices(
       ),
       hostPath: field(
         "hostPath",
-        absolutePath,
+        storedAsBytes(absolutePath),
         "A folder or block device of the node to mount. Needs a password login as root@pam.",
         {
           keep: true,

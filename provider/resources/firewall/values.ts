@@ -1,4 +1,4 @@
-import { type Leaf, type ValueType, caseless, identifier, matching, oneOf, text } from "../../fields";
+import { type Leaf, type ValueType, caseless, identifier, matching, oneOf, text, trimmedAsBytes } from "../../fields";
 import { withoutSpaces } from "./addresses";
 
 const MAX_PORT = 65535;
@@ -12,10 +12,7 @@ export const comment: ValueType<string> = {
   problem(value) {
     const kept = value.trim();
     if (kept === "0" || kept === "-") return `must say more than "${kept}", which PVE takes for no comment`;
-    // PVE trims the line's bytes, and takes the last byte of "à" for a no-break space.
-    if (Buffer.from(kept).at(-1) === 0xa0)
-      return `must not end in "${[...kept].at(-1)}", which PVE garbles. Add a full stop`;
-    return text.problem?.(value);
+    return trimmedAsBytes(text, [0xa0]).problem?.(value);
   },
   encode: (value) => value.trim(),
 };

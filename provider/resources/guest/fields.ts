@@ -21,6 +21,7 @@ import {
   setting,
   text,
   within,
+  neverZero,
 } from "../../fields";
 import { modelSettings } from "../../lifecycle";
 import { tag } from "../../settings";
@@ -145,7 +146,7 @@ export const guestFields = {
   name: nameField("name"),
   description: field(
     "description",
-    restricted(notes, ({ length }) => length <= 8192, "at most 8,192 characters"),
+    restricted(neverZero(notes), ({ length }) => length <= 8192, "at most 8,192 characters"),
     "Notes, in Markdown.",
     live,
   ),

@@ -1,7 +1,7 @@
 import { field, flag, identifier } from "../../fields";
 import { resource } from "../../lifecycle";
 import { collectionApi } from "../cluster/collection";
-import { comment } from "../cluster/values";
+import { unescapedComment } from "../cluster/values";
 import { configId } from "../common";
 import { checkNodes, hasRules, NODES_HELP, rankedNodes, rulesReplaceGroups } from "./placement";
 
@@ -15,7 +15,7 @@ new proxmox.ha.Guest("db", { vmId: 100, group: fast.name });`,
     nodes: field("nodes", rankedNodes, NODES_HELP, { required: true }),
     restricted: field("restricted", flag, "Stop the guests rather than run them on any other node.", { absent: false }),
     noFailback: field("nofailback", flag, "Stay put when a node of higher priority returns.", { absent: false }),
-    comment,
+    comment: unescapedComment,
   },
   api(pve) {
     const groups = collectionApi(pve, "/cluster/ha/groups", "group");

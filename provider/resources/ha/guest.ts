@@ -1,7 +1,7 @@
 import { field, flag, int, oneOf, output, scope, text, type ValueType } from "../../fields";
 import { resource } from "../../lifecycle";
 import { ApiError, atLeast, type GuestEntry, type Pve, url } from "../../pve";
-import { comment } from "../cluster/values";
+import { unescapedComment } from "../cluster/values";
 import { configId, vmId } from "../common";
 import { type GuestStatus, isRunning } from "../shared/guest-status";
 import { guestAsOwner } from "../guest";
@@ -74,7 +74,7 @@ const db = new proxmox.ha.Guest("db", { vmId: vm.vmId, maxRestart: 2 });`,
     maxRelocate: field("max_relocate", int(0), "How often a failed start is then tried on another node.", {
       absent: 1,
     }),
-    comment,
+    comment: unescapedComment,
     sid: output("sid", text, "HA's name for the guest, such as `vm:100`. An `ha.Rule` takes it.", { always: true }),
   },
   api: (pve) => ({

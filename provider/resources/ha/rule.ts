@@ -1,6 +1,6 @@
 import { type Config, field, flag, identifier, list, matching, oneOf, output, restricted, text } from "../../fields";
 import { type Inspection, type Parameters, resource } from "../../lifecycle";
-import { ApiError, type Pve, atLeast } from "../../pve";
+import { ApiError, type Param, type Pve, atLeast } from "../../pve";
 import { collectionApi } from "../cluster/collection";
 import { withChanges } from "../cluster/edits";
 import { comment, enabled } from "../cluster/values";
@@ -37,6 +37,10 @@ async function onceHaKnowsNodes(pve: Pve, write: () => Promise<unknown>): Promis
     return write();
   }
 }
+
+/** PVE takes a rule's comment for the escaped form that its file holds, and gives it back plain. */
+const escaped = (text: Param | undefined): string | undefined =>
+  typeof text === "string" ? text.replace(/[^ -$&-~]+/g, encodeURIComponent) : undefined;
 
 /** Unsets the affinity of a node rule, rather than write the default. */
 const unlessDefault = ({ set, after }: { set: Parameters["set"]; after: Config }): string | undefined =>
@@ -115,7 +119,14 @@ new proxmox.ha.Rule("db-nodes", { resources: [db.sid], nodes: ["pve1:2", "pve2"]
       list: async () => ((await isSupported()) ? rules.list() : []),
       create: (key, write) =>
         onceHaKnowsNodes(pve, () =>
-          rules.create(key, withChanges(write, { type: typeOf("nodes" in write.set), affinity: unlessDefault(write) })),
+          rules.create(
+            key,
+            withChanges(write, {
+              type: typeOf("nodes" in write.set),
+              affinity: unlessDefault(write),
+              comment: escaped(write.set.comment),
+            }),
+          ),
         ),
       // PVE overlooks `disable=0`.
       update: (key, write) =>
@@ -124,6 +135,7 @@ new proxmox.ha.Rule("db-nodes", { resources: [db.sid], nodes: ["pve1:2", "pve2"]
           withChanges(write, {
             type: write.before.type,
             affinity: unlessDefault(write),
+            comment: escaped(write.set.comment),
             disable: write.set.disable === "0" ? "" : undefined,
           }),
         ),

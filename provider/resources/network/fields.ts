@@ -14,6 +14,8 @@ import {
   restricted,
   scope,
   setting,
+  neverZero,
+  trimmedAsBytes,
 } from "../../fields";
 import { nodeName } from "../common";
 
@@ -39,7 +41,10 @@ export const identity = (name: ValueType<string>) => ({
   name: identifier("iface", "The interface's name.", name),
 });
 
-const comment: ValueType<string> = { ...multilineText, canonical: (raw) => raw.replace(/[ \t\r]+$/gm, "").trimEnd() };
+const comment: ValueType<string> = {
+  ...trimmedAsBytes(neverZero(multilineText), [0x85, 0xa0]),
+  canonical: (raw) => raw.replace(/[ \t\r]+$/gm, "").trimEnd(),
+};
 
 export const general = {
   mtu: field("mtu", int(1280, 65520), "The largest packet, in bytes. The interfaces beneath must allow as much."),

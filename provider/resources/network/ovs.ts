@@ -1,4 +1,4 @@
-import { field, list, matching, oneOf, restricted } from "../../fields";
+import { field, list, matching, oneOf, restricted, asciiOnly } from "../../fields";
 import {
   addressing,
   autostart,
@@ -22,7 +22,7 @@ const option = matching(
 );
 const options = field(
   "ovs_options",
-  list(option, { separator: " ", split: /\s+/, unordered: true }),
+  list(asciiOnly(option), { separator: " ", split: /\s+/, unordered: true }),
   'Further settings for `ovs-vsctl`, such as `["vlan_mode=native-untagged"]`.',
 );
 

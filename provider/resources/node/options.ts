@@ -12,6 +12,8 @@ import {
   restricted,
   text,
   within,
+  storedAsProse,
+  neverZero,
 } from "../../fields";
 import { resource } from "../../lifecycle";
 import { url } from "../../pve";
@@ -27,7 +29,7 @@ export const options = resource("node:Options", {
   alwaysExists: true,
   fields: {
     node,
-    description: field("description", multilineText, "Notes, in Markdown."),
+    description: field("description", neverZero(multilineText), "Notes, in Markdown."),
     onBootDelay: field("startall-onboot-delay", delay, "How long it waits before starting its `onBoot` guests.", {
       absent: "0s",
     }),
@@ -44,13 +46,15 @@ export const options = resource("node:Options", {
       within("wakeonlan", propertyString({ defaultKey: "mac" }), {
         macAddress: field("mac", macAddress, "The MAC of the card that listens. The other fields need it."),
         interface: field("bind-interface", interfaceName, "The interface on which the packet is sent."),
-        broadcastAddress: field("broadcast-address", ipAddress(4), "Where the packet is sent."),
+        broadcastAddress: field("broadcast-address", ipAddress(4), "Where the packet is sent.", {
+          absent: "255.255.255.255",
+        }),
       }),
     ),
     location: group(
       "Where it stands.",
       within("location", propertyString(), {
-        name: field("name", text, "The place's name."),
+        name: field("name", storedAsProse(text), "The place's name."),
         latitude: field("latitude", decimal(-90, 90), "Degrees north."),
         longitude: field("longitude", decimal(-180, 180), "Degrees east."),
       }),

@@ -1,6 +1,7 @@
-import { field, identifier, multilineText } from "../../fields";
+import { field, identifier } from "../../fields";
 import { resource } from "../../lifecycle";
 import type { Pve } from "../../pve";
+import { prose } from "../access/types";
 import { poolId } from "../common";
 
 export interface PoolReply {
@@ -19,7 +20,7 @@ export const pool = resource("index:Pool", {
   importId: "k8s",
   fields: {
     name: identifier("poolid", "The pool's name; `parent/child` nests it.", poolId),
-    comment: field("comment", multilineText, "Free text.", { unsetWith: "" }),
+    comment: field("comment", prose(), "Free text.", { unsetWith: "" }),
   },
   api: (pve) => ({
     async read({ name }) {

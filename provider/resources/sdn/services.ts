@@ -1,4 +1,4 @@
-import { type ValueType, durationIn, field, identifier, int, matching, oneOf, text } from "../../fields";
+import { type ValueType, durationIn, field, identifier, int, matching, oneOf, text, storedAsBytes } from "../../fields";
 import { type PlainApi, resource } from "../../lifecycle";
 import { type Pve, url } from "../../pve";
 import { writeBetweenApplies } from "./apply";
@@ -45,8 +45,8 @@ const ipamFields = {
     required: true,
     effect: "replace",
   }),
-  url: field("url", serverUrl, "The URL of its API.", { keep: true }),
-  token: field("token", text, "The token for its API.", { secret: true, keep: true }),
+  url: field("url", storedAsBytes(serverUrl), "The URL of its API.", { keep: true }),
+  token: field("token", storedAsBytes(text), "The token for its API.", { secret: true, keep: true }),
   section: field("section", int(0), "The id of the section, for phpIPAM.", { keep: true }),
   fingerprint,
 };
@@ -84,8 +84,8 @@ export const dns = resource("sdn:Dns", {
   startingValues: { type: "powerdns" },
   fields: {
     name: identifier("dns", "The server's name in PVE.", serviceName),
-    url: field("url", serverUrl, "The URL of its API.", { required: true }),
-    key: field("key", text, "The key for its API.", { secret: true, needed: true }),
+    url: field("url", storedAsBytes(serverUrl), "The URL of its API.", { required: true }),
+    key: field("key", storedAsBytes(text), "The key for its API.", { secret: true, needed: true }),
     ttl: field("ttl", durationIn("s"), "How long the records may be cached."),
     reverseMaskV6: field("reversemaskv6", int(0, 128), "The prefix length of the reverse zones for IPv6."),
     fingerprint,

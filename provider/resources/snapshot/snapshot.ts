@@ -1,4 +1,4 @@
-import { field, flag, identifier, multilineText, output, restricted, scope, text } from "../../fields";
+import { field, flag, identifier, multilineText, output, restricted, scope, text, neverZero } from "../../fields";
 import { resource } from "../../lifecycle";
 import { type Pve, UnknownOutcomeError, url } from "../../pve";
 import { configId, vmId } from "../common";
@@ -35,7 +35,7 @@ export const snapshot = resource("index:Snapshot", {
   fields: {
     vmId: scope("vmid", vmId, "The guest."),
     name: identifier("snapname", "The snapshot's name.", snapshotName),
-    description: field("description", multilineText, "Free text.", { unsetWith: "" }),
+    description: field("description", neverZero(multilineText), "Free text.", { unsetWith: "" }),
     includeMemory: field("vmstate", flag, "Also save the memory of a running VM.", {
       effect: "replace",
       absent: false,

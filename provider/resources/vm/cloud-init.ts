@@ -18,6 +18,7 @@ import {
   slotMap,
   text,
   within,
+  storedAsBytes,
 } from "../../fields";
 import type { Plan } from "../../plan";
 import { storageId, volumeId } from "../common";
@@ -75,7 +76,7 @@ export const cloudInitFields = {
     oneOf("nocloud", "configdrive2", "opennebula"),
     "The format of the drive. PVE chooses by `osType` if omitted.",
   ),
-  user: field("ciuser", text, "The user who gets the password and keys, in place of the image's own."),
+  user: field("ciuser", storedAsBytes(text), "The user who gets the password and keys, in place of the image's own."),
   password: field("cipassword", password, "That user's password, plain or as a crypt hash.", { writeOnly: "masked" }),
   sshKeys: field("sshkeys", sshKeys, "That user's public keys: the text of an `authorized_keys` file."),
   dnsServers: field("nameserver", list(ipAddress(), { separator: " " }), "Name servers; the node's if omitted."),
@@ -102,10 +103,14 @@ export const cloudInitFields = {
   snippets: group(
     "Files on a storage, each of which takes the place of one part of what PVE generates.",
     within("cicustom", propertyString(), {
-      user: field("user", volumeId, "User data. It silences `user`, `password`, `sshKeys` and the host name."),
-      vendor: field("vendor", volumeId, "Vendor data, which adds to the user data."),
-      network: field("network", volumeId, "Network configuration. It silences `ipConfig`."),
-      meta: field("meta", volumeId, "Instance metadata."),
+      user: field(
+        "user",
+        storedAsBytes(volumeId),
+        "User data. It silences `user`, `password`, `sshKeys` and the host name.",
+      ),
+      vendor: field("vendor", storedAsBytes(volumeId), "Vendor data, which adds to the user data."),
+      network: field("network", storedAsBytes(volumeId), "Network configuration. It silences `ipConfig`."),
+      meta: field("meta", storedAsBytes(volumeId), "Instance metadata."),
     }),
   ),
   ...inlineFields,

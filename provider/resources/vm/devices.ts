@@ -17,6 +17,8 @@ import {
   slotMap,
   text,
   within,
+  asciiOnly,
+  storedAsBytes,
 } from "../../fields";
 import { hotplug } from "../guest";
 import { configId } from "../common";
@@ -84,12 +86,12 @@ export const deviceFields = {
           keep: true,
           clears: ["host"],
         }),
-        mediatedType: field("mdev", text, "The type of mediated device to create on it."),
+        mediatedType: field("mdev", asciiOnly(text), "The type of mediated device to create on it."),
         pcie: field("pcie", flag, "Attach it as PCI Express. Needs the q35 machine.", { absent: false }),
         primaryGpu: field("x-vga", flag, "Make it the guest's main display.", { absent: false }),
         legacyIgd: field("legacy-igd", flag, "Pass Intel's integrated graphics in legacy mode.", { absent: false }),
         romBar: field("rombar", flag, "Show the guest its ROM.", { absent: true }),
-        romFile: field("romfile", text, "A ROM to use instead, in /usr/share/kvm on the node."),
+        romFile: field("romfile", storedAsBytes(text), "A ROM to use instead, in /usr/share/kvm on the node."),
         driver: field("driver", oneOf("vfio", "keep"), "Whether the node binds it to vfio-pci or keeps its driver.", {
           absent: "vfio",
           since: "9.1",

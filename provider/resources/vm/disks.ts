@@ -22,6 +22,7 @@ import {
   setting,
   size,
   text,
+  latin1Only,
 } from "../../fields";
 import { VMID, hotplug } from "../guest";
 import { storageId } from "../common";
@@ -213,9 +214,11 @@ export const cdroms = devices("Cdrom", "CD-ROM drives.", {
   fields: {
     file: field(
       "file",
-      matching(
-        /^(none|cdrom|\/.+|[a-z][\w.-]*:.+\/.+)$/i,
-        'an image such as "local:iso/debian.iso", "none" or "cdrom"',
+      latin1Only(
+        matching(
+          /^(none|cdrom|\/.+|[a-z][\w.-]*:.+\/.+)$/i,
+          'an image such as "local:iso/debian.iso", "none" or "cdrom"',
+        ),
       ),
       "The image in the drive; `none` leaves it empty, and `cdrom` is the node's own drive.",
       {

@@ -10,6 +10,7 @@ import {
   slotMap,
   text,
   exactText,
+  storedAsBytes,
 } from "../../fields";
 import { CLONE, WAIT_FOR, cloneFields, guestFields, waitFields } from "../guest";
 import { cloudInit } from "./cloud-init";
@@ -57,7 +58,7 @@ export const vmFields = {
   extraConfig: slotMap(
     "Extra",
     otherKeys(namedFields, RESERVED_KEYS),
-    field("extra", text, "Options of a newer PVE, as PVE writes them."),
+    field("extra", storedAsBytes(text), "Options of a newer PVE, as PVE writes them."),
   ),
 };
 

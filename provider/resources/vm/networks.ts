@@ -11,6 +11,7 @@ import {
   numbered,
   propertyString,
   text,
+  asciiOnly,
 } from "../../fields";
 import { hotplug } from "../guest";
 import { ranges } from "./compute";
@@ -49,7 +50,7 @@ export const networks = devices("Nic", "Network cards.", {
       { needed: true, always: true },
     ),
     macAddress: field("macaddr", macAddress, "Generated if omitted.", { keep: true, always: true, generated: true }),
-    bridge: field("bridge", text, "The bridge or SDN vnet that it is plugged into.", live),
+    bridge: field("bridge", asciiOnly(text), "The bridge or SDN vnet that it is plugged into.", live),
     vlan: field("tag", int(1, 4094), "The VLAN that its traffic is tagged with.", live),
     trunks: field("trunks", ranges(";"), "The VLANs that the guest may tag itself.", live),
     firewall: field("firewall", flag, "Pass its traffic through the guest's firewall rules.", {

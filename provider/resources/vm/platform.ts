@@ -16,6 +16,9 @@ import {
   restricted,
   text,
   within,
+  storedAsBytes,
+  latin1Only,
+  asciiOnly,
 } from "../../fields";
 import { hotplug, hotplugFeatures } from "../guest";
 import { storageId, volumeId } from "../common";
@@ -176,7 +179,7 @@ export const platformFields = {
     absent: true,
     effect: hotplug("usb"),
   }),
-  keyboard: field("keyboard", text, "The console's keyboard layout, such as `en-gb`."),
+  keyboard: field("keyboard", asciiOnly(text), "The console's keyboard layout, such as `en-gb`."),
   localTime: field("localtime", flag, "Run its clock on local time. PVE does so for Windows unless told otherwise."),
   startDate: field(
     "startdate",
@@ -192,8 +195,8 @@ export const platformFields = {
   autoRestart: field("autostart", flag, "Restart after a crash. PVE stores this, and does nothing with it.", {
     absent: false,
   }),
-  args: field("args", text, "More arguments for QEMU, as on its command line.", rootOnly),
-  hookScript: field("hookscript", volumeId, "A snippet that the node runs around each start and stop.", {
+  args: field("args", storedAsBytes(text), "More arguments for QEMU, as on its command line.", rootOnly),
+  hookScript: field("hookscript", latin1Only(volumeId), "A snippet that the node runs around each start and stop.", {
     ...live,
     ...rootOnly,
   }),

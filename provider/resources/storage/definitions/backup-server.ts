@@ -1,4 +1,15 @@
-import { type Config, type ValueType, caseless, exactText, field, int, matching, output, text } from "../../../fields";
+import {
+  type Config,
+  type ValueType,
+  caseless,
+  exactText,
+  field,
+  int,
+  matching,
+  output,
+  text,
+  storedAsBytes,
+} from "../../../fields";
 import { type Pve, url } from "../../../pve";
 import { isOnline, listNodes } from "../../shared/nodes";
 import { storageDefinition } from "./definition";
@@ -54,9 +65,9 @@ export const backupServer = storageDefinition("pbs", {
   fields: {
     server: field("server", host, "The backup server.", FIXED),
     port: field("port", int(1, 65_535), "Its port.", { absent: 8007 }),
-    datastore: field("datastore", text, "The datastore.", FIXED),
-    namespace: field("namespace", text, "The namespace in the datastore."),
-    username: field("username", text, "A user or an API token of the backup server."),
+    datastore: field("datastore", storedAsBytes(text), "The datastore.", FIXED),
+    namespace: field("namespace", storedAsBytes(text), "The namespace in the datastore."),
+    username: field("username", storedAsBytes(text), "A user or an API token of the backup server."),
     password: field("password", exactText, "That user's password, or the token's secret.", { writeOnly: "hidden" }),
     fingerprint: field(
       "fingerprint",

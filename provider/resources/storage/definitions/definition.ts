@@ -9,6 +9,7 @@ import {
   oneOf,
   restricted,
   toConfig,
+  isGarbled,
 } from "../../../fields";
 import {
   type Known,
@@ -102,8 +103,16 @@ export function storageDefinition<F extends Fields>(
       },
       create: ({ name }, write) =>
         pve.exclusive(CONFIGURATION, async () => {
-          const reply = await pve.post<object>("/storage", { storage: name, type, ...write.set });
+          // A create would connect with the text as it was sent, but a node later does with the bytes that were stored.
+          const isLate = !write.set.disable && Object.values(write.set).some((value) => isGarbled(String(value)));
+          const reply = await pve.post<object>("/storage", {
+            storage: name,
+            type,
+            ...write.set,
+            ...(isLate && { disable: true }),
+          });
           definition.written?.(reply, write);
+          if (isLate) await pve.put(url`/storage/${name}`, { delete: "disable" }, { repeatable: true });
         }),
       update: ({ name }, write) =>
         pve.exclusive(CONFIGURATION, async () => {

@@ -15,6 +15,8 @@ import {
   propertyString,
   text,
   within,
+  storedAsBytes,
+  latin1Only,
 } from "../../../fields";
 import type { Inspection } from "../../../lifecycle";
 
@@ -130,14 +132,14 @@ const yesNoOrPath: ValueType<string> = {
 
 export const isMountPoint = field(
   "is_mountpoint",
-  yesNoOrPath,
+  storedAsBytes(yesNoOrPath),
   '"yes" if the path is mounted by other means, or else the mount point that it lies under. The storage is offline until that is mounted.',
   { absent: "no" },
 );
 
 /** Of a storage that PVE mounts from the network. */
 export const mountFields = {
-  path: field("path", absolutePath, "Where the nodes mount it. `/mnt/pve/NAME` if omitted.", {
+  path: field("path", storedAsBytes(absolutePath), "Where the nodes mount it. `/mnt/pve/NAME` if omitted.", {
     effect: "replace",
     always: true,
     generated: true,
@@ -145,7 +147,7 @@ export const mountFields = {
   }),
   options: field(
     "options",
-    list(matching(/^\S+$/, 'a mount option, such as "vers=4.2"'), { separator: ",", split: /,/ }),
+    latin1Only(list(matching(/^\S+$/, 'a mount option, such as "vers=4.2"'), { separator: ",", split: /,/ })),
     "Mount options.",
   ),
   contentDirs,
@@ -159,7 +161,7 @@ export const cephFields = {
     list(hostAndPort, { unordered: true }),
     "The monitors of an external Ceph cluster. The nodes' own Ceph is used if omitted.",
   ),
-  username: field("username", text, "The Ceph user, without `client.`.", { absent: "admin" }),
+  username: field("username", storedAsBytes(text), "The Ceph user, without `client.`.", { absent: "admin" }),
   keyring: field(
     "keyring",
     exactText,

@@ -1,4 +1,4 @@
-import { field, flag, matching, restricted, int, text } from "../../../fields";
+import { field, flag, matching, restricted, int, text, asciiOnly, storedAsBytes } from "../../../fields";
 import { volumeId } from "../../common";
 import { storageDefinition } from "./definition";
 import {
@@ -81,7 +81,7 @@ export const lvm = storageDefinition("lvm", {
     ),
     safeRemoveThroughput: field(
       "saferemove_throughput",
-      text,
+      asciiOnly(text),
       "How fast volumes are zeroed, as `cstream -t` takes it.",
     ),
     snapshotAsVolumeChain: volumeChains(),
@@ -111,7 +111,7 @@ export const zfsPool = storageDefinition("zfspool", {
   importId: "local-zfs",
   content: guestContent,
   fields: {
-    pool: field("pool", text, "The pool, or a dataset in it.", FIXED),
+    pool: field("pool", asciiOnly(text), "The pool, or a dataset in it.", FIXED),
     blockSize: field(
       "blocksize",
       matching(/^\d+[km]?$/i, 'a power of two as ZFS writes it, such as "16k"'),
@@ -120,7 +120,7 @@ export const zfsPool = storageDefinition("zfspool", {
     sparse: field("sparse", flag, "Reserve no space for disks.", { absent: false }),
     mountPoint: field(
       "mountpoint",
-      absolutePath,
+      storedAsBytes(absolutePath),
       "Where the dataset is mounted. PVE finds that out if it is omitted.",
       { generated: true, keep: true },
     ),

@@ -1,4 +1,4 @@
-import { exactText, field, flag, oneOf, text } from "../../../fields";
+import { exactText, field, flag, oneOf, text, storedAsBytes } from "../../../fields";
 import { configId } from "../../common";
 import { storageDefinition } from "./definition";
 import {
@@ -30,7 +30,7 @@ export const nfs = storageDefinition("nfs", {
     'new proxmox.storage.Nfs("nas", { server: "nas.example.com", export: "/srv/pve", content: ["images", "backup"], retention: { keepDaily: 7 } });',
   importId: "nas",
   content: shareContent,
-  fields: { server, export: field("export", absolutePath, "The exported path.", FIXED), ...shareFields },
+  fields: { server, export: field("export", storedAsBytes(absolutePath), "The exported path.", FIXED), ...shareFields },
 });
 
 export const cifs = storageDefinition("cifs", {
@@ -41,11 +41,11 @@ export const cifs = storageDefinition("cifs", {
   content: shareContent,
   fields: {
     server,
-    share: field("share", text, "The share's name.", FIXED),
-    subdirectory: field("subdir", absolutePath, "The folder of the share to mount."),
-    username: field("username", text, "The user on the server. PVE logs in as a guest without one."),
+    share: field("share", storedAsBytes(text), "The share's name.", FIXED),
+    subdirectory: field("subdir", storedAsBytes(absolutePath), "The folder of the share to mount."),
+    username: field("username", storedAsBytes(text), "The user on the server. PVE logs in as a guest without one."),
     password: field("password", exactText, "That user's password.", { writeOnly: "hidden" }),
-    domain: field("domain", text, "That user's domain."),
+    domain: field("domain", storedAsBytes(text), "That user's domain."),
     smbVersion: field(
       "smbversion",
       oneOf("default", "2.0", "2.1", "3", "3.0", "3.11"),
@@ -64,7 +64,7 @@ export const iscsi = storageDefinition("iscsi", {
   content: { allowed: ["images", "none"], absent: ["images"] },
   fields: {
     portal: field("portal", hostAndPort, "The portal's address, with or without a port.", FIXED),
-    target: field("target", text, "The target's name.", FIXED),
+    target: field("target", storedAsBytes(text), "The target's name.", FIXED),
     bandwidthLimits,
   },
 });
@@ -75,9 +75,9 @@ export const rbd = storageDefinition("rbd", {
   importId: "ceph",
   content: { allowed: GUEST_CONTENT, absent: ["images"] },
   fields: {
-    pool: field("pool", text, "The pool.", { absent: "rbd", keep: true }),
-    dataPool: field("data-pool", text, "An erasure-coded pool for the data of new disks."),
-    namespace: field("namespace", text, "The namespace in the pool."),
+    pool: field("pool", storedAsBytes(text), "The pool.", { absent: "rbd", keep: true }),
+    dataPool: field("data-pool", storedAsBytes(text), "An erasure-coded pool for the data of new disks."),
+    namespace: field("namespace", storedAsBytes(text), "The namespace in the pool."),
     ...cephFields,
     krbd: field("krbd", flag, "Use the kernel's client for VM disks too.", { absent: false }),
     bandwidthLimits,
@@ -91,7 +91,7 @@ export const cephFs = storageDefinition("cephfs", {
   content: { allowed: FILE_CONTENT, absent: ["backup"] },
   fields: {
     fileSystem: field("fs-name", configId, "The file system, where Ceph has several."),
-    subdirectory: field("subdir", absolutePath, "The folder of the file system to mount."),
+    subdirectory: field("subdir", storedAsBytes(absolutePath), "The folder of the file system to mount."),
     ...cephFields,
     fuse: field("fuse", flag, "Mount it through FUSE rather than the kernel.", { absent: false }),
     ...mountFields,
