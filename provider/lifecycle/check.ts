@@ -65,7 +65,7 @@ function secretIds({ fields, secret }: Program): Finding[] {
   });
 }
 
-function upToList(path: Path): Path {
+export function upToList(path: Path): Path {
   const position = path.findIndex((step) => typeof step === "number");
   return position < 0 ? path : path.slice(0, position);
 }

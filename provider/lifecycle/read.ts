@@ -2,6 +2,7 @@ import { type Fields, type Values, decodeLeaf, describe, isLeaf, isOption, parse
 import type { Saved } from "../plugin/protocol";
 import { type WireObject, wrap } from "../plugin/values";
 import { enterCluster } from "./cluster";
+import { importedInputs } from "./imported";
 import { meet, observe } from "./job";
 import type { Context, ResourceKind } from "./kind";
 import type { Ledger } from "./ledger";
@@ -17,7 +18,8 @@ export async function importResource(context: Context, kind: ResourceKind, id: s
   if (!ledger) return undefined;
   await enterCluster(context, ledger);
   await kind.report?.(context, ledger, {});
-  const inputs = describe(kind.fields, ledger.live);
+  const { inputs, lacking } = importedInputs(kind, ledger.live);
+  for (const problem of lacking) context.pve.warn(`Complete the imported code by hand: ${problem}`);
   return { id, inputs, state: stateOf(new Program(kind.fields, inputs), ledger) };
 }
 

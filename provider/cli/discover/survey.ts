@@ -1,9 +1,11 @@
 import pLimit from "p-limit";
-import { describe, type Tree } from "../../fields";
+import type { Tree } from "../../fields";
 import { type Context, type ResourceKind, listed } from "../../lifecycle";
+import { importedInputs } from "../../lifecycle/imported";
 import { meet } from "../../lifecycle/job";
 import type { GuestEntry } from "../../pve";
 import { UserError } from "../command";
+import { warnOfOtherTypes } from "./other-types";
 
 export interface Found {
   /** "index:VirtualMachine" */
@@ -107,6 +109,7 @@ export async function survey(context: Context, request: Request): Promise<Survey
     });
 
   const all = [...guestCandidates, ...(await Promise.all(lists)).flat()];
+  await warnOfOtherTypes(context, kinds, all);
   const wanted = all.filter(({ builtIn }) => request.builtIn || !builtIn);
   const unmanaged = wanted.filter(({ kind, id }) => !request.isManaged(kind.token, id));
   const read = await readAll(context, unmanaged, problems, request.progress);
@@ -124,7 +127,10 @@ async function readAll(
   const found = await pLimit(PARALLEL_READS).map(candidates, async ({ kind, id, node }): Promise<Found[]> => {
     try {
       const ledger = await meet(context, kind, id);
-      return ledger ? [{ token: kind.token, id, node, inputs: describe(kind.fields, ledger.live) }] : [];
+      if (!ledger) return [];
+      const { inputs, lacking } = importedInputs(kind, ledger.live);
+      if (lacking.length > 0) throw new Error(`Its imported code would be refused: ${lacking.join(" ")}`);
+      return [{ token: kind.token, id, node, inputs }];
     } catch (error) {
       problems.push(`${kind.token} ${id} is left out: ${reasonOf(error)}`);
       return [];

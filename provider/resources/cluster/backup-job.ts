@@ -76,7 +76,7 @@ export const backupJob = resource("cluster:BackupJob", {
     pigzThreads: field("pigz", int(0), "Use pigz for gzip: 1 means half of the cores, more is a number of threads."),
     notesTemplate: field(
       "notes-template",
-      storedAsBytes(text),
+      storedAsBytes(matching(/^([^\\]|\\[\\n])*$/, "text in which each backslash starts \\n or \\\\")),
       "Each backup's notes; may hold `{{guestname}}`, `{{vmid}}`, `{{node}}` and `{{cluster}}`.",
     ),
     protected: field("protected", flag, "Shield the backups from pruning and deletion."),
