@@ -86,7 +86,8 @@ export function sentOptions(requester: Requester, params: Readonly<Values>): Con
 export function asStored(key: string, value: string): string | undefined {
   if (key === "description") return isSet(value) ? value.trimEnd() : "";
   if (/[\r\n]/.test(value)) throw failure(`unable to parse value of '${key}' - property contains a line feed`);
-  return value.trim() || readOption(key, " ");
+  // Only ASCII counts as white space here.
+  return value.replace(/^[ \t\r\n]+|[ \t\r\n]+$/g, "") || readOption(key, " ");
 }
 
 export function checkHookScript(cluster: Cluster, node: string, volid: string): void {

@@ -4,9 +4,9 @@ import type { Fault } from "./faults";
 
 /**
  * What a resource has to do with a fault. A `suspect` may have caused it. A `victim` has not, but its change is not in
- * effect. A `bystander` is neither.
+ * effect. One that is `concerned` is only told. A `bystander` is none of these.
  */
-export type Role = "cause" | "suspect" | "victim" | "bystander";
+export type Role = "cause" | "suspect" | "victim" | "concerned" | "bystander";
 
 /** Why a resource applies. It retries after a failure that it had alone, or shared with others. */
 export type Occasion = "change" | "delete" | "lone retry" | "shared retry";
@@ -35,8 +35,11 @@ const FAILS_ON: Readonly<Record<Role, readonly Occasion[]>> = {
   cause: ["change", "delete", "lone retry", "shared retry"],
   suspect: ["change", "delete", "lone retry"],
   victim: ["change"],
+  concerned: [],
   bystander: [],
 };
+
+const LEADS: Partial<Record<Role, string>> = { suspect: "Applied again, and still: ", concerned: "" };
 
 const WARNED = Symbol("the faults that this run has warned of");
 
@@ -45,12 +48,13 @@ export function blame(parties: readonly Party[], faults: readonly Fault[], remed
   const fails = (party: Party, fault: Fault): boolean =>
     fault.kind === "unreached" || FAILS_ON[party.roleIn(fault)].includes(party.occasion);
   for (const fault of faults.filter((one) => !parties.some((party) => fails(party, one)))) {
-    const party = parties.find((one) => one.roleIn(fault) !== "bystander") ?? parties[0];
+    // Most nodes have no use for FRR.
+    const party =
+      parties.find((one) => one.roleIn(fault) !== "bystander") ?? (fault.kind === "frr" ? undefined : parties[0]);
     const warned = party?.pve.perCluster(WARNED, () => new Set<string>());
     if (!party || !warned || warned.has(fault.message)) continue;
     warned.add(fault.message);
-    const lead = party.roleIn(fault) === "suspect" ? "Applied again, and still" : "Not caused by this resource";
-    party.pve.warn(`${lead}: ${fault.message}`);
+    party.pve.warn((LEADS[party.roleIn(fault)] ?? "Not caused by this resource: ") + fault.message);
   }
   return parties.map((party) => {
     const own = faults.filter((fault) => fails(party, fault));

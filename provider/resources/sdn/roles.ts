@@ -42,7 +42,7 @@ export const subnetRole: RoleRule = (fault, { vnet, snat, gateway = "" }) => {
 
 /** An EVPN controller is on no node in particular: its zones say where FRR is needed. */
 export const controllerRole: RoleRule = (fault, { node, peers }) => {
-  if (fault.kind === "frr" && fault.node === node) return "cause";
+  if (fault.kind === "frr") return fault.node === node ? "cause" : node === undefined ? "concerned" : undefined;
   const isUnreachable = (peer: string): boolean => fault.kind === "vnet" && fault.reason.includes(`route get ${peer}'`);
   return node === undefined && words(peers).some(isUnreachable) ? "cause" : undefined;
 };
