@@ -39,6 +39,8 @@ const RULES: Rule[] = [
   { field: /^access:Acl token$/, kinds: /^access:Token$/, output: "fullId", keyOf: ({ id }) => id },
   { field: /^access:\w+ realm$/, kinds: /^access:\w+Realm$/ },
   { field: / rules\.securityGroup$/, kinds: /^firewall:SecurityGroup$/ },
+  { field: /^sdn:Address vnet$/, kinds: /^sdn:Subnet$/, output: "vnet", keyOf: ({ inputs }) => inputs.vnet },
+  { field: /^sdn:FabricPeer node$/, kinds: /^sdn:FabricNode$/, output: "node", keyOf: ({ inputs }) => inputs.node },
   { field: / vnet$/, kinds: /^sdn:Vnet$/ },
   { field: /^sdn:\w+ zone$/, kinds: /^sdn:\w+Zone$/ },
   { field: /^sdn:\w+ controller$/, kinds: /^sdn:\w+Controller$/ },
