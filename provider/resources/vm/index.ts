@@ -38,7 +38,7 @@ function cloned(config: Config, storage: string | undefined): Config {
 
 const configure = guest.configure(writeOptions);
 
-export const virtualMachine = guest.guestResource<VmFields>({
+export const vmModel: guest.GuestModel<VmFields> = {
   token: "index:VirtualMachine",
   description:
     "A QEMU virtual machine: cloned from a template, restored from a backup, made from nothing or imported. " +
@@ -120,6 +120,8 @@ export const mac = web.networks.apply((networks) => networks.net0.macAddress);`,
     await deleteAllImages(vm);
     if (rebuild.JOURNAL in vm.live) await rebuild.discardDonors(vm);
   },
-});
+};
+
+export const virtualMachine = guest.guestResource(vmModel);
 
 export const virtualMachineLookups = () => guest.guestLookups(virtualMachine, "qemu");
