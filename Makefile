@@ -4,8 +4,8 @@ installed := node_modules/.package-lock.json
 slow := tests/install/ tests/languages/ tests/rehearsal/whole/
 jest = mkdir -p .cache/results && npx jest --maxWorkers=100% --json --outputFile=.cache/results/$@.json
 
-.PHONY: help build toolchain env generate lint format test test-faults test-histories test-rehearsal test-install test-languages test-live demo bench \
-	package record-release clean
+.PHONY: help build toolchain env generate lint format test test-faults test-histories test-rehearsal test-install \
+	test-executable test-languages test-live demo bench package record-release clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-20s %s\n", $$1, $$2 }' Makefile
@@ -56,7 +56,11 @@ test-rehearsal: toolchain build ## Rehearse under the real engine, and copy a cl
 test-install: toolchain package ## Install the package outside the checkout, under other Node.js and Pulumi versions too
 	$(jest) tests/install $(ARGS)
 
-test-languages: package ## Run the Python, Go and YAML examples
+test-executable: toolchain build ## Run the real-engine tests with the self-contained plugin of the archives
+	@$(tool) tools/package/main.ts --executable
+	export ENGINE_PLUGIN=executable; $(jest) 'engine\.test' $(ARGS)
+
+test-languages: package ## Run the Python, Go, YAML and Java examples
 	@$(tool) tools/toolchain/main.ts --all-languages
 	$(jest) tests/languages $(ARGS)
 

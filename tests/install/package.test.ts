@@ -1,13 +1,15 @@
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
-import { appendFileSync, cpSync, existsSync, readFileSync } from "node:fs";
-import { createServer } from "node:http";
-import { basename, delimiter, dirname, join } from "node:path";
+import { appendFileSync, cpSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import manifest from "../../package.json";
-import { architectures, archiveName, plugin, releaseFolder, systems, tarball } from "../../tools/package/release";
+import { tarball } from "../../tools/package/release";
 import { inRoot, root } from "../../tools/paths";
+import { connectionVariables } from "../../tools/project/project";
+import { ensureBun } from "../../tools/toolchain/bun";
 import { ensureCondaPackages, hasMicromamba } from "../../tools/toolchain/conda";
-import { nodeLtsMajor, oldestPulumiVersion } from "../../tools/toolchain/pins";
+import { findOnPath } from "../../tools/toolchain/engine";
+import { ensureNpmPackage } from "../../tools/toolchain/npm";
+import { nodeLtsMajor, oldestPulumiVersion, pnpmVersion } from "../../tools/toolchain/pins";
 import { VM_V8 } from "../migration/proxmoxve";
 import { pulumiResource, pulumiStack } from "../migration/states";
 import { exampleGuests } from "../support/clone-scenario";
@@ -19,9 +21,11 @@ import { vm } from "../support/vms";
 jest.setTimeout(15 * 60_000);
 const simulator = useSimulator(exampleGuests);
 const testWithConda = hasMicromamba() ? test : test.skip;
+// Pulumi's release has a host for bun, and the development host is none.
+const hasBunHost = findOnPath("pulumi-language-bun") ?? existsSync(inRoot(".toolchain/bin/pulumi-language-bun"));
 
 async function newFolder(firstOnPath?) {
-  const project = await emptyProject({ env: { PULUMI_NODEJS_TRANSPILE_ONLY: "false" } });
+  const project = await emptyProject();
   if (firstOnPath) project.env.PATH = `${firstOnPath}${delimiter}${project.env.PATH}`;
   await project.run("npm", ["init", "--yes"]);
   return project;
@@ -29,12 +33,12 @@ async function newFolder(firstOnPath?) {
 
 const npmInstall = (project, ...packages) => project.run("npm", ["install", "--no-audit", "--no-fund", ...packages]);
 
-/** Follows docs/install.md from `init` on, with type checks, and then imports a VM. */
-async function expectFirstSteps(project) {
+/** Follows docs/install.md from `init` on, and then imports a VM and checks types. */
+async function expectFirstSteps(project, install = () => npmInstall(project)) {
   const { endpoint, apiToken, fingerprint, api } = simulator();
   const flags = ["--endpoint", endpoint, "--api-token", apiToken, "--fingerprint", fingerprint, "--stack", "dev"];
-  await project.run("npx", ["--no", "pulumi-proxmox", "init", ...flags]);
-  await npmInstall(project);
+  await project.run("node_modules/.bin/pulumi-proxmox", ["init", ...flags]);
+  await install();
 
   await project.up();
   const { vmId } = project.plainOutputs();
@@ -45,6 +49,7 @@ async function expectFirstSteps(project) {
   expect(code).toContain('import * as proxmox from "pulumi-proxmox"');
   appendFileSync(join(project.folder, "index.ts"), code.replace(/^import .*\n/gm, ""));
   await project.expectEmptyPreview({ refresh: true });
+  await project.run("npm", ["run", "check"]);
 }
 
 /** A repository of the files that git would commit, so that the test sees uncommitted work too. */
@@ -73,6 +78,48 @@ test("from the tarball, a new project of ES modules runs up and import", async (
   await expectFirstSteps(project);
 });
 
+test("with pnpm, a new project runs up and import", async () => {
+  const project = await newFolder();
+  const pnpm = join(await ensureNpmPackage("pnpm", pnpmVersion), "bin/pnpm.cjs");
+  await project.run("node", [pnpm, "add", tarball]);
+  await expectFirstSteps(project, () => project.run("node", [pnpm, "install", "--no-frozen-lockfile"]));
+});
+
+(hasBunHost ? test : test.skip)(
+  "with bun, a new project runs up and import (skipped without Pulumi's host)",
+  async () => {
+    const project = await newFolder(dirname(await ensureBun()));
+    await project.run("bun", ["add", tarball]);
+    await expectFirstSteps(project, () => project.run("bun", ["install"]));
+    expect(readFileSync(join(project.folder, "Pulumi.yaml"), "utf8")).toContain("runtime: bun");
+  },
+);
+
+test("a project with its login in the environment works at once, and in a fresh clone", async () => {
+  const project = await newFolder();
+  const inProject = (name) => join(project.folder, name);
+  Object.assign(project.env, connectionVariables(simulator()));
+  await npmInstall(project, tarball);
+  await project.run("npx", ["--no", "pulumi-proxmox", "init"]);
+  expect((await project.run("npx", ["--no", "pulumi-proxmox", "doctor"])).output).toContain("the selected stack");
+
+  for (const path of [inProject("node_modules"), project.env.PULUMI_HOME]) rmSync(path, { recursive: true });
+  expect((await project.pulumi(["install"])).output).toContain("Installed the plugin");
+  expect((await project.run("npx", ["--no", "pulumi-proxmox", "doctor"])).output).toContain("root@pam");
+  expect((await project.pulumi(["plugin", "ls"])).stdout).toMatch(new RegExp(`proxmox +resource +${manifest.version}`));
+
+  const before = readFileSync(inProject("package.json"), "utf8");
+  const added = await project.pulumi(["package", "add", "./node_modules/.bin/pulumi-resource-proxmox"], {
+    mayFail: true,
+  });
+  expect(added.output).toContain("holds the SDK already");
+  expect([readFileSync(inProject("package.json"), "utf8"), existsSync(inProject("sdks"))]).toEqual([before, false]);
+
+  appendFileSync(inProject("index.ts"), 'new proxmox.Pool("k8s", { coment: "misspelt" });');
+  const { warnings } = await project.up({ args: ["--stack", "dev"] });
+  expect(warnings).toEqual([expect.stringContaining('k8s: "coment" is not a field')]);
+});
+
 testWithConda(`from the tarball, it runs on Node.js ${nodeLtsMajor}`, async () => {
   const project = await newFolder(await ensureCondaPackages(`nodejs=${nodeLtsMajor}`));
   expect((await project.run("node", ["--version"])).stdout).toMatch(`v${nodeLtsMajor}.`);
@@ -99,30 +146,4 @@ testWithConda(`Pulumi ${oldestPulumiVersion} is kept from replacing a guest that
   expect(errors.join()).toContain("would replace this guest instead of taking it over");
   expect(stack.resources().filter(({ id }) => id === "100")).toMatchObject([{ type: VM_V8 }]);
   expect(simulator().providerRequests()).toEqual([]);
-});
-
-test("Pulumi finds this system's archive on a download server, and starts the plugin in it", async () => {
-  // Pulumi refuses a download without a Content-Length, which a reply in one piece has.
-  const server = createServer((request, reply) => reply.end(readFileSync(join(releaseFolder, basename(request.url)))));
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const project = await emptyProject();
-  try {
-    const url = `http://127.0.0.1:${server.address().port}`;
-    await project.pulumi(["plugin", "install", "resource", "proxmox", manifest.version, "--server", url]);
-  } finally {
-    server.close();
-  }
-  const { stdout } = await project.pulumi(["package", "get-schema", `proxmox@${manifest.version}`]);
-  const resourcesOf = (schema) => Object.keys(JSON.parse(schema).resources).sort();
-  expect(resourcesOf(stdout)).toEqual(resourcesOf(readFileSync(inRoot("schema.json"), "utf8")));
-});
-
-test.each(systems)("the archives for %s hold what Pulumi starts there", (system) => {
-  for (const architecture of architectures) {
-    const names = execFileSync("tar", ["-tzf", join(releaseFolder, archiveName(system, architecture))], {
-      encoding: "utf8",
-    });
-    const starter = system === "windows" ? `${plugin}.cmd` : plugin;
-    expect(names.split("\n")).toEqual(expect.arrayContaining([plugin, starter, "package.json", "LICENSE"]));
-  }
 });

@@ -7,7 +7,7 @@ import { withStack } from "./support/pulumi";
 import { heading, inSeconds, judge, numbersFrom, row, showRoutes } from "./support/report";
 import { countRequests, type Measured, secondsOf, type Server, withServer } from "./support/server";
 import { pluginUsage, type Usage } from "./support/usage";
-import { bpgImports, vmsOf, type Workload } from "./support/workload";
+import { bpgImports, pulumiProgram, vmsOf, type Workload } from "./support/workload";
 
 /** Each goes over the VMs once. */
 const commands = {
@@ -80,8 +80,8 @@ function fleet(count: number, peer?: Peer): Promise<Results> {
   const workload = { count, linked: true, fleet: true };
   heading(`${count} running VMs in ten pools`);
   return withServer(workload, (server) =>
-    withStack(workload, server.connection, (ours) =>
-      withStack(workload, undefined, (idle) => measureFleet(workload, server, ours, idle, peer)),
+    withStack(pulumiProgram(workload), server.connection, (ours) =>
+      withStack(pulumiProgram(workload), undefined, (idle) => measureFleet(workload, server, ours, idle, peer)),
     ),
   );
 }

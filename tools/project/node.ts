@@ -1,20 +1,23 @@
 import { cpSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { transformSync } from "esbuild";
+import { executableFolder } from "../package/release";
 import { inRoot, root } from "../paths";
+import { thisMachine } from "../toolchain/bun";
 
 /** Copies a project without what running it by hand leaves behind, such as a stack's settings for a real cluster. */
 export function copyProject(source: string, folder: string): void {
-  const leftOver = /^(node_modules|venv|package-lock\.json|Pulumi\..+\.yaml)$/;
+  const leftOver = /^(node_modules|venv|target|package-lock\.json|Pulumi\..+\.yaml)$/;
   cpSync(source, folder, { recursive: true, filter: (path) => !leftOver.test(basename(path)) });
 }
 
-/** Lays out node_modules as `npm install` would, with links into the checkout. */
+/** Lays out node_modules as `npm install` would, with links into the checkout. `ENGINE_PLUGIN=executable` swaps the plugin. */
 export function linkPackages(folder: string): void {
   const targets = {
-    ".bin": inRoot("bin"),
+    ".bin": process.env.ENGINE_PLUGIN === "executable" ? executableFolder(thisMachine) : inRoot("bin"),
     "pulumi-proxmox": root,
     "@pulumi/pulumi": inRoot("node_modules/@pulumi/pulumi"),
+    sucrase: inRoot("node_modules/sucrase"),
     "@types/node": inRoot("node_modules/@types/node"),
   };
   for (const [name, target] of Object.entries(targets)) {

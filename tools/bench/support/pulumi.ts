@@ -1,24 +1,52 @@
-import { rmSync } from "node:fs";
+import { cpSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { type Runtime, runtimeSetting } from "../../../provider/cli/init/runtime";
+import { LAUNCHER_FOLDER, launcherFiles } from "../../../provider/cli/init/launcher";
 import { bundle } from "../../build/bundle";
-import { linkPackages, writeTranspiledProgram, writeTranspiledProject } from "../../project/node";
+import { inRoot } from "../../paths";
+import { linkPackages } from "../../project/node";
 import { type Connection, connectionVariables, Project } from "../../project/project";
 import { writeIfChanged } from "../../support/files";
 import { ensureEngine } from "../../toolchain/engine";
-import { pulumiProgram, type Workload } from "./workload";
 
-/** A stack of the workload's VMs. Without a connection, its provider is the one that does nothing. */
+const PROGRAMS = "node_modules/.bin";
+
+/** Makes the folder the project that `init` writes for the runtime. */
+export function writeProject(folder: string, program: string, runtime: Runtime = "sucrase"): void {
+  const settings = {
+    name: "bench",
+    runtime: runtimeSetting(runtime, false),
+    main: "index.ts",
+    plugins: { providers: [{ name: "proxmox", path: LAUNCHER_FOLDER }] },
+  };
+  writeFileSync(join(folder, "Pulumi.yaml"), JSON.stringify(settings));
+  writeFileSync(join(folder, "package.json"), "{}");
+  cpSync(inRoot("examples/clone/tsconfig.json"), join(folder, "tsconfig.json"));
+  writeFileSync(join(folder, "index.ts"), program);
+  for (const { path, content } of launcherFiles(folder, { withBun: runtime === "bun" }))
+    writeIfChanged(path, content, 0o755);
+}
+
+/** Pulumi's own host searches node_modules for plugins, and would follow a link through the whole checkout. */
+function installPackage(folder: string): void {
+  linkPackages(folder);
+  const installed = join(folder, "node_modules/pulumi-proxmox");
+  rmSync(installed);
+  for (const path of ["package.json", "dist/sdk"]) cpSync(inRoot(path), join(installed, path), { recursive: true });
+  symlinkSync(inRoot("node_modules/tsx"), join(folder, "node_modules/tsx"));
+}
+
+/** A stack of the program. Without a connection, its provider is the one that does nothing. */
 export async function withStack<T>(
-  workload: Workload,
+  program: string,
   connection: Connection | undefined,
   work: (project: Project) => Promise<T>,
 ): Promise<T> {
   const project = new Project(await ensureEngine(), connection && connectionVariables(connection));
   try {
-    writeTranspiledProject(project.folder, "bench");
-    writeTranspiledProgram(project.folder, pulumiProgram(workload));
-    linkPackages(project.folder);
-    if (!connection) await installIdleProvider(join(project.folder, "node_modules/.bin"));
+    installPackage(project.folder);
+    if (!connection) await installIdleProvider(join(project.folder, PROGRAMS));
+    writeProject(project.folder, program);
     await project.createStack();
     return await work(project);
   } finally {

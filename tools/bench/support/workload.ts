@@ -26,7 +26,9 @@ export function vmsOf({ count, fleet }: Workload): Vm[] {
 }
 
 export function pulumiProgram(workload: Workload): string {
-  return `for (const { name, address, pool, agent } of ${JSON.stringify(vmsOf(workload))}) {
+  return `import * as proxmox from "pulumi-proxmox";
+  const vms: { name: string; address: string; pool?: string; agent?: true }[] = ${JSON.stringify(vmsOf(workload))};
+  for (const { name, address, pool, agent } of vms) {
     new proxmox.VirtualMachine(name, {
       clone: { vmId: ${TEMPLATE_ID}, linked: ${workload.linked} },
       node: "pve1",
