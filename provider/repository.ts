@@ -3,6 +3,7 @@ import manifest from "../package.json";
 /** What follows from the address of the project's repository. */
 export interface Publication {
   repository?: string;
+  owner?: string;
   /** Where Pulumi fetches the plugin's archives by itself. */
   pluginDownloadURL?: string;
   goModule: string;
@@ -22,6 +23,7 @@ export function publicationAt(address: string | undefined): Publication {
   const isGitHub = host === "github.com";
   return {
     repository: `${scheme}://${path}`,
+    owner,
     // Forgejo, Gitea and GitHub Enterprise keep a release's files under the second form.
     pluginDownloadURL: isGitHub
       ? `github://api.github.com/${owner}/${name}`

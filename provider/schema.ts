@@ -91,6 +91,7 @@ export function packageSchema({
     description: "A native Pulumi provider for Proxmox VE.",
     license: "Apache-2.0",
     repository: published.repository,
+    publisher: published.owner,
     homepage: published.repository,
     pluginDownloadURL: published.pluginDownloadURL,
     keywords: ["pulumi", "proxmox", "category/infrastructure", "kind/native"],
