@@ -67,24 +67,29 @@ test("it sends nothing to a host with another certificate, directly or through a
   expect(await sim().api.get("/pools")).toMatchObject([{ poolid: "k8s" }]);
 });
 
-test("it uploads a large file, unpacks each format, and writes over SSH", async () => {
+test("it uploads a large file, and unpacks each format", async () => {
   const formats = ["gz", "xz", "zst", "bz2"];
   const size = 600 * 2 ** 20;
-  const ssh = await serveSsh(sim().cluster);
-  await sim().api.put("/storage/local", { content: "iso,import,snippets" });
-  const stack = await stackOf(
-    `const at = { node: "pve1", storage: "local" };
+  const download = (type) =>
+    `new proxmox.storage.Download("${type}", { ...at, url: "${web.serve(`disk.img.${type}`, packed(type))}" });`;
+  const stack = await stackOf(`const at = { node: "pve1", storage: "local" };
     new proxmox.storage.File("large", { ...at, path: "large.iso" });
-    new proxmox.storage.File("hook", { ...at, content: "snippets", name: "hook.sh", text: "echo" });
-    ${formats.map((type) => `new proxmox.storage.Download("${type}", { ...at, url: "${web.serve(`disk.img.${type}`, packed(type))}" });`).join("\n")}`,
-    { secretConfig: { "proxmox:ssh": JSON.stringify(ssh.settings) } },
-  );
+    ${formats.map(download).join("\n")}`);
   writeFileSync(join(stack.folder, "large.iso"), "");
   truncateSync(join(stack.folder, "large.iso"), size);
   await stack.up();
   expect(stored(sim(), "local:iso/large.iso").size).toBe(size);
-  expect(stored(sim(), "local:snippets/hook.sh").id).toBe(digest("echo"));
   for (const type of formats) expect(stored(sim(), `local:import/${type}.raw`).id).toBe(digest(rawImage));
+});
+
+test("it writes over SSH", async () => {
+  const { settings } = await serveSsh(sim().cluster);
+  const stack = await stackOf(
+    'new proxmox.storage.File("ours.sh", { node: "pve1", storage: "local", content: "snippets", text: "echo" });',
+    { secretConfig: { "proxmox:ssh": JSON.stringify(settings) } },
+  );
+  await stack.up();
+  expect(stored(sim(), "local:snippets/ours.sh").id).toBe(digest("echo"));
 });
 
 test("Ctrl-C ends its wait, and the VM stays in state", async () => {
