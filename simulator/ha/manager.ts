@@ -103,7 +103,8 @@ class Manager {
   }
 
   private placeFor(guest: Guest, resource: Section, excluded: readonly string[] = []): string | undefined {
-    return chooseNode(this.cluster, guest, resource, [...this.inMaintenance, ...excluded]);
+    const destinationOf = (partner: Guest): string => this.services.get(sidOf(partner))?.target ?? partner.node;
+    return chooseNode(this.cluster, guest, resource, [...this.inMaintenance, ...excluded], destinationOf);
   }
 
   /** The service in its next state, if it has one. A command that it has not taken up by then is dropped. */

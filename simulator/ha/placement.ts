@@ -26,12 +26,13 @@ export function chooseNode(
   guest: Guest,
   resource: Section,
   excluded: readonly string[],
+  destinationOf: (partner: Guest) => string,
 ): string | undefined {
   const preference =
     haGroups(cluster).get(String(resource.group)) ?? rulesOf(cluster, sidOf(guest)).find(({ nodes }) => nodes) ?? {};
   const priorities = prioritiesOf(preference);
   const priorityOf = (node: string): number => priorities.get(node) ?? -1;
-  const avoided = partnersOf(cluster, guest, "negative").map(({ node }) => node);
+  const avoided = partnersOf(cluster, guest, "negative").map(destinationOf);
   const allowed = cluster.nodes
     .filter(({ name }) => cluster.isMember(name) && !avoided.includes(name) && !excluded.includes(name))
     .map(({ name }) => name)

@@ -1,7 +1,7 @@
 import { haManager } from "../../simulator/ha";
 import { networkOf } from "../../simulator/network";
 import { osTemplate } from "../containers/support";
-import { secondsFor, useCluster } from "../outages/support";
+import { useCluster } from "../outages/support";
 import { declare, ref } from "../support/stack";
 import { configOf, guestOf, vm, volumeIn } from "../support/vms";
 
@@ -29,14 +29,17 @@ async function start(program) {
   await setUp().sim.clock.sleep(30_000);
 }
 
-test("a migration that fails is reported within a round, with the log of the real task", async () => {
+test("a migration that fails is reported with no further round, and with the log of the real task", async () => {
   const { sim, stack } = setUp();
   await start(db());
-  // The bridge fails on the target only once the preview is past.
-  stack.onStatus = (status) => /^migrating/.test(status) && networkOf(sim.cluster, "pve2").active.delete("vmbr1");
-  const fails = () =>
-    expect(stack.apply(db({ node: "pve2" }))).rejects.toThrow(/migration problems[^]*bridge 'vmbr1' does not exist/);
-  expect(await secondsFor(sim, fails)).toBeLessThan(20);
+  stack.onStatus = (status) => {
+    if (/^migrating/.test(status)) networkOf(sim.cluster, "pve2").active.delete("vmbr1");
+    // HA takes no further round once the real task is known.
+    if (/through HA/.test(status)) haManager(sim.cluster).paused = true;
+  };
+  await expect(stack.apply(db({ node: "pve2" }))).rejects.toThrow(
+    /migration problems[^]*bridge 'vmbr1' does not exist/,
+  );
   expect(guestOf(sim)).toMatchObject({ node: "pve1", process: expect.anything() });
 });
 

@@ -193,7 +193,7 @@ describe("one update removes what ties a running guest to its node, and moves it
   test.each([
     ["a local image", { cdroms: { ide2: { file: "local:iso/test.iso" } } }],
     ["a serial port of the host", { serialPorts: { serial0: "/dev/ttyS0" } }],
-    ["a PCI device", { pciDevices: { hostpci0: { host: "0000:01:00.0" } } }],
+    ["a PCI device", { pciDevices: { hostpci0: { host: ["0000:01:00.0"] } } }],
   ])("%s", async (_, tie) => {
     const { sim, stack } = setUp();
     Object.assign(stack.config, asRoot(sim));

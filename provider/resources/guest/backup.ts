@@ -5,12 +5,13 @@ const LOCK_PATIENCE_MS = 5 * 60_000;
 
 /** Waits for as long as a backup holds the guest's lock. Without a backup in sight, the lock gets five minutes. */
 export async function awaitBackup({ pve, path, node, label, model, vmid }: Guest): Promise<void> {
-  let runningAt = pve.clock.now();
+  let unseenSince: number | undefined;
   const probe = async (): Promise<true | undefined> => {
+    const lookedAt = pve.clock.now();
     if ((await pve.getIfExists<{ lock?: string }>(`${path}/config`))?.lock !== "backup") return true;
     const tasks = await pve.get<unknown[]>(url`/nodes/${node}/tasks`, { source: "active", typefilter: "vzdump" });
-    if (tasks.length > 0) runningAt = pve.clock.now();
-    if (pve.clock.now() - runningAt < LOCK_PATIENCE_MS) return undefined;
+    unseenSince = tasks.length > 0 ? undefined : (unseenSince ?? pve.clock.now());
+    if (unseenSince === undefined || lookedAt - unseenSince < LOCK_PATIENCE_MS) return undefined;
     throw new Error(
       `${label} is locked for a backup, and this login sees none running on ${node}. ` +
         `If there is none, clear the lock: ${model.api === "qemu" ? "qm" : "pct"} unlock ${vmid}`,

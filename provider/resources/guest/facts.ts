@@ -23,8 +23,8 @@ async function erasureFacts(context: Context, { api }: GuestModel, subject: Subj
   if (doomed.length === 0) return {};
   for (const volume of doomed) givenUp(context).add(volume);
   return {
-    // A guest with a snapshot has a parent.
-    snapshots: live.parent === undefined ? [] : await snapshotConfigs(context.pve, api, live),
+    // State does not know of a snapshot that was taken since the guest was last read.
+    snapshots: await snapshotConfigs(context.pve, api, live),
     uses: [...(await usesByGuests(context, live, doomed)), ...usesInProgram(context, doomed, context.urn)],
   };
 }

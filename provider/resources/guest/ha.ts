@@ -77,7 +77,7 @@ export async function awaitHaAtRest(guest: Guest, command: "start" | "stop" | "m
   const probe = async (): Promise<true | undefined> => {
     last = await sight(guest);
     if (!last?.managed) return last && true;
-    if (last.lock === "backup") return void (await awaitBackup(guest));
+    if (last.lock === "backup") return true;
     if (last.state === "error") return void (await clearError(guest, command));
     // A start is a setting of the resource, which the manager does not drop.
     const takesIt = AT_REST.includes(last.state) || (command === "start" && last.state === "request_stop");
@@ -88,6 +88,7 @@ export async function awaitHaAtRest(guest: Guest, command: "start" | "stop" | "m
     timeoutMs: PATIENCE_MS,
     hint: () => `Its HA state is "${last?.state}"${last?.lock ? `, and it is locked (${last.lock})` : ""}. ${SEE_HA}`,
   });
+  if (last?.managed && last.lock === "backup") return awaitBackup(guest).then(() => awaitHaAtRest(guest, command));
   if (last && (last.node !== guest.node || last.running !== guest.isRunning)) await guest.reread("ours");
 }
 
@@ -146,6 +147,7 @@ export async function followHa(guest: Guest, request: string, outcome: Outcome, 
     }
   };
   const probe = async (): Promise<true | undefined> => {
+    const lookedAt = pve.clock.now();
     const seen = await sight(guest);
     if (!seen || isReached(seen, outcome)) return seen && true;
     const known = followed.size;
@@ -160,7 +162,7 @@ export async function followHa(guest: Guest, request: string, outcome: Outcome, 
     }
     wasMoving ||= isMoving;
     if (isMoving || seen.state === "request_stop") busyAt = pve.clock.now();
-    if (pve.clock.now() - busyAt < ("node" in outcome ? UPTAKE_MS : PATIENCE_MS)) return undefined;
+    if (lookedAt - busyAt < ("node" in outcome ? UPTAKE_MS : PATIENCE_MS)) return undefined;
     throw new Error(`HA has not taken up ${label}: its HA state is still "${seen.state}". ${SEE_HA}`);
   };
   await pve.poll(probe, { what: `HA to finish ${label}`, timeoutMs: Infinity });

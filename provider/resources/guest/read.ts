@@ -85,7 +85,8 @@ async function readAnew(pve: Pve, { api, noun }: GuestModel, { id, live }: Ledge
     if (rows === undefined) continue;
     // Only its own status tells a stopped VM that is being backed up from one that runs.
     const row = mergePending(rows).lock === "backup" ? undefined : listed.find(({ vmid }) => String(vmid) === id);
-    const status = row ?? (await pve.get<GuestStatus>(`${path}/status/current`));
+    const status = row ?? (await pve.getIfExists<GuestStatus>(`${path}/status/current`));
+    if (status === undefined) continue;
     const pool = await poolOf(pve, entry, live[POOL]);
     return {
       ...mergePending(rows),

@@ -76,8 +76,7 @@ async function checkSnapshots(
   { before, refuse }: GuestReview,
   moving: readonly Disk[],
 ): Promise<void> {
-  const snapshots =
-    moving.length > 0 && before.parent !== undefined ? await snapshotConfigs(pve, model.api, before) : [];
+  const snapshots = moving.length > 0 ? await snapshotConfigs(pve, model.api, before) : [];
   for (const { path, volume, storage } of moving) {
     const names = snapshots.flatMap(({ name, config }) => (model.volumes(config).includes(volume) ? name : []));
     if (names.length === 0) continue;
