@@ -16,6 +16,7 @@ export interface PassingFault {
 
 export const OUTAGE_PATIENCE_MS = 2 * 60_000;
 const LOCK_PATIENCE_MS = 5 * 60_000;
+const LIST_PATIENCE_MS = 10_000;
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 5000;
 const FEWEST_ATTEMPTS = 3;
@@ -31,11 +32,7 @@ export function passingFault(error: unknown, request: Request): PassingFault | u
   if (error instanceof ApiError && (error.status === 429 || reason.includes("got no worker upid"))) {
     return { what: "PVE is busy", patienceMs: OUTAGE_PATIENCE_MS };
   }
-  // A node lists its guests first and then reads each, so one that is destroyed or migrated meanwhile fails the list.
-  const listsGuests = request.method === "GET" && /^\/nodes\/[^/]+\/(qemu|lxc)$/.test(request.path);
-  if (listsGuests && /Configuration file '[^']+' does not exist/.test(reason)) {
-    return { what: "a guest left the node while it was listed", patienceMs: OUTAGE_PATIENCE_MS };
-  }
+  if (lostAnEntry(reason, request)) return { what: "the list changed while PVE read it", patienceMs: LIST_PATIENCE_MS };
   if (error instanceof TaskError && request.retryLocks === false) return undefined;
 
   const noQuorum = { what: "the cluster has no quorum", patienceMs: OUTAGE_PATIENCE_MS };
@@ -53,6 +50,13 @@ export function passingFault(error: unknown, request: Request): PassingFault | u
     return { what: "another task holds a lock", patienceMs: LOCK_PATIENCE_MS };
   }
   return undefined;
+}
+
+/** PVE lists the names and then reads each. Somebody else's guest or volume that goes in between fails the whole list. */
+function lostAnEntry(reason: string, { method, path }: Request): boolean {
+  if (method !== "GET") return false;
+  if (/^\/nodes\/[^/]+\/(qemu|lxc)$/.test(path)) return /Configuration file '[^']+' does not exist/.test(reason);
+  return /\/storage\/[^/]+\/content$/.test(path) && /Could not open '.*No such file or directory/.test(reason);
 }
 
 /** Storage and cluster locks come first in a write of one object, but midway in the work on a guest. */

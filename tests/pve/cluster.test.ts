@@ -149,6 +149,16 @@ describe("tasks", () => {
 });
 
 describe("passing faults", () => {
+  test("a storage's list that fails over a volume that has just gone is read again, but not for ever", async () => {
+    const gone = refuse(
+      500,
+      "qemu-img: Could not open '/mnt/images/930/vm-930-disk-1.raw': No such file or directory\n",
+    );
+    const { pve } = await scripted(inTurn(gone, [], gone));
+    expect(await pve.get("/nodes/pve1/storage/data/content")).toEqual([]);
+    await expect(pve.get("/nodes/pve1/storage/data/content")).rejects.toThrow("vm-930-disk-1.raw");
+  });
+
   test("a node's list that fails over a guest that has just left is read again, and a guest's own read is not", async () => {
     const gone = refuse(500, "Configuration file 'nodes/pve1/qemu-server/7000.conf' does not exist\n");
     const { pve, requests } = await scripted(inTurn(gone, [{ vmid: 100 }], gone));
