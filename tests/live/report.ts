@@ -3,7 +3,7 @@ import type { Site } from "./site";
 import type { Outcome } from "./suite";
 
 /** Markdown, to paste into a bug report. */
-export function report({ site, outcomes }: { site: Site; outcomes: Outcome[] }) {
+export function report({ site, outcomes, leftOut }: { site: Site; outcomes: Outcome[]; leftOut: number }) {
   const storages = site.storages.map(({ name, type, shared }) => `${name} (${shared ? "shared " : ""}${type})`);
   const rows = outcomes.map(({ name, result, seconds, note }) => [
     name,
@@ -19,6 +19,7 @@ export function report({ site, outcomes }: { site: Site; outcomes: Outcome[] }) 
     `PVE ${site.version} on ${[site.node, ...site.otherNodes].join(", ")}, with ${storages.join(", ")}`,
     table(["Check", "Result", "Time", "Note"], rows).trim(),
     ...failures,
+    ...(leftOut > 0 ? [`PROXMOX_LIVE_ONLY or PROXMOX_LIVE_SKIP left out ${leftOut} more.`] : []),
     `${count("passed")} passed, ${count("FAILED")} failed, ${count("skipped")} skipped`,
   ].join("\n\n");
 }

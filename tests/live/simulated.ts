@@ -10,5 +10,5 @@ export function worldOf(sim: TestSimulator, limits = {}, signal = new AbortContr
 
 export const notPassed = ({ outcomes }) =>
   outcomes
-    .filter(({ result, note }) => result !== "passed" && note !== "not chosen")
+    .filter(({ result }) => result !== "passed")
     .map(({ name, result, note, errors }) => [result, name, note, ...errors].join(" | "));

@@ -49,7 +49,7 @@ describe("every check passes and leaves the cluster as it was", () => {
     await start({ nodes: 2, pve: 8 });
     const before = await inventory();
     expect(notPassed(await runSuite(worldOf(sim, { ONLY: "^HA|agent|move a disk" })))).toEqual([
-      "skipped | VM: boot an image and wait for its agent | PROXMOX_LIVE_IMAGE is not set",
+      "skipped | VM: boot an image and use its agent | PROXMOX_LIVE_IMAGE is not set",
       "skipped | Storage data: move a disk to another storage | needs a second storage for images",
       "skipped | HA: a container | no shared storage for containers was given",
     ]);
@@ -65,7 +65,7 @@ describe("on one node", () => {
     expect(text).toMatch(/^PVE 9\.2\S* on pve1, with data \(dir\)/);
     expect(text).toMatch(/\| Backup job \| passed \| \d+ s \|/);
     expect(text).toMatch(/\| HA: a VM \| skipped \| +\| needs a second node \|/);
-    expect(text).toMatch(/\n1 passed, 0 failed, \d+ skipped$/);
+    expect(text).toMatch(/left out \d+ more\.\n\n1 passed, 0 failed, 2 skipped$/);
   });
 
   test("a failure names its step, is cleaned up, and does not stop the next check", async () => {

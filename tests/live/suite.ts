@@ -38,22 +38,22 @@ async function connect({ env, clock }: World) {
 export async function runSuite(world: World, onOutcome = (_: Outcome) => {}, checksOf = checksFor) {
   const { pve, limits, site } = await connect(world);
   await refuseIfTaken(pve, site);
-  const checks = checksOf(site);
   const isChosen = ({ name }: Check) => (limits.only?.test(name) ?? true) && !limits.skip?.test(name);
-  if (!checks.some(isChosen)) throw new Error("PROXMOX_LIVE_ONLY and PROXMOX_LIVE_SKIP leave no check to run.");
+  const checks = checksOf(site).filter(isChosen);
+  const leftOut = checksOf(site).length - checks.length;
+  if (checks.length === 0) throw new Error("PROXMOX_LIVE_ONLY and PROXMOX_LIVE_SKIP leave no check to run.");
 
   const outcomes: Outcome[] = [];
   let remaining: string[] = [];
   for (const check of checks) {
     let outcome: Outcome = { name: check.name, result: "skipped", seconds: 0, note: "", errors: [] };
-    if (!isChosen(check)) outcome.note = "not chosen";
-    else if (world.signal.aborted) outcome.note = "interrupted";
+    if (world.signal.aborted) outcome.note = "interrupted";
     else if (remaining.length > 0) outcome.note = "an earlier check could not clean up";
     else ({ outcome, remaining } = await runCheck(check, new Bench(pve, site, world)));
     outcomes.push(outcome);
     onOutcome(outcome);
   }
-  return { site, outcomes, remaining };
+  return { site, outcomes, leftOut };
 }
 
 /** After a run that was killed. Gives what it removed and what is still there. */

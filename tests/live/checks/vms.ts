@@ -134,7 +134,7 @@ export const vmChecks: Check[] = [
     },
   },
   {
-    name: "VM: boot an image and wait for its agent",
+    name: "VM: boot an image and use its agent",
     async run(bench) {
       const { stack, site } = bench;
       const importFrom = needs(site.image, "PROXMOX_LIVE_IMAGE is not set");
@@ -149,11 +149,18 @@ export const vmChecks: Check[] = [
         shutdownTimeout: "3m",
       };
       bench.step("boot");
-      await stack.up({ vm: bench.vm(vmId, { ...inputs, started: true, waitFor: { ipv4: true, timeout: "10m" } }) });
+      const vm = bench.vm(vmId, { ...inputs, started: true, waitFor: { ipv4: true, timeout: "10m" } });
+      await stack.up({ vm });
       const { result } = await bench.read(vmId, "agent/network-get-interfaces");
       const addresses = result.flatMap((card) => card["ip-addresses"] ?? []).map((entry) => entry["ip-address"]);
       const { ipv4Address } = stack.outputs("vm");
       assert(addresses.includes(ipv4Address), `ipv4Address is ${ipv4Address}, and the guest has ${addresses}.`);
+
+      bench.step("write a file inside");
+      const path = `/tmp/${site.name}`;
+      await stack.up({ vm, file: declare("guest:File", { vmId: ref("vm", "vmId"), path, text: "It's $HOME\n" }) });
+      expectFields(await bench.read(vmId, "agent/file-read", { file: path }), { content: "It's $HOME\n" });
+      await stack.up({ vm });
 
       bench.step("shut down");
       await stack.up({ vm: bench.vm(vmId, inputs) });
