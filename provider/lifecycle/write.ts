@@ -11,6 +11,7 @@ import { forecast, stateOf } from "./outputs";
 import type { Planning } from "./program";
 import { Verdict, replaces, review } from "./review";
 import { discardSuccessor } from "./successor";
+import { LOOK_AGAIN, refuseSurprises } from "./surprises";
 import { type Former, takeOver } from "./takeover";
 
 /** How long a failed or cancelled run may take to see what it leaves behind. */
@@ -81,26 +82,7 @@ export async function update(
   return carryOut(context, planning, ledger, "update");
 }
 
-const LOOK_AGAIN = 'Nothing was changed. Run "pulumi up --refresh" to see it in the preview first.';
 const TAKE_AS_IT_IS = "A takeover never replaces: declare the value that it has, or leave it out.";
-
-/** The preview saw state, not PVE. What only PVE's present condition calls for must be previewed first. */
-async function refuseSurprises(
-  context: Context,
-  planning: Planning,
-  previewed: Ledger,
-  actual: Verdict,
-): Promise<void> {
-  if (actual.disruptions.size === 0) return;
-  const { verdict } = await review(context, planning, previewed, { creating: false });
-  for (const [what, message] of actual.disruptions) {
-    if (verdict.disruptions.has(what)) continue;
-    actual.refusals.push({
-      path: [],
-      message: `It has changed in PVE since the last refresh, and now: ${message} ${LOOK_AGAIN}`,
-    });
-  }
-}
 
 function reportVerdict({ pve }: Context, { refusals, warnings }: Verdict): void {
   if (refusals.length > 0) throw new Refusal(refusals);

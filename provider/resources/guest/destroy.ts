@@ -1,7 +1,7 @@
 import { TaskError, UnknownOutcomeError, isBusy, lookThenRetry } from "../../pve";
 import { awaitBackup } from "./backup";
+import { checkNothingInUse } from "./checks/in-use";
 import { forgetSources } from "./create/source";
-import { unusedSlots } from "./drives";
 import { isProtected } from "./fields";
 import type { Guest } from "./guest";
 import { runBeforeStop } from "./hooks";
@@ -9,8 +9,6 @@ import { eraseAfterDestroy } from "./orphaned-volumes";
 import { pullPlug, shutDown } from "./power";
 import { DESTROYED } from "./read";
 import { deleteInTurn } from "./reboot-group";
-import { RENUMBER, sourceInItself } from "./replacement";
-import { HAND_OVER, describeUses, ownVolumes, usesByGuests, usesInProgram } from "./volume-users";
 
 export async function destroyGuest(guest: Guest): Promise<void> {
   const { pve, label } = guest;
@@ -32,19 +30,6 @@ export async function destroyGuest(guest: Guest): Promise<void> {
   await deleteInTurn(guest, async () => (exists ? lookThenRetry(() => destroy(guest), look) : undefined));
   forgetSources(pve);
   await guest.model.afterDestroy?.(guest);
-}
-
-/** A guest with one disk seldom lends it, so only one with more is worth reading all the others for. */
-async function checkNothingInUse({ context, model, live, label, state }: Guest): Promise<void> {
-  const successor = context.run.successorOf(context.urn);
-  if (successor && state.temporaryName === undefined && sourceInItself(model, successor, live))
-    throw new Error(`${label} is the source of its own successor, and was left as it is. ${RENUMBER}`);
-  const volumes = ownVolumes(model, live).map(({ volume }) => volume);
-  const disks = volumes.filter((volume) => ![live.efidisk0, live.tpmstate0].some((raw) => raw?.startsWith(volume)));
-  const mayLend = disks.length > 1 || Object.keys(unusedSlots(live)).length > 0;
-  const uses = [...usesInProgram(context, volumes), ...(mayLend ? await usesByGuests(context, live, volumes) : [])];
-  if (uses.length > 0)
-    throw new Error(`${label} was left as it is: destroying it would erase ${describeUses(uses)}. ${HAND_OVER}`);
 }
 
 async function destroy(guest: Guest): Promise<void> {
