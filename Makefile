@@ -4,7 +4,7 @@ installed := node_modules/.package-lock.json
 slow := tests/install/ tests/languages/ tests/rehearsal/whole/
 jest = mkdir -p .cache/results && npx jest --maxWorkers=100% --json --outputFile=.cache/results/$@.json
 
-.PHONY: help build toolchain env generate lint format test test-faults test-histories test-rehearsal test-install \
+.PHONY: help build toolchain env generate lint format test test-faults test-mutations test-histories test-rehearsal test-install \
 	test-executable test-languages test-live demo bench package record-release clean
 
 help: ## Show this list
@@ -52,6 +52,10 @@ test-histories: toolchain build ## Play HISTORIES random histories from SEED, an
 
 test-rehearsal: toolchain build ## Rehearse under the real engine, and copy a cluster with each kind of resource
 	$(jest) tests/rehearsal/whole $(ARGS)
+
+test-mutations: $(installed) ## Run Stryker over the planner, the steps and the safety rules; see docs/failures.md
+	@npm install --silent --ignore-scripts --prefix .cache/stryker @stryker-mutator/core@9.6.1 @stryker-mutator/mocha-runner@9.6.1 mocha@11.8.0
+	.cache/stryker/node_modules/.bin/stryker run tests/mutations/stryker.config.mjs $(ARGS)
 
 test-install: toolchain package ## Install the package outside the checkout, under other Node.js and Pulumi versions too
 	$(jest) tests/install $(ARGS)

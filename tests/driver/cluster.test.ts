@@ -12,11 +12,16 @@ const refusing = (status) => () => {
 };
 
 /** Gives a function that makes the context, as each test needs a run of its own. */
-const at = (endpoints, answer, acceptMoveTo = undefined) => () => {
-  const certificates = [{ filename: "pve-ssl.pem", fingerprint: "node" }, { filename: "pve-root-ca.pem", fingerprint: answer }];
-  const pve = fakePve({ [ROUTE]: typeof answer === "function" ? answer : certificates });
-  return Object.assign(contextOf({ pve, settings: { endpoints, acceptMoveTo } }), { reads: pve.reads });
-};
+const at =
+  (endpoints, answer, acceptMoveTo = undefined) =>
+  () => {
+    const certificates = [
+      { filename: "pve-ssl.pem", fingerprint: "node" },
+      { filename: "pve-root-ca.pem", fingerprint: answer },
+    ];
+    const pve = fakePve({ [ROUTE]: typeof answer === "function" ? answer : certificates });
+    return Object.assign(contextOf({ pve, settings: { endpoints, acceptMoveTo } }), { reads: pve.reads });
+  };
 
 test.each([
   ["the same endpoint in another spelling", recorded, at(["pve1"], "BB"), 0],
@@ -38,7 +43,11 @@ test.each([
 ])("%s is another cluster", async (_, mark, connect) => {
   const error = await checkCluster(connect(), mark).catch((error) => error);
   expect(error).toBeInstanceOf(OtherClusterError);
-  expect(error.message).toMatch(new RegExp(`at ${ONE}, and ${TWO} is another.*Nothing was read.*PROXMOX_VE_ACCEPT_MOVE_TO=${TWO} pulumi up --refresh`));
+  expect(error.message).toMatch(
+    new RegExp(
+      `at ${ONE}, and ${TWO} is another.*Nothing was read.*PROXMOX_VE_ACCEPT_MOVE_TO=${TWO} pulumi up --refresh`,
+    ),
+  );
 });
 
 test.each([401, 500, 595])("the status %i is no answer about the authority", (status) =>
@@ -48,7 +57,13 @@ test.each([401, 500, 595])("the status %i is no answer about the authority", (st
 test.each([
   ["state that names no cluster gains it", undefined, at(["pve1", "pve2"], "AA"), undefined, recorded],
   ["an update does not look for a reinstall", recorded, at(["pve1"], "BB"), undefined, recorded],
-  ["a refresh follows a reinstall", recorded, at(["pve1"], "BB"), { refreshing: true }, { endpoint: ONE, authority: "BB" }],
+  [
+    "a refresh follows a reinstall",
+    recorded,
+    at(["pve1"], "BB"),
+    { refreshing: true },
+    { endpoint: ONE, authority: "BB" },
+  ],
   ["a new name is recorded", recorded, at(["pve2"], "AA"), undefined, { endpoint: TWO, authority: "AA" }],
   ["an accepted move is recorded", recorded, at(["pve2"], "BB", TWO), undefined, { endpoint: TWO, authority: "BB" }],
   ["a proxy may hide the authority", undefined, at(["pve1"], refusing(403)), undefined, { endpoint: ONE }],
@@ -60,7 +75,9 @@ test.each([
 
 test("another cluster is never recorded", async () => {
   const ledger = ledgerOf("1", { cluster: recorded });
-  await expect(enterCluster(at(["pve2"], "BB")(), ledger, { refreshing: true })).rejects.toBeInstanceOf(OtherClusterError);
+  await expect(enterCluster(at(["pve2"], "BB")(), ledger, { refreshing: true })).rejects.toBeInstanceOf(
+    OtherClusterError,
+  );
   expect(ledger.cluster).toEqual(recorded);
 });
 

@@ -17,8 +17,18 @@ describe("the delete of a, which has the object 1,", () => {
     ["spares what another resource has", {}, { b: "check, diff 1" }, []],
     ["spares what another resource has just made", {}, { b: "new, saved 1" }, []],
     ["spares its own successor", { isSameObject: () => false }, { a: "new, saved 1" }, []],
-    ["deletes when another resource only has the same id", { isSameObject: () => false }, { b: "check, diff 1" }, ["delete 1"]],
-    ["lets the kind take back its own part", handsOver, { b: "check, diff 1", c: "new, saved 1" }, ["hand over to b,c"]],
+    [
+      "deletes when another resource only has the same id",
+      { isSameObject: () => false },
+      { b: "check, diff 1" },
+      ["delete 1"],
+    ],
+    [
+      "lets the kind take back its own part",
+      handsOver,
+      { b: "check, diff 1", c: "new, saved 1" },
+      ["hand over to b,c"],
+    ],
     ["spares what belongs to a stranger", { owner: async () => ({ stranger: "another" }) }, {}, []],
     ["deletes what belongs to its owner", { owner: async () => ({ evidence: "same" }) }, {}, ["delete 1"]],
   ])("%s", async (_, hooks, others, calls) => {
@@ -32,7 +42,9 @@ describe("the delete of a, which has the object 1,", () => {
     const kind = fakeKind();
     const context = contextOf({ pve: fakePve({ "/nodes/localhost/certificates/info": [] }) });
     const ledger = ledgerOf("1", { cluster: { endpoint: "https://other:8006", authority: "AA" } });
-    await expect(remove(context, planningOf(kind), { id: "1", state: {}, oldInputs: {} }, ledger)).rejects.toThrow("another one");
+    await expect(remove(context, planningOf(kind), { id: "1", state: {}, oldInputs: {} }, ledger)).rejects.toThrow(
+      "another one",
+    );
     expect(kind.calls).toEqual([]);
   });
 
@@ -61,10 +73,22 @@ describe("the unfinished object 2 of a failed create", () => {
     ["is removed in the kind's own way", discards, REPLACES, ["discard"], /removed again/],
     ["stays if the old one has gone first", {}, `${REPLACES}, delete 1`, [], undefined],
     ["stays if it has the old one's id", {}, "check, diff 2, new", [], undefined],
-    ["is removed if it may replace another", { mayReplace: async () => true }, "new", ["delete 2"], /may replace is unharmed/],
+    [
+      "is removed if it may replace another",
+      { mayReplace: async () => true },
+      "new",
+      ["delete 2"],
+      /may replace is unharmed/,
+    ],
     ["stays if the kind sees nothing that it replaces", { mayReplace: async () => false }, "new", [], undefined],
     ["stays if the kind cannot look", { mayReplace: () => Promise.reject(new Error()) }, "new", [], undefined],
-    ["is kept out of state though it cannot be removed", failing, REPLACES, [], /1 is unharmed.*2 is in no state.*locked\nDelete it/],
+    [
+      "is kept out of state though it cannot be removed",
+      failing,
+      REPLACES,
+      [],
+      /1 is unharmed.*2 is in no state.*locked\nDelete it/,
+    ],
   ])("%s", async (_, hooks, before, calls, message) => {
     const [kind, context] = [fakeKind(hooks), contextOf()];
     replay(context.run, "a", kind, before);

@@ -12,10 +12,18 @@ test.each([
   ["a create in a preview", "new, saved", { checked: true, holds: [] }],
   ["a create", "new, saved 1", { checked: true, holds: ["1"] }],
   ["a replacement that is to come", "check, diff 1, new", { checked: true, holds: [], replaces: "1", awaited: true }],
-  ["a replacement that has deleted first", "check, diff 1, new, delete 1", { checked: true, holds: [], replaces: "1 (deleted)", awaited: true }],
+  [
+    "a replacement that has deleted first",
+    "check, diff 1, new, delete 1",
+    { checked: true, holds: [], replaces: "1 (deleted)", awaited: true },
+  ],
   ["a finished replacement", "check, diff 1, new, saved 2", { checked: true, holds: ["2"], replaces: "1" }],
   ["a successor with the same id", "check, diff 1, saved 2", { checked: true, holds: ["2"], replaces: "1" }],
-  ["the delete that an earlier replacement left", "check, diff 2, delete 1", { checked: true, holds: ["2"], replaces: "2" }],
+  [
+    "the delete that an earlier replacement left",
+    "check, diff 2, delete 1",
+    { checked: true, holds: ["2"], replaces: "2" },
+  ],
   ["a resource that leaves", "delete 1", { holds: [] }],
 ])("what the order of calls says of %s", (_, calls, facts) => {
   const run = replay(new Run(), "a", kind, calls, { comment: "new" });
@@ -34,7 +42,9 @@ test("an object has every holder of its family, and none of another kind", () =>
   replay(run, "a", file, "check, diff 1", { comment: "a" });
   replay(run, "b", download, "new, saved 1");
   replay(run, "c", kind, "check, diff 1");
-  expect(run.holdersOf(file, "1").map(({ urn, kind, inputs, ledger }) => [nameIn(urn), kind.token, inputs, ledger.id])).toEqual([
+  expect(
+    run.holdersOf(file, "1").map(({ urn, kind, inputs, ledger }) => [nameIn(urn), kind.token, inputs, ledger.id]),
+  ).toEqual([
     ["a", "File", { comment: "a" }, "1"],
     ["b", "Download", {}, "1"],
   ]);
@@ -54,12 +64,17 @@ test("a resource uses what its latest inputs and its id name, while it is in the
 
 test("it knows what is being deleted", () => {
   const run = replay(new Run(), "a", kind, "delete 1");
-  expect([run.isDeleting(kind.token, "1"), run.isDeleting(kind.token, "2"), run.isDeleting("other", "1")]).toEqual([true, false, false]);
+  expect([run.isDeleting(kind.token, "1"), run.isDeleting(kind.token, "2"), run.isDeleting("other", "1")]).toEqual([
+    true,
+    false,
+    false,
+  ]);
 });
 
 test("it knows each cluster in state once", () => {
   const run = replay(new Run(), "old", kind, "diff 1");
   const cluster = { endpoint: "https://pve1:8006", authority: "AA" };
-  for (const name of ["a", "b"]) run.noteDiff({ urn: urnOf(name), kind, ledger: ledgerOf(name, { cluster }), inputs: {}, goesFirst: false });
+  for (const name of ["a", "b"])
+    run.noteDiff({ urn: urnOf(name), kind, ledger: ledgerOf(name, { cluster }), inputs: {}, goesFirst: false });
   expect(run.clusters).toEqual([cluster]);
 });

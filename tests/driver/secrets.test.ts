@@ -18,7 +18,12 @@ test.each([
   ["one that is declared secret", {}, { password: "a" }, ["password"]],
   ["an entry whose key says so", {}, { headers: { authorization: "a", accept: "b" } }, ["headers.authorization"]],
   ["one that reveals a secret input", { login: { address: asSecret("a") } }, {}, ["login.address", "address"]],
-  ["one that reveals a part of a secret group", { login: asSecret({}), comment: asSecret("a") }, {}, ["login", "comment", "address"]],
+  [
+    "one that reveals a part of a secret group",
+    { login: asSecret({}), comment: asSecret("a") },
+    {},
+    ["login", "comment", "address"],
+  ],
   ["none for another part of the group", { login: { user: asSecret("a") } }, {}, ["login.user"]],
 ])("the secret outputs: %s", (_, inputs, outputs, paths) => {
   expect(secretOutputs(programOf(inputs), outputs).map(formatPath)).toEqual(paths);
@@ -44,7 +49,14 @@ test("the keys of a secret map are secrets", () => {
 
 test.each([
   ["plain", { comment: asSecret("a"), missing: asSecret({}) }, ["comment"], ["comment"]],
-  ["secret if it lists what is in a secret", { comment: asSecret("a"), headers: asSecret({}) }, ["comment"], asSecret(["comment"])],
+  [
+    "secret if it lists what is in a secret",
+    { comment: asSecret("a"), headers: asSecret({}) },
+    ["comment"],
+    asSecret(["comment"]),
+  ],
   ["unknown while an input is", { comment: UNKNOWN }, [], UNKNOWN],
   ["absent after an import", { headers: asSecret({}) }, undefined, undefined],
-])("the list of declared paths is %s", (_, inputs, paths, stored) => expect(declaredInput(programOf(inputs), paths)).toEqual(stored));
+])("the list of declared paths is %s", (_, inputs, paths, stored) =>
+  expect(declaredInput(programOf(inputs), paths)).toEqual(stored),
+);

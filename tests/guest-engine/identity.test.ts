@@ -7,7 +7,13 @@ import { fakePve } from "./support";
 const [A, B, C] = ["0A", "0B", "0C"].map((end) => `BC:24:11:00:00:${end}`);
 const box = { hostname: "web", rootfs: "data:vm-100-disk-0,size=4G" };
 const card = (mac) => `name=eth0,hwaddr=${mac},type=veth`;
-const machine = { name: "web", smbios1: "uuid=AA-1", vmgenid: "g-1", meta: "creation-qemu=9,ctime=500", net0: `virtio=${A}` };
+const machine = {
+  name: "web",
+  smbios1: "uuid=AA-1",
+  vmgenid: "g-1",
+  meta: "creation-qemu=9,ctime=500",
+  net0: `virtio=${A}`,
+};
 
 test("a config tells what its guest is known by", () => {
   const config = {
@@ -42,14 +48,32 @@ test.each([
   ["one of its MACs alone", { ...machine, net1: `virtio=${C}` }, [], { ...other, net5: `virtio=${C}` }, "ours"],
   ["its name and creation time, but no mark", machine, [], { ...machine, ...other, name: "web" }, "stranger"],
   ["its declared MAC, but another UUID", machine, [A], { ...machine, ...other, net0: machine.net0 }, "stranger"],
-  ["all that is declared, but another creation time", machine, declared, { ...machine, vmgenid: "g-2", meta: "ctime=900" }, "stranger"],
+  [
+    "all that is declared, but another creation time",
+    machine,
+    declared,
+    { ...machine, vmgenid: "g-2", meta: "ctime=900" },
+    "stranger",
+  ],
   ["all that is declared, but another generation id", machine, declared, { ...machine, vmgenid: "g-2" }, "unclear"],
   ["its name and root volume, where it had no more", box, [], box, "ours"],
   ["its root volume alone", box, [], { ...box, hostname: "theirs" }, "unclear"],
   ["its name alone", box, [], { ...box, rootfs: "data2:vm-100-disk-0" }, "unclear"],
-  ["its declared MAC under another name", { ...box, net0: card(A) }, [A], { ...box, hostname: "theirs", net0: card(A) }, "unclear"],
+  [
+    "its declared MAC under another name",
+    { ...box, net0: card(A) },
+    [A],
+    { ...box, hostname: "theirs", net0: card(A) },
+    "unclear",
+  ],
   ["another MAC on its only card", { ...box, net0: card(A) }, [], { ...box, net0: card(B) }, "unclear"],
-  ["other MACs on both of its cards", { ...box, net0: card(A), net1: card(C) }, [], { ...box, net0: card(B) }, "stranger"],
+  [
+    "other MACs on both of its cards",
+    { ...box, net0: card(A), net1: card(C) },
+    [],
+    { ...box, net0: card(B) },
+    "stranger",
+  ],
 ])("a guest with %s", (_, known, stated, found, judgement) => {
   expect(compare(identityIn(known, stated), identityIn(found))).toBe(judgement);
 });
@@ -75,11 +99,21 @@ const node = (tasks = [], more = {}) => ({ tasks, seesAll: true, reachesBack: tr
 
 test.each([
   ["a destroy in the very second", [node([task("vzdestroy", 100)])], 100, "reused"],
-  ["a destroy with warnings, on another node", [node(), node([task("qmdestroy", 150, "WARNINGS: 1"), task("vzdestroy", 50)])], 100, "reused"],
+  [
+    "a destroy with warnings, on another node",
+    [node(), node([task("qmdestroy", 150, "WARNINGS: 1"), task("vzdestroy", 50)])],
+    100,
+    "reused",
+  ],
   ["a later create", [node([task("vzcreate", 100), task("vzcreate", 101)])], 100, "reused"],
   ["a later restore", [node([task("qmrestore", 101)])], 100, "reused"],
   ["our own create, and an earlier destroy", [node([task("vzcreate", 100), task("vzdestroy", 99)])], 100, "unbroken"],
-  ["a destroy that failed or still runs", [node([task("vzdestroy", 150, "not OK"), { type: "vzdestroy", starttime: 150 }])], 100, "unbroken"],
+  [
+    "a destroy that failed or still runs",
+    [node([task("vzdestroy", 150, "not OK"), { type: "vzdestroy", starttime: 150 }])],
+    100,
+    "unbroken",
+  ],
   ["other tasks", [node([task("vzstart", 150), task("qmdelsnapshot", 150)])], 100, "unbroken"],
   ["tasks that reach back on one node", [node(), node([], { reachesBack: false })], 100, "unbroken"],
   ["no task from that time", [node([], { reachesBack: false })], 100, "unknown"],
@@ -97,7 +131,11 @@ const cluster = (tasks = [], rights: object = { "Sys.Audit": 1 }, oldest = 50) =
   fakePve({
     "/nodes": [{ node: "pve1", status: "online" }],
     "/nodes/pve1/tasks": ({ vmid, since = 0, until }) =>
-      vmid === 100 ? tasks.filter(({ starttime }) => starttime >= since) : until >= oldest ? [task("startall", oldest)] : [],
+      vmid === 100
+        ? tasks.filter(({ starttime }) => starttime >= since)
+        : until >= oldest
+          ? [task("startall", oldest)]
+          : [],
     "/access/permissions": ({ path }) => ({ [path]: rights }),
   });
 
@@ -114,7 +152,13 @@ test.each([
 describe("the guest that holds our id", () => {
   const model = { noun: "VM", token: "index:VirtualMachine", fields: vmFields };
   const ask = (live, found, { memo = {}, owed = [], inputs = {}, pve = cluster([], {}) } = {}) =>
-    isOurs(pve, model as never, { ...emptyLedger("100"), live, memo: { knownSince: "100", ...memo }, owed }, found, inputs);
+    isOurs(
+      pve,
+      model as never,
+      { ...emptyLedger("100"), live, memo: { knownSince: "100", ...memo }, owed },
+      found,
+      inputs,
+    );
   const making = { owed: ["baseline"], memo: { temporaryName: "pulumi-1" } };
   const destroyed = { pve: cluster([task("qmdestroy", 150)]) };
 
@@ -126,16 +170,62 @@ describe("the guest that holds our id", () => {
     ["may be ours while it is locked and has no name", {}, { lock: "clone" }, making, true],
     ["is a rival's if it has no name and no lock", {}, {}, making, false],
     ["is a rival's if it has another name", {}, { name: "theirs", lock: "clone" }, making, false],
-    ["is ours under the name that our create gave it", { ...box, hostname: "pulumi-1" }, box, { memo: { name: "web" } }, true],
-    ["is ours by an unbroken history", { ...box, net0: card(A) }, { ...box, hostname: "other" }, { pve: cluster() }, true],
-    ["is a stranger after a destroy", box, { ...box, hostname: "theirs" }, { ...destroyed, memo: { name: "web" } }, false],
-    ["is no proof by a declared MAC", machine, { ...other, net0: machine.net0 }, { inputs: { networks: { net0: { macAddress: A } } } }, false],
-    ["is no proof by a declared UUID", machine, { ...other, smbios1: machine.smbios1 }, { inputs: { smbios: { uuid: "aa-1" } } }, false],
-    ["is no proof by a declared generation id", machine, { ...other, vmgenid: "g-1" }, { inputs: { generationId: "g-1" } }, false],
+    [
+      "is ours under the name that our create gave it",
+      { ...box, hostname: "pulumi-1" },
+      box,
+      { memo: { name: "web" } },
+      true,
+    ],
+    [
+      "is ours under its temporary name until it is renamed",
+      { ...box, hostname: "pulumi-1" },
+      { ...box, hostname: "pulumi-1" },
+      { ...destroyed, memo: { name: "web" } },
+      true,
+    ],
+    ["is a stranger if it has no name at all", box, { rootfs: box.rootfs }, destroyed, false],
+    [
+      "is ours by an unbroken history",
+      { ...box, net0: card(A) },
+      { ...box, hostname: "other" },
+      { pve: cluster() },
+      true,
+    ],
+    [
+      "is a stranger after a destroy",
+      box,
+      { ...box, hostname: "theirs" },
+      { ...destroyed, memo: { name: "web" } },
+      false,
+    ],
+    [
+      "is no proof by a declared MAC",
+      machine,
+      { ...other, net0: machine.net0 },
+      { inputs: { networks: { net0: { macAddress: A } } } },
+      false,
+    ],
+    [
+      "is no proof by a declared UUID",
+      machine,
+      { ...other, smbios1: machine.smbios1 },
+      { inputs: { smbios: { uuid: "aa-1" } } },
+      false,
+    ],
+    [
+      "is no proof by a declared generation id",
+      machine,
+      { ...other, vmgenid: "g-1" },
+      { inputs: { generationId: "g-1" } },
+      false,
+    ],
   ])("%s", async (_, live, found, options, ours) => expect(await ask(live, found, options)).toBe(ours));
 
   test("is left to the user if it is a stranger with our name", () =>
-    expect(ask(machine, { ...other, name: "web" })).rejects.toThrow(/VM 100 has the name in state, "web".*state delete.*import proxmox:index:VirtualMachine <name> 100/));
+    expect(ask(machine, { ...other, name: "web" })).rejects.toThrow(
+      /VM 100 has the name in state, "web".*state delete.*import proxmox:index:VirtualMachine <name> 100/,
+    ));
 
   test("is left to the user where nothing tells", () =>
     expect(ask(box, { ...box, hostname: "other" })).rejects.toThrow(/cannot be told from another guest.*left alone/));

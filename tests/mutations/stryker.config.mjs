@@ -9,7 +9,9 @@ export default {
     "provider/plan/*.ts",
     "provider/lifecycle/{run,cluster,delete,successor,secrets,shrinking,surprises}.ts",
     "provider/resources/guest/steps/*.ts",
-    guest("converge,goal,drives,identity,history,owner,recovery,replacement,restart-mark,volume-names,volume-users"),
+    guest(
+      "checks/in-use,converge,goal,drives,identity,history,owner,recovery,replacement,restart-mark,volume-names,volume-users",
+    ),
   ],
   ignorePatterns: ["/*", "!/provider", "!/simulator", "!/tests", "!/tools", "!/package.json", "/tests/recordings"],
   tsconfigFile: "none",

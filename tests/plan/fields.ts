@@ -1,4 +1,18 @@
-import { device, devices, field, flag, group, growsOnly, int, numbered, propertyString, setting, size, text, within } from "../../provider/fields";
+import {
+  device,
+  devices,
+  field,
+  flag,
+  group,
+  growsOnly,
+  int,
+  numbered,
+  propertyString,
+  setting,
+  size,
+  text,
+  within,
+} from "../../provider/fields";
 
 const parts = propertyString();
 
@@ -14,10 +28,21 @@ export const fields = {
   password: field("password", text, "", { writeOnly: "masked" }),
   key: field("key", text, "", { writeOnly: "hidden" }),
   order: field("order", text, "", {
-    restore: (baseline, config) => baseline?.split(";").filter((slot) => slot in config).join(";"),
+    restore: (baseline, config) =>
+      baseline
+        ?.split(";")
+        .filter((slot) => slot in config)
+        .join(";"),
   }),
   timeout: setting(int(), ""),
-  startup: group("", within("startup", parts, { up: field("up", int(), ""), down: field("down", int(), ""), mode: field("mode", text, "", { keep: true }) })),
+  startup: group(
+    "",
+    within("startup", parts, {
+      up: field("up", int(), ""),
+      down: field("down", int(), ""),
+      mode: field("mode", text, "", { keep: true }),
+    }),
+  ),
   networks: devices("Nic", "", {
     slots: numbered({ net: 4 }),
     format: parts,
