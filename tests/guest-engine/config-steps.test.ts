@@ -207,6 +207,22 @@ describe("migrate", () => {
       ["move scsi0 to data qcow2", POST, "read as ours"],
     ],
   ]);
+  test("moves the disk of that very slot", async () => {
+    const { log } = await taken(migrate, along([{ ...before, cargo: cargo("scsi1", 1) }]));
+    expect(log[0]).toBe("move scsi1 to dir qcow2");
+  });
+  test("counts as a load on its node and on every storage, and is stopped by Ctrl-C", async () => {
+    const seen = [];
+    const client = {
+      throttled: (load, work) => seen.push(load) && work(),
+      task: async (...call) => seen.push(call[3]) && {},
+    };
+    await taken(migrate, { ...along([], [["data", "zfs"]]), client });
+    expect(seen).toEqual([
+      { node: "pve1", storages: ["data", "zfs"] },
+      { label: "migrating VM 100 to pve2", stopOnAbort: true },
+    ]);
+  });
   test.each([{ to: undefined }, { passage: undefined }])("fails without %j", (move) =>
     expect(taken(migrate, moving(move))).rejects.toThrow("is missing"),
   );

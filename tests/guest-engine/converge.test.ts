@@ -138,6 +138,28 @@ describe("after a failure", () => {
     expect(await recovered(before, after)).toMatchObject({ log, message }),
   );
 
+  test("it waits for the guest's own tasks, and passes on what an undo says", async () => {
+    const waits = [];
+    const { message } = await recovered({}, { client: { waitForIdle: async (...args) => void waits.push(args) } }, [
+      { undo: () => "It is back." },
+    ]);
+    expect([waits, message]).toEqual([[["pve1", { vmid: 100 }]], "failed\nIt is back."]);
+  });
+
+  test.each([
+    ["a container's root", { key: "rootfs", before: "data:a,size=1G", after: "size=1G,acl=1", edits: [] }],
+    ["a root that has no size yet", { key: "rootfs", before: "data:a", after: "size=2G", edits: [] }],
+    [
+      "a disk that was added",
+      planOf({ inputs: { disks: { sata2: { volume: "/dev/sdc" } } } }, ledgerOf({})).changes[0],
+    ],
+  ])("%s is never written back", async (_, written) => {
+    const first = situationOf({ live: { [written.key]: written.before } });
+    const guest = guestOf({ ...down, live: { ...STOPPED, [written.key]: written.after }, fail: failing(/start/) });
+    await recover(guest, { ...first, plan: { ...first.plan, changes: [written] } }, [], new Error("failed"));
+    expect(guest.log).toEqual(["read as ours", START]);
+  });
+
   test("a guest that was started again is owed its wait, and no start", async () =>
     expect((await recovered({}, down)).owed).toEqual(["wait"]));
 

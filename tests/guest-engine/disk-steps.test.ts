@@ -1,4 +1,4 @@
-import { announceReturn, formerDrive } from "../../provider/resources/guest/drives";
+import { announceReturn, describeVolume, formerDrive } from "../../provider/resources/guest/drives";
 import { eraseDisks } from "../../provider/resources/guest/steps";
 import { does, ledgerOf, pending, planOf, says, volume } from "./situation";
 
@@ -21,6 +21,28 @@ describe("eraseDisks", () => {
       "nothing of a disk that only changes slots",
       removing("disks.scsi1", { ...erasing, disks: { scsi3: { volume: ONE } } }),
       [],
+    ],
+    [
+      "nothing of a device of the node whose option goes",
+      {
+        live: { scsi1: "/dev/sdb,cache=unsafe" },
+        inputs: { ...erasing, remove: ["disks.scsi1.cache"] },
+        model: { volumes: () => [] },
+      },
+      [],
+    ],
+    [
+      "nothing of other options",
+      { live: { ...live, net0: "virtio", cores: "2" }, inputs: { ...erasing, remove: ["networks", "cpu.cores"] } },
+      [],
+    ],
+    [
+      "that a disk is kept whose slot gets another, though its first edit unsets an option",
+      {
+        live: { scsi1: `${ONE},cache=unsafe` },
+        inputs: { ...erasing, remove: ["disks.scsi1.cache"], disks: { scsi1: { volume: TWO } } },
+      },
+      [/is detached; data:vm-100-disk-1 is kept/],
     ],
     ["that a removed disk is kept", removing("disks.scsi1"), [KEPT]],
     [
@@ -117,6 +139,11 @@ describe("eraseDisks", () => {
       { live: { unused0: ONE, ...pending({ sata0: TWO }) }, inputs: erasing, state: owed },
       [],
     ],
+    [
+      "nothing to a key that only looks like an unused slot",
+      { live: { "x-unused1": TWO, unused1x: TWO }, inputs: erasing, state: owed },
+      [],
+    ],
     ["nothing once that is called off", { live: unused, state: owed }, []],
     [
       "nothing to a volume that somebody uses",
@@ -125,6 +152,13 @@ describe("eraseDisks", () => {
     ],
   ]);
 });
+
+test.each([
+  ["5G", "data:a, 5G"],
+  [undefined, "data:a"],
+])("a volume of the size %s is named %s", (size, text) =>
+  expect(describeVolume({ volume: "", namedAs: "data:a", size })).toBe(text),
+);
 
 describe("the drive that a slot had before", () => {
   const drive = `${ONE},size=5G`;

@@ -1,7 +1,8 @@
 import { stepDigest } from "../../provider/resources/guest/provision-fields";
 import { sourcesIn } from "../../provider/resources/guest/sources";
 import { afterStart, bake, provision, recordSource, restart, start, stop } from "../../provider/resources/guest/steps";
-import { STOPPED, does, says, situationOf, taken } from "./situation";
+import { runProvision } from "../../provider/resources/guest/steps/provision";
+import { STOPPED, does, guestOf, says, situationOf, taken } from "./situation";
 
 const [A, B, C] = ["a", "b", "c"].map((run) => ({ run }));
 const done = (...steps) => ({ provisioned: steps.map(stepDigest) });
@@ -24,6 +25,70 @@ describe("provision", () => {
       [/^provision\[0\] waits for an update in which the VM runs/],
     ],
   ]);
+});
+
+describe("provisioning", () => {
+  const CLOUD_INIT = expect.stringContaining("cloud-init status --wait");
+  const withDrive = { live: { "@cloudinit": "slot=ide2" } };
+
+  /** Each script exits with the code that `codes` has for a word in it, or else with 0. */
+  async function provisioned(given, codes = {}, isWindows = false) {
+    const guest = guestOf(given);
+    const [scripts, jobs] = [[], new Set()];
+    const askWithData = async (_verb, job, _limit, script) => {
+      scripts.push(script);
+      jobs.add(job);
+      const [, code = 0] = Object.entries(codes).find(([word]) => script.includes(word)) ?? [];
+      return { words: ["exited", String(code)], data: [] };
+    };
+    const shell = { pve: guest.pve, label: guest.label, isWindows, askWithData, clean: async () => {} };
+    const error = await runProvision(guest, shell as never).catch(({ message }) => message);
+    return { scripts, jobs: jobs.size, error, provisioned: guest.state.provisioned };
+  }
+
+  test.each([
+    [
+      "runs every step in order",
+      { inputs: { provision: [A, B] } },
+      {},
+      { scripts: ["a", "b"], ...done(A, B), error: undefined },
+    ],
+    ["runs the same step twice as two jobs", { inputs: { provision: [A, A] } }, {}, { jobs: 2 }],
+    [
+      "repeats no finished step",
+      { ...withDrive, inputs: { provision: [A, C] }, state: done(A, B) },
+      {},
+      { scripts: ["c"], ...done(A, C) },
+    ],
+    [
+      "stops at a failure, which stays owed",
+      { inputs: { provision: [A, B, C] } },
+      { b: 3 },
+      { scripts: ["a", "b"], ...done(A), error: expect.stringMatching(/^provision\[1\].*3/) },
+    ],
+    ["forgets the steps after a changed one", { inputs: { provision: [A, C] }, state: done(A, B) }, { c: 1 }, done(A)],
+    [
+      "waits for cloud-init first, warnings or not",
+      { ...withDrive, inputs: { provision: [B] } },
+      { cloud: 2 },
+      { scripts: [CLOUD_INIT, "b"] },
+    ],
+    [
+      "fails if cloud-init has",
+      { ...withDrive, inputs: { provision: [B] } },
+      { cloud: 1 },
+      { scripts: [CLOUD_INIT], error: expect.stringMatching(/^cloud-init/) },
+    ],
+    [
+      "leaves cloud-init to waitFor",
+      { ...withDrive, inputs: { provision: [B], waitFor: { cloudInit: false } } },
+      {},
+      { scripts: ["b"] },
+    ],
+  ])("%s", async (_, given, codes, outcome) => expect(await provisioned(given, codes)).toMatchObject(outcome));
+
+  test("does not look for cloud-init on Windows", async () =>
+    expect((await provisioned({ ...withDrive, inputs: { provision: [B] } }, {}, true)).scripts).toEqual(["b"]));
 });
 
 describe("afterStart", () => {
@@ -99,6 +164,16 @@ describe("bake", () => {
     ["lets an image switch itself off", switchingOff("stopped"), ["POST status/start", "read"], { baked: true }],
     ["only shuts down what is baked already", baking({}, { live: {}, state: { baked: true } }), [SHUTDOWN, "read"]],
   ]);
+  test("a bake that fails is not taken for done", async () => {
+    const given = {
+      ...switchingOff("running"),
+      state: { baked: true },
+      inputs: { template: true, provision: [A], waitFor: { poweredOff: true } },
+    };
+    const guest = guestOf(given);
+    await expect(bake()(situationOf(given))[0].run(guest as never)).rejects.toThrow();
+    expect(guest.state.baked).toBe(false);
+  });
   test("fails if the image stays on", () =>
     expect(taken(bake(), switchingOff("running"))).rejects.toThrow(
       /300000 ms for VM 100 to switch itself off. Look at its console/,

@@ -1,6 +1,7 @@
 import { formatPath } from "../../provider/fields";
-import { hotplugFeatures, migrationOf } from "../../provider/resources/guest/goal";
+import { goalOf, hotplugFeatures, migrationOf } from "../../provider/resources/guest/goal";
 import { recordIntent, restart, start, stop, wait, waitForBackup } from "../../provider/resources/guest/steps";
+import { vmModel } from "../../provider/resources/vm";
 import { STOPPED, does, pending, says, situationOf, taken, volume } from "./situation";
 
 const cores = { cpu: { cores: 2 } };
@@ -81,6 +82,19 @@ describe("the goal", () => {
     expect({ ...actual, pendingFor: actual.pendingFor.map(formatPath) }).toMatchObject(goal);
   });
 
+  test("a move may need the guest down", () => {
+    const stopFor = { path: ["cdroms"], message: "is tied" };
+    expect(goalOf(vmModel as never, situationOf({}), { from: "pve1" }, stopFor)).toMatchObject({
+      stopFor,
+      restarts: true,
+    });
+  });
+
+  test("a rebuild restarts", () => {
+    const given = { oldInputs: { clone: { vmId: 1 } }, inputs: { clone: { vmId: 2 }, onSourceChange: "rebuild" } };
+    expect(situationOf(given).goal).toMatchObject({ rebuildFor: ["clone"], restarts: true });
+  });
+
   const away = { from: "pve1" };
   test.each([
     ["no node is declared", {}, undefined, undefined],
@@ -91,6 +105,7 @@ describe("the goal", () => {
     ["its node is allowed", { inputs: { allowedNodes: ["pve1"] } }, ["pve2"], undefined],
     ["its node is not allowed", { inputs: { allowedNodes: ["pve2"] } }, [], away],
     ["its node is not known yet", { inputs: { allowedNodes: ["pve2"] }, unknown: ["node"] }, [], undefined],
+    ["another input is not known yet", { inputs: { allowedNodes: ["pve2"] }, unknown: ["pool"] }, [], away],
     ["its node is avoided", {}, ["pve1"], away],
     ["it has just been made on an avoided node", { state: { temporaryName: "pulumi-1" } }, ["pve1"], undefined],
   ])("the migration where %s", (_, given, avoided, migration) =>

@@ -52,6 +52,18 @@ describe("a destroy", () => {
       { own: "new", declared: self },
       /source of its own successor.*To renumber/,
     ],
+    [
+      "goes ahead where another field only names its disk",
+      { scsi0: ZERO },
+      { other: "new", declared: { description: ZERO } },
+      undefined,
+    ],
+    [
+      "is refused for a disk whose name only starts like a cloud-init drive's",
+      { scsi0: "data:vm-100-cloudinit-data" },
+      { other: "new", declared: attaching("scsi0", "data:vm-100-cloudinit-data") },
+      /cloudinit-data, which/,
+    ],
     ["goes ahead for another successor", {}, { own: "new", declared: { clone: { vmId: 9000 } } }, undefined],
     [
       "goes ahead for a guest that was never finished",
@@ -137,6 +149,8 @@ describe("a replacement", () => {
     ["an attached volume", attaching("scsi1", ONE), {}, true],
     ["a PCI device", { pciDevices: { hostpci0: {} } }, {}, true],
     ["a USB device", { usbDevices: { usb0: {} } }, {}, true],
+    ["another unknown input", {}, { unknown: [["description"]] }, false],
+    ["another unknown input of a container", {}, { model: container, unknown: [["description"]] }, false],
     ["an unknown id", {}, { unknown: [["vmId"]] }, true],
     ["unknown addresses", {}, { unknown: [["cloudInit"]] }, true],
     ["a guest that was never finished", {}, { state: { owed: ["baseline"] } }, true],

@@ -23,6 +23,7 @@ export const fields = {
   realm: field("realm", text, "", { needed: true }),
   owner: field("owner", text, "", { required: true }),
   comment: field("comment", text, ""),
+  label: field("label", { ...text, isUnescaped: true }, ""),
   tags: field("tags", text, ""),
   enabled: field("enabled", flag, "", { absent: true }),
   password: field("password", text, "", { writeOnly: "masked" }),

@@ -1,5 +1,5 @@
 import { formatPath, parsePath } from "../../provider/fields";
-import { declaredPaths, plan } from "../../provider/plan";
+import { declaredPaths, plan, withGarbledMark } from "../../provider/plan";
 import { fields } from "./fields";
 
 const planOf = ({
@@ -271,6 +271,29 @@ table("an overlay", [
   ],
   ["can undo an edit", { inputs: { enabled: true }, live: { enabled: "off" }, overlays: { enabled: () => "0" } }, {}],
   ["is passed over for what is no option", { overlays: { timeout: () => "1", missing: () => "1" } }, {}],
+]);
+
+const GARBLED = Buffer.from("Łódź").toString("latin1");
+const marked = (baseline) => withGarbledMark({ other: "plain", ...baseline });
+
+table("a baseline that an earlier release stored garbled", [
+  [
+    "is not written back",
+    { declared: ["label"], live: { label: "ours" }, baseline: marked({ label: GARBLED }) },
+    { label: null },
+  ],
+  ["is not reverted to", { revert: true, live: { label: "theirs" }, baseline: marked({ label: GARBLED }) }, {}],
+  [
+    "still has its sound values",
+    { declared: ["label"], baseline: marked({ comment: GARBLED, label: "first" }) },
+    { label: "first" },
+  ],
+  [
+    "keeps text that PVE escapes",
+    { declared: ["comment"], baseline: marked({ comment: GARBLED }) },
+    { comment: GARBLED },
+  ],
+  ["is told from a later one", { declared: ["label"], baseline: { label: GARBLED } }, { label: GARBLED }],
 ]);
 
 const editsOf = (request) =>
