@@ -41,7 +41,14 @@ describe("provisioning", () => {
       const [, code = 0] = Object.entries(codes).find(([word]) => script.includes(word)) ?? [];
       return { words: ["exited", String(code)], data: [] };
     };
-    const shell = { pve: guest.pve, label: guest.label, isWindows, askWithData, clean: async () => {} };
+    const shell = {
+      pve: guest.pve,
+      label: guest.label,
+      dialect: { interpreter: ["sh"] },
+      isWindows,
+      askWithData,
+      clean: async () => {},
+    };
     const error = await runProvision(guest, shell as never).catch(({ message }) => message);
     return { scripts, jobs: jobs.size, error, provisioned: guest.state.provisioned };
   }
