@@ -23,7 +23,8 @@ export const MASK = "**********";
 export function meaningOf({ type, options }: Leaf, raw: string | undefined): string {
   const canonical = (text: string): string => (text === "" ? "" : (type.canonical?.(text) ?? text));
   const meaning = canonical(raw ?? "");
-  return meaning === "" && options.absent !== undefined ? canonical(type.encode(options.absent)) : meaning;
+  const unsaid = options.absent ?? options.assumed;
+  return meaning === "" && unsaid !== undefined ? canonical(type.encode(unsaid)) : meaning;
 }
 
 export function isSatisfied(leaf: Leaf, live: string | undefined, wanted: string | undefined, config: Config): boolean {

@@ -16,6 +16,8 @@ export interface LeafOptions<T> extends Traits {
   required?: boolean;
   /** What PVE assumes when the key is absent. Compared and reported, never written unasked. */
   absent?: T;
+  /** Like `absent`, but only compared. The output stays optional, as a required one has another type in Go. */
+  assumed?: T;
   /** PVE always reports it, so the output is never undefined. */
   always?: boolean;
   /** Keeps its current value when a program stops declaring it. */

@@ -104,7 +104,7 @@ const ROUTES: Record<string, [routes: string | string[], unmapped?: Record<strin
   "notifications:Matcher": ["POST /cluster/notifications/matchers"],
 };
 
-/** By the reason: the fields, as patterns of "token path", whose `absent` is not the default in PVE's schema. */
+/** By the reason: the fields, as patterns of "token path", whose `absent` or `assumed` is not the default in PVE's schema. */
 const OTHER_DEFAULTS = {
   "the default is a sentence": [
     /Token expires/,
@@ -140,7 +140,7 @@ const GUEST_ROUTES = {
 
 /** With one device of each kind, so that their fields have spots. */
 const DEVICES = Object.fromEntries(
-  "scsi0 net0 ipconfig0 hostpci0 usb0 virtiofs0 numa0 efidisk0 tpmstate0 audio0 rng0 watchdog mp0 dev0 rootfs"
+  "scsi0 net0 ipconfig0 hostpci0 usb0 virtiofs0 numa0 efidisk0 tpmstate0 audio0 rng0 watchdog intel-tdx mp0 dev0 rootfs"
     .split(" ")
     .map((key) => [key, "local:1"]),
 );

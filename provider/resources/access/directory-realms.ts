@@ -40,7 +40,7 @@ const directoryFields = {
   tlsVersion: field("sslversion", oneOf("tlsv1", "tlsv1_1", "tlsv1_2", "tlsv1_3"), "The version of TLS to use."),
   verify: field("verify", flag, "Check the server's certificate.", { absent: false }),
   caPath: field("capath", storedAsBytes(text), "The file or folder on each node with the authorities to trust.", {
-    absent: "/etc/ssl/certs",
+    assumed: "/etc/ssl/certs",
   }),
   clientCertificatePath: field("cert", storedAsBytes(text), "The file on each node with a client certificate."),
   clientKeyPath: field("certkey", storedAsBytes(text), "The file on each node with that certificate's key."),
@@ -51,12 +51,12 @@ const directoryFields = {
   }),
   userFilter: field("filter", storedAsBytes(text), "An LDAP filter for the users to sync."),
   userClasses: field("user_classes", classes, "The object classes that count as users.", {
-    absent: ["inetorgperson", "posixaccount", "person", "user"],
+    assumed: ["inetorgperson", "posixaccount", "person", "user"],
   }),
   groupDn: field("group_dn", storedAsBytes(shortText), "Where the search for groups starts, unless it is `baseDn`."),
   groupFilter: field("group_filter", storedAsBytes(text), "An LDAP filter for the groups to sync."),
   groupClasses: field("group_classes", classes, "The object classes that count as groups.", {
-    absent: ["groupOfNames", "group", "univentionGroup", "ipausergroup"],
+    assumed: ["groupOfNames", "group", "univentionGroup", "ipausergroup"],
   }),
   groupNameAttribute: field("group_name_attr", attribute, "The attribute that holds a group's name."),
   syncAttributes: group(
@@ -76,16 +76,16 @@ const directoryFields = {
     within("sync-defaults-options", propertyString(), {
       scope: field("scope", syncScope, "What to sync."),
       // Without them, a job or a sync takes the realm's. Only here is PVE's own default meant.
-      enableNew: { ...syncOptions.enableNew, options: { absent: true } },
-      removeVanished: { ...syncOptions.removeVanished, options: { absent: [] } },
+      enableNew: { ...syncOptions.enableNew, options: { assumed: true } },
+      removeVanished: { ...syncOptions.removeVanished, options: { assumed: [] } },
     }),
   ),
   secondFactor: group(
     "A second factor that every user of the realm must use.",
     within("tfa", propertyString(), {
       type: field("type", oneOf("oath", "yubico"), "Time-based codes, or Yubico's one-time passwords."),
-      digits: field("digits", int(6, 8), "The length of a time-based code.", { absent: 6 }),
-      step: field("step", durationIn("s"), "How long a time-based code lasts.", { absent: "30s" }),
+      digits: field("digits", int(6, 8), "The length of a time-based code.", { assumed: 6 }),
+      step: field("step", durationIn("s"), "How long a time-based code lasts.", { assumed: "30s" }),
       apiId: field("id", storedAsBytes(text), "The id for Yubico's API."),
       apiKey: field("key", storedAsBytes(text), "The key for Yubico's API.", { secret: true }),
       url: field("url", storedAsBytes(text), "The address of a Yubico validation server of your own."),

@@ -60,8 +60,8 @@ export const metricsServer = resource("cluster:MetricsServer", {
     server: field("server", asciiOnly(text), "Its host name or address.", { required: true }),
     port: field("port", int(1, 65_535), "Its port.", { required: true }),
     enabled,
-    mtu: field("mtu", int(512, 65_536), "The largest UDP packet. Not for OpenTelemetry.", { absent: 1500 }),
-    timeout: field("timeout", durationIn("s"), "How long to wait over TCP. Not for OpenTelemetry.", { absent: "1s" }),
+    mtu: field("mtu", int(512, 65_536), "The largest UDP packet. Not for OpenTelemetry.", { assumed: 1500 }),
+    timeout: field("timeout", durationIn("s"), "How long to wait over TCP. Not for OpenTelemetry.", { assumed: "1s" }),
     graphite: group("For Graphite.", {
       protocol: field("proto", oneOf("udp", "tcp"), "How metrics are sent.", { absent: "udp" }),
       path: field("path", asciiOnly(text), "The prefix of each metric's name."),
@@ -72,7 +72,7 @@ export const metricsServer = resource("cluster:MetricsServer", {
       bucket: field("bucket", storedAsBytes(text), "The bucket or database, over HTTP."),
       token: field("token", exactText, "The access token, over HTTP.", { writeOnly: "hidden" }),
       apiPathPrefix: field("api-path-prefix", storedAsBytes(text), "What a reverse proxy puts before `/api/v2`."),
-      maxBodySize: field("max-body-size", sizeIn("B", 1), "The largest request.", { absent: "25000000B" }),
+      maxBodySize: field("max-body-size", sizeIn("B", 1), "The largest request.", { assumed: "25000000B" }),
       verifyCertificate: field("verify-certificate", flag, "Check the server's certificate.", { absent: true }),
     }),
     openTelemetry: group("For an OpenTelemetry collector.", {
@@ -80,7 +80,7 @@ export const metricsServer = resource("cluster:MetricsServer", {
       path: field("otel-path", storedAsBytes(text), "The collector's path.", { absent: "/v1/metrics" }),
       timeout: field("otel-timeout", durationIn("s"), "How long to wait, up to 10 seconds.", { absent: "5s" }),
       compression: field("otel-compression", oneOf("none", "gzip"), "How requests are compressed.", { absent: "gzip" }),
-      maxBodySize: field("otel-max-body-size", sizeIn("B", 1024), "The largest request.", { absent: "10000000B" }),
+      maxBodySize: field("otel-max-body-size", sizeIn("B", 1024), "The largest request.", { assumed: "10000000B" }),
       verifyCertificate: field("otel-verify-ssl", flag, "Check the collector's certificate.", { absent: true }),
       headers: headers.field(
         "Header",

@@ -22,7 +22,7 @@ const rateLimitString = propertyString({ defaultKey: "enable", fill: { enable: "
 const rateLimit: Format = { ...rateLimitString, print: (parts) => rateLimitString.print(parts).replace(/^1$/, "") };
 const seconds = durationIn("s");
 
-// A field has no `absent` value where PVE's default differs by level, or its schema and its firewall disagree.
+// A field has no `assumed` value where PVE's default differs by level, or its schema and its firewall disagree.
 const clusterAndGuest = {
   policyIn: field(
     "policy_in",
@@ -37,7 +37,7 @@ const clusterAndGuest = {
 };
 
 const nodeAndGuest = {
-  ndp: field("ndp", flag, "Node or guest: lets IPv6 neighbour discovery through.", { absent: true }),
+  ndp: field("ndp", flag, "Node or guest: lets IPv6 neighbour discovery through.", { assumed: true }),
   logLevelIn: field("log_level_in", logLevel, "Node or guest: the level for incoming packets that the policy stops."),
   logLevelOut: field("log_level_out", logLevel, "Node or guest: the level for outgoing packets that the policy stops."),
 };
@@ -61,7 +61,7 @@ const nodeAndVnet = {
 };
 
 const clusterOnly = {
-  ebtables: field("ebtables", flag, "Cluster: also filters on the Ethernet layer.", { absent: true }),
+  ebtables: field("ebtables", flag, "Cluster: also filters on the Ethernet layer.", { assumed: true }),
   logRateLimit: group(
     "Cluster: how fast the firewall may log.",
     within("log_ratelimit", rateLimit, {
@@ -70,23 +70,23 @@ const clusterOnly = {
         "rate",
         matching(/^[1-9]\d*\/(second|minute|hour|day)$/, 'a rate such as "5/second"'),
         "How many entries in a second, minute, hour or day.",
-        { absent: "1/second" },
+        { assumed: "1/second" },
       ),
-      burst: field("burst", int(0), "How many entries may come at once before the rate applies.", { absent: 5 }),
+      burst: field("burst", int(0), "How many entries may come at once before the rate applies.", { assumed: 5 }),
     }),
   ),
 };
 
 const nodeOnly = {
-  nftables: field("nftables", flag, "Node: uses the nftables firewall instead of iptables.", { absent: false }),
+  nftables: field("nftables", flag, "Node: uses the nftables firewall instead of iptables.", { assumed: false }),
   smurfFilter: field("nosmurfs", flag, "Node: drops packets from broadcast and multicast addresses."),
   smurfLogLevel: field("smurf_log_level", logLevel, "Node: the level for what `smurfFilter` drops."),
-  tcpFlagsFilter: field("tcpflags", flag, "Node: drops packets with impossible TCP flags.", { absent: false }),
+  tcpFlagsFilter: field("tcpflags", flag, "Node: drops packets with impossible TCP flags.", { assumed: false }),
   tcpFlagsLogLevel: field("tcp_flags_log_level", logLevel, "Node: the level for what `tcpFlagsFilter` drops."),
   conntrack: group("Node: connection tracking.", {
-    max: field("nf_conntrack_max", int(32768), "How many connections are tracked at most.", { absent: 262_144 }),
+    max: field("nf_conntrack_max", int(32768), "How many connections are tracked at most.", { assumed: 262_144 }),
     allowInvalid: field("nf_conntrack_allow_invalid", flag, "Lets packets through that fit no tracked connection.", {
-      absent: false,
+      assumed: false,
     }),
     helpers: field(
       "nf_conntrack_helpers",
@@ -97,27 +97,27 @@ const nodeOnly = {
       "nf_conntrack_tcp_timeout_established",
       seconds,
       "How long an idle TCP connection is remembered; at least 7875s.",
-      { absent: "5d" },
+      { assumed: "5d" },
     ),
     synReceivedTimeout: field(
       "nf_conntrack_tcp_timeout_syn_recv",
       seconds,
       "How long a half-open TCP connection is remembered; 30s to 60s.",
-      { absent: "1m" },
+      { assumed: "1m" },
     ),
-    log: field("log_nf_conntrack", flag, "Logs tracked connections.", { absent: false }),
+    log: field("log_nf_conntrack", flag, "Logs tracked connections.", { assumed: false }),
   }),
   synFloodProtection: group("Node: limits new TCP connections from each address.", {
-    enabled: field("protection_synflood", flag, "Whether the limit applies.", { absent: false }),
-    rate: field("protection_synflood_rate", int(0), "New connections a second.", { absent: 200 }),
-    burst: field("protection_synflood_burst", int(0), "How many may come at once.", { absent: 1000 }),
+    enabled: field("protection_synflood", flag, "Whether the limit applies.", { assumed: false }),
+    rate: field("protection_synflood_rate", int(0), "New connections a second.", { assumed: 200 }),
+    burst: field("protection_synflood_burst", int(0), "How many may come at once.", { assumed: 1000 }),
   }),
 };
 
 const guestOnly = {
   dhcp: field("dhcp", flag, "Guest: lets DHCP through."),
   routerAdvertisements: field("radv", flag, "Guest: may send IPv6 router advertisements."),
-  macFilter: field("macfilter", flag, "Guest: may send only from its own MAC addresses.", { absent: true }),
+  macFilter: field("macfilter", flag, "Guest: may send only from its own MAC addresses.", { assumed: true }),
   ipFilter: field(
     "ipfilter",
     flag,

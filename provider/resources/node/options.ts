@@ -47,7 +47,7 @@ export const options = resource("node:Options", {
         macAddress: field("mac", macAddress, "The MAC of the card that listens. The other fields need it."),
         interface: field("bind-interface", interfaceName, "The interface on which the packet is sent."),
         broadcastAddress: field("broadcast-address", ipAddress(4), "Where the packet is sent.", {
-          absent: "255.255.255.255",
+          assumed: "255.255.255.255",
         }),
       }),
     ),
