@@ -12,6 +12,7 @@ export {
   isLockTimeout,
   isNodeDown,
   isVmIdTaken,
+  lackedQuorum,
 } from "./classify";
 export { systemClock } from "./clock";
 export { Cluster } from "./cluster";

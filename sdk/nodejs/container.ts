@@ -59,6 +59,10 @@ export class Container extends pulumi.CustomResource {
     }
 
     /**
+     * Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+     */
+    declare public readonly afterStart: pulumi.Output<outputs.ContainerHookInfo | undefined>;
+    /**
      * The nodes that may be chosen. A guest found elsewhere is migrated to one of them.
      */
     declare public readonly allowedNodes: pulumi.Output<string[] | undefined>;
@@ -66,6 +70,10 @@ export class Container extends pulumi.CustomResource {
      * Its CPU architecture. Detected if omitted. PVE: `arch`. PVE's default: `"amd64"`.
      */
     declare public readonly arch: pulumi.Output<string>;
+    /**
+     * Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+     */
+    declare public readonly beforeStop: pulumi.Output<outputs.ContainerHookInfo | undefined>;
     /**
      * What to copy. Whatever this program does not declare is inherited from it. Matters at create only.
      */
@@ -163,6 +171,10 @@ export class Container extends pulumi.CustomResource {
      */
     declare public readonly onDiskRemoval: pulumi.Output<string>;
     /**
+     * What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+     */
+    declare public readonly onSourceChange: pulumi.Output<string>;
+    /**
      * The template archive or OCI image to unpack. A new container needs this, `clone` or `restore`. Matters at create only.
      */
     declare public readonly osTemplate: pulumi.Output<string | undefined>;
@@ -187,6 +199,14 @@ export class Container extends pulumi.CustomResource {
      */
     declare public readonly protection: pulumi.Output<boolean>;
     /**
+     * Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+     */
+    declare public readonly provision: pulumi.Output<outputs.ContainerProvisionInfo[] | undefined>;
+    /**
+     * Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+     */
+    declare public readonly rawConfig: pulumi.Output<outputs.ContainerRawConfigInfo[] | undefined>;
+    /**
      * Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
      */
     declare public readonly reboot: pulumi.Output<string>;
@@ -203,9 +223,17 @@ export class Container extends pulumi.CustomResource {
      */
     declare public readonly restore: pulumi.Output<outputs.ContainerRestoreInfo>;
     /**
+     * Changes when the guest is made, baked or rebuilt.
+     */
+    declare public /*out*/ readonly revision: pulumi.Output<string>;
+    /**
      * The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
      */
     declare public readonly rootfs: pulumi.Output<outputs.ContainerRootfsInfo>;
+    /**
+     * Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+     */
+    declare public readonly seal: pulumi.Output<boolean>;
     /**
      * Its DNS search domains. The node's if omitted. PVE: `searchdomain`.
      */
@@ -214,6 +242,10 @@ export class Container extends pulumi.CustomResource {
      * How long a shutdown may take before the guest is forced off. Default: `"3m"`.
      */
     declare public readonly shutdownTimeout: pulumi.Output<string>;
+    /**
+     * The `revision` of its image or template. A change counts as a change of source.
+     */
+    declare public readonly sourceRevision: pulumi.Output<string | undefined>;
     /**
      * Guests that share it are placed on different nodes where possible. They carry the tag `spread-<group>`.
      */
@@ -278,8 +310,10 @@ export class Container extends pulumi.CustomResource {
         let resourceInputs: pulumi.Inputs = {};
         opts = opts || {};
         if (!opts.id) {
+            resourceInputs["afterStart"] = args?.afterStart;
             resourceInputs["allowedNodes"] = args?.allowedNodes;
             resourceInputs["arch"] = args?.arch;
+            resourceInputs["beforeStop"] = args?.beforeStop;
             resourceInputs["clone"] = args?.clone;
             resourceInputs["console"] = args?.console;
             resourceInputs["cpu"] = args?.cpu;
@@ -301,18 +335,23 @@ export class Container extends pulumi.CustomResource {
             resourceInputs["node"] = args?.node;
             resourceInputs["onBoot"] = args?.onBoot;
             resourceInputs["onDiskRemoval"] = args?.onDiskRemoval;
+            resourceInputs["onSourceChange"] = args?.onSourceChange;
             resourceInputs["osTemplate"] = args?.osTemplate;
             resourceInputs["osType"] = args?.osType;
             resourceInputs["password"] = args?.password ? pulumi.secret(args.password) : undefined;
             resourceInputs["pool"] = args?.pool;
             resourceInputs["protection"] = args?.protection;
+            resourceInputs["provision"] = args?.provision;
+            resourceInputs["rawConfig"] = args?.rawConfig;
             resourceInputs["reboot"] = args?.reboot;
             resourceInputs["rebootGroup"] = args?.rebootGroup;
             resourceInputs["remove"] = args?.remove;
             resourceInputs["restore"] = args?.restore;
             resourceInputs["rootfs"] = args?.rootfs;
+            resourceInputs["seal"] = args?.seal;
             resourceInputs["searchDomains"] = args?.searchDomains;
             resourceInputs["shutdownTimeout"] = args?.shutdownTimeout;
+            resourceInputs["sourceRevision"] = args?.sourceRevision;
             resourceInputs["spreadGroup"] = args?.spreadGroup;
             resourceInputs["sshKeys"] = args?.sshKeys;
             resourceInputs["started"] = args?.started;
@@ -329,10 +368,13 @@ export class Container extends pulumi.CustomResource {
             resourceInputs["ipv4Address"] = undefined /*out*/;
             resourceInputs["ipv6Address"] = undefined /*out*/;
             resourceInputs["pendingChanges"] = undefined /*out*/;
+            resourceInputs["revision"] = undefined /*out*/;
             resourceInputs["unusedDisks"] = undefined /*out*/;
         } else {
+            resourceInputs["afterStart"] = undefined /*out*/;
             resourceInputs["allowedNodes"] = undefined /*out*/;
             resourceInputs["arch"] = undefined /*out*/;
+            resourceInputs["beforeStop"] = undefined /*out*/;
             resourceInputs["clone"] = undefined /*out*/;
             resourceInputs["console"] = undefined /*out*/;
             resourceInputs["cpu"] = undefined /*out*/;
@@ -357,19 +399,25 @@ export class Container extends pulumi.CustomResource {
             resourceInputs["node"] = undefined /*out*/;
             resourceInputs["onBoot"] = undefined /*out*/;
             resourceInputs["onDiskRemoval"] = undefined /*out*/;
+            resourceInputs["onSourceChange"] = undefined /*out*/;
             resourceInputs["osTemplate"] = undefined /*out*/;
             resourceInputs["osType"] = undefined /*out*/;
             resourceInputs["password"] = undefined /*out*/;
             resourceInputs["pendingChanges"] = undefined /*out*/;
             resourceInputs["pool"] = undefined /*out*/;
             resourceInputs["protection"] = undefined /*out*/;
+            resourceInputs["provision"] = undefined /*out*/;
+            resourceInputs["rawConfig"] = undefined /*out*/;
             resourceInputs["reboot"] = undefined /*out*/;
             resourceInputs["rebootGroup"] = undefined /*out*/;
             resourceInputs["remove"] = undefined /*out*/;
             resourceInputs["restore"] = undefined /*out*/;
+            resourceInputs["revision"] = undefined /*out*/;
             resourceInputs["rootfs"] = undefined /*out*/;
+            resourceInputs["seal"] = undefined /*out*/;
             resourceInputs["searchDomains"] = undefined /*out*/;
             resourceInputs["shutdownTimeout"] = undefined /*out*/;
+            resourceInputs["sourceRevision"] = undefined /*out*/;
             resourceInputs["spreadGroup"] = undefined /*out*/;
             resourceInputs["sshKeys"] = undefined /*out*/;
             resourceInputs["started"] = undefined /*out*/;
@@ -409,6 +457,10 @@ export class Container extends pulumi.CustomResource {
  */
 export interface ContainerArgs {
     /**
+     * Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+     */
+    afterStart?: pulumi.Input<inputs.ContainerHookArgs | undefined>;
+    /**
      * The nodes that may be chosen. A guest found elsewhere is migrated to one of them.
      */
     allowedNodes?: pulumi.Input<pulumi.Input<string>[] | undefined>;
@@ -416,6 +468,10 @@ export interface ContainerArgs {
      * Its CPU architecture. Detected if omitted. PVE: `arch`. PVE's default: `"amd64"`.
      */
     arch?: pulumi.Input<string | undefined>;
+    /**
+     * Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+     */
+    beforeStop?: pulumi.Input<inputs.ContainerHookArgs | undefined>;
     /**
      * What to copy. Whatever this program does not declare is inherited from it. Matters at create only.
      */
@@ -501,6 +557,10 @@ export interface ContainerArgs {
      */
     onDiskRemoval?: pulumi.Input<enums.ContainerOnDiskRemoval | undefined>;
     /**
+     * What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+     */
+    onSourceChange?: pulumi.Input<enums.ContainerOnSourceChange | undefined>;
+    /**
      * The template archive or OCI image to unpack. A new container needs this, `clone` or `restore`. Matters at create only.
      */
     osTemplate?: pulumi.Input<string | undefined>;
@@ -520,6 +580,14 @@ export interface ContainerArgs {
      * Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
      */
     protection?: pulumi.Input<boolean | undefined>;
+    /**
+     * Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+     */
+    provision?: pulumi.Input<pulumi.Input<inputs.ContainerProvisionArgs>[] | undefined>;
+    /**
+     * Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+     */
+    rawConfig?: pulumi.Input<pulumi.Input<inputs.ContainerRawConfigArgs>[] | undefined>;
     /**
      * Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
      */
@@ -541,6 +609,10 @@ export interface ContainerArgs {
      */
     rootfs?: pulumi.Input<inputs.ContainerRootfsArgs | undefined>;
     /**
+     * Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+     */
+    seal?: pulumi.Input<boolean | undefined>;
+    /**
      * Its DNS search domains. The node's if omitted. PVE: `searchdomain`.
      */
     searchDomains?: pulumi.Input<pulumi.Input<string>[] | undefined>;
@@ -548,6 +620,10 @@ export interface ContainerArgs {
      * How long a shutdown may take before the guest is forced off. Default: `"3m"`.
      */
     shutdownTimeout?: pulumi.Input<string | undefined>;
+    /**
+     * The `revision` of its image or template. A change counts as a change of source.
+     */
+    sourceRevision?: pulumi.Input<string | undefined>;
     /**
      * Guests that share it are placed on different nodes where possible. They carry the tag `spread-<group>`.
      */

@@ -168,6 +168,14 @@ export interface GetContainerResult {
      */
     readonly protection: boolean;
     /**
+     * Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+     */
+    readonly rawConfig?: outputs.ContainerRawConfigInfo[];
+    /**
+     * Changes when the guest is made, baked or rebuilt.
+     */
+    readonly revision: string;
+    /**
      * The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
      */
     readonly rootfs: outputs.ContainerRootfsInfo;

@@ -232,6 +232,10 @@ export interface GetVirtualMachineResult {
      */
     readonly protection: boolean;
     /**
+     * Changes when the guest is made, baked or rebuilt.
+     */
+    readonly revision: string;
+    /**
      * A source of randomness from the node. PVE: `rng0`.
      */
     readonly rng?: outputs.VirtualMachineRngInfo;

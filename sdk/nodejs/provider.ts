@@ -39,6 +39,7 @@ export class Provider extends pulumi.ProviderResource {
         {
             resourceInputs["acceptMoveTo"] = args?.acceptMoveTo;
             resourceInputs["apiToken"] = args?.apiToken ? pulumi.secret(args.apiToken) : undefined;
+            resourceInputs["avoidNodes"] = pulumi.output(args?.avoidNodes).apply(JSON.stringify);
             resourceInputs["caCertificate"] = args?.caCertificate;
             resourceInputs["concurrency"] = pulumi.output(args?.concurrency).apply(JSON.stringify);
             resourceInputs["defaultTags"] = pulumi.output(args?.defaultTags).apply(JSON.stringify);
@@ -71,6 +72,10 @@ export interface ProviderArgs {
      * An API token, as `user@realm!name=secret`. Variable: `PROXMOX_VE_API_TOKEN`.
      */
     apiToken?: pulumi.Input<string | undefined>;
+    /**
+     * Nodes to keep empty, as for maintenance. Guests that declare no `node` are not placed there, and are migrated away.
+     */
+    avoidNodes?: pulumi.Input<pulumi.Input<string>[] | undefined>;
     /**
      * The authority that signed the nodes' certificates. Variable: `PROXMOX_VE_CA_CERTIFICATE`.
      */

@@ -62,6 +62,10 @@ export class VirtualMachine extends pulumi.CustomResource {
      */
     declare public readonly acpi: pulumi.Output<boolean>;
     /**
+     * Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+     */
+    declare public readonly afterStart: pulumi.Output<outputs.VirtualMachineHookInfo | undefined>;
+    /**
      * The channel to qemu-guest-agent, through which addresses are read and `waitFor` looks.
      */
     declare public readonly agent: pulumi.Output<outputs.VirtualMachineAgentInfo>;
@@ -89,6 +93,10 @@ export class VirtualMachine extends pulumi.CustomResource {
      * Restart after a crash. PVE stores this, and does nothing with it. PVE: `autostart`. PVE's default: `false`.
      */
     declare public readonly autoRestart: pulumi.Output<boolean>;
+    /**
+     * Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+     */
+    declare public readonly beforeStop: pulumi.Output<outputs.VirtualMachineHookInfo | undefined>;
     /**
      * The firmware. `ovmf` is UEFI, and wants an `efiDisk`. PVE: `bios`. PVE's default: `"seabios"`.
      */
@@ -218,6 +226,10 @@ export class VirtualMachine extends pulumi.CustomResource {
      */
     declare public readonly onDiskRemoval: pulumi.Output<string>;
     /**
+     * What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+     */
+    declare public readonly onSourceChange: pulumi.Output<string>;
+    /**
      * The kind of guest system, such as `l26` or `win11`. A VM made from nothing gets `l26`. PVE: `ostype`. PVE's default: `"other"`.
      */
     declare public readonly osType: pulumi.Output<string>;
@@ -242,6 +254,10 @@ export class VirtualMachine extends pulumi.CustomResource {
      */
     declare public readonly protection: pulumi.Output<boolean>;
     /**
+     * Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+     */
+    declare public readonly provision: pulumi.Output<outputs.VirtualMachineProvisionInfo[] | undefined>;
+    /**
      * Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
      */
     declare public readonly reboot: pulumi.Output<string>;
@@ -258,6 +274,10 @@ export class VirtualMachine extends pulumi.CustomResource {
      */
     declare public readonly restore: pulumi.Output<outputs.VirtualMachineRestoreInfo>;
     /**
+     * Changes when the guest is made, baked or rebuilt.
+     */
+    declare public /*out*/ readonly revision: pulumi.Output<string>;
+    /**
      * A source of randomness from the node. PVE: `rng0`.
      */
     declare public readonly rng: pulumi.Output<outputs.VirtualMachineRngInfo | undefined>;
@@ -265,6 +285,10 @@ export class VirtualMachine extends pulumi.CustomResource {
      * The controller of the scsi slots. A VM made from nothing gets `virtio-scsi-single`. PVE: `scsihw`. PVE's default: `"lsi"`.
      */
     declare public readonly scsiController: pulumi.Output<string>;
+    /**
+     * Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+     */
+    declare public readonly seal: pulumi.Output<boolean>;
     /**
      * Serial ports: `socket` for a console, or a device of the node. Keys: serial0 to serial3.
      */
@@ -281,6 +305,10 @@ export class VirtualMachine extends pulumi.CustomResource {
      * What the firmware tells the guest about its machine.
      */
     declare public readonly smbios: pulumi.Output<outputs.VirtualMachineSmbiosInfo>;
+    /**
+     * The `revision` of its image or template. A change counts as a change of source.
+     */
+    declare public readonly sourceRevision: pulumi.Output<string | undefined>;
     /**
      * Extras of a SPICE console. Only a password login as root@pam may set it.
      */
@@ -374,6 +402,7 @@ export class VirtualMachine extends pulumi.CustomResource {
         opts = opts || {};
         if (!opts.id) {
             resourceInputs["acpi"] = args?.acpi;
+            resourceInputs["afterStart"] = args?.afterStart;
             resourceInputs["agent"] = args?.agent;
             resourceInputs["allowReboot"] = args?.allowReboot;
             resourceInputs["allowedNodes"] = args?.allowedNodes;
@@ -381,6 +410,7 @@ export class VirtualMachine extends pulumi.CustomResource {
             resourceInputs["args"] = args?.args;
             resourceInputs["audio"] = args?.audio;
             resourceInputs["autoRestart"] = args?.autoRestart;
+            resourceInputs["beforeStop"] = args?.beforeStop;
             resourceInputs["bios"] = args?.bios;
             resourceInputs["bootOrder"] = args?.bootOrder;
             resourceInputs["cdroms"] = args?.cdroms;
@@ -410,21 +440,25 @@ export class VirtualMachine extends pulumi.CustomResource {
             resourceInputs["numaNodes"] = args?.numaNodes;
             resourceInputs["onBoot"] = args?.onBoot;
             resourceInputs["onDiskRemoval"] = args?.onDiskRemoval;
+            resourceInputs["onSourceChange"] = args?.onSourceChange;
             resourceInputs["osType"] = args?.osType;
             resourceInputs["parallelPorts"] = args?.parallelPorts;
             resourceInputs["pciDevices"] = args?.pciDevices;
             resourceInputs["pool"] = args?.pool;
             resourceInputs["protection"] = args?.protection;
+            resourceInputs["provision"] = args?.provision;
             resourceInputs["reboot"] = args?.reboot;
             resourceInputs["rebootGroup"] = args?.rebootGroup;
             resourceInputs["remove"] = args?.remove;
             resourceInputs["restore"] = args?.restore;
             resourceInputs["rng"] = args?.rng;
             resourceInputs["scsiController"] = args?.scsiController;
+            resourceInputs["seal"] = args?.seal;
             resourceInputs["serialPorts"] = args?.serialPorts;
             resourceInputs["sharedMemory"] = args?.sharedMemory;
             resourceInputs["shutdownTimeout"] = args?.shutdownTimeout;
             resourceInputs["smbios"] = args?.smbios;
+            resourceInputs["sourceRevision"] = args?.sourceRevision;
             resourceInputs["spice"] = args?.spice;
             resourceInputs["spreadGroup"] = args?.spreadGroup;
             resourceInputs["startDate"] = args?.startDate;
@@ -448,9 +482,11 @@ export class VirtualMachine extends pulumi.CustomResource {
             resourceInputs["ipv4Address"] = undefined /*out*/;
             resourceInputs["ipv6Address"] = undefined /*out*/;
             resourceInputs["pendingChanges"] = undefined /*out*/;
+            resourceInputs["revision"] = undefined /*out*/;
             resourceInputs["unusedDisks"] = undefined /*out*/;
         } else {
             resourceInputs["acpi"] = undefined /*out*/;
+            resourceInputs["afterStart"] = undefined /*out*/;
             resourceInputs["agent"] = undefined /*out*/;
             resourceInputs["allowReboot"] = undefined /*out*/;
             resourceInputs["allowedNodes"] = undefined /*out*/;
@@ -458,6 +494,7 @@ export class VirtualMachine extends pulumi.CustomResource {
             resourceInputs["args"] = undefined /*out*/;
             resourceInputs["audio"] = undefined /*out*/;
             resourceInputs["autoRestart"] = undefined /*out*/;
+            resourceInputs["beforeStop"] = undefined /*out*/;
             resourceInputs["bios"] = undefined /*out*/;
             resourceInputs["bootOrder"] = undefined /*out*/;
             resourceInputs["cdroms"] = undefined /*out*/;
@@ -490,22 +527,27 @@ export class VirtualMachine extends pulumi.CustomResource {
             resourceInputs["numaNodes"] = undefined /*out*/;
             resourceInputs["onBoot"] = undefined /*out*/;
             resourceInputs["onDiskRemoval"] = undefined /*out*/;
+            resourceInputs["onSourceChange"] = undefined /*out*/;
             resourceInputs["osType"] = undefined /*out*/;
             resourceInputs["parallelPorts"] = undefined /*out*/;
             resourceInputs["pciDevices"] = undefined /*out*/;
             resourceInputs["pendingChanges"] = undefined /*out*/;
             resourceInputs["pool"] = undefined /*out*/;
             resourceInputs["protection"] = undefined /*out*/;
+            resourceInputs["provision"] = undefined /*out*/;
             resourceInputs["reboot"] = undefined /*out*/;
             resourceInputs["rebootGroup"] = undefined /*out*/;
             resourceInputs["remove"] = undefined /*out*/;
             resourceInputs["restore"] = undefined /*out*/;
+            resourceInputs["revision"] = undefined /*out*/;
             resourceInputs["rng"] = undefined /*out*/;
             resourceInputs["scsiController"] = undefined /*out*/;
+            resourceInputs["seal"] = undefined /*out*/;
             resourceInputs["serialPorts"] = undefined /*out*/;
             resourceInputs["sharedMemory"] = undefined /*out*/;
             resourceInputs["shutdownTimeout"] = undefined /*out*/;
             resourceInputs["smbios"] = undefined /*out*/;
+            resourceInputs["sourceRevision"] = undefined /*out*/;
             resourceInputs["spice"] = undefined /*out*/;
             resourceInputs["spreadGroup"] = undefined /*out*/;
             resourceInputs["startDate"] = undefined /*out*/;
@@ -554,6 +596,10 @@ export interface VirtualMachineArgs {
      */
     acpi?: pulumi.Input<boolean | undefined>;
     /**
+     * Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+     */
+    afterStart?: pulumi.Input<inputs.VirtualMachineHookArgs | undefined>;
+    /**
      * The channel to qemu-guest-agent, through which addresses are read and `waitFor` looks.
      */
     agent?: pulumi.Input<inputs.VirtualMachineAgentArgs | undefined>;
@@ -581,6 +627,10 @@ export interface VirtualMachineArgs {
      * Restart after a crash. PVE stores this, and does nothing with it. PVE: `autostart`. PVE's default: `false`.
      */
     autoRestart?: pulumi.Input<boolean | undefined>;
+    /**
+     * Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+     */
+    beforeStop?: pulumi.Input<inputs.VirtualMachineHookArgs | undefined>;
     /**
      * The firmware. `ovmf` is UEFI, and wants an `efiDisk`. PVE: `bios`. PVE's default: `"seabios"`.
      */
@@ -698,6 +748,10 @@ export interface VirtualMachineArgs {
      */
     onDiskRemoval?: pulumi.Input<enums.VirtualMachineOnDiskRemoval | undefined>;
     /**
+     * What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+     */
+    onSourceChange?: pulumi.Input<enums.VirtualMachineOnSourceChange | undefined>;
+    /**
      * The kind of guest system, such as `l26` or `win11`. A VM made from nothing gets `l26`. PVE: `ostype`. PVE's default: `"other"`.
      */
     osType?: pulumi.Input<string | undefined>;
@@ -717,6 +771,10 @@ export interface VirtualMachineArgs {
      * Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
      */
     protection?: pulumi.Input<boolean | undefined>;
+    /**
+     * Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+     */
+    provision?: pulumi.Input<pulumi.Input<inputs.VirtualMachineProvisionArgs>[] | undefined>;
     /**
      * Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
      */
@@ -742,6 +800,10 @@ export interface VirtualMachineArgs {
      */
     scsiController?: pulumi.Input<string | undefined>;
     /**
+     * Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+     */
+    seal?: pulumi.Input<boolean | undefined>;
+    /**
      * Serial ports: `socket` for a console, or a device of the node. Keys: serial0 to serial3.
      */
     serialPorts?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
@@ -757,6 +819,10 @@ export interface VirtualMachineArgs {
      * What the firmware tells the guest about its machine.
      */
     smbios?: pulumi.Input<inputs.VirtualMachineSmbiosArgs | undefined>;
+    /**
+     * The `revision` of its image or template. A change counts as a change of source.
+     */
+    sourceRevision?: pulumi.Input<string | undefined>;
     /**
      * Extras of a SPICE console. Only a password login as root@pam may set it.
      */

@@ -150,6 +150,9 @@ const isPassing = ({ at, kind, lasting }: Case) =>
 /** PVE locks what a failed destroy leaves of a container, and its API has no call that lifts the lock. */
 const NEEDS_A_SHELL = /run "pct unlock (\d+); pct destroy \1 --purge" on (\w+)/;
 
+/** A migration cannot go on to a node that leaves the cluster meanwhile. */
+const LOST_ITS_TARGET = /Connection to the target node was lost/;
+
 /** The next clean `up`. */
 async function recover(simulator: TestSimulator, stack: Stack) {
   await stack.apply().catch(async (error) => {
@@ -183,7 +186,7 @@ export const trial = (operation: Operation, fault: Case, clean: Awaited<ReturnTy
     if (fault.kind === "failed-task") {
       if (error) expect(error).toMatch(/Input\/output error|log of task/);
       expect({ pending: pendingKeys(simulator) }).toEqual({ pending: seen.pendingBefore });
-    } else if (isPassing(fault) && !NEEDS_A_SHELL.test(error)) {
+    } else if (isPassing(fault) && !NEEDS_A_SHELL.test(error) && !LOST_ITS_TARGET.test(error)) {
       expect({ error }).toEqual({ error: undefined });
       const times = (tasks: string[], type: string) => tasks.filter((other) => other === type).length;
       const tasks = finishedTasks(simulator);

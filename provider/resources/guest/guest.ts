@@ -2,19 +2,21 @@ import { type Config, type Values, toConfig } from "../../fields";
 import { type Context, type Job, type Ledger, owe, settle } from "../../lifecycle";
 import {
   ApiError,
+  isBusy,
+  isLockTimeout,
+  lackedQuorum,
+  lookThenRetry,
+  needsALook,
   type Params,
   type Pve,
   TaskError,
   UnknownOutcomeError,
-  isBusy,
-  isLockTimeout,
-  lookThenRetry,
-  needsALook,
 } from "../../pve";
 import { withAddresses } from "./addresses";
 import { type GuestFields, NODE, isRunning } from "./fields";
 import { guestPath, shellCommands } from "./listing";
 import type { GuestModel } from "./model";
+import { eraseAfterLostQuorum } from "./orphaned-volumes";
 import { pendingKeys, pendingKeysIn } from "./pending";
 import { type Certainty, readGuest } from "./read";
 import { keepingMark } from "./restart-mark";
@@ -26,8 +28,8 @@ const LOCK_PATIENCE_MS = 5 * 60_000;
 const isHotplugProblem = (error: unknown): error is Error =>
   (error instanceof ApiError || error instanceof TaskError) && /hotplug problem|unable to hotplug/.test(error.message);
 
-/** The client has waited out a lack of quorum in a request already, but not one that struck in mid-task. */
-const wasCutShort = (error: unknown): boolean => (error instanceof TaskError ? isBusy(error) : isLockTimeout(error));
+/** The client waits for quorum before the next look. */
+const wasCutShort = (error: unknown): boolean => isBusy(error);
 
 /** Where a handle keeps what it learns. */
 type GuestRecord<F extends GuestFields> = Pick<Job<F>, "ledger" | "reread"> & { readonly inputs: Values<F> };
@@ -174,6 +176,8 @@ export class Guest<F extends GuestFields = GuestFields> {
       await (allocatesOn.length > 0 ? pve.throttled({ node: this.node, storages: allocatesOn }, send) : send());
     } catch (error) {
       if (needsALook(error)) throw error;
+      if (error instanceof TaskError && lackedQuorum(error))
+        await eraseAfterLostQuorum(pve, this.node, path, error.upid);
       if (!isHotplugProblem(error) || !this.acceptsPending) throw await this.withdraw(error, keys, pendingBefore);
     }
     await this.reread();

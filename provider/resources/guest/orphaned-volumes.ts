@@ -22,9 +22,23 @@ async function erase(pve: Pve, node: string, volumes: readonly string[]): Promis
 
 /** A VM's create that cannot join its pool removes the config, and forgets the disks. */
 export async function eraseAfterCreate(pve: Pve, node: string, upid: string): Promise<void> {
+  await erase(pve, node, await madeBy(pve, upid));
+}
+
+/** A VM's update that loses quorum has allocated its disks, and cannot write them into the config at `path`. */
+export async function eraseAfterLostQuorum(pve: Pve, node: string, path: string, upid: string): Promise<void> {
+  const made = await madeBy(pve, upid);
+  const config = made.length > 0 ? JSON.stringify(await pve.get(`${path}/pending`)) : "";
+  await erase(
+    pve,
+    node,
+    made.filter((volume) => !config.includes(volume)),
+  );
+}
+
+async function madeBy(pve: Pve, upid: string): Promise<string[]> {
   const log = await pve.taskLog(upid);
-  const made = log.flatMap((line) => /^\w+: successfully created disk '([^',]+)/.exec(line)?.[1] ?? []);
-  await erase(pve, node, made);
+  return log.flatMap((line) => /^\w+: successfully created disk '([^',]+)/.exec(line)?.[1] ?? []);
 }
 
 /** A VM's destroy only warns of a disk that it could not free. */

@@ -76,9 +76,11 @@ async function isStillThere(
   if (drive === undefined) return false;
   if (size === undefined || !verifies) return true;
   const address = { node: config[NODE] ?? "", storage: storageOf(volume) ?? "", volid: volume };
-  const actual =
-    withSize(volume, drive).size ?? (await findVolume(pve, address, { vmid: Number(ownerOf(volume)) }))?.size;
-  return pveSizeInBytes(String(actual ?? 0)) === pveSizeInBytes(size);
+  const stated = withSize(volume, drive).size;
+  const found = stated ? { size: stated } : await findVolume(pve, address, { vmid: Number(ownerOf(volume)) });
+  // An erasure that lost quorum has left only the entry. PVE drops that for a file, and refuses to for a block device.
+  if (!found) return /\.\w+$/.test(volume);
+  return pveSizeInBytes(String(found.size ?? 0)) === pveSizeInBytes(size);
 }
 
 export async function followVolumes(

@@ -63,9 +63,9 @@ export class ActiveDirectoryRealm extends pulumi.CustomResource {
      */
     declare public readonly bindPassword: pulumi.Output<string | undefined>;
     /**
-     * The file or folder on each node with the authorities to trust. PVE: `capath`.
+     * The file or folder on each node with the authorities to trust. PVE: `capath`. PVE's default: `"/etc/ssl/certs"`.
      */
-    declare public readonly caPath: pulumi.Output<string | undefined>;
+    declare public readonly caPath: pulumi.Output<string>;
     /**
      * Whether users must type their name in the right case. PVE: `case-sensitive`. PVE's default: `true`.
      */
@@ -99,9 +99,9 @@ export class ActiveDirectoryRealm extends pulumi.CustomResource {
      */
     declare public readonly fallbackServer: pulumi.Output<string | undefined>;
     /**
-     * The object classes that count as groups. PVE: `group_classes`.
+     * The object classes that count as groups. PVE: `group_classes`. PVE's default: `["groupOfNames","group","univentionGroup","ipausergroup"]`.
      */
-    declare public readonly groupClasses: pulumi.Output<string[] | undefined>;
+    declare public readonly groupClasses: pulumi.Output<string[]>;
     /**
      * Where the search for groups starts, unless it is `baseDn`. PVE: `group_dn`.
      */
@@ -163,9 +163,9 @@ export class ActiveDirectoryRealm extends pulumi.CustomResource {
      */
     declare public readonly userAttribute: pulumi.Output<string | undefined>;
     /**
-     * The object classes that count as users. PVE: `user_classes`.
+     * The object classes that count as users. PVE: `user_classes`. PVE's default: `["inetorgperson","posixaccount","person","user"]`.
      */
-    declare public readonly userClasses: pulumi.Output<string[] | undefined>;
+    declare public readonly userClasses: pulumi.Output<string[]>;
     /**
      * An LDAP filter for the users to sync. PVE: `filter`.
      */
@@ -281,7 +281,7 @@ export interface ActiveDirectoryRealmArgs {
      */
     bindPassword?: pulumi.Input<string | undefined>;
     /**
-     * The file or folder on each node with the authorities to trust. PVE: `capath`.
+     * The file or folder on each node with the authorities to trust. PVE: `capath`. PVE's default: `"/etc/ssl/certs"`.
      */
     caPath?: pulumi.Input<string | undefined>;
     /**
@@ -317,7 +317,7 @@ export interface ActiveDirectoryRealmArgs {
      */
     fallbackServer?: pulumi.Input<string | undefined>;
     /**
-     * The object classes that count as groups. PVE: `group_classes`.
+     * The object classes that count as groups. PVE: `group_classes`. PVE's default: `["groupOfNames","group","univentionGroup","ipausergroup"]`.
      */
     groupClasses?: pulumi.Input<pulumi.Input<string>[] | undefined>;
     /**
@@ -381,7 +381,7 @@ export interface ActiveDirectoryRealmArgs {
      */
     userAttribute?: pulumi.Input<string | undefined>;
     /**
-     * The object classes that count as users. PVE: `user_classes`.
+     * The object classes that count as users. PVE: `user_classes`. PVE's default: `["inetorgperson","posixaccount","person","user"]`.
      */
     userClasses?: pulumi.Input<pulumi.Input<string>[] | undefined>;
     /**

@@ -30,7 +30,7 @@ export interface GetRealmSyncJobArgs {
 
 export interface GetRealmSyncJobResult {
     /**
-     * Free text. PVE: `comment`.
+     * Free text, on one line. PVE: `comment`.
      */
     readonly comment?: string;
     /**

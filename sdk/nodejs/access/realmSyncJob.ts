@@ -51,7 +51,7 @@ export class RealmSyncJob extends pulumi.CustomResource {
     }
 
     /**
-     * Free text. PVE: `comment`.
+     * Free text, on one line. PVE: `comment`.
      */
     declare public readonly comment: pulumi.Output<string | undefined>;
     /**
@@ -144,7 +144,7 @@ export class RealmSyncJob extends pulumi.CustomResource {
  */
 export interface RealmSyncJobArgs {
     /**
-     * Free text. PVE: `comment`.
+     * Free text, on one line. PVE: `comment`.
      */
     comment?: pulumi.Input<string | undefined>;
     /**

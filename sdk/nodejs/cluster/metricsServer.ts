@@ -68,9 +68,9 @@ export class MetricsServer extends pulumi.CustomResource {
      */
     declare public readonly influxDb: pulumi.Output<outputs.cluster.MetricsServerInfluxDbInfo>;
     /**
-     * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`.
+     * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`. PVE's default: `1500`.
      */
-    declare public readonly mtu: pulumi.Output<number | undefined>;
+    declare public readonly mtu: pulumi.Output<number>;
     /**
      * The entry's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
      */
@@ -92,9 +92,9 @@ export class MetricsServer extends pulumi.CustomResource {
      */
     declare public readonly server: pulumi.Output<string>;
     /**
-     * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`.
+     * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`. PVE's default: `"1s"`.
      */
-    declare public readonly timeout: pulumi.Output<string | undefined>;
+    declare public readonly timeout: pulumi.Output<string>;
     /**
      * The kind of server. OpenTelemetry needs PVE 9. PVE: `type`. Changing it replaces the resource.
      */
@@ -173,7 +173,7 @@ export interface MetricsServerArgs {
      */
     influxDb?: pulumi.Input<inputs.cluster.MetricsServerInfluxDbArgs | undefined>;
     /**
-     * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`.
+     * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`. PVE's default: `1500`.
      */
     mtu?: pulumi.Input<number | undefined>;
     /**
@@ -197,7 +197,7 @@ export interface MetricsServerArgs {
      */
     server: pulumi.Input<string>;
     /**
-     * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`.
+     * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`. PVE's default: `"1s"`.
      */
     timeout?: pulumi.Input<string | undefined>;
     /**

@@ -33,6 +33,17 @@ Object.defineProperty(exports, "apiToken", {
 });
 
 /**
+ * Nodes to keep empty, as for maintenance. Guests that declare no `node` are not placed there, and are migrated away.
+ */
+export declare const avoidNodes: string[] | undefined;
+Object.defineProperty(exports, "avoidNodes", {
+    get() {
+        return __config.getObject<string[]>("avoidNodes");
+    },
+    enumerable: true,
+});
+
+/**
  * The authority that signed the nodes' certificates. Variable: `PROXMOX_VE_CA_CERTIFICATE`.
  */
 export declare const caCertificate: string | undefined;

@@ -63,9 +63,9 @@ export class Options extends pulumi.CustomResource {
      */
     declare public readonly dhcp: pulumi.Output<boolean | undefined>;
     /**
-     * Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
+     * Cluster: also filters on the Ethernet layer. PVE: `ebtables`. PVE's default: `true`.
      */
-    declare public readonly ebtables: pulumi.Output<boolean | undefined>;
+    declare public readonly ebtables: pulumi.Output<boolean>;
     /**
      * Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
      */
@@ -91,17 +91,17 @@ export class Options extends pulumi.CustomResource {
      */
     declare public readonly logRateLimit: pulumi.Output<outputs.firewall.OptionsLogRateLimitInfo>;
     /**
-     * Guest: may send only from its own MAC addresses. PVE: `macfilter`.
+     * Guest: may send only from its own MAC addresses. PVE: `macfilter`. PVE's default: `true`.
      */
-    declare public readonly macFilter: pulumi.Output<boolean | undefined>;
+    declare public readonly macFilter: pulumi.Output<boolean>;
     /**
-     * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`.
+     * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`. PVE's default: `true`.
      */
-    declare public readonly ndp: pulumi.Output<boolean | undefined>;
+    declare public readonly ndp: pulumi.Output<boolean>;
     /**
-     * Node: uses the nftables firewall instead of iptables. PVE: `nftables`.
+     * Node: uses the nftables firewall instead of iptables. PVE: `nftables`. PVE's default: `false`.
      */
-    declare public readonly nftables: pulumi.Output<boolean | undefined>;
+    declare public readonly nftables: pulumi.Output<boolean>;
     /**
      * The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
      */
@@ -139,9 +139,9 @@ export class Options extends pulumi.CustomResource {
      */
     declare public readonly synFloodProtection: pulumi.Output<outputs.firewall.OptionsSynFloodProtectionInfo>;
     /**
-     * Node: drops packets with impossible TCP flags. PVE: `tcpflags`.
+     * Node: drops packets with impossible TCP flags. PVE: `tcpflags`. PVE's default: `false`.
      */
-    declare public readonly tcpFlagsFilter: pulumi.Output<boolean | undefined>;
+    declare public readonly tcpFlagsFilter: pulumi.Output<boolean>;
     /**
      * Node: the level for what `tcpFlagsFilter` drops. PVE: `tcp_flags_log_level`.
      */
@@ -249,7 +249,7 @@ export interface OptionsArgs {
      */
     dhcp?: pulumi.Input<boolean | undefined>;
     /**
-     * Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
+     * Cluster: also filters on the Ethernet layer. PVE: `ebtables`. PVE's default: `true`.
      */
     ebtables?: pulumi.Input<boolean | undefined>;
     /**
@@ -277,15 +277,15 @@ export interface OptionsArgs {
      */
     logRateLimit?: pulumi.Input<inputs.firewall.OptionsLogRateLimitArgs | undefined>;
     /**
-     * Guest: may send only from its own MAC addresses. PVE: `macfilter`.
+     * Guest: may send only from its own MAC addresses. PVE: `macfilter`. PVE's default: `true`.
      */
     macFilter?: pulumi.Input<boolean | undefined>;
     /**
-     * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`.
+     * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`. PVE's default: `true`.
      */
     ndp?: pulumi.Input<boolean | undefined>;
     /**
-     * Node: uses the nftables firewall instead of iptables. PVE: `nftables`.
+     * Node: uses the nftables firewall instead of iptables. PVE: `nftables`. PVE's default: `false`.
      */
     nftables?: pulumi.Input<boolean | undefined>;
     /**
@@ -325,7 +325,7 @@ export interface OptionsArgs {
      */
     synFloodProtection?: pulumi.Input<inputs.firewall.OptionsSynFloodProtectionArgs | undefined>;
     /**
-     * Node: drops packets with impossible TCP flags. PVE: `tcpflags`.
+     * Node: drops packets with impossible TCP flags. PVE: `tcpflags`. PVE's default: `false`.
      */
     tcpFlagsFilter?: pulumi.Input<boolean | undefined>;
     /**

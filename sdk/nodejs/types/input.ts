@@ -113,6 +113,29 @@ export interface ContainerFeaturesArgs {
     nesting?: pulumi.Input<boolean | undefined>;
 }
 
+export interface ContainerHookArgs {
+    /**
+     * Variables for it. They appear in no argument list, so secrets belong here.
+     */
+    environment?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+     */
+    interpreter?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The script.
+     */
+    run: pulumi.Input<string>;
+    /**
+     * How long it may run before it is stopped. Default: `"30m"`.
+     */
+    timeout?: pulumi.Input<string | undefined>;
+    /**
+     * Another guest to run it in.
+     */
+    vmId?: pulumi.Input<number | undefined>;
+}
+
 export interface ContainerIdMapArgs {
     /**
      * The first id, as the container sees it. PVE: `container`.
@@ -268,6 +291,56 @@ export interface ContainerNicArgs {
     vlan?: pulumi.Input<number | undefined>;
 }
 
+export interface ContainerProvisionArgs {
+    /**
+     * Variables for it. They appear in no argument list, so secrets belong here.
+     */
+    environment?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * The path of a file to write, over any that is there.
+     */
+    file?: pulumi.Input<string | undefined>;
+    /**
+     * The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+     */
+    interpreter?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+     */
+    mode?: pulumi.Input<string | undefined>;
+    /**
+     * `user` or `user:group`, by name or number. If omitted, a new file is root's.
+     */
+    owner?: pulumi.Input<string | undefined>;
+    /**
+     * A script to run. Give this or `file`.
+     */
+    run?: pulumi.Input<string | undefined>;
+    /**
+     * Its content as a Pulumi asset, text or binary, of at most 64M.
+     */
+    source?: pulumi.Input<pulumi.asset.Asset | pulumi.asset.Archive | undefined>;
+    /**
+     * The file's content.
+     */
+    text?: pulumi.Input<string | undefined>;
+    /**
+     * How long it may run before it is stopped. Default: `"30m"`.
+     */
+    timeout?: pulumi.Input<string | undefined>;
+}
+
+export interface ContainerRawConfigArgs {
+    /**
+     * The key, such as `lxc.mount.entry`. PVE: `key`.
+     */
+    key: pulumi.Input<string>;
+    /**
+     * Its value, which may be empty. PVE: `value`.
+     */
+    value: pulumi.Input<string>;
+}
+
 export interface ContainerRestoreArgs {
     /**
      * The backup's volume id.
@@ -354,6 +427,10 @@ export interface ContainerWaitForArgs {
      * Wait for an IPv6 address that is not link-local.
      */
     ipv6?: pulumi.Input<boolean | undefined>;
+    /**
+     * In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+     */
+    poweredOff?: pulumi.Input<boolean | undefined>;
     /**
      * How long to wait for all of it. Default: `"5m"`.
      */
@@ -902,6 +979,29 @@ export interface VirtualMachineEfiDiskArgs {
     volume?: pulumi.Input<string | undefined>;
 }
 
+export interface VirtualMachineHookArgs {
+    /**
+     * Variables for it. They appear in no argument list, so secrets belong here.
+     */
+    environment?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+     */
+    interpreter?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The script.
+     */
+    run: pulumi.Input<string>;
+    /**
+     * How long it may run before it is stopped. Default: `"30m"`.
+     */
+    timeout?: pulumi.Input<string | undefined>;
+    /**
+     * Another guest to run it in.
+     */
+    vmId?: pulumi.Input<number | undefined>;
+}
+
 export interface VirtualMachineIntelTdxArgs {
     /**
      * Offer the guest remote attestation. PVE: `attestation=`.
@@ -1093,6 +1193,45 @@ export interface VirtualMachinePciDeviceArgs {
      * The vendor id that the guest sees. PVE: `vendor-id=`.
      */
     vendorId?: pulumi.Input<string | undefined>;
+}
+
+export interface VirtualMachineProvisionArgs {
+    /**
+     * Variables for it. They appear in no argument list, so secrets belong here.
+     */
+    environment?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
+    /**
+     * The path of a file to write, over any that is there.
+     */
+    file?: pulumi.Input<string | undefined>;
+    /**
+     * The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+     */
+    interpreter?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+     */
+    mode?: pulumi.Input<string | undefined>;
+    /**
+     * `user` or `user:group`, by name or number. If omitted, a new file is root's.
+     */
+    owner?: pulumi.Input<string | undefined>;
+    /**
+     * A script to run. Give this or `file`.
+     */
+    run?: pulumi.Input<string | undefined>;
+    /**
+     * Its content as a Pulumi asset, text or binary, of at most 64M.
+     */
+    source?: pulumi.Input<pulumi.asset.Asset | pulumi.asset.Archive | undefined>;
+    /**
+     * The file's content.
+     */
+    text?: pulumi.Input<string | undefined>;
+    /**
+     * How long it may run before it is stopped. Default: `"30m"`.
+     */
+    timeout?: pulumi.Input<string | undefined>;
 }
 
 export interface VirtualMachineRestoreArgs {
@@ -1295,6 +1434,10 @@ export interface VirtualMachineWaitForArgs {
      */
     ipv6?: pulumi.Input<boolean | undefined>;
     /**
+     * In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+     */
+    poweredOff?: pulumi.Input<boolean | undefined>;
+    /**
      * How long to wait for all of it. Default: `"5m"`.
      */
     timeout?: pulumi.Input<string | undefined>;
@@ -1322,11 +1465,11 @@ export namespace access {
          */
         apiKey?: pulumi.Input<string | undefined>;
         /**
-         * The length of a time-based code. PVE: `tfa: digits=`.
+         * The length of a time-based code. PVE: `tfa: digits=`. PVE's default: `6`.
          */
         digits?: pulumi.Input<number | undefined>;
         /**
-         * How long a time-based code lasts. PVE: `tfa: step=`.
+         * How long a time-based code lasts. PVE: `tfa: step=`. PVE's default: `"30s"`.
          */
         step?: pulumi.Input<string | undefined>;
         /**
@@ -1372,7 +1515,7 @@ export namespace access {
 
     export interface ActiveDirectoryRealmSyncDefaultsArgs {
         /**
-         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`.
+         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`. PVE's default: `true`.
          */
         enableNew?: pulumi.Input<boolean | undefined>;
         /**
@@ -1395,11 +1538,11 @@ export namespace access {
          */
         apiKey?: pulumi.Input<string | undefined>;
         /**
-         * The length of a time-based code. PVE: `tfa: digits=`.
+         * The length of a time-based code. PVE: `tfa: digits=`. PVE's default: `6`.
          */
         digits?: pulumi.Input<number | undefined>;
         /**
-         * How long a time-based code lasts. PVE: `tfa: step=`.
+         * How long a time-based code lasts. PVE: `tfa: step=`. PVE's default: `"30s"`.
          */
         step?: pulumi.Input<string | undefined>;
         /**
@@ -1445,7 +1588,7 @@ export namespace access {
 
     export interface LdapRealmSyncDefaultsArgs {
         /**
-         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`.
+         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`. PVE's default: `true`.
          */
         enableNew?: pulumi.Input<boolean | undefined>;
         /**
@@ -1569,7 +1712,7 @@ export namespace cluster {
          */
         bucket?: pulumi.Input<string | undefined>;
         /**
-         * The largest request. PVE: `max-body-size`.
+         * The largest request. PVE: `max-body-size`. PVE's default: `"25000000B"`.
          */
         maxBodySize?: pulumi.Input<string | undefined>;
         /**
@@ -1600,7 +1743,7 @@ export namespace cluster {
          */
         headers?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
         /**
-         * The largest request. PVE: `otel-max-body-size`.
+         * The largest request. PVE: `otel-max-body-size`. PVE's default: `"10000000B"`.
          */
         maxBodySize?: pulumi.Input<string | undefined>;
         /**
@@ -1716,19 +1859,19 @@ export namespace cluster {
          */
         autoRebalance?: pulumi.Input<boolean | undefined>;
         /**
-         * For how many HA rounds the imbalance must last. PVE: `crs: ha-auto-rebalance-hold-duration=`. Needs PVE 9.2.
+         * For how many HA rounds the imbalance must last. PVE: `crs: ha-auto-rebalance-hold-duration=`. PVE's default: `3`. Needs PVE 9.2.
          */
         autoRebalanceHoldRounds?: pulumi.Input<number | undefined>;
         /**
-         * The least gain that is worth a move, in percent. PVE: `crs: ha-auto-rebalance-margin=`. Needs PVE 9.2.
+         * The least gain that is worth a move, in percent. PVE: `crs: ha-auto-rebalance-margin=`. PVE's default: `10`. Needs PVE 9.2.
          */
         autoRebalanceMargin?: pulumi.Input<number | undefined>;
         /**
-         * How moves are scored. PVE: `crs: ha-auto-rebalance-method=`. Needs PVE 9.2.
+         * How moves are scored. PVE: `crs: ha-auto-rebalance-method=`. PVE's default: `"bruteforce"`. Needs PVE 9.2.
          */
         autoRebalanceMethod?: pulumi.Input<enums.cluster.OptionsSchedulerAutoRebalanceMethod | undefined>;
         /**
-         * The imbalance that calls for a move, in percent. PVE: `crs: ha-auto-rebalance-threshold=`. Needs PVE 9.2.
+         * The imbalance that calls for a move, in percent. PVE: `crs: ha-auto-rebalance-threshold=`. PVE's default: `30`. Needs PVE 9.2.
          */
         autoRebalanceThreshold?: pulumi.Input<number | undefined>;
         /**
@@ -1867,11 +2010,11 @@ export namespace firewall {
 
     export interface OptionsConntrackArgs {
         /**
-         * Lets packets through that fit no tracked connection. PVE: `nf_conntrack_allow_invalid`.
+         * Lets packets through that fit no tracked connection. PVE: `nf_conntrack_allow_invalid`. PVE's default: `false`.
          */
         allowInvalid?: pulumi.Input<boolean | undefined>;
         /**
-         * How long an idle TCP connection is remembered; at least 7875s. PVE: `nf_conntrack_tcp_timeout_established`.
+         * How long an idle TCP connection is remembered; at least 7875s. PVE: `nf_conntrack_tcp_timeout_established`. PVE's default: `"5d"`.
          */
         establishedTimeout?: pulumi.Input<string | undefined>;
         /**
@@ -1879,22 +2022,22 @@ export namespace firewall {
          */
         helpers?: pulumi.Input<pulumi.Input<string>[] | undefined>;
         /**
-         * Logs tracked connections. PVE: `log_nf_conntrack`.
+         * Logs tracked connections. PVE: `log_nf_conntrack`. PVE's default: `false`.
          */
         log?: pulumi.Input<boolean | undefined>;
         /**
-         * How many connections are tracked at most. PVE: `nf_conntrack_max`.
+         * How many connections are tracked at most. PVE: `nf_conntrack_max`. PVE's default: `262144`.
          */
         max?: pulumi.Input<number | undefined>;
         /**
-         * How long a half-open TCP connection is remembered; 30s to 60s. PVE: `nf_conntrack_tcp_timeout_syn_recv`.
+         * How long a half-open TCP connection is remembered; 30s to 60s. PVE: `nf_conntrack_tcp_timeout_syn_recv`. PVE's default: `"1m"`.
          */
         synReceivedTimeout?: pulumi.Input<string | undefined>;
     }
 
     export interface OptionsLogRateLimitArgs {
         /**
-         * How many entries may come at once before the rate applies. PVE: `log_ratelimit: burst=`.
+         * How many entries may come at once before the rate applies. PVE: `log_ratelimit: burst=`. PVE's default: `5`.
          */
         burst?: pulumi.Input<number | undefined>;
         /**
@@ -1902,22 +2045,22 @@ export namespace firewall {
          */
         enabled?: pulumi.Input<boolean | undefined>;
         /**
-         * How many entries in a second, minute, hour or day. PVE: `log_ratelimit: rate=`.
+         * How many entries in a second, minute, hour or day. PVE: `log_ratelimit: rate=`. PVE's default: `"1/second"`.
          */
         rate?: pulumi.Input<string | undefined>;
     }
 
     export interface OptionsSynFloodProtectionArgs {
         /**
-         * How many may come at once. PVE: `protection_synflood_burst`.
+         * How many may come at once. PVE: `protection_synflood_burst`. PVE's default: `1000`.
          */
         burst?: pulumi.Input<number | undefined>;
         /**
-         * Whether the limit applies. PVE: `protection_synflood`.
+         * Whether the limit applies. PVE: `protection_synflood`. PVE's default: `false`.
          */
         enabled?: pulumi.Input<boolean | undefined>;
         /**
-         * New connections a second. PVE: `protection_synflood_rate`.
+         * New connections a second. PVE: `protection_synflood_rate`. PVE's default: `200`.
          */
         rate?: pulumi.Input<number | undefined>;
     }
@@ -2081,7 +2224,7 @@ export namespace node {
 
     export interface OptionsWakeOnLanArgs {
         /**
-         * Where the packet is sent. PVE: `wakeonlan: broadcast-address=`.
+         * Where the packet is sent. PVE: `wakeonlan: broadcast-address=`. PVE's default: `"255.255.255.255"`.
          */
         broadcastAddress?: pulumi.Input<string | undefined>;
         /**

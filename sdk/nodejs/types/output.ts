@@ -113,6 +113,29 @@ export interface ContainerFeaturesInfo {
     nesting: boolean;
 }
 
+export interface ContainerHookInfo {
+    /**
+     * Variables for it. They appear in no argument list, so secrets belong here.
+     */
+    environment?: {[key: string]: string};
+    /**
+     * The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+     */
+    interpreter?: string[];
+    /**
+     * The script.
+     */
+    run?: string;
+    /**
+     * How long it may run before it is stopped. Default: `"30m"`.
+     */
+    timeout: string;
+    /**
+     * Another guest to run it in.
+     */
+    vmId?: number;
+}
+
 export interface ContainerIdMapInfo {
     /**
      * The first id, as the container sees it. PVE: `container`.
@@ -237,6 +260,14 @@ export interface ContainerInfo {
      * Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
      */
     protection: boolean;
+    /**
+     * Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+     */
+    rawConfig?: outputs.ContainerRawConfigInfo[];
+    /**
+     * Changes when the guest is made, baked or rebuilt.
+     */
+    revision: string;
     /**
      * The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
      */
@@ -438,6 +469,56 @@ export interface ContainerNicInfo {
     vlan?: number;
 }
 
+export interface ContainerProvisionInfo {
+    /**
+     * Variables for it. They appear in no argument list, so secrets belong here.
+     */
+    environment?: {[key: string]: string};
+    /**
+     * The path of a file to write, over any that is there.
+     */
+    file?: string;
+    /**
+     * The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+     */
+    interpreter?: string[];
+    /**
+     * Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+     */
+    mode?: string;
+    /**
+     * `user` or `user:group`, by name or number. If omitted, a new file is root's.
+     */
+    owner?: string;
+    /**
+     * A script to run. Give this or `file`.
+     */
+    run?: string;
+    /**
+     * Its content as a Pulumi asset, text or binary, of at most 64M.
+     */
+    source?: pulumi.asset.Asset | pulumi.asset.Archive;
+    /**
+     * The file's content.
+     */
+    text?: string;
+    /**
+     * How long it may run before it is stopped. Default: `"30m"`.
+     */
+    timeout: string;
+}
+
+export interface ContainerRawConfigInfo {
+    /**
+     * The key, such as `lxc.mount.entry`. PVE: `key`.
+     */
+    key: string;
+    /**
+     * Its value, which may be empty. PVE: `value`.
+     */
+    value: string;
+}
+
 export interface ContainerRestoreInfo {
     /**
      * The backup's volume id.
@@ -524,6 +605,10 @@ export interface ContainerWaitForInfo {
      * Wait for an IPv6 address that is not link-local.
      */
     ipv6?: boolean;
+    /**
+     * In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+     */
+    poweredOff?: boolean;
     /**
      * How long to wait for all of it. Default: `"5m"`.
      */
@@ -1269,6 +1354,29 @@ export interface VirtualMachineEfiDiskInfo {
     volume: string;
 }
 
+export interface VirtualMachineHookInfo {
+    /**
+     * Variables for it. They appear in no argument list, so secrets belong here.
+     */
+    environment?: {[key: string]: string};
+    /**
+     * The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+     */
+    interpreter?: string[];
+    /**
+     * The script.
+     */
+    run?: string;
+    /**
+     * How long it may run before it is stopped. Default: `"30m"`.
+     */
+    timeout: string;
+    /**
+     * Another guest to run it in.
+     */
+    vmId?: number;
+}
+
 export interface VirtualMachineInfo {
     /**
      * Offer ACPI. PVE: `acpi`. PVE's default: `true`.
@@ -1438,6 +1546,10 @@ export interface VirtualMachineInfo {
      * Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
      */
     protection: boolean;
+    /**
+     * Changes when the guest is made, baked or rebuilt.
+     */
+    revision: string;
     /**
      * A source of randomness from the node. PVE: `rng0`.
      */
@@ -1740,6 +1852,45 @@ export interface VirtualMachinePciDeviceInfo {
     vendorId?: string;
 }
 
+export interface VirtualMachineProvisionInfo {
+    /**
+     * Variables for it. They appear in no argument list, so secrets belong here.
+     */
+    environment?: {[key: string]: string};
+    /**
+     * The path of a file to write, over any that is there.
+     */
+    file?: string;
+    /**
+     * The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+     */
+    interpreter?: string[];
+    /**
+     * Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+     */
+    mode?: string;
+    /**
+     * `user` or `user:group`, by name or number. If omitted, a new file is root's.
+     */
+    owner?: string;
+    /**
+     * A script to run. Give this or `file`.
+     */
+    run?: string;
+    /**
+     * Its content as a Pulumi asset, text or binary, of at most 64M.
+     */
+    source?: pulumi.asset.Asset | pulumi.asset.Archive;
+    /**
+     * The file's content.
+     */
+    text?: string;
+    /**
+     * How long it may run before it is stopped. Default: `"30m"`.
+     */
+    timeout: string;
+}
+
 export interface VirtualMachineRestoreInfo {
     /**
      * The backup's volume id.
@@ -1940,6 +2091,10 @@ export interface VirtualMachineWaitForInfo {
      */
     ipv6?: boolean;
     /**
+     * In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+     */
+    poweredOff?: boolean;
+    /**
      * How long to wait for all of it. Default: `"5m"`.
      */
     timeout: string;
@@ -1998,9 +2153,9 @@ export namespace access {
          */
         bindPassword?: string;
         /**
-         * The file or folder on each node with the authorities to trust. PVE: `capath`.
+         * The file or folder on each node with the authorities to trust. PVE: `capath`. PVE's default: `"/etc/ssl/certs"`.
          */
-        caPath?: string;
+        caPath: string;
         /**
          * Whether users must type their name in the right case. PVE: `case-sensitive`. PVE's default: `true`.
          */
@@ -2030,9 +2185,9 @@ export namespace access {
          */
         fallbackServer?: string;
         /**
-         * The object classes that count as groups. PVE: `group_classes`.
+         * The object classes that count as groups. PVE: `group_classes`. PVE's default: `["groupOfNames","group","univentionGroup","ipausergroup"]`.
          */
-        groupClasses?: string[];
+        groupClasses: string[];
         /**
          * Where the search for groups starts, unless it is `baseDn`. PVE: `group_dn`.
          */
@@ -2086,9 +2241,9 @@ export namespace access {
          */
         userAttribute?: string;
         /**
-         * The object classes that count as users. PVE: `user_classes`.
+         * The object classes that count as users. PVE: `user_classes`. PVE's default: `["inetorgperson","posixaccount","person","user"]`.
          */
-        userClasses?: string[];
+        userClasses: string[];
         /**
          * An LDAP filter for the users to sync. PVE: `filter`.
          */
@@ -2109,13 +2264,13 @@ export namespace access {
          */
         apiKey?: string;
         /**
-         * The length of a time-based code. PVE: `tfa: digits=`.
+         * The length of a time-based code. PVE: `tfa: digits=`. PVE's default: `6`.
          */
-        digits?: number;
+        digits: number;
         /**
-         * How long a time-based code lasts. PVE: `tfa: step=`.
+         * How long a time-based code lasts. PVE: `tfa: step=`. PVE's default: `"30s"`.
          */
-        step?: string;
+        step: string;
         /**
          * Time-based codes, or Yubico's one-time passwords. PVE: `tfa: type=`.
          */
@@ -2159,13 +2314,13 @@ export namespace access {
 
     export interface ActiveDirectoryRealmSyncDefaultsInfo {
         /**
-         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`.
+         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`. PVE's default: `true`.
          */
-        enableNew?: boolean;
+        enableNew: boolean;
         /**
          * What to remove when the directory no longer has it: users and groups (`entry`), their `properties`, their `acl` entries. PVE: `sync-defaults-options: remove-vanished=`.
          */
-        removeVanished?: string[];
+        removeVanished: string[];
         /**
          * What to sync. PVE: `sync-defaults-options: scope=`.
          */
@@ -2197,9 +2352,9 @@ export namespace access {
          */
         bindPassword?: string;
         /**
-         * The file or folder on each node with the authorities to trust. PVE: `capath`.
+         * The file or folder on each node with the authorities to trust. PVE: `capath`. PVE's default: `"/etc/ssl/certs"`.
          */
-        caPath?: string;
+        caPath: string;
         /**
          * Whether users must type their name in the right case. PVE: `case-sensitive`. PVE's default: `true`.
          */
@@ -2225,9 +2380,9 @@ export namespace access {
          */
         fallbackServer?: string;
         /**
-         * The object classes that count as groups. PVE: `group_classes`.
+         * The object classes that count as groups. PVE: `group_classes`. PVE's default: `["groupOfNames","group","univentionGroup","ipausergroup"]`.
          */
-        groupClasses?: string[];
+        groupClasses: string[];
         /**
          * Where the search for groups starts, unless it is `baseDn`. PVE: `group_dn`.
          */
@@ -2281,9 +2436,9 @@ export namespace access {
          */
         userAttribute: string;
         /**
-         * The object classes that count as users. PVE: `user_classes`.
+         * The object classes that count as users. PVE: `user_classes`. PVE's default: `["inetorgperson","posixaccount","person","user"]`.
          */
-        userClasses?: string[];
+        userClasses: string[];
         /**
          * An LDAP filter for the users to sync. PVE: `filter`.
          */
@@ -2304,13 +2459,13 @@ export namespace access {
          */
         apiKey?: string;
         /**
-         * The length of a time-based code. PVE: `tfa: digits=`.
+         * The length of a time-based code. PVE: `tfa: digits=`. PVE's default: `6`.
          */
-        digits?: number;
+        digits: number;
         /**
-         * How long a time-based code lasts. PVE: `tfa: step=`.
+         * How long a time-based code lasts. PVE: `tfa: step=`. PVE's default: `"30s"`.
          */
-        step?: string;
+        step: string;
         /**
          * Time-based codes, or Yubico's one-time passwords. PVE: `tfa: type=`.
          */
@@ -2354,13 +2509,13 @@ export namespace access {
 
     export interface LdapRealmSyncDefaultsInfo {
         /**
-         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`.
+         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`. PVE's default: `true`.
          */
-        enableNew?: boolean;
+        enableNew: boolean;
         /**
          * What to remove when the directory no longer has it: users and groups (`entry`), their `properties`, their `acl` entries. PVE: `sync-defaults-options: remove-vanished=`.
          */
-        removeVanished?: string[];
+        removeVanished: string[];
         /**
          * What to sync. PVE: `sync-defaults-options: scope=`.
          */
@@ -2447,7 +2602,7 @@ export namespace access {
 
     export interface RealmSyncJobInfo {
         /**
-         * Free text. PVE: `comment`.
+         * Free text, on one line. PVE: `comment`.
          */
         comment?: string;
         /**
@@ -2982,9 +3137,9 @@ export namespace cluster {
          */
         bucket?: string;
         /**
-         * The largest request. PVE: `max-body-size`.
+         * The largest request. PVE: `max-body-size`. PVE's default: `"25000000B"`.
          */
-        maxBodySize?: string;
+        maxBodySize: string;
         /**
          * The organization, over HTTP. PVE: `organization`.
          */
@@ -3017,9 +3172,9 @@ export namespace cluster {
          */
         influxDb: outputs.cluster.MetricsServerInfluxDbInfo;
         /**
-         * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`.
+         * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`. PVE's default: `1500`.
          */
-        mtu?: number;
+        mtu: number;
         /**
          * The entry's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
          */
@@ -3037,9 +3192,9 @@ export namespace cluster {
          */
         server: string;
         /**
-         * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`.
+         * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`. PVE's default: `"1s"`.
          */
-        timeout?: string;
+        timeout: string;
         /**
          * The kind of server. OpenTelemetry needs PVE 9. PVE: `type`. Changing it replaces the resource.
          */
@@ -3056,9 +3211,9 @@ export namespace cluster {
          */
         headers: {[key: string]: string};
         /**
-         * The largest request. PVE: `otel-max-body-size`.
+         * The largest request. PVE: `otel-max-body-size`. PVE's default: `"10000000B"`.
          */
-        maxBodySize?: string;
+        maxBodySize: string;
         /**
          * The collector's path. PVE: `otel-path`. PVE's default: `"/v1/metrics"`.
          */
@@ -3267,21 +3422,21 @@ export namespace cluster {
          */
         autoRebalance?: boolean;
         /**
-         * For how many HA rounds the imbalance must last. PVE: `crs: ha-auto-rebalance-hold-duration=`. Needs PVE 9.2.
+         * For how many HA rounds the imbalance must last. PVE: `crs: ha-auto-rebalance-hold-duration=`. PVE's default: `3`. Needs PVE 9.2.
          */
-        autoRebalanceHoldRounds?: number;
+        autoRebalanceHoldRounds: number;
         /**
-         * The least gain that is worth a move, in percent. PVE: `crs: ha-auto-rebalance-margin=`. Needs PVE 9.2.
+         * The least gain that is worth a move, in percent. PVE: `crs: ha-auto-rebalance-margin=`. PVE's default: `10`. Needs PVE 9.2.
          */
-        autoRebalanceMargin?: number;
+        autoRebalanceMargin: number;
         /**
-         * How moves are scored. PVE: `crs: ha-auto-rebalance-method=`. Needs PVE 9.2.
+         * How moves are scored. PVE: `crs: ha-auto-rebalance-method=`. PVE's default: `"bruteforce"`. Needs PVE 9.2.
          */
-        autoRebalanceMethod?: string;
+        autoRebalanceMethod: string;
         /**
-         * The imbalance that calls for a move, in percent. PVE: `crs: ha-auto-rebalance-threshold=`. Needs PVE 9.2.
+         * The imbalance that calls for a move, in percent. PVE: `crs: ha-auto-rebalance-threshold=`. PVE's default: `30`. Needs PVE 9.2.
          */
-        autoRebalanceThreshold?: number;
+        autoRebalanceThreshold: number;
         /**
          * What counts as load: `basic`, `static` or, from PVE 9.2, `dynamic`. PVE: `crs: ha=`. PVE's default: `"basic"`.
          */
@@ -3533,29 +3688,29 @@ export namespace firewall {
 
     export interface OptionsConntrackInfo {
         /**
-         * Lets packets through that fit no tracked connection. PVE: `nf_conntrack_allow_invalid`.
+         * Lets packets through that fit no tracked connection. PVE: `nf_conntrack_allow_invalid`. PVE's default: `false`.
          */
-        allowInvalid?: boolean;
+        allowInvalid: boolean;
         /**
-         * How long an idle TCP connection is remembered; at least 7875s. PVE: `nf_conntrack_tcp_timeout_established`.
+         * How long an idle TCP connection is remembered; at least 7875s. PVE: `nf_conntrack_tcp_timeout_established`. PVE's default: `"5d"`.
          */
-        establishedTimeout?: string;
+        establishedTimeout: string;
         /**
          * Protocols whose related connections are followed, such as `ftp`. PVE: `nf_conntrack_helpers`.
          */
         helpers?: string[];
         /**
-         * Logs tracked connections. PVE: `log_nf_conntrack`.
+         * Logs tracked connections. PVE: `log_nf_conntrack`. PVE's default: `false`.
          */
-        log?: boolean;
+        log: boolean;
         /**
-         * How many connections are tracked at most. PVE: `nf_conntrack_max`.
+         * How many connections are tracked at most. PVE: `nf_conntrack_max`. PVE's default: `262144`.
          */
-        max?: number;
+        max: number;
         /**
-         * How long a half-open TCP connection is remembered; 30s to 60s. PVE: `nf_conntrack_tcp_timeout_syn_recv`.
+         * How long a half-open TCP connection is remembered; 30s to 60s. PVE: `nf_conntrack_tcp_timeout_syn_recv`. PVE's default: `"1m"`.
          */
-        synReceivedTimeout?: string;
+        synReceivedTimeout: string;
     }
 
     export interface OptionsInfo {
@@ -3572,9 +3727,9 @@ export namespace firewall {
          */
         dhcp?: boolean;
         /**
-         * Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
+         * Cluster: also filters on the Ethernet layer. PVE: `ebtables`. PVE's default: `true`.
          */
-        ebtables?: boolean;
+        ebtables: boolean;
         /**
          * Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
          */
@@ -3600,17 +3755,17 @@ export namespace firewall {
          */
         logRateLimit: outputs.firewall.OptionsLogRateLimitInfo;
         /**
-         * Guest: may send only from its own MAC addresses. PVE: `macfilter`.
+         * Guest: may send only from its own MAC addresses. PVE: `macfilter`. PVE's default: `true`.
          */
-        macFilter?: boolean;
+        macFilter: boolean;
         /**
-         * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`.
+         * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`. PVE's default: `true`.
          */
-        ndp?: boolean;
+        ndp: boolean;
         /**
-         * Node: uses the nftables firewall instead of iptables. PVE: `nftables`.
+         * Node: uses the nftables firewall instead of iptables. PVE: `nftables`. PVE's default: `false`.
          */
-        nftables?: boolean;
+        nftables: boolean;
         /**
          * The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
          */
@@ -3644,9 +3799,9 @@ export namespace firewall {
          */
         synFloodProtection: outputs.firewall.OptionsSynFloodProtectionInfo;
         /**
-         * Node: drops packets with impossible TCP flags. PVE: `tcpflags`.
+         * Node: drops packets with impossible TCP flags. PVE: `tcpflags`. PVE's default: `false`.
          */
-        tcpFlagsFilter?: boolean;
+        tcpFlagsFilter: boolean;
         /**
          * Node: the level for what `tcpFlagsFilter` drops. PVE: `tcp_flags_log_level`.
          */
@@ -3663,32 +3818,32 @@ export namespace firewall {
 
     export interface OptionsLogRateLimitInfo {
         /**
-         * How many entries may come at once before the rate applies. PVE: `log_ratelimit: burst=`.
+         * How many entries may come at once before the rate applies. PVE: `log_ratelimit: burst=`. PVE's default: `5`.
          */
-        burst?: number;
+        burst: number;
         /**
          * Whether the limit applies. PVE: `log_ratelimit: enable=`. PVE's default: `true`.
          */
         enabled: boolean;
         /**
-         * How many entries in a second, minute, hour or day. PVE: `log_ratelimit: rate=`.
+         * How many entries in a second, minute, hour or day. PVE: `log_ratelimit: rate=`. PVE's default: `"1/second"`.
          */
-        rate?: string;
+        rate: string;
     }
 
     export interface OptionsSynFloodProtectionInfo {
         /**
-         * How many may come at once. PVE: `protection_synflood_burst`.
+         * How many may come at once. PVE: `protection_synflood_burst`. PVE's default: `1000`.
          */
-        burst?: number;
+        burst: number;
         /**
-         * Whether the limit applies. PVE: `protection_synflood`.
+         * Whether the limit applies. PVE: `protection_synflood`. PVE's default: `false`.
          */
-        enabled?: boolean;
+        enabled: boolean;
         /**
-         * New connections a second. PVE: `protection_synflood_rate`.
+         * New connections a second. PVE: `protection_synflood_rate`. PVE's default: `200`.
          */
-        rate?: number;
+        rate: number;
     }
 
     export interface RuleSetInfo {
@@ -4478,9 +4633,9 @@ export namespace node {
 
     export interface OptionsWakeOnLanInfo {
         /**
-         * Where the packet is sent. PVE: `wakeonlan: broadcast-address=`.
+         * Where the packet is sent. PVE: `wakeonlan: broadcast-address=`. PVE's default: `"255.255.255.255"`.
          */
-        broadcastAddress?: string;
+        broadcastAddress: string;
         /**
          * The interface on which the packet is sent. PVE: `wakeonlan: bind-interface=`.
          */

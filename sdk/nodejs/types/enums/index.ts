@@ -53,6 +53,13 @@ export const ContainerOnDiskRemoval = {
 
 export type ContainerOnDiskRemoval = (typeof ContainerOnDiskRemoval)[keyof typeof ContainerOnDiskRemoval];
 
+export const ContainerOnSourceChange = {
+    Ignore: "ignore",
+    Rebuild: "rebuild",
+} as const;
+
+export type ContainerOnSourceChange = (typeof ContainerOnSourceChange)[keyof typeof ContainerOnSourceChange];
+
 export const ContainerReboot = {
     IfNeeded: "ifNeeded",
     Never: "never",
@@ -259,6 +266,13 @@ export const VirtualMachineOnDiskRemoval = {
 } as const;
 
 export type VirtualMachineOnDiskRemoval = (typeof VirtualMachineOnDiskRemoval)[keyof typeof VirtualMachineOnDiskRemoval];
+
+export const VirtualMachineOnSourceChange = {
+    Ignore: "ignore",
+    Rebuild: "rebuild",
+} as const;
+
+export type VirtualMachineOnSourceChange = (typeof VirtualMachineOnSourceChange)[keyof typeof VirtualMachineOnSourceChange];
 
 export const VirtualMachinePciDeviceDriver = {
     Vfio: "vfio",
