@@ -70,8 +70,9 @@ const placementChecks: Check[] = [
       await bench.mend({});
       expectFields(stack.outputs("vm"), { node: other });
 
-      bench.step("drain");
-      await stack.up({ vm: bench.vm(vmId, { node: undefined, allowedNodes: [site.node] }) });
+      bench.step("drain with avoidNodes");
+      stack.config = { ...stack.config, avoidNodes: [other] };
+      assert.match((await stack.up()).warnings.join("\n"), /migrat/);
       expectFields(await bench.status(vmId), { node: site.node });
     },
   },
