@@ -31,6 +31,8 @@ test("what discover writes for a whole cluster imports, compiles and previews em
   stack.setProgram(code);
   await stack.expectEmptyPreview();
 
+  // `pulumi do` looks only among Pulumi's own plugins.
+  await stack.run(inRoot("bin/pulumi-proxmox"), ["install-plugin"]);
   const list = async (...args) => JSON.parse((await stack.pulumi(["do", ...args])).stdout);
   expect(await list("proxmox:index:VirtualMachine", "list", "--pool", "default")).toEqual([{ id: "101", name: "db" }]);
 });
