@@ -94,6 +94,8 @@ export function isPresent({ device, key = "" }: Spot, config: Config): boolean {
   return device === undefined || (raw !== undefined && (device.options.holds?.(raw) ?? true));
 }
 
+const bySlot = new Intl.Collator("en", { numeric: true }).compare;
+
 /** The spots right below one: all fields of an object, and the slots and devices that the config has. */
 export function childrenIn(spot: Spot, config: Config): Spot[] {
   const { node } = spot;
@@ -101,17 +103,20 @@ export function childrenIn(spot: Spot, config: Config): Spot[] {
   const names =
     node.kind === "map"
       ? Object.keys(config)
-          .flatMap((key) => node.slots.slotOf(key) ?? [])
-          .sort((a, b) => a.localeCompare(b, "en", { numeric: true }))
+          .map((key) => node.slots.slotOf(key))
+          .filter((name) => name !== undefined)
+          .sort(bySlot)
       : Object.keys(node.fields);
   return names
-    .flatMap((name) => childOf(spot, name) ?? [])
-    .filter((child) => !isDevice(child) || isPresent(child, config));
+    .map((name) => childOf(spot, name))
+    .filter((child): child is Spot => child !== undefined && (!isDevice(child) || isPresent(child, config)));
 }
 
 /** A spot and everything below it that the config has room for, parents first. */
-export function spotsIn(spot: Spot, config: Config): Spot[] {
-  return [spot, ...childrenIn(spot, config).flatMap((child) => spotsIn(child, config))];
+export function spotsIn(spot: Spot, config: Config, found: Spot[] = []): Spot[] {
+  found.push(spot);
+  for (const child of childrenIn(spot, config)) spotsIn(child, config, found);
+  return found;
 }
 
 export interface Stated {
