@@ -13,5 +13,5 @@ export const bunVersion = "1.4.4";
 /** The newest that runs on Node.js 20. */
 export const pnpmVersion = "10.34.9";
 
-/** `com.pulumi:pulumi`, of the same release as the Java host in languages/go.mod. */
-export const javaSdkVersion = "1.30.0";
+/** `com.pulumi:pulumi`. It must be no older than the generator, which is the Java host in languages/go.mod. */
+export const javaSdkVersion = "1.36.1";
