@@ -3,7 +3,7 @@ import { scenarios as networks } from "./scenarios";
 import { scenarios as nodes } from "../node/scenarios";
 import { scenarios as sdn } from "../sdn/scenarios";
 import { engineStack } from "../support/engine";
-import { declare, toTypeScript } from "../support/program";
+import { declare, ref, toTypeScript } from "../support/program";
 import { useSimulator } from "../support/simulator";
 import { expectWholeBatch } from "../support/batches";
 
@@ -25,6 +25,14 @@ test("every network, SDN and node resource lives under the real engine", async (
     Object.fromEntries(onSecondNode),
     ...[linux, fabrics, tunnels, addresses, zones, settings, certificates, disks].map(last),
   );
+  program.vnetRules = declare("firewall:RuleSet", {
+    vnet: ref("backend", "name"),
+    rules: [{ direction: "forward", action: "ACCEPT", source: ref("next", "ip") }],
+  });
+  program.zigbee = declare("cluster:UsbMapping", {
+    description: "Łódź – 中文 😀",
+    devices: [{ node: "pve1", deviceId: "10c4:ea60" }],
+  });
   const stack = await engineStack({ connection: sim(), program: toTypeScript(program) });
 
   const { output } = await stack.up();
@@ -37,6 +45,7 @@ test("every network, SDN and node resource lives under the real engine", async (
   expect([...networkOf(sim().cluster, "pve2").active]).toEqual(
     expect.arrayContaining(["web", "vmbr3", "bond1", "mgmt"]),
   );
+  expect(await sim().api.get("/cluster/sdn/vnets/backend/firewall/rules")).toMatchObject([{ source: "203.0.113.2" }]);
   expect(output + stack.stateText()).not.toMatch(/PRIVATE KEY|netbox-token|dns-key/);
   await stack.expectEmptyPreview({ refresh: true });
 
