@@ -67,4 +67,5 @@ export async function changeByHand(simulator: TestSimulator, what: HandChange["d
   await change(simulator, what, guest).catch((error) => {
     if (!/^(POST|PUT|DELETE) \//.test(error.message)) throw error;
   });
+  await simulator.cluster.tasks.idle();
 }

@@ -3,7 +3,7 @@ import { type History, simplerThan } from "./history";
 import { type Event, play } from "./play";
 
 /** The simplest history found that breaks the rule in the same way. */
-async function shrink(history: History, kind: string): Promise<History> {
+export async function shrink(history: History, kind: string): Promise<History> {
   for (const simpler of simplerThan(history)) {
     if ((await play(simpler))?.kind === kind) return shrink(simpler, kind);
   }
@@ -18,8 +18,8 @@ const compact = (value) =>
     return Array.isArray(item) && item.length === 0 ? undefined : item;
   }).replaceAll('"', "");
 
-/** Shrinks a history with a violation, and tells it command by command. */
-export async function explain(history: History, kind: string) {
+/** Tells a history command by command. */
+export async function explain(history: History) {
   const lines: string[] = [];
   const shown: Record<string, string> = {};
   const onEvent = (event: Event) => {
@@ -33,6 +33,6 @@ export async function explain(history: History, kind: string) {
     if (writes.length > 0) lines.push(`  wrote: ${writes.join(", ").replaceAll("/nodes", "")}`);
     if (error) lines.push(`  ${refused ? "refused" : "failed"}: ${error.replaceAll("\n", " ")}`);
   };
-  const violation = await play(await shrink(history, kind), { onEvent });
+  const violation = await play(history, { onEvent });
   return [...lines, violation?.message ?? "It did not happen again."].join("\n");
 }

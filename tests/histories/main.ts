@@ -1,6 +1,6 @@
 // Plays many histories: node tools/run.mjs tests/histories/main.ts [count] [first seed]
 import { say, script } from "../../tools/support/script";
-import { explain } from "./explain";
+import { explain, shrink } from "./explain";
 import { historyOf } from "./history";
 import { type Event, play } from "./play";
 
@@ -15,6 +15,7 @@ script(async ([count = "5000", first = "1"]) => {
   for (let seed = Number(first); seed < Number(first) + Number(count); seed++) {
     const violation = await play(historyOf(seed), { onEvent });
     if (violation) seedsByKind.set(violation.kind, [...(seedsByKind.get(violation.kind) ?? []), seed]);
+    if (violation) say(`seed ${seed}: ${violation.message}`);
     if (seed % 250 === 0) say(`seed ${seed}: ${[...seedsByKind.values()].flat().length} violations so far`);
   }
   const { user, system } = process.cpuUsage();
@@ -24,5 +25,5 @@ script(async ([count = "5000", first = "1"]) => {
     console.log(`${seeds.length} x ${kind}: seeds ${seeds.slice(0, 12).join(" ")}`);
   process.exitCode = seedsByKind.size > 0 ? 1 : 0;
   if (process.env.EXPLAIN === "no") return;
-  for (const [kind, [seed]] of seedsByKind) console.log(`\n== Seed ${seed}\n${await explain(historyOf(seed), kind)}`);
+  for (const [kind, [seed]] of seedsByKind) console.log(`\n== Seed ${seed}\n${await explain(await shrink(historyOf(seed), kind))}`);
 });

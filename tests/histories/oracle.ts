@@ -189,7 +189,8 @@ export class Oracle {
         op === "delete" ||
         flags.replace?.includes(name) ||
         !(flags.refresh ? names.includes(volid) : JSON.stringify(stored.state).includes(volid));
-      if (owner && !this.exists(owner) && this.fatesOf(owner, command).some(isShown)) continue;
+      const isDestroyed = owner && writes.includes(`DELETE ${pathOf(owner)}`);
+      if (isDestroyed && this.fatesOf(owner, command).some(isShown)) continue;
       throw new Violation("rule 1: a volume was erased that the preview did not name", volid);
     }
     for (const [guest, { node }] of before.guests) {

@@ -74,6 +74,18 @@ describe("a stranger that takes the id of a guest that was deleted by hand", () 
     }
   });
 
+  test("is not destroyed in place of an imported VM whose MAC it was given", async () => {
+    const { sim, stack } = world;
+    const net0 = `virtio=${MAC},bridge=vmbr0`;
+    await strangeVm({ name: "web", net0 });
+    await stack.import("VirtualMachine", "web", "100");
+    await deleteByHand();
+    sim.clock.advance(3_600_000);
+    await strangeVm({ name: "theirs", net0 });
+    await stack.destroy();
+    expect(guestIds()).toEqual([100]);
+  });
+
   const attachments = (vmId, enabled = true) => ({
     nightly: declare("Snapshot", { vmId, description: enabled ? "ours" : "changed" }),
     options: declare("firewall:Options", { vmId, enabled }),

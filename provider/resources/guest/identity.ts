@@ -58,6 +58,8 @@ export type Judgement = "ours" | "stranger" | "unclear";
 /** By the two configs alone. */
 export function compare(known: Identity, found: Identity): Judgement {
   const matches = (key: "uuid" | "generation"): boolean => known[key] !== undefined && known[key] === found[key];
+  // Nobody can declare a creation time. An import cannot tell which of the other marks somebody chose.
+  if (known.created && found.created && known.created !== found.created) return "stranger";
   if (matches("uuid") || matches("generation") || known.macs.some((mac) => found.macs.includes(mac))) return "ours";
   if (known.uuid !== undefined || known.macs.length > 1 || known.created !== found.created) return "stranger";
   // One card gets a new MAC by hand, and a rollback makes a new generation.
