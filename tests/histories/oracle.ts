@@ -45,6 +45,7 @@ export type Scene = Awaited<ReturnType<Oracle["look"]>>;
 
 const isGuest = ({ token }: Stored) => /:(VirtualMachine|Container)$/.test(token);
 const plain = (inputs) => mapReferences(inputs, () => undefined);
+const holds = ({ config, pending }: Guest, volid: string) => JSON.stringify([config, pending]).includes(volid);
 const label = ({ vmid }: Guest) => `guest ${vmid}`;
 
 export class Oracle {
@@ -96,9 +97,8 @@ export class Oracle {
     for (const volume of volumes) {
       const { volid, owner, node, data } = volume;
       if (volume.content !== "images" || /cloudinit|base-/.test(volid) || this.written.get(data.id) === owner) continue;
-      const holds = ({ config, pending }: Guest) => JSON.stringify([config, pending]).includes(volid);
       const isKept = volid === KEPT_VOLUME && this.stack.state.kept?.failed !== true;
-      if (!isKept && !holders.some((guest) => guest.node === node && holds(guest))) continue;
+      if (!isKept && !holders.some((guest) => guest.node === node && holds(guest, volid))) continue;
       volume.data = { id: `data ${this.written.size + 1}` };
       this.written.set(volume.data.id, owner);
     }
@@ -123,10 +123,15 @@ export class Oracle {
 
   async judge(command: Command) {
     const imported = this.followState(command);
+    // Before `look` lets a clone write over its copy.
+    const left = volumesOf(this.simulator.cluster)
+      .all()
+      .map(({ data }) => data.id);
+    const lost = command.before.data.filter(({ id }) => !left.includes(id));
     const after = await this.look();
     this.oursOnlyOnEvidence(command, after, imported);
-    this.nothingInUseIsErased(command, after);
-    this.onlyWhatWasNamed(command, after);
+    this.nothingInUseIsErased(command, after, lost);
+    this.onlyWhatWasNamed(command, after, lost);
     this.failuresCostNothing(command, after);
     this.secretsStaySecret(command);
   }
@@ -149,18 +154,6 @@ export class Oracle {
     return imported;
   }
 
-  private lost({ before }: Command, after: Scene) {
-    return before.data.filter(({ id }) => !after.data.some((other) => other.id === id) && !this.copied.has(id));
-  }
-
-  /** The data that a copy held when the command ended, before `look` wrote over it. */
-  private copied = new Set<string>();
-
-  noteEnd() {
-    const volumes = volumesOf(this.simulator.cluster).all();
-    this.copied = new Set(volumes.map(({ data }) => data.id));
-  }
-
   /** What the preview said of a guest, under any of its names. */
   private saidOf(guest: Guest, { preview, before }: Command) {
     const names = [before.state, this.stack.state].flatMap((state) => this.keysOf(guest, state)).map(nameOf);
@@ -177,9 +170,9 @@ export class Oracle {
     return shown.filter(({ op }) => op === "delete" || op === "replace");
   }
 
-  private onlyWhatWasNamed(command: Command, after: Scene) {
+  private onlyWhatWasNamed(command: Command, after: Scene, lost: Scene["data"]) {
     const { preview, atPreview, before, flags, writes } = command;
-    for (const { volid, id, owner } of this.lost(command, after)) {
+    for (const { volid, id, owner } of lost) {
       const names = atPreview.data.filter((volume) => volume.id === id).map((volume) => volume.volid);
       const lines = preview.warnings.filter((line) => /eras/i.test(line));
       if (lines.some((line) => names.some((name) => line.includes(name)))) continue;
@@ -208,9 +201,10 @@ export class Oracle {
       throw new Violation("rule 1: a firewall rule was widened unannounced");
   }
 
-  private nothingInUseIsErased(command: Command, after: Scene) {
+  private nothingInUseIsErased(command: Command, after: Scene, lost: Scene["data"]) {
     const { program, before, error } = command;
-    for (const { volid, node, owner } of this.lost(command, after)) {
+    const { cluster } = this.simulator;
+    for (const { volid, node, owner } of lost) {
       for (const [name, { inputs }] of Object.entries(program)) {
         const { disks, mountPoints, clone } = plain(inputs);
         const user = this.guestFor(this.stack.state[name]);
@@ -222,6 +216,12 @@ export class Oracle {
           throw new Violation("rule 2: the source of a successor was erased", volid);
       }
       if (volid === KEPT_VOLUME && program.kept) throw new Violation("rule 2: a Volume of the program was erased");
+    }
+    for (const guest of after.guests.keys()) {
+      const isOwn = (volid: string) => volid.includes(`:${guest.vmid}/`);
+      const had = ({ volid, node }) => node === guest.node && !isOwn(volid) && holds(guest, volid);
+      const taken = before.data.filter(had).find(({ volid }) => !volumesOf(cluster).find(guest.node, volid));
+      if (taken) throw new Violation("rule 2: a volume was taken from under a guest", taken.volid);
     }
     for (const [name, stored] of Object.entries(this.stack.state)) {
       const guest = this.guestFor(stored);
@@ -247,6 +247,12 @@ export class Oracle {
     }
   }
 
+  /** Somebody may have deleted or migrated the guest that owns one. */
+  private hasItsVolumes({ config, node }: Guest) {
+    const named = Object.values(config).flatMap((raw) => /^data2?:[^,]+/.exec(raw) ?? []);
+    return named.every((volid) => volumesOf(this.simulator.cluster).find(node, volid));
+  }
+
   private failuresCostNothing(command: Command, after: Scene) {
     const { program, preview, flags, before, error, struck } = command;
     const { state } = this.stack;
@@ -261,7 +267,8 @@ export class Oracle {
       }
 
       const name = this.keysOf(guest, state).find((key) => key in program);
-      const mustRun = name && this.ready.has(guest) && plain(program[name].inputs).started !== false;
+      const mustRun =
+        name && this.ready.has(guest) && this.hasItsVolumes(guest) && plain(program[name].inputs).started !== false;
       if (!mustRun || fates.length > 0 || after.guests.get(guest)?.running !== false) {
         this.owedStart.delete(guest);
       } else if (running) {

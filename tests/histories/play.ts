@@ -146,7 +146,6 @@ class Player {
     const { error, struck } = await this.apply(program, flags, disturbance);
     const writes = stack.writes().slice(written);
     this.options.onEvent?.({ ...event, disturbance: struck && disturbance, error, writes }, stack);
-    oracle.noteEnd();
     await oracle.judge({ program, flags, preview, atPreview, before, error, struck, writes });
     // The next run would advise that.
     for (const orphan of oracle.orphans()) await this.byHand("delete", orphan);

@@ -97,7 +97,8 @@ export function applyEdit(source: Source, edit: Edit, outputsOf: Outputs) {
     toggleDeleteFirst: () => (guest.options.deleteBeforeReplace = guest.options.deleteBeforeReplace ? undefined : true),
     rename: () => rename(),
     renameWithAlias: () => rename({ aliases: [guest.name] }),
-    renameAndImport: () => outputs && rename({ import: String(outputs.vmId) }),
+    // Pulumi shows an import nothing of the program, so it cannot know what is to be secret.
+    renameAndImport: () => outputs && !guest.secret && rename({ import: String(outputs.vmId) }),
     handOnDisk: handOn,
     handOnDiskAndLeave: () => (handOn(), leave()),
     attachVolume() {

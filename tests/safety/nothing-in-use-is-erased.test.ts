@@ -114,6 +114,23 @@ describe("a disk that another resource declares", () => {
     expect(allData()).toContain(id);
   });
 
+  const giver = (node: string) => machine({ started: false, node, disks: { scsi0: disk() } });
+
+  test.each([
+    ["in the run that hands it on", [{ old: giver("pve2"), heir: heir() }]],
+    [
+      "in a later run",
+      [
+        { old: giver("pve1"), heir: heir() },
+        { old: giver("pve2"), heir: heir() },
+      ],
+    ],
+  ])("is not taken away by a migration of its old VM %s", async (_, programs) => {
+    await world.stack.apply({ old });
+    for (const program of programs) await upOrRefusal(program, { oneAtATime: true });
+    expect(stored(world.sim, DATA_DISK, "pve1")).toBeDefined();
+  });
+
   test("keeps its data when a guest outside the stack has it attached", async () => {
     await world.stack.apply({ old });
     const { id } = stored(world.sim, DATA_DISK);

@@ -6,7 +6,7 @@ import { checkInside } from "./checks/inside";
 import { checkReferences } from "./checks/references";
 import { checkDisks } from "./checks/storages";
 import { checkTemplating } from "./checks/template";
-import { checkVolumesToAttach } from "./checks/volumes";
+import { checkLentVolumes, checkVolumesToAttach } from "./checks/volumes";
 import { preview } from "./converge";
 import { checkClonePlace } from "./create/clone-place";
 import { situationOf } from "./facts";
@@ -56,6 +56,7 @@ export async function reviewGuest(context: Context, model: GuestModel, review: G
   await predictOutputs(context, review, goal);
   await checkBorrowedVolumes(context, review);
   await checkVolumesToAttach(context, review, goal);
+  await checkLentVolumes(context, model, review, goal);
   await checkTemplating(context, model, review);
   await checkInside(context, model, review);
   await model.review(context, review, goal, subject);

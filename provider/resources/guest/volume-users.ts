@@ -66,6 +66,11 @@ const GIVEN_UP = Symbol("the volumes that this run erases");
 /** Lets a guest that is reviewed later know that its volume is about to be erased. */
 export const givenUp = ({ pve }: Context): Set<string> => pve.perCluster(GIVEN_UP, () => new Set<string>());
 
+const TAKEN_ALONG = Symbol("the local volumes that migrate in this run");
+
+/** The same for a volume that is about to leave its node. */
+export const takenAlong = ({ pve }: Context): Set<string> => pve.perCluster(TAKEN_ALONG, () => new Set<string>());
+
 /** A volume that a guest is about to attach stays its owner's, and goes when that does. */
 export async function checkBorrowedVolumes(
   context: Context,
@@ -81,6 +86,10 @@ export async function checkBorrowedVolumes(
         spot.path,
         `is ${volume}, which guest ${id} erases in this run, as its onDiskRemoval is "destroy". ${HAND_OVER}`,
       );
+      continue;
+    }
+    if (takenAlong(context).has(volume)) {
+      refuse(spot.path, `is ${volume}, which guest ${id} takes to another node in this run. ${HAND_OVER}`);
       continue;
     }
     const owner = preview ? (await pve.guests()).find(({ vmid }) => String(vmid) === id) : undefined;
