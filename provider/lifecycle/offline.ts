@@ -17,7 +17,7 @@ export async function unlessOffline(
 ): Promise<Found | undefined> {
   const { pve } = context;
   try {
-    return await refresh({ ...context, pve: pve.impatient("offline") });
+    return await pve.provenRead(() => refresh({ ...context, pve: pve.impatient("offline") }));
   } catch (error) {
     if (!(error instanceof NodeOfflineError)) throw error;
     const warned = pve.perCluster(WARNED, () => new Set<string>());

@@ -203,7 +203,7 @@ export class Provider implements ResourceProvider {
 
   async create(request: CreateRequest): Promise<Saved> {
     const planning = this.planning(request.urn, request.news, {});
-    const saved = await this.run(request, [planning.program], (context) => create(context, planning));
+    const saved = await this.change(request, [planning.program], (context) => create(context, planning));
     if (request.preview) this.notePlanned(planning.kind, saved);
     return saved;
   }
@@ -226,7 +226,7 @@ export class Provider implements ResourceProvider {
     const { urn, id, state, news, oldInputs, ignoreChanges } = request;
     const ledger = loadLedger(id, state);
     const planning = this.planning(urn, news, ledger ? oldInputs : {}, ignoreChanges);
-    const saved = await this.run(request, [planning.program, planning.earlier], (context) =>
+    const saved = await this.change(request, [planning.program, planning.earlier], (context) =>
       update(context, planning, request, ledger),
     );
     if (request.preview) this.notePlanned(planning.kind, saved);
@@ -239,7 +239,7 @@ export class Provider implements ResourceProvider {
     const inputs = ledger ? oldInputs : {};
     const planning = this.planning(urn, inputs, inputs);
     this.record.noteDelete(urn, planning.kind, id);
-    return this.run(request, [planning.program], (context) => remove(context, planning, request, ledger));
+    return this.change(request, [planning.program], (context) => remove(context, planning, request, ledger));
   }
 
   private notePlanned({ token }: ResourceKind, { state }: Saved): void {
@@ -271,6 +271,14 @@ export class Provider implements ResourceProvider {
       olds === news ? program : new Program(kind.fields, olds),
       ignoreChanges,
     );
+  }
+
+  /** Even the reads of a change need quorum for sure: stale ones could make it seem done already. */
+  private change<T>(...[request, programs, work]: Parameters<typeof this.run<T>>): Promise<T> {
+    return this.run(request, programs, async (context) => {
+      if (!context.preview) await context.pve.confirmQuorum();
+      return work(context);
+    });
   }
 
   /** Runs one operation under its timeout, with the programs' secrets kept out of all that it says. */

@@ -172,6 +172,10 @@ export interface Pve extends Operation {
   /** Also accepts, for the rest of this run, what a public authority or `caCertificate` issued for one of these names. */
   trustDomains(domains: readonly string[]): void;
 
+  /** From now on, an endpoint's claim of quorum counts only if HA's status agrees. Call it before any change. */
+  confirmQuorum(): Promise<void>;
+  /** Runs a read, and believes that it found nothing only once the endpoint's quorum is confirmed. */
+  provenRead<T>(read: () => Promise<T | undefined>): Promise<T | undefined>;
   /** The nodes that are no members now. It costs no request of its own. */
   offlineNodes(): Promise<readonly string[]>;
   /** Asked once. */

@@ -25,7 +25,11 @@ export class ClusterState {
   ) {
     this.trust = new Trust(settings);
     this.connection = new Connection(settings, clock, this.trust);
-    this.reads = new SharedReads(clock, async (...args) => (await this.connection.send(...args)).data);
+    this.reads = new SharedReads(
+      clock,
+      async (...args) => (await this.connection.send(...args)).data,
+      () => this.connection.membership.disproved,
+    );
     this.tasks = new Tasks(this.connection, clock);
     this.load = new LoadLimits(settings.concurrency);
     this.vmIds = new VmIds(settings.vmIdRange);

@@ -33,3 +33,4 @@ export { parseUpid } from "./upid";
 export { url } from "./url";
 export { atLeast } from "./version";
 export { lookThenRetry, needsALook } from "./retry";
+export { deniesQuorum, HA_STATUS } from "./membership";

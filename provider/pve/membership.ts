@@ -1,6 +1,6 @@
 import type { Clock, Operation } from "./api";
 import { isForbidden } from "./classify";
-import { isRecord, lines, NodeOfflineError, NoQuorumError, unexpectedReply } from "./errors";
+import { ApiError, isRecord, lines, NodeOfflineError, NoQuorumError, unexpectedReply } from "./errors";
 import { Backoff, OUTAGE_PATIENCE_MS, type Outages } from "./faults";
 import { Joint } from "./joint";
 import { nodeOf } from "./reply";
@@ -20,6 +20,8 @@ interface View {
   quorate: boolean;
   /** The login may not read the quorum, so it was judged from the number of nodes. */
   counted: boolean;
+  /** HA's status agrees that there is quorum. */
+  confirmed?: boolean;
   /** The node that answered, if the login may know. */
   local?: string;
   online: string[];
@@ -38,6 +40,9 @@ export interface Asker {
  * storage work of a write before it fails, so no request goes to one.
  */
 export class Membership {
+  /** How often an endpoint that claimed quorum has turned out to have none. */
+  disproved = 0;
+  private confirms = false;
   private view?: View;
   private looking?: Joint<View>;
   private hasWritten = false;
@@ -88,6 +93,15 @@ export class Membership {
     return (await this.viewFor({ method: "GET", path: "/nodes" }, operation)).local;
   }
 
+  /**
+   * When corosync stops on a node, PVE's cluster status there goes on claiming quorum. HA's status does not, but lists no
+   * members. So it is asked too, from the first time that anything is to be changed or seems gone.
+   */
+  async confirm(operation: Operation): Promise<void> {
+    this.confirms = true;
+    await this.viewFor({ method: "GET", path: "/nodes" }, operation);
+  }
+
   /** Something has failed that the last view did not foretell. */
   forget(): void {
     this.view = undefined;
@@ -95,18 +109,26 @@ export class Membership {
 
   private async current(operation: Operation, maxAgeMs: number): Promise<View> {
     const { view } = this;
-    if (view?.quorate && view.endpoint === this.asker.currentEndpoint()) {
-      const isAlone = view.online.length + view.offline.length === 1;
-      if (isAlone || this.clock.now() - view.at < maxAgeMs) return view;
-    }
-    if (!this.looking?.running) this.looking = new Joint((joint) => this.findQuorum(joint));
-    return this.looking.join(operation);
+    const isRecent =
+      view?.quorate &&
+      view.endpoint === this.asker.currentEndpoint() &&
+      (isAlone(view) || this.clock.now() - view.at < maxAgeMs);
+    if (isRecent && !this.needsConfirming(view)) return view;
+    if (!this.looking?.running)
+      this.looking = new Joint((joint) => this.findQuorum(joint, isRecent ? view : undefined));
+    const found = await this.looking.join(operation);
+    // The look that it joined may have begun before confirming did.
+    return this.needsConfirming(found) ? this.current(operation, maxAgeMs) : found;
+  }
+
+  private needsConfirming(view: View): boolean {
+    return this.confirms && view.quorate && !view.confirmed && !view.counted && !isAlone(view);
   }
 
   /** Asks each endpoint in turn until one has quorum. */
-  private async findQuorum(operation: Operation): Promise<View> {
+  private async findQuorum(operation: Operation, recent?: View): Promise<View> {
     const without: string[] = [];
-    let view = await this.look(operation);
+    let view = await (recent ? this.confirmed(recent, operation) : this.look(operation));
     while (!view.quorate && without.push(view.endpoint) < this.asker.endpointCount) {
       this.asker.moveOnFrom(view.endpoint);
       view = await this.look(operation);
@@ -122,13 +144,31 @@ export class Membership {
     return (this.view = view);
   }
 
+  private async confirmed(view: View, operation: Operation): Promise<View> {
+    if (!this.needsConfirming(view)) return view;
+    const { data, from } = await this.asker.ask(HA_STATUS, operation).catch((error: unknown) => {
+      // A fault in HA's own configuration says nothing about the quorum.
+      if (error instanceof ApiError && [403, 500].includes(error.status)) return { data: [], from: view.endpoint };
+      throw error;
+    });
+    if (from !== view.endpoint) return this.look(operation);
+    if (!deniesQuorum(data)) return { ...view, confirmed: true };
+    this.disproved++;
+    return { ...view, quorate: false };
+  }
+
   private async look(operation: Operation): Promise<View> {
     const path = this.mayReadQuorum ? "/cluster/status" : "/nodes";
     try {
       const { data, from } = await this.asker.ask(path, operation);
       if (!Array.isArray(data) || data.length === 0 || !data.every(isRecord))
         throw unexpectedReply(path, "a list of nodes");
-      return { endpoint: from, at: this.clock.now(), ...(path === "/nodes" ? fromNodes(data) : fromStatus(data)) };
+      const view = {
+        endpoint: from,
+        at: this.clock.now(),
+        ...(path === "/nodes" ? fromNodes(data) : fromStatus(data)),
+      };
+      return await this.confirmed(view, operation);
     } catch (error) {
       if (path === "/nodes" || !isForbidden(error)) throw error;
       this.mayReadQuorum = false;
@@ -136,6 +176,14 @@ export class Membership {
     }
   }
 }
+
+const isAlone = ({ online, offline }: View): boolean => online.length + offline.length === 1;
+
+export const HA_STATUS = "/cluster/ha/status/current";
+
+/** Whether HA's status says that the node which answered has no quorum. */
+export const deniesQuorum = (haStatus: unknown): boolean =>
+  Array.isArray(haStatus) && haStatus.some((row) => isRecord(row) && row.type === "quorum" && !Number(row.quorate));
 
 type Rows = Record<string, unknown>[];
 type Members = Omit<View, "endpoint" | "at">;

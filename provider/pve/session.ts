@@ -165,6 +165,19 @@ export class Session implements Pve {
     return new Session(this.cluster, this.operation, withNode);
   }
 
+  confirmQuorum(): Promise<void> {
+    return this.cluster.connection.membership.confirm(this);
+  }
+
+  async provenRead<T>(read: () => Promise<T | undefined>): Promise<T | undefined> {
+    const { membership } = this.cluster.connection;
+    const { disproved } = membership;
+    const found = await read();
+    if (found !== undefined) return found;
+    await this.confirmQuorum();
+    return membership.disproved === disproved ? undefined : read();
+  }
+
   offlineNodes(): Promise<readonly string[]> {
     return this.cluster.connection.membership.offlineNodes(this);
   }

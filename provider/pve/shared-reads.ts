@@ -40,6 +40,8 @@ export class SharedReads {
   constructor(
     private readonly clock: Clock,
     private readonly fetch: (request: Request, operation: Operation) => Promise<unknown>,
+    /** Goes up when all that was read before is not to be believed. */
+    private readonly generation: () => number,
   ) {}
 
   noteWrite(request?: Request): void {
@@ -50,7 +52,7 @@ export class SharedReads {
   }
 
   get(request: Request, freshness: Freshness, operation: Operation): Promise<unknown> {
-    const key = `${request.path}?${encodeParams(request.params)}`;
+    const key = `${this.generation()} ${request.path}?${encodeParams(request.params)}`;
     // One that does not wait for a node must not join one that does, nor the other way round.
     const latest = this.latest.get(key);
     const known = latest?.joint.settled || latest?.impatient === request.impatient ? latest : undefined;

@@ -16,6 +16,8 @@ export class Node {
   apiDown = false;
   /** False leaves it without figures, so that its status is `unknown`, as it is just after a boot. */
   reportsStatus = true;
+  /** With `cutOff`: its corosync was stopped, so its cluster status still shows every node online, and quorum. */
+  statusFrozen = false;
   /** Set while it is no member: since when, and the cluster as it last saw it. */
   absence?: { since: number; view: Cluster };
   private powered = true;

@@ -77,13 +77,14 @@ export const nodeRoutes = [
 
   route("GET /cluster/status", { allow: needs("/", "Sys.Audit"), daemon: true }, ({ cluster, node: local }) => {
     const { nodes } = cluster;
+    const { statusFrozen } = cluster.node(local);
     const rows = nodes.map(({ name, id, address }) => ({
       type: "node",
       id: `node/${name}`,
       name,
       nodeid: nodes.length > 1 ? id : 0,
       ip: cluster.isMember(name) || cluster.quorate ? address : undefined,
-      online: Number(cluster.isMember(name)),
+      online: Number(statusFrozen || cluster.isMember(name)),
       local: Number(name === local),
       level: "",
     }));
@@ -93,7 +94,7 @@ export const nodeRoutes = [
       name: cluster.options.name ?? "lab",
       nodes: nodes.length,
       version: nodes.length + 1,
-      quorate: Number(cluster.quorate),
+      quorate: Number(statusFrozen || cluster.quorate),
     };
     return nodes.length > 1 ? [summary, ...rows] : rows;
   }),

@@ -85,6 +85,11 @@ test("lost quorum is a problem, and each offline node is named", async () => {
   ]);
 });
 
+test("an endpoint whose corosync has stopped is not taken at its word", async () => {
+  Object.assign(sim().cluster.node("pve1"), { cutOff: true, statusFrozen: true });
+  expect((await doctor()).stdout).toContain("The cluster has no quorum");
+});
+
 test.each([
   [{}, /problem +privileges +ci@pve!deploy has no privileges at all/],
   [

@@ -9,11 +9,14 @@ const web = (inputs = {}) => ({
   web: vm({ vmId: 100, node: "pve1", started: false, disks: { scsi0: disk("1G") }, ...inputs }),
 });
 
-describe("an endpoint that was away while resources were made", () => {
+describe.each([
+  ["that it has no quorum", false],
+  ["quorum still, as its corosync was stopped", true],
+])("an endpoint that was away while resources were made, and reports %s,", (_, statusFrozen) => {
   const program = { ...web(), team: declare("Pool") };
   beforeEach(async () => {
     const { sim, stack } = setUp();
-    sim.cluster.node("pve3").cutOff = true;
+    Object.assign(sim.cluster.node("pve3"), { cutOff: true, statusFrozen });
     await stack.apply(program);
   });
 
@@ -25,10 +28,23 @@ describe("an endpoint that was away while resources were made", () => {
     expect(warnings).toEqual([expect.stringContaining(`instead of ${sim.endpoints.pve3}, which has no quorum`)]);
   });
 
+  test("takes no change, nor has a say in one", async () => {
+    const { sim, stack } = setUp();
+    const changed = { ...web({ disks: { scsi0: disk("2G") } }), db: vm({ node: "pve2", started: false }) };
+    pointAt(stack, "pve3");
+    const writes = stack.writes();
+    await expect(stack.apply(changed)).rejects.toThrow(/web: .*has no quorum/);
+    expect(stack.writes()).toEqual(writes);
+    pointAt(stack, "pve3", "pve2");
+    await stack.apply(changed);
+    expect([configOf(sim).scsi0, stack.outputs("db").vmId]).toEqual([expect.stringContaining("size=2G"), 101]);
+    expect(await sim.api.get("/pools")).toEqual([]);
+  });
+
   test("is not believed without one, and state stays whole", async () => {
     const { stack } = setUp();
     pointAt(stack, "pve3");
-    await expect(stack.refresh()).rejects.toThrow(/has no quorum.*cannot see pve1, pve2[^]*fallbackEndpoints/);
+    await expect(stack.refresh()).rejects.toThrow(/has no quorum[^]*fallbackEndpoints/);
     await expect(stack.destroy()).rejects.toThrow(/has no quorum/);
     expect(Object.keys(stack.state).sort()).toEqual(["team", "web"]);
   });
@@ -77,10 +93,17 @@ test("a fallback takes over when the endpoint loses quorum in the middle of a ru
   expect(guestOf(sim).process).toBeDefined();
 });
 
-test("a whole refresh asks for the quorum once", async () => {
+test("a whole refresh asks for the quorum once, and asks HA too only if something seems gone", async () => {
   const { sim, stack } = setUp();
   await stack.apply(Object.fromEntries([100, 101, 102].map((vmId) => [vmId, web({ vmId }).web])));
   sim.cluster.profile.roundTripMs = 15_000;
   const requests = await requestsOf(sim, () => stack.refresh());
-  expect(requests.filter((line) => /\/(cluster\/status|nodes)$/.test(line))).toEqual(["GET /cluster/status"]);
+  expect(requests.filter((line) => /\/(cluster\/status|nodes|current)$/.test(line))).toEqual(["GET /cluster/status"]);
+
+  await sim.api.delete("/nodes/pve1/qemu/101");
+  await sim.api.delete("/nodes/pve1/qemu/102");
+  expect((await requestsOf(sim, () => stack.refresh())).filter((line) => line.includes("status"))).toEqual([
+    "GET /cluster/status",
+    "GET /cluster/ha/status/current",
+  ]);
 });

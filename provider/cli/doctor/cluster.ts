@@ -1,4 +1,4 @@
-import { atLeast, isForbidden, type Pve } from "../../pve";
+import { atLeast, deniesQuorum, HA_STATUS, isForbidden, type Pve } from "../../pve";
 import { type Finding, ok, problem, warning } from "./finding";
 
 export interface NodeRow {
@@ -23,7 +23,9 @@ export async function checkVersion(pve: Pve): Promise<Finding[]> {
 async function isQuorate(pve: Pve): Promise<boolean | undefined> {
   try {
     const rows = await pve.get<{ type: string; quorate?: number }[]>("/cluster/status");
-    return rows.every(({ type, quorate }) => type !== "cluster" || Number(quorate) === 1);
+    const claimsIt = rows.every(({ type, quorate }) => type !== "cluster" || Number(quorate) === 1);
+    // That claim outlives the node's corosync.
+    return claimsIt && !deniesQuorum(await pve.get(HA_STATUS));
   } catch (error) {
     if (isForbidden(error)) return undefined;
     throw error;

@@ -3,7 +3,6 @@ import { type Context, type Job, type Ledger, owe, settle } from "../../lifecycl
 import {
   ApiError,
   isBusy,
-  isLockTimeout,
   lackedQuorum,
   lookThenRetry,
   needsALook,

@@ -1,6 +1,4 @@
-import { isForbidden, type Pve } from "../../pve";
-
-const STATUS = "/cluster/ha/status/current";
+import { HA_STATUS, isForbidden, type Pve } from "../../pve";
 
 /** A row of HA's status: the quorum, the master, a node's agent or a service. */
 export interface HaRow {
@@ -18,7 +16,7 @@ export interface HaRow {
 /** Undefined if the login lacks Sys.Audit on `/`. */
 export async function haStatus(pve: Pve, { fresh = false } = {}): Promise<HaRow[] | undefined> {
   try {
-    return await (fresh ? pve.get<HaRow[]>(STATUS) : pve.getStable<HaRow[]>(STATUS));
+    return await (fresh ? pve.get<HaRow[]>(HA_STATUS) : pve.getStable<HaRow[]>(HA_STATUS));
   } catch (error) {
     if (isForbidden(error)) return undefined;
     throw error;
