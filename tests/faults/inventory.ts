@@ -3,7 +3,7 @@ import { volumesOf } from "../../simulator/storage";
 import type { TestSimulator } from "../support/simulator";
 
 /** The ids of the guests that were made by hand. */
-const STRANGERS = [100, 9000];
+const STRANGERS = [100, 9000, 9001];
 
 const disks = ({ cluster }: TestSimulator) =>
   volumesOf(cluster)

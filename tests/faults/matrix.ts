@@ -10,7 +10,7 @@ const HOUR_MS = 3_600_000;
 /** Strikes the create, update and delete of each subject with each fault at each request, and prints the count. */
 export function faultMatrix(...subjects: Subject[]) {
   const operations = subjects.flatMap((subject) =>
-    (["create", "update", "delete"] as const).map((verb) => ({ subject, verb })),
+    (subject.verbs ?? (["create", "update", "delete"] as const)).map((verb) => ({ subject, verb })),
   );
   const total = { cases: 0, runs: 0 };
 

@@ -1,6 +1,8 @@
 import { osTemplate } from "../containers/support";
+import { releaseOf } from "../images/support";
+import { command, file, osOf, scriptsIn } from "../inside/support";
 import type { TestSimulator } from "../support/simulator";
-import { type Program, declare } from "../support/stack";
+import { type Program, type Stack, declare, ref } from "../support/stack";
 import { makeTemplate, vm } from "../support/vms";
 
 /** The guests live on the second node, so that an outage strikes now the endpoint and now a node behind it. */
@@ -12,6 +14,12 @@ export interface Subject {
   setUp?: (simulator: TestSimulator) => Promise<unknown>;
   created: Program;
   updated: Program;
+  /** The slots whose disks the update makes anew. */
+  renews?: string[];
+  /** Where another subject covers the rest. */
+  verbs?: ("create" | "update" | "delete")[];
+  /** More to demand once a struck create or update has been finished. */
+  check?: (simulator: TestSimulator, stack: Stack, verb: "create" | "update") => void;
 }
 
 const cloned = {
@@ -77,6 +85,77 @@ export const scratchContainer: Subject = {
       rootfs: { storage: "data2", size: "3G" },
       mountPoints: { mp0: { storage: "data", size: "1G", path: "/srv" } },
     }),
+  },
+};
+
+async function makeTwoReleases(simulator: TestSimulator) {
+  for (const vmid of [9000, 9001]) {
+    await makeTemplate(simulator, { name: `v${vmid}`, memory: vmid - 8000 }, { node, vmid });
+    osOf(simulator, vmid).disk.write("/release", String(vmid));
+  }
+}
+
+const following = (vmId: number) => ({
+  it: vm({
+    clone: { vmId, linked: true },
+    disks: { scsi0: { size: "20G" }, scsi1: { storage: "data", size: "1G" } },
+    onSourceChange: "rebuild",
+    waitFor: { agent: true },
+  }),
+});
+
+export const rebuiltVm: Subject = {
+  name: "a VM that is rebuilt",
+  setUp: makeTwoReleases,
+  created: following(9000),
+  updated: following(9001),
+  verbs: ["update"],
+  renews: ["scsi0"],
+  check: (simulator, stack, verb) =>
+    expect(releaseOf(simulator, stack.outputs("it").vmId)).toBe(verb === "create" ? "9000" : "9001"),
+};
+
+const baking = (text: string) => ({
+  it: vm({
+    node,
+    clone: { vmId: 9000 },
+    template: true,
+    provision: [{ run: "install" }, { file: "/release", text }],
+    onSourceChange: "rebuild",
+  }),
+});
+
+export const bakedTemplate: Subject = {
+  name: "a baked template",
+  setUp: makeTwoReleases,
+  created: baking("create"),
+  updated: baking("update"),
+  verbs: ["create", "update"],
+  renews: ["scsi0"],
+  check(simulator, stack, verb) {
+    const { vmId } = stack.outputs("it");
+    expect([
+      releaseOf(simulator, vmId),
+      scriptsIn(simulator, vmId),
+      osOf(simulator, vmId).disk.text("/etc/machine-id"),
+    ]).toEqual([verb, ["install"], undefined]);
+  },
+};
+
+const working = (text: string) => ({
+  it: vm({ node, agent: { enabled: true }, disks: { scsi0: scratch.disks.scsi0 } }),
+  job: command({ vmId: ref("it", "vmId"), run: text }),
+  release: file({ vmId: ref("it", "vmId"), path: "/release", text }, { dependsOn: ["job"] }),
+});
+
+export const commandAndFile: Subject = {
+  name: "a command and a file",
+  created: working("create"),
+  updated: working("update"),
+  verbs: ["update"],
+  check(simulator, stack, verb) {
+    const { vmId } = stack.outputs("it");
+    expect([releaseOf(simulator, vmId), scriptsIn(simulator, vmId)]).toEqual([verb, [...new Set(["create", verb])]]);
   },
 };
 

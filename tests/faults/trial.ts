@@ -97,7 +97,9 @@ export const cleanRun = (operation: Operation) =>
     watch(simulator, (request) => requests.push(...namesOf(request)));
     await stack.apply(program);
     simulator.faults.clear();
-    const kept = Object.keys(before).filter((slot) => slot in contents(simulator));
+    const kept = Object.keys(before).filter(
+      (slot) => slot in contents(simulator) && !operation.subject.renews?.includes(slot),
+    );
     return { requests, kept, tasks: finishedTasks(simulator), inventory: await inventory(simulator) };
   });
 
@@ -131,8 +133,8 @@ function arm(simulator: TestSimulator, stack: Stack, { at, kind, lasting }: Case
   return { seen, struck: () => (kind === "ctrl-c" ? Number(seen.reached) : fault.struck) };
 }
 
-/** A login, the regeneration of a cloud-init drive, and a pool's comment. */
-const HARMLESS = /^(POST \/access\/ticket|PUT .*\/cloudinit|PUT \/pools)$/;
+/** A login, the regeneration of a cloud-init drive, a pool's comment, and what a guest's shell does only once by itself. */
+const HARMLESS = /^(POST \/access\/ticket|PUT .*\/cloudinit|PUT \/pools|POST .*\/agent\/(exec|ping|file-write))$/;
 
 /** The writes that were sent again although PVE had acted on them, with no look in between. */
 function blindRepeats(requests: LoggedRequest[]) {
@@ -203,6 +205,7 @@ export const trial = (operation: Operation, fault: Case, clean: Awaited<ReturnTy
     const guestsInState = Object.values(stack.state).flatMap(({ id }) => Number(id) || []);
     expect({ guests: ourGuests(simulator).map(({ vmid }) => vmid) }).toEqual({ guests: guestsInState });
     expect(contents(simulator)).toMatchObject(Object.fromEntries(clean.kept.map((key) => [key, before.contents[key]])));
+    if (operation.verb !== "delete") operation.subject.check?.(simulator, stack, operation.verb);
     expect(strangers(simulator)).toEqual(before.strangers);
     expect(simulator.cluster.bugs).toEqual([]);
     return covered;

@@ -145,12 +145,19 @@ test("firmware state, a CD-ROM and protection come with the new source", async (
   ]).toEqual([[], 2]);
 });
 
+test("a disk that another guest has attached is not rebuilt away", async () => {
+  const { sim, stack } = use();
+  await stack.up({ it: follower("v1") });
+  await sim.api.post("/nodes/pve1/qemu", { vmid: 300, scsi0: configOf(sim).scsi0.split(",")[0] });
+  await expect(stack.preview({ it: follower("v2") })).rejects.toThrow("which guest 300 (scsi0) uses");
+});
+
 test("a snapshot keeps the old disk", async () => {
   const { sim, stack } = use();
   await stack.up({ it: follower("v1") });
   await sim.api.post("/nodes/pve1/qemu/100/snapshot", { snapname: "before" });
   await stack.refresh();
-  expect((await stack.up({ it: follower("v2") })).warnings.join()).toContain("because a snapshot holds it");
+  expect((await stack.up({ it: follower("v2") })).warnings.join()).toContain('which the snapshot "before" uses');
 });
 
 test.each([

@@ -2,7 +2,7 @@ import { parse } from "yaml";
 import { buildSeed } from "../../provider/resources/vm/nocloud/seed";
 import { volumesOf } from "../../simulator/storage";
 import { useStack } from "../support/stack";
-import { vm } from "../support/vms";
+import { configOf, vm } from "../support/vms";
 import { bare } from "./guest-settings";
 
 const use = useStack();
@@ -38,4 +38,10 @@ test("userDataFormat settles what the content does not", async () => {
     "hostname",
   );
   expect(await userData({ userData: "#cloud-config\nversion: v1alpha1\nmachine: 1\n" })).toContain("hostname");
+});
+
+test("a VM without a disk gets its image too", async () => {
+  const { sim, stack } = use();
+  await stack.up({ edge: vm({ vmId: 100, cloudInit: { userData: '{"ignition":{"version":"3.4.0"}}' } }) });
+  expect(configOf(sim).ide2).toContain("iso/pulumi-cloudinit-100");
 });

@@ -16,7 +16,7 @@ export { guestPath, guestsOn, listGuests, pathOfConfig, snapshotConfigs, snapsho
 export { guestLookups } from "./lookups";
 export type * from "./model";
 export { type Disk, type Mobility, type Tie } from "./moves/mobility";
-export { eraseAfterMove } from "./orphaned-volumes";
+export { eraseAfterDestroy, eraseAfterMove } from "./orphaned-volumes";
 export { guestAsOwner } from "./owner";
 export { currentOf, pendingKeys } from "./pending";
 export { powerOn, shutDown } from "./power";
@@ -28,3 +28,4 @@ export { type DoomedVolume, type GuestState, stateIn } from "./state";
 export type * from "./step";
 export * from "./steps";
 export { tagOverlay } from "./tags";
+export { type Use, describeUses, usesByGuests, usesInProgram } from "./volume-users";

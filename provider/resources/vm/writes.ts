@@ -7,6 +7,7 @@ import { isCloudInitKey } from "./cloud-init";
 import { CLOUD_INIT_DRIVE, cloudInitDrive } from "./cloud-init-drive";
 import { drive, driveString, fileOf, isCdrom, isDriveKey } from "./drive-format";
 import type { VmInputs } from "./fields";
+import { inlineDataOf } from "./nocloud/fields";
 
 /** Changes sorted into the calls that make them, in the order in which those must come. */
 export interface Writes {
@@ -28,6 +29,8 @@ export function lacksCloudInitDrive(
 ): boolean {
   if (target[CLOUD_INIT_DRIVE] !== undefined || inputs.cloudInit === undefined) return false;
   if (inputs.remove?.some((path) => isWithin(["cloudInit", "drive"], parsePath(path)))) return false;
+  // The image of inline data needs no storage for disks.
+  if (inlineDataOf(inputs) && cloudInitPlace(target).storage === undefined) return false;
   return creating || changes.some(({ key, after }) => isCloudInitKey(key) && after !== undefined);
 }
 

@@ -50,10 +50,11 @@ export class Shell {
         (error: unknown) => {
           if (!(error instanceof NoAnswer)) throw error;
           hint = error.message;
+          this.pve.status(`${this.label} does not answer; trying again`);
           return undefined;
         },
       );
-    const options = { what: `${this.label} to answer`, timeoutMs: this.patienceMs, hint: () => hint };
+    const options = { what: `${this.label} to answer`, timeoutMs: this.patienceMs, hint: () => hint, quiet: true };
     return (await this.pve.poll(attempt, options)).value;
   }
 
@@ -87,7 +88,10 @@ export class Shell {
   async clean(job: string): Promise<void> {
     const attempt = (): Promise<unknown> => this.askOnce("clean", [inline(job)]);
     await attempt()
-      .catch(attempt)
+      .catch(() => {
+        this.pve.status(`${this.label} does not answer; trying again`);
+        return attempt();
+      })
       .catch(() => undefined);
   }
 

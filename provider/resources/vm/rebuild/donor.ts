@@ -1,6 +1,16 @@
 import { type Config, toConfig } from "../../../fields";
-import { type Params, UnknownOutcomeError, isMissing, isVmIdTaken, url } from "../../../pve";
-import { type Guest, POOL, findSource, guestPath, isProtected, listGuests } from "../../guest";
+import {
+  type Params,
+  type Pve,
+  TaskError,
+  type TaskResult,
+  UnknownOutcomeError,
+  isBusy,
+  isVmIdTaken,
+  lookThenRetry,
+  url,
+} from "../../../pve";
+import { type Guest, POOL, eraseAfterDestroy, findSource, guestPath, isProtected, listGuests } from "../../guest";
 import { localVolumes, storagesOn } from "../../shared/storages";
 import { ownerOf, storagesOf } from "../../shared/volumes";
 import { drive } from "../drive-format";
@@ -8,12 +18,15 @@ import type { VmFields } from "../fields";
 import type { Scope } from "./disks";
 import { JOURNAL, donorName } from "./journal";
 
+type TaskFilter = Parameters<Pve["waitForIdle"]>[1];
 type Vm = Guest<VmFields>;
 
 /** How many ids are tried, as rivals take them. */
 const IDS = 25;
 
-/** A stopped VM that PVE has made from the new source. */
+type Method = "POST" | "PUT" | "DELETE";
+
+/** A stopped VM that PVE has made from the new source. After a lost reply, each write looks before it is sent again. */
 export class Donor {
   constructor(
     private readonly vm: Vm,
@@ -25,39 +38,76 @@ export class Donor {
     return guestPath("qemu", this.node, this.vmid);
   }
 
+  /** Empty if it is not on its node. The id may have gone to another guest. */
   async read(): Promise<Config> {
-    return toConfig(await this.vm.pve.get<object>(`${this.path}/config`));
+    const config = toConfig((await this.vm.pve.getIfExists<object>(`${this.path}/config`)) ?? {});
+    return config.name?.startsWith(`pulumi-rebuild-${this.vm.vmid}-`) ? config : {};
   }
 
-  set(params: Params): Promise<unknown> {
-    return this.vm.pve.put(`${this.path}/config`, params, { repeatable: true });
+  /** `tasks` are those that may still be at work on it. */
+  async write(send: () => Promise<unknown>, tasks: TaskFilter, isDone: (config: Config) => boolean): Promise<void> {
+    const { pve, label } = this.vm;
+    await lookThenRetry(send, async (error) => {
+      if (!(error instanceof UnknownOutcomeError || (error instanceof TaskError && isBusy(error)))) throw error;
+      pve.status(`checking the new disks of ${label}`);
+      await pve.waitForIdle(this.node, tasks);
+      return isDone(await this.read()) ? "done" : "retry";
+    });
   }
 
-  /** After a lost reply its task ends before anyone looks. A task that hands a disk over carries no plain id. */
-  async task(method: "POST" | "PUT" | "DELETE", action: string, params: Params, label: string): Promise<void> {
-    const { pve } = this.vm;
+  set(params: Params): Promise<void> {
+    return this.write(
+      () => this.vm.pve.put(`${this.path}/config`, params),
+      { vmid: this.vmid },
+      () => false,
+    );
+  }
+
+  async task(
+    method: Method,
+    action: string,
+    params: Params,
+    label: string,
+    isDone: (config: Config) => boolean,
+  ): Promise<TaskResult> {
+    // A task that hands a disk over carries no plain id.
     const isHandover = "target-vmid" in params;
     const options = { label, stopOnAbort: method === "POST" && !isHandover };
-    await pve.task(method, this.path + action, params, options).catch(async (error: unknown) => {
-      if (error instanceof UnknownOutcomeError)
-        await pve.waitForIdle(this.node, isHandover ? { types: ["qmmove"] } : { vmid: this.vmid });
-      throw error;
-    });
+    let result: TaskResult = { warnings: [] };
+    const send = async (): Promise<unknown> =>
+      (result = await this.vm.pve.task(method, this.path + action, params, options));
+    await this.write(send, isHandover ? { types: ["qmmove"] } : { vmid: this.vmid }, isDone);
+    return result;
   }
 }
 
-async function createDonor(vm: Vm, node: string, send: (vmid: number) => Promise<unknown>): Promise<Donor> {
-  const { pve } = vm;
+const isGone = (config: Config): boolean => config.name === undefined;
+
+/** `tasks` run on `node`, and leave the donor on `landsOn`. */
+async function createDonor(
+  vm: Vm,
+  node: string,
+  landsOn: string,
+  send: (vmid: number) => Promise<unknown>,
+): Promise<Donor> {
+  const { pve, label } = vm;
   for (let attempt = 1; ; attempt++) {
-    const vmid = await pve.allocateVmId();
-    try {
-      await send(vmid);
-      return new Donor(vm, vmid, node);
-    } catch (error) {
-      if (isVmIdTaken(error) && attempt < IDS) continue;
-      if (error instanceof UnknownOutcomeError) await pve.waitForIdle(node, { types: ["qmclone", "qmcreate"] });
-      throw error;
-    }
+    const donor = new Donor(vm, await pve.allocateVmId(), landsOn);
+    let isRivals = false;
+    await lookThenRetry(
+      () => send(donor.vmid),
+      async (error) => {
+        const isTaken = isVmIdTaken(error) && attempt < IDS;
+        if (!(isTaken || error instanceof UnknownOutcomeError || (error instanceof TaskError && isBusy(error))))
+          throw error;
+        pve.status(`checking the new disks of ${label}`);
+        await pve.waitForIdle(node, { types: ["qmclone", "qmcreate"] });
+        if (!isGone(await donor.read())) return "done";
+        isRivals = isTaken;
+        return isTaken ? "done" : "retry";
+      },
+    );
+    if (!isRivals) return donor;
   }
 }
 
@@ -82,13 +132,13 @@ async function cloneDonor(vm: Vm, common: Params): Promise<Donor> {
   };
   const options = { label: `cloning ${source.name ?? source.vmid}`, stopOnAbort: true };
   const donor = await pve.throttled({ node: source.node, storages: storage ? [storage] : storagesOf(volumes) }, () =>
-    createDonor(vm, source.node, (newid) =>
+    createDonor(vm, source.node, isDirect ? node : source.node, (newid) =>
       pve.task("POST", `${guestPath("qemu", source.node, source.vmid)}/clone`, { ...params, newid }, options),
     ),
   );
   if (!isDirect) {
     const targetstorage = inputs.migration?.storage ?? clone.storage;
-    await donor.task("POST", "/migrate", { target: node, targetstorage }, `moving the new disks to ${node}`);
+    await donor.task("POST", "/migrate", { target: node, targetstorage }, `moving the new disks to ${node}`, isGone);
   }
   donor.node = node;
   return donor;
@@ -101,27 +151,29 @@ export async function makeDonor(vm: Vm, { clones, imports }: Scope): Promise<Don
   const common = { name: donorName(live), pool: live[POOL] };
   const create = (vmid: number) =>
     pve.task("POST", url`/nodes/${node}/qemu`, { ...common, vmid }, { label: `preparing the rebuild of ${vm.label}` });
-  const donor = await (clones ? cloneDonor(vm, common) : createDonor(vm, node, create));
+  const donor = await (clones ? cloneDonor(vm, common) : createDonor(vm, node, node, create));
   for (const slot of imports) {
     const { storage = drive.parse(live[slot] ?? "").storage ?? "", format, importFrom } = inputs.disks?.[slot] ?? {};
     const text = `${storage}:0,import-from=${importFrom}${format ? `,format=${format}` : ""}`;
     await pve.throttled({ node, storages: [storage] }, () =>
-      donor.task("POST", "/config", { [slot]: text }, `importing ${importFrom}`),
+      donor.task("POST", "/config", { [slot]: text }, `importing ${importFrom}`, (config) => slot in config),
     );
   }
   return donor;
 }
 
 export async function destroyDonor(vm: Vm, donor: Donor): Promise<void> {
-  try {
-    const config = await donor.read();
-    // The id may have gone to another guest since it was listed.
-    if (config.name?.startsWith(`pulumi-rebuild-${vm.vmid}-`)) {
-      if (isProtected(config)) await donor.set({ protection: false });
-      await donor.task("DELETE", "", { purge: true }, `tidying up after the rebuild of ${vm.label}`);
-    }
-  } catch (error) {
-    if (!isMissing(error)) throw error;
+  const config = await donor.read();
+  if (!isGone(config)) {
+    if (isProtected(config)) await donor.set({ protection: false });
+    const result = await donor.task(
+      "DELETE",
+      "",
+      { purge: true },
+      `tidying up after the rebuild of ${vm.label}`,
+      isGone,
+    );
+    await eraseAfterDestroy(vm.pve, donor.node, result);
   }
   vm.note({ [JOURNAL]: undefined });
 }

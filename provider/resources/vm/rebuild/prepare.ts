@@ -1,5 +1,6 @@
 import { type Config, isWithinAny, parsePath, toConfig } from "../../../fields";
-import { type Guest, newRevision, unusedSlots } from "../../guest";
+import { type Guest, eraseAfterMove, newRevision, unusedSlots } from "../../guest";
+import { storagesOf } from "../../shared/volumes";
 import { drive, driveString, fileOf } from "../drive-format";
 import type { VmFields } from "../fields";
 import { writesOf } from "../writes";
@@ -33,23 +34,26 @@ async function shape(vm: Vm, donor: Donor, config: Config, scope: Scope, slots: 
   const misplaced = slots.flatMap((key) => {
     const from = drive.parse(config[key] ?? "").storage ?? "";
     const isDeclared = inputs.disks?.[key]?.storage !== undefined || move.some((other) => other.key === key);
-    return wanted && from !== wanted && !isDeclared
-      ? [{ key, storage: wanted, format: inputs.clone?.format }]
-      : [];
+    return wanted && from !== wanted && !isDeclared ? [{ key, storage: wanted, format: inputs.clone?.format }] : [];
   });
   for (const { key, storage, format } of [...move, ...misplaced]) {
-    const from = drive.parse(config[key] ?? "").storage ?? "";
-    await pve.throttled({ node, storages: [from, storage] }, () =>
+    const volume = fileOf(config[key] ?? "");
+    const params = { disk: key, storage, format, delete: true };
+    const result = await pve.throttled({ node, storages: [...storagesOf([volume]), storage] }, () =>
       donor.task(
         "POST",
         "/move_disk",
-        { disk: key, storage, format, delete: true },
+        params,
         `moving the new ${key} to ${storage}`,
+        (now) => fileOf(now[key] ?? "") !== volume,
       ),
     );
+    await eraseAfterMove(pve, node, result, volume);
   }
-  for (const { key, size } of resize)
-    await donor.task("PUT", "/resize", { disk: key, size }, `growing the new ${key} to ${size}`);
+  for (const { key, size } of resize) {
+    const hasGrown = (now: Config): boolean => drive.parse(now[key] ?? "").size !== drive.parse(config[key] ?? "").size;
+    await donor.task("PUT", "/resize", { disk: key, size }, `growing the new ${key} to ${size}`, hasGrown);
+  }
   return resize.length + move.length + misplaced.length > 0;
 }
 
@@ -72,7 +76,7 @@ export async function prepare(vm: Vm, scope: Scope, old: readonly OldDisk[]): Pr
   await record(vm, donor, journal);
   for (const [index, disk] of slots.entries()) {
     const params = { disk, "target-vmid": vm.vmid, "target-disk": journal.slots[index] };
-    await donor.task("POST", "/move_disk", params, `handing the new ${disk} to ${vm.label}`);
+    await donor.task("POST", "/move_disk", params, `handing the new ${disk} to ${vm.label}`, (now) => !(disk in now));
   }
   await vm.reread();
 

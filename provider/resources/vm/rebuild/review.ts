@@ -1,21 +1,32 @@
 import type { Context, Review } from "../../../lifecycle";
-import { NODE, type Subject, VMID, findSource, rebuildCauses, runningSourceWarning } from "../../guest";
+import { NODE, type Subject, VMID, describeUses, findSource, rebuildCauses, runningSourceWarning } from "../../guest";
 import { localVolumes } from "../../shared/storages";
 import type { VmFields } from "../fields";
-import { oldDisks, scopeOf } from "./disks";
+import { oldDisks, otherUses, scopeOf } from "./disks";
 import { JOURNAL } from "./journal";
 import { contestedSlots } from "./options";
 import { contestedMessage } from "./prepare";
 
 /** Holds a new source that exists already against the VM. */
 export async function reviewRebuild(
-  { pve, planned }: Context,
+  context: Context,
   review: Review<VmFields>,
   subject: Subject<VmFields>,
 ): Promise<void> {
   const { model, inputs, live, plan, isUnknown } = subject;
+  const { pve, planned } = context;
   const { clone } = inputs;
-  const scope = scopeOf(subject, rebuildCauses(subject));
+  const causes = rebuildCauses(subject);
+  if (!causes[0]) return;
+  const scope = scopeOf(subject, causes);
+  const old = oldDisks(subject, scope);
+  const uses = await otherUses(
+    context,
+    live,
+    old.flatMap(({ volume, isCertain }) => (isCertain ? [volume] : [])),
+  );
+  if (uses.length > 0)
+    review.refuse(causes[0], `would rebuild the VM, and erase ${describeUses(uses)}. Detach it there first.`);
   if (!scope.clones || !clone || isUnknown("clone") || isUnknown("sourceRevision")) return;
   if (
     planned("index:VirtualMachine").some(({ vmId, name }) =>
@@ -34,7 +45,7 @@ export async function reviewRebuild(
     const cause = source.template ? `its ${local} is local to ${source.node}` : `VM ${source.vmid} is no template`;
     review.refuse("clone.linked", `is not possible, as ${cause}. Take a full clone.`);
   }
-  const replaced = oldDisks(subject, scope).map(({ slot }) => slot);
+  const replaced = old.map(({ slot }) => slot);
   const contested = contestedSlots(plan.target, source.config, replaced).filter((slot) => slot in live);
   if (contested.length > 0 && live[JOURNAL] === undefined) review.refuse("clone", contestedMessage(contested));
 }

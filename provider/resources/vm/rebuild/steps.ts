@@ -5,7 +5,7 @@ import type { Action, Guest, Situation, Step } from "../../guest";
 import { awaitReady } from "../agent";
 import { fileOf } from "../drive-format";
 import type { VmFields } from "../fields";
-import { type Scope, oldDisks, pathOfDisk, scopeOf } from "./disks";
+import { type Scope, oldDisks, otherUses, pathOfDisk, scopeOf } from "./disks";
 import { Donor, destroyDonor } from "./donor";
 import { journalIn, stands } from "./journal";
 import { prepare } from "./prepare";
@@ -22,7 +22,7 @@ export const undoInterrupted: Step<VmFields> = (now) => {
   const isSwapped = canGoBack(journal, live);
   const message = isSwapped
     ? `An earlier rebuild was interrupted. The VM goes back to its old disks, and ${journal.volumes?.join(", ")} is ERASED.`
-    : "An earlier rebuild was interrupted, and what it left is cleared away.";
+    : "An earlier rebuild was interrupted, and the disks that it made are erased.";
   const run = async (vm: Vm): Promise<void> => {
     vm.remember({ rebuild: undefined });
 
@@ -168,13 +168,17 @@ export const finishRebuild: Step<VmFields> = ({ live, state }) => {
   if (replaced.length === 0 && !hasDonor) return [];
   const run = async (vm: Vm): Promise<void> => {
     const snapshots = live.parent === undefined ? [] : await engine.snapshotConfigs(vm.pve, "qemu", live);
-    const held = snapshots.flatMap(({ config }) => vm.model.volumes(config));
     const volumes = doomed.map(({ volume }) => volume);
-    for (const volume of volumes.filter((old) => held.includes(old)))
-      vm.pve.warn(`${volume} stays in unusedDisks, because a snapshot holds it.`);
+    const uses = [
+      ...snapshots.flatMap(({ name, config }) =>
+        vm.model.volumes(config).map((volume) => ({ volume, user: `the snapshot "${name}"` })),
+      ),
+      ...(await otherUses(vm.context, live, volumes)),
+    ].filter(({ volume }) => volumes.includes(volume));
+    if (uses.length > 0) vm.pve.warn(`Kept in unusedDisks: ${engine.describeUses(uses)}.`);
     await eraseUnused(
       vm,
-      volumes.filter((volume) => !held.includes(volume)),
+      volumes.filter((volume) => !uses.some((use) => use.volume === volume)),
     );
     vm.remember({ replaced: [] });
     if (hasDonor) await tidy(vm);

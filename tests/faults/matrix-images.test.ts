@@ -1,0 +1,4 @@
+import { faultMatrix } from "./matrix";
+import { bakedTemplate, commandAndFile, rebuiltVm } from "./subjects";
+
+faultMatrix(rebuiltVm, bakedTemplate, commandAndFile);
