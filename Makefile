@@ -48,6 +48,7 @@ test-faults: $(installed) ## Run the whole fault matrix, of which test runs a sa
 
 test-histories: toolchain build ## Play HISTORIES random histories from SEED, and a sample under the real engine
 	$(tool) tests/histories/main.ts $(or $(HISTORIES),5000) $(or $(SEED),1)
+	export IMAGES=1; $(tool) tests/histories/main.ts $(or $(IMAGE_HISTORIES),300) $(or $(SEED),1)
 	export ON_ENGINE=$(or $(ON_ENGINE),12); $(jest) tests/histories/engine $(ARGS)
 
 test-rehearsal: toolchain build ## Rehearse under the real engine, and copy a cluster with each kind of resource

@@ -37,6 +37,7 @@ export async function inventory(simulator: TestSimulator) {
   const anonymous = (text: string) =>
     text
       .replace(/\d+\/vm-\d+-(disk-\d+|cloudinit)/, "volume")
+      .replace(/:\d{3}\/base-\d{3}-/, ":base-")
       .replace(/(\w\w:){5}\w\w|\w{8}(-\w{4}){3}-\w{12}|ctime=\d+/, "…");
   return {
     guests: ourGuests(simulator).map(({ vmid, node, process, config }) => ({

@@ -155,8 +155,17 @@ const NEEDS_A_SHELL = /run "pct unlock (\d+); pct destroy \1 --purge" on (\w+)/;
 /** A migration cannot go on to a node that leaves the cluster meanwhile. */
 const LOST_ITS_TARGET = /Connection to the target node was lost/;
 
+/** A successor that fails while its node is away cannot be removed, and the error says so. */
+const LEFT_TO_THE_USER = /The unfinished (\d+) is in no state[^]*Delete it in PVE/;
+
 /** The next clean `up`. */
-async function recover(simulator: TestSimulator, stack: Stack) {
+async function recover(simulator: TestSimulator, stack: Stack, failure: string) {
+  const unfinished = guestOf(simulator, Number(LEFT_TO_THE_USER.exec(failure)?.[1] ?? 0));
+  if (unfinished) {
+    const path = `/nodes/${unfinished.node}/${unfinished.type}/${unfinished.vmid}`;
+    if (unfinished.process) await simulator.api.post(`${path}/status/stop`);
+    await simulator.api.delete(path, { purge: true });
+  }
   await stack.apply().catch(async (error) => {
     const [, vmid, node] = NEEDS_A_SHELL.exec(error.message) ?? [];
     if (!vmid) throw error;
@@ -199,7 +208,7 @@ export const trial = (operation: Operation, fault: Case, clean: Awaited<ReturnTy
     }
 
     if (error)
-      await recover(simulator, stack).catch((next) => Promise.reject(new Error(`${next.message}\nAfter: ${error}`)));
+      await recover(simulator, stack, error).catch((next) => Promise.reject(new Error(`${next.message}\nAfter: ${error}`)));
     await stack.expectSettled();
     expect(await inventory(simulator)).toEqual(clean.inventory);
     const guestsInState = Object.values(stack.state).flatMap(({ id }) => Number(id) || []);

@@ -1,8 +1,12 @@
 // Plays many histories: node tools/run.mjs tests/histories/main.ts [count] [first seed]
 import { say, script } from "../../tools/support/script";
 import { explain, shrink } from "./explain";
-import { historyOf } from "./history";
+import { historyOf as plainHistoryOf } from "./history";
+import { imageHistoryOf } from "./images";
 import { type Event, play } from "./play";
+
+/** With IMAGES=1, each history has a baked template and clones that follow it. */
+const historyOf = process.env.IMAGES ? imageHistoryOf : plainHistoryOf;
 
 script(async ([count = "5000", first = "1"]) => {
   const seedsByKind = new Map<string, number[]>();

@@ -6,6 +6,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Guest } from "../../simulator/guests/guest";
 import { allGuests } from "../../simulator/guests/store";
+import { guestOs } from "../../simulator/qemu";
 import { volumesOf } from "../../simulator/storage";
 import { listFiles } from "../../tools/support/files";
 import { type Program, mapReferences } from "../support/program";
@@ -46,6 +47,8 @@ export type Scene = Awaited<ReturnType<Oracle["look"]>>;
 const isGuest = ({ token }: Stored) => /:(VirtualMachine|Container)$/.test(token);
 const plain = (inputs) => mapReferences(inputs, () => undefined);
 const holds = ({ config, pending }: Guest, volid: string) => JSON.stringify([config, pending]).includes(volid);
+/** A killed rebuild leaves one, which the next update of its VM clears away with the disks that it made. */
+const isDonor = ({ config }: Guest) => config.name?.startsWith("pulumi-rebuild-");
 const label = ({ vmid }: Guest) => `guest ${vmid}`;
 
 export class Oracle {
@@ -78,7 +81,7 @@ export class Oracle {
   /** Guests that the provider made, and that never reached state. */
   orphans() {
     return allGuests(this.simulator.cluster).filter(
-      (guest) => !this.strangers.has(guest) && this.keysOf(guest, this.stack.state).length === 0,
+      (guest) => !this.strangers.has(guest) && !isDonor(guest) && this.keysOf(guest, this.stack.state).length === 0,
     );
   }
 
@@ -97,6 +100,8 @@ export class Oracle {
     for (const volume of volumes) {
       const { volid, owner, node, data } = volume;
       if (volume.content !== "images" || /cloudinit|base-/.test(volid) || this.written.get(data.id) === owner) continue;
+      const isNew = (donor: Guest) => isDonor(donor) && donor.config.name.includes(`-${owner}-`) && !data.id.startsWith("data ");
+      if (guests.some(isNew)) continue;
       const isKept = volid === KEPT_VOLUME && this.stack.state.kept?.failed !== true;
       if (!isKept && !holders.some((guest) => guest.node === node && holds(guest, volid))) continue;
       volume.data = { id: `data ${this.written.size + 1}` };
@@ -134,6 +139,7 @@ export class Oracle {
     this.onlyWhatWasNamed(command, after, lost);
     this.failuresCostNothing(command, after);
     this.secretsStaySecret(command);
+    this.commandsRunOnce();
   }
 
   /** Finds the guest of each new entry. Gives those that the program has imported. */
@@ -279,6 +285,17 @@ export class Oracle {
       } else if (this.owedStart.has(guest) && !error && (flags.refresh || preview.steps[name])) {
         throw new Violation("rule 5: the next update left a guest off", label(guest));
       }
+    }
+  }
+
+  private readonly counted = new Set<object>();
+
+  private commandsRunOnce() {
+    for (const { vmid } of allGuests(this.simulator.cluster)) {
+      const runs = guestOs(this.simulator.cluster, vmid).scripts.filter((run) => !this.counted.has(run));
+      for (const run of runs) this.counted.add(run);
+      const names = runs.map(({ script, boot }) => `${script} in boot ${boot}`);
+      if (new Set(names).size < names.length) throw new Violation("a command ran twice in one update", names.join());
     }
   }
 

@@ -11,6 +11,7 @@ import { Stack } from "../support/stack";
 import { guestOf, makeTemplate } from "../support/vms";
 import { changeByHand } from "./by-hand";
 import type { Disturbance, HandChange, History, Round } from "./history";
+import { scriptImages } from "./images";
 import { type Command, Oracle, Violation } from "./oracle";
 import { type Source, addGuest, applyEdit, programOf, tidy } from "./programs";
 
@@ -42,6 +43,7 @@ export async function startCluster(clock = new SkippingClock()) {
   Object.defineProperty(simulator, "fingerprint", { value: simulator.fingerprint });
   const disconnect = connectDirectly(simulator);
   await makeTemplate(simulator, { agent: undefined });
+  scriptImages(simulator);
   return { simulator, stop: () => simulator.stop().finally(disconnect) };
 }
 

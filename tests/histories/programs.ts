@@ -2,6 +2,7 @@
 import { osTemplate } from "../containers/support";
 import { type Declaration, type Program, declare, ref, secret, unknownUntilUp } from "../support/program";
 import type { Edit, NewGuest } from "./history";
+import { IMAGE_EDITS, type Image, bakedBase, editImage, following } from "./images";
 
 export const CANARIES = { address: "203.0.113.77", text: "canary-text" };
 export const KEPT_VOLUME = "data:999999999/vm-999999999-kept.raw";
@@ -27,6 +28,8 @@ interface GuestSource extends NewGuest {
   cloneOf?: number;
   attachments?: boolean;
   rule?: boolean;
+  /** It is a clone of the baked template, and is rebuilt with it. */
+  follows?: boolean;
   unknown?: Edit["unknown"];
   options: Partial<Declaration>;
 }
@@ -34,6 +37,7 @@ interface GuestSource extends NewGuest {
 export interface Source {
   guests: GuestSource[];
   hasVolume?: boolean;
+  image?: Image;
   firewall?: string;
   /** Makes names and ids unique. */
   count: number;
@@ -54,12 +58,15 @@ export function addGuest(source: Source, wanted: NewGuest) {
   const vmId = wanted.declaresId && 200 + number;
   const guest = { ...wanted, name: `guest${number}`, number, vmId, cores: 1, generation: 0, disks: {}, options: {} };
   if (wanted.dataDisk) guest.disks[freeSlot(guest)] = blank();
+  if ("follows" in wanted) source.image ??= { script: "first", command: 0 };
   source.guests.push(guest);
   return guest as GuestSource;
 }
 
 /** An edit that does not fit the program changes nothing. */
 export function applyEdit(source: Source, edit: Edit, outputsOf: Outputs) {
+  const imageEdit = IMAGE_EDITS.find((name) => name === String(edit.do));
+  if (imageEdit) return source.image && editImage(source.image, imageEdit, ++source.count);
   const guest = source.guests[edit.guest % source.guests.length];
   if (!guest || edit.do === "addGuest") return void addGuest(source, edit.newGuest);
   const outputs = outputsOf(guest.name);
@@ -164,8 +171,10 @@ export function programOf(source: Source): Program {
   const program: Program = {};
   if (source.firewall) program[source.firewall] = declare("firewall:Options", { cluster: true, enabled: true });
   if (source.hasVolume) program.kept = declare("storage:Volume", { node: "pve1", ...blank() });
+  if (source.image) Object.assign(program, bakedBase(source.image));
   for (const guest of source.guests) {
     const inputs = JSON.parse(JSON.stringify(inputsOf(guest)));
+    if (guest.follows && !guest.cloneOf) Object.assign(inputs, following(source.image));
     const unknown = guest.unknown === "disks" && isContainer(guest) ? "mountPoints" : guest.unknown;
     if (unknown) inputs[unknown] = unknownUntilUp(inputs[unknown]);
     const usesKept = source.hasVolume && Object.values(guest.disks).some(({ volume }) => volume === KEPT_VOLUME);
@@ -173,6 +182,8 @@ export function programOf(source: Source): Program {
     program[guest.name] = declare(isContainer(guest) ? "Container" : "VirtualMachine", inputs, options);
 
     const vmId = ref(guest.name, "vmId");
+    if (guest.follows && !guest.cloneOf && guest.started !== false)
+      program[`command${guest.number}`] = declare("guest:Command", { vmId, run: `command ${source.image.command}` });
     if (guest.attachments) {
       program[`options${guest.number}`] = declare("firewall:Options", { vmId, enabled: true });
       if (!isContainer(guest)) program[`snapshot${guest.number}`] = declare("Snapshot", { vmId, name: "nightly" });

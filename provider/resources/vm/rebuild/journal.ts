@@ -4,6 +4,7 @@ import { type Ledger, owe } from "../../../lifecycle";
 import type { Pve } from "../../../pve";
 import { type GuestState, NODE, VMID, guestPath, guestsOn, isRunning, stateIn } from "../../guest";
 import { uuidOf } from "../platform";
+import type { Handover } from "./stray-volumes";
 
 /** In a VM's config as we see it, while it has a donor. */
 export const JOURNAL = "@rebuild";
@@ -15,6 +16,8 @@ export interface Journal {
   /** The unused slots of the VM that the new disks are handed to, and then the new volumes themselves. */
   readonly slots?: readonly string[];
   readonly volumes?: readonly string[];
+  /** While the disks are being handed over. */
+  readonly handover?: Handover;
   /** Each key that the swap writes, as it was. Null for none. */
   readonly former?: Readonly<Record<string, string | null>>;
   readonly ran?: boolean;

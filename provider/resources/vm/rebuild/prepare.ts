@@ -8,6 +8,7 @@ import { type OldDisk, type Scope, diskSlots, pathOfDisk } from "./disks";
 import { type Donor, makeDonor } from "./donor";
 import { JOURNAL, type Journal, notesOf } from "./journal";
 import { asBaseline, contestedSlots, planFresh, swapOf } from "./options";
+import { noteHandover } from "./stray-volumes";
 
 type Vm = Guest<VmFields>;
 
@@ -73,7 +74,7 @@ export async function prepare(vm: Vm, scope: Scope, old: readonly OldDisk[]): Pr
   const taken = unusedSlots(vm.live);
   const free = Array.from({ length: 256 }, (_, index) => `unused${255 - index}`).filter((key) => !(key in taken));
   const journal = { donor: donor.vmid, revision: newRevision(), slots: free.slice(0, slots.length), ran: vm.isRunning };
-  await record(vm, donor, journal);
+  await record(vm, donor, { ...journal, handover: await noteHandover(vm, config, slots) });
   for (const [index, disk] of slots.entries()) {
     const params = { disk, "target-vmid": vm.vmid, "target-disk": journal.slots[index] };
     await donor.task("POST", "/move_disk", params, `handing the new ${disk} to ${vm.label}`, (now) => !(disk in now));

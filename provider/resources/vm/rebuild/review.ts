@@ -35,7 +35,8 @@ export async function reviewRebuild(
   )
     return;
   const source = await findSource(pve, { api: "qemu", noun: model.noun }, clone);
-  if ("message" in source) return review.refuse(source.path, source.message);
+  // An update looks again before it clones, by when an outage may have passed.
+  if ("message" in source) return context.preview ? review.refuse(source.path, source.message) : undefined;
   if (String(source.vmid) === live[VMID]) return review.refuse("clone", "names this VM itself. Name its new source.");
   if (source.running && !clone.snapshot) review.warn("clone", runningSourceWarning(model, source));
 

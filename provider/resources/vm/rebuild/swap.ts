@@ -8,6 +8,7 @@ import { bootOrderOf, hasDevice } from "../platform";
 import { diskSlots } from "./disks";
 import { discardDonors } from "./donor";
 import { type Journal, journalIn } from "./journal";
+import { eraseStrays } from "./stray-volumes";
 
 type Vm = Guest<VmFields>;
 
@@ -69,7 +70,8 @@ export async function goBack(vm: Vm): Promise<void> {
 
 /** Clears away the new disks of a rebuild that is given up, and its donor. */
 export async function discard(vm: Vm): Promise<void> {
-  const { slots, volumes } = journalIn(vm.live) ?? {};
+  const { slots, volumes, handover } = journalIn(vm.live) ?? {};
   await eraseUnused(vm, volumes ?? slots?.map((key) => vm.live[key] ?? "") ?? []);
+  if (handover) await eraseStrays(vm, handover);
   await discardDonors(vm);
 }
