@@ -208,7 +208,9 @@ export const trial = (operation: Operation, fault: Case, clean: Awaited<ReturnTy
     }
 
     if (error)
-      await recover(simulator, stack, error).catch((next) => Promise.reject(new Error(`${next.message}\nAfter: ${error}`)));
+      await recover(simulator, stack, error).catch((next) =>
+        Promise.reject(new Error(`${next.message}\nAfter: ${error}`)),
+      );
     await stack.expectSettled();
     expect(await inventory(simulator)).toEqual(clean.inventory);
     const guestsInState = Object.values(stack.state).flatMap(({ id }) => Number(id) || []);

@@ -18,7 +18,9 @@ export function imageHistoryOf(seed: number): History {
   const drawn = fc.constantFrom("newImage", "newImage", undefined, ...IMAGE_EDITS);
   const extras = fc.sample(fc.tuple(drawn, fc.nat(14)), { seed, numRuns: rounds.length, unbiased: true });
   return {
-    guests: guests.map((guest, index) => (index === 0 || guest.kind === "clone" ? { ...guest, kind: "clone", follows: true } : guest)),
+    guests: guests.map((guest, index) =>
+      index === 0 || guest.kind === "clone" ? { ...guest, kind: "clone", follows: true } : guest,
+    ),
     rounds: rounds.map((round, index) => {
       const [edit, write] = extras[index];
       if (!edit) return round;

@@ -29,5 +29,6 @@ script(async ([count = "5000", first = "1"]) => {
     console.log(`${seeds.length} x ${kind}: seeds ${seeds.slice(0, 12).join(" ")}`);
   process.exitCode = seedsByKind.size > 0 ? 1 : 0;
   if (process.env.EXPLAIN === "no") return;
-  for (const [kind, [seed]] of seedsByKind) console.log(`\n== Seed ${seed}\n${await explain(await shrink(historyOf(seed), kind))}`);
+  for (const [kind, [seed]] of seedsByKind)
+    console.log(`\n== Seed ${seed}\n${await explain(await shrink(historyOf(seed), kind))}`);
 });

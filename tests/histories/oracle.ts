@@ -100,7 +100,8 @@ export class Oracle {
     for (const volume of volumes) {
       const { volid, owner, node, data } = volume;
       if (volume.content !== "images" || /cloudinit|base-/.test(volid) || this.written.get(data.id) === owner) continue;
-      const isNew = (donor: Guest) => isDonor(donor) && donor.config.name.includes(`-${owner}-`) && !data.id.startsWith("data ");
+      const isNew = (donor: Guest) =>
+        isDonor(donor) && donor.config.name.includes(`-${owner}-`) && !data.id.startsWith("data ");
       if (guests.some(isNew)) continue;
       const isKept = volid === KEPT_VOLUME && this.stack.state.kept?.failed !== true;
       if (!isKept && !holders.some((guest) => guest.node === node && holds(guest, volid))) continue;

@@ -17,7 +17,9 @@ export interface Handover {
 }
 
 async function volumesOf({ pve, node, vmid }: Guest<VmFields>, storages: readonly string[]): Promise<ContentEntry[]> {
-  const lists = storages.map((storage) => pve.get<ContentEntry[]>(url`/nodes/${node}/storage/${storage}/content`, { vmid }));
+  const lists = storages.map((storage) =>
+    pve.get<ContentEntry[]>(url`/nodes/${node}/storage/${storage}/content`, { vmid }),
+  );
   return (await Promise.all(lists)).flat();
 }
 
