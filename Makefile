@@ -4,8 +4,8 @@ installed := node_modules/.package-lock.json
 slow := tests/install/ tests/languages/ tests/rehearsal/whole/
 jest = mkdir -p .cache/results && npx jest --maxWorkers=100% --json --outputFile=.cache/results/$@.json
 
-.PHONY: help build toolchain env generate lint format test test-faults test-mutations test-histories test-rehearsal test-install \
-	test-executable test-languages test-live demo bench package record-release clean
+.PHONY: help build toolchain env generate lint format test test-faults test-mutations test-histories test-previews test-rehearsal \
+	test-install test-executable test-languages test-live demo bench package record-release clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-20s %s\n", $$1, $$2 }' Makefile
@@ -50,6 +50,9 @@ test-histories: toolchain build ## Play HISTORIES random histories from SEED, an
 	$(tool) tests/histories/main.ts $(or $(HISTORIES),5000) $(or $(SEED),1)
 	export IMAGES=1; $(tool) tests/histories/main.ts $(or $(IMAGE_HISTORIES),300) $(or $(SEED),1)
 	export ON_ENGINE=$(or $(ON_ENGINE),12); $(jest) tests/histories/engine $(ARGS)
+
+test-previews: $(installed) ## Measure how true previews are, on PREVIEWS generated changes from SEED
+	PREVIEWS=$${PREVIEWS:-1000} $(jest) tests/previews/truth $(ARGS)
 
 test-rehearsal: toolchain build ## Rehearse under the real engine, and copy a cluster with each kind of resource
 	$(jest) tests/rehearsal/whole $(ARGS)

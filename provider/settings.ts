@@ -24,6 +24,7 @@ export interface ProviderSettings extends ConnectionSettings {
   readonly defaultTags?: readonly string[];
   readonly acceptMoveTo?: string;
   readonly avoidNodes?: readonly string[];
+  readonly alwaysRefresh?: boolean;
   readonly ssh?: SshSettings;
 }
 
@@ -64,6 +65,7 @@ export const providerFields = {
     list(matching(/^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/i, "a node's name")),
     "Nodes to keep empty, as for maintenance. Guests that declare no `node` are not placed there, and are migrated away.",
   ),
+  alwaysRefresh: setting(flag, "Refresh before every preview and update, so that they show the changes made by hand."),
   concurrency: setting(int(1), "How many heavy tasks, such as full clones, run at once on one node or storage."),
   headers: setting(mapOf(text), "Extra HTTP headers, for a reverse proxy in front of PVE.", secret),
   ssh: group("A login on the nodes, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.", {

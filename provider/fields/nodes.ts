@@ -260,8 +260,19 @@ export function otherKeys(fields: Fields, reserved: RegExp): Slots {
   const free = new Map<string, boolean>();
   const ifFree = (key: string): string | undefined => {
     if (!free.has(key))
-      free.set(key, /^[a-z][\w-]*$/.test(key) && !isVirtual(key) && !reserved.test(key) && !ownsKey(fields, key));
+      free.set(
+        key,
+        /^[a-z][\w-]*$/.test(key) &&
+          !(key in Object.prototype) &&
+          !isVirtual(key) &&
+          !reserved.test(key) &&
+          !ownsKey(fields, key),
+      );
     return free.get(key) ? key : undefined;
   };
-  return { summary: "PVE options that have no field of their own", keyOf: ifFree, slotOf: ifFree };
+  return {
+    summary: "a PVE option that is no drive and that the program does not also declare as a field",
+    keyOf: ifFree,
+    slotOf: ifFree,
+  };
 }

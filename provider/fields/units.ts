@@ -3,9 +3,9 @@ import { type ValueType, restricted, text } from "./types";
 const UNITS = { T: 2 ** 40, G: 2 ** 30, M: 2 ** 20, K: 2 ** 10, B: 1 } as const;
 export type SizeUnit = keyof typeof UNITS;
 
-/** Bytes, or NaN. Units are binary however they are spelled: `8G`, `8GB` and `8 GiB` are one size. */
+/** Bytes, or NaN. Units are binary however they are spelled: `8G`, `8GB`, `8Gi` and `8 GiB` are one size. */
 export function parseSize(size: string): number {
-  const [, amount, unit] = /^(\d+(?:\.\d+)?) ?(?:([KMGT])(?:i?B)?|B)$/i.exec(size.trim()) ?? [];
+  const [, amount, unit] = /^(\d+(?:\.\d+)?) ?(?:([KMGT])i?B?|B)$/i.exec(size.trim()) ?? [];
   return Math.ceil(Number(amount) * UNITS[(unit?.toUpperCase() ?? "B") as SizeUnit]);
 }
 

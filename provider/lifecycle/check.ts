@@ -21,6 +21,7 @@ import {
 import { declaredPaths } from "../plan";
 import type { CheckRequest } from "../plugin/protocol";
 import { type WireObject, markSecret, unwrap } from "../plugin/values";
+import { promoteExtraConfig } from "./extra-config";
 import { Findings } from "./findings";
 import type { ResourceKind } from "./kind";
 import { DECLARED_KEY, NAME_KEY, Program, autoNamed } from "./program";
@@ -36,7 +37,9 @@ export interface Checked {
 /** All that can be said of a resource's inputs without a request. */
 export function check(kind: ResourceKind, request: CheckRequest, pulumiName: string): Checked {
   const findings = new Findings();
-  const named = withName(kind.fields, request, pulumiName, findings);
+  const { news, warnings } = promoteExtraConfig(kind.fields, request.news);
+  findings.warnings.push(...warnings);
+  const named = withName(kind.fields, { ...request, news }, pulumiName, findings);
   const program = new Program(kind.fields, named);
   const invalid = validate(kind.fields, program.values, program.unknown);
   findings.refusals.push(...invalid);

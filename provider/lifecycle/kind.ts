@@ -168,6 +168,10 @@ export interface ResourceKind<F extends Fields = Fields> {
   mayReplace?(context: Context, job: Job<F>): Promise<boolean>;
   /** Whether a replacement would collide with the object that it replaces. */
   collides(inspection: Inspection<F>, ledger: Readonly<Ledger>): boolean;
+  /** Why the object cannot stay, given what else the run does. Asked of a resource without changes, so it sends no request. */
+  whyCannotStay?(run: Run, ledger: Readonly<Ledger>): string | undefined;
+  /** The id of the object that these inputs made; empty if PVE chose it. */
+  idIn?(inputs: Tree): string;
   /** `replaced` is the id of the object that this one replaces, where the engine lets us know. */
   origin(
     context: Context,

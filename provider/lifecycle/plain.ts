@@ -1,4 +1,14 @@
-import { type Config, type Fields, type Key, type Values, isOption, rootOf, spotsIn, toConfig } from "../fields";
+import {
+  type Config,
+  type Fields,
+  type Key,
+  type Tree,
+  type Values,
+  isOption,
+  rootOf,
+  spotsIn,
+  toConfig,
+} from "../fields";
 import { type Plan, scratchBaseline } from "../plan";
 import { UnknownOutcomeError, isMissing, lookThenRetry, needsALook } from "../pve";
 import type { Known, PlainApi, PlainDefinition, Write } from "./definition";
@@ -73,6 +83,10 @@ export class PlainKind implements ResourceKind {
 
   checkId(_: Context, id: string): void {
     this.identity.check(id, this.importId);
+  }
+
+  idIn(inputs: Tree): string {
+    return this.identity.idOf(this.identity.keyIn(inputs));
   }
 
   collides(inspection: Inspection<Fields>, { id }: Ledger): boolean {

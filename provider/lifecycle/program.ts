@@ -25,6 +25,7 @@ import {
 } from "../fields";
 import { type Plan, declaredPaths, plan } from "../plan";
 import { type WireObject, unwrap } from "../plugin/values";
+import { promotedPaths } from "./extra-config";
 import type { PathLike, ResourceKind } from "./kind";
 import { type Ledger, UNFINISHED } from "./ledger";
 import type { ProviderSettings } from "../settings";
@@ -111,7 +112,7 @@ export class Planning {
     readonly earlier: Program,
     ignoreChanges: readonly string[] = [],
   ) {
-    this.ignored = ignoreChanges.map(parsePath);
+    this.ignored = ignoreChanges.flatMap((path) => promotedPaths(kind.fields, parsePath(path)));
   }
 
   /** The engine keeps old inputs after a failure, so the ledger then has the newer list. */

@@ -14,8 +14,9 @@ import {
   type StateRequest,
   parseUrn,
 } from "../plugin/protocol";
-import { type WireObject, unwrap, wrap } from "../plugin/values";
+import { type WireObject, wrap } from "../plugin/values";
 import { type Clock, Cluster, parseEndpoint } from "../pve";
+import { lacksRefreshMark, withRefreshMark } from "./always-refresh";
 import { check } from "./check";
 import { OtherClusterError, checkCluster, hasMoved } from "./cluster";
 import { remove } from "./delete";
@@ -25,6 +26,7 @@ import type { Context, FunctionKind, Listed, ResourceKind } from "./kind";
 import { loadLedger } from "./ledger";
 import { listMatching } from "./list";
 import { unlessOffline } from "./offline";
+import { Planned } from "./planned";
 import { Planning, Program } from "./program";
 import { importResource, refresh, refreshFormer } from "./read";
 import { redactor } from "./redact";
@@ -68,7 +70,7 @@ export class Provider implements ResourceProvider {
   /** The URNs whose old inputs were another provider's. */
   private readonly takenOver = new Set<string>();
   private warnedOfEndpoint = false;
-  private readonly planned = new Map<string, Tree[]>();
+  private readonly planned = new Planned(() => this.host.address);
 
   constructor(
     private readonly catalogue: Catalogue,
@@ -118,6 +120,7 @@ export class Provider implements ResourceProvider {
   }
 
   close(): void {
+    this.planned.remove();
     this.connection?.cluster.close();
   }
 
@@ -148,7 +151,7 @@ export class Provider implements ResourceProvider {
     const program = new Program(kind.fields, inputs);
     const redact = redactor(program);
     const isNew = Object.keys(olds).length === 0;
-    this.record.noteCheck(urn, kind, usable.values, isNew);
+    this.record.noteCheck(urn, kind, usable.values, isNew ? undefined : new Program(kind.fields, olds).values);
     const old = isNew && findings.refusals.length === 0 ? this.record.replacedBy(urn) : undefined;
     if (old && !old.isDeleted) {
       const inspection = findings.inspect(usable.values, usable.unknown);
@@ -198,28 +201,32 @@ export class Provider implements ResourceProvider {
         if (error instanceof OtherClusterError) throw error;
       });
     }
-    return result;
+    const obstacle = !result.changed && this.record.isChecked(urn) && kind.whyCannotStay?.(this.record, ledger);
+    if (obstacle) throw new Error(obstacle);
+    const needsMark = this.record.isChecked(urn) && lacksRefreshMark(this.connected.settings, state);
+    return needsMark ? { ...result, changed: true } : result;
   }
 
   async create(request: CreateRequest): Promise<Saved> {
     const planning = this.planning(request.urn, request.news, {});
     const saved = await this.change(request, [planning.program], (context) => create(context, planning));
-    if (request.preview) this.notePlanned(planning.kind, saved);
-    return saved;
+    if (request.preview) this.planned.note(planning.kind.token, saved.state);
+    return withRefreshMark(this.connected.settings, saved);
   }
 
-  read(request: StateRequest): Promise<(Saved & { inputs: WireObject }) | undefined> {
+  async read(request: StateRequest): Promise<(Saved & { inputs: WireObject }) | undefined> {
     const { urn, id, state, oldInputs } = request;
     const ledger = loadLedger(id, state);
     const kind = this.kindOf(urn);
     if (!ledger && kind.predecessor?.wrote(state))
       return this.run(request, [], (context) => refreshFormer(context, kind, request));
     const planning = this.planning(urn, oldInputs, oldInputs);
-    return this.run(request, [planning.program], (context) =>
+    const found = await this.run(request, [planning.program], (context) =>
       ledger
         ? unlessOffline(context, request, (hasty) => refresh(hasty, planning, ledger))
         : importResource(context, planning.kind, id),
     );
+    return found && withRefreshMark(this.connected.settings, found);
   }
 
   async update(request: ChangeRequest): Promise<Saved> {
@@ -229,8 +236,8 @@ export class Provider implements ResourceProvider {
     const saved = await this.change(request, [planning.program, planning.earlier], (context) =>
       update(context, planning, request, ledger),
     );
-    if (request.preview) this.notePlanned(planning.kind, saved);
-    return saved;
+    if (request.preview) this.planned.note(planning.kind.token, saved.state);
+    return withRefreshMark(this.connected.settings, saved);
   }
 
   delete(request: StateRequest): Promise<void> {
@@ -240,16 +247,6 @@ export class Provider implements ResourceProvider {
     const planning = this.planning(urn, inputs, inputs);
     this.record.noteDelete(urn, planning.kind, id);
     return this.change(request, [planning.program], (context) => remove(context, planning, request, ledger));
-  }
-
-  private notePlanned({ token }: ResourceKind, { state }: Saved): void {
-    const { __ledger, ...outputs } = state;
-    const { values } = unwrap(outputs);
-    for (const key of [token, token.replace(/:.*/, ":")]) {
-      const planned = this.planned.get(key) ?? [];
-      planned.push(values);
-      this.planned.set(key, planned);
-    }
   }
 
   private kindOf(urn: string): ResourceKind {
@@ -311,7 +308,7 @@ export class Provider implements ResourceProvider {
         urn,
         preview,
         run: this.record,
-        planned: (token) => this.planned.get(token) ?? [],
+        planned: (token) => (preview ? this.planned.of(token) : []),
       });
     } catch (error) {
       if (!(error instanceof Error)) throw error;

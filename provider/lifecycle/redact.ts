@@ -47,11 +47,22 @@ function spellingsIn(program: Program): string[] {
     ]);
 }
 
+const LONGEST_LINE = 2000;
+const KEPT = 400;
+
+/** A line that quotes a huge value keeps its two ends, which say what is wrong and what to do. */
+const shortened = (message: string): string =>
+  message.replace(/.+/g, (line) =>
+    line.length > LONGEST_LINE
+      ? `${line.slice(0, KEPT)} [${line.length - 2 * KEPT} more characters] ${line.slice(-KEPT)}`
+      : line,
+  );
+
 /** Takes the programs' secrets out of a message, as PVE's errors and task logs repeat what they were sent. */
 export function redactor(...programs: Program[]): (message: string) => string {
   let spellings: string[] | undefined;
   return (message) => {
     spellings ??= [...new Set(programs.flatMap(spellingsIn))].sort((a, b) => b.length - a.length);
-    return spellings.reduce((rest, spelling) => rest.replaceAll(spelling, "[secret]"), message);
+    return shortened(spellings.reduce((rest, spelling) => rest.replaceAll(spelling, "[secret]"), message));
   };
 }

@@ -23,6 +23,9 @@ interface Entry {
   inputs?: Tree;
   /** A Check without old inputs announces a create. */
   awaitsCreate?: boolean;
+  /** The same, but it stays after the create. */
+  isNew?: boolean;
+  oldInputs?: Tree;
   stored?: Stored;
   isStoredDeleted?: boolean;
   /** Of the object that it keeps when the run ends. */
@@ -47,8 +50,11 @@ export class Run {
   private readonly marks = new Map<string, ClusterMark>();
   private readonly deleting = new Set<string>();
 
-  noteCheck(urn: string, kind: ResourceKind, inputs: Tree, isNew: boolean): void {
-    Object.assign(this.entry(urn, kind), { inputs, awaitsCreate: isNew, kept: undefined, uses: undefined });
+  noteCheck(urn: string, kind: ResourceKind, inputs: Tree, oldInputs: Tree | undefined): void {
+    const entry = this.entry(urn, kind);
+    const isNew = oldInputs === undefined;
+    Object.assign(entry, { inputs, isNew, awaitsCreate: isNew, kept: undefined, uses: undefined });
+    entry.oldInputs ??= oldInputs;
   }
 
   noteDiff(stored: Stored): void {
@@ -87,6 +93,28 @@ export class Run {
     return stored && { ...stored, isDeleted: isStoredDeleted };
   }
 
+  /** The old inputs of what a `replacementTrigger` replaces. The engine asks for no Diff then, so it shows no state. */
+  triggeredFrom(urn = ""): Tree | undefined {
+    const { isNew, stored, oldInputs } = this.entries.get(urn) ?? {};
+    return isNew && !stored ? oldInputs : undefined;
+  }
+
+  /** Whether the engine has shown a resource whose state is this object. */
+  hasSeen(token: string, id: string): boolean {
+    return this.entryStoring(token, id) !== undefined;
+  }
+
+  isReplacing(token: string, id: string): boolean {
+    return this.entryStoring(token, id)?.isNew ?? false;
+  }
+
+  /** Whether the program makes a guest with this id anew, so that what PVE has under the id is about to go. */
+  createsGuest(vmId: unknown): boolean {
+    return [...this.entries.values()].some(
+      ({ kind, isNew, inputs }) => isNew && "clone" in kind.fields && inputs?.vmId === vmId,
+    );
+  }
+
   /** In a delete that makes way for a replacement: the inputs of the object that is created next. */
   successorOf(urn = ""): Tree | undefined {
     const entry = this.entries.get(urn);
@@ -112,6 +140,10 @@ export class Run {
 
   isDeleting(token: string, id: string): boolean {
     return this.deleting.has(objectName({ token }, id));
+  }
+
+  private entryStoring(token: string, id: string): Entry | undefined {
+    return [...this.entries.values()].find(({ kind, stored }) => stored?.ledger.id === id && kind.token === token);
   }
 
   private entry(urn: string, kind: ResourceKind): Entry {

@@ -20,7 +20,8 @@ const LAST_LOOK_MS = 5000;
 /** Finds what a new object starts from, and reviews the plan against that. */
 export async function reviewCreate(context: Context, planning: Planning) {
   const { kind, program } = planning;
-  const replaced = context.run.replacedBy(context.urn)?.ledger.id;
+  const triggeredFrom = context.run.triggeredFrom(context.urn);
+  const replaced = triggeredFrom ? kind.idIn?.(triggeredFrom) : context.run.replacedBy(context.urn)?.ledger.id;
   const verdict = new Verdict();
   const inspection = verdict.inspect(program.values, program.unknown);
   const origin = await kind.origin(context, inspection, { defaultName: program.defaultName, replaced });

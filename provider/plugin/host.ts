@@ -12,7 +12,7 @@ export class EngineHost implements Host {
   private readonly delayedStatus = new Map<string, { message: string; timer: NodeJS.Timeout }>();
   private second = { start: 0, lines: 0 };
 
-  constructor(private address: string | undefined) {}
+  constructor(public address: string | undefined) {}
 
   attach(address: string): void {
     this.address = address;

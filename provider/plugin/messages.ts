@@ -60,7 +60,11 @@ export const CreateRequest = message("CreateRequest", {
   timeout: [3, "double"],
   preview: [4, "bool"],
 });
-export const CreateResponse = message("CreateResponse", { id: [1, "string"], properties: [2, "struct"] });
+export const CreateResponse = message("CreateResponse", {
+  id: [1, "string"],
+  properties: [2, "struct"],
+  refreshBeforeUpdate: [3, "bool"],
+});
 
 export const ReadRequest = message("ReadRequest", {
   id: [1, "string"],
@@ -73,6 +77,7 @@ export const ReadResponse = message("ReadResponse", {
   id: [1, "string"],
   properties: [2, "struct"],
   inputs: [3, "struct"],
+  refreshBeforeUpdate: [4, "bool"],
 });
 
 export const ListRequest = message("ListRequest", {
@@ -98,7 +103,10 @@ export const UpdateRequest = message("UpdateRequest", {
   preview: [7, "bool"],
   oldInputs: [8, "struct"],
 });
-export const UpdateResponse = message("UpdateResponse", { properties: [1, "struct"] });
+export const UpdateResponse = message("UpdateResponse", {
+  properties: [1, "struct"],
+  refreshBeforeUpdate: [2, "bool"],
+});
 
 export const DeleteRequest = message("DeleteRequest", {
   id: [1, "string"],

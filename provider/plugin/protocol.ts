@@ -21,6 +21,8 @@ export interface ResourceProvider {
 
 /** The engine, as a provider talks back to it. */
 export interface Host {
+  /** The same for every provider of one run. */
+  readonly address?: string;
   log(severity: "status" | "warning", urn: string, message: string): void;
 }
 
@@ -75,6 +77,9 @@ export interface DiffResult {
   details: Record<string, PropertyDiff>;
   deleteBeforeReplace?: boolean;
 }
+
+/** A state with this key set is refreshed by the engine before each preview and update. */
+export const REFRESH_KEY = "__alwaysRefresh";
 
 export interface Saved {
   id: string;

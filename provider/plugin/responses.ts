@@ -1,7 +1,8 @@
 import { Metadata, type ServerErrorResponse, status } from "@grpc/grpc-js";
 import type { Sent } from "./codec";
 import * as pb from "./messages";
-import { type CheckResult, type DiffResult, PartialFailure } from "./protocol";
+import { type CheckResult, type DiffResult, PartialFailure, REFRESH_KEY } from "./protocol";
+import type { WireObject } from "./values";
 
 /** The path goes into the text: beside a property the engine prints its value, as `{<nil>}` if nested, and a secret too. */
 export function toCheckResponse({ inputs, failures }: CheckResult): Sent<typeof pb.CheckResponse> {
@@ -24,6 +25,8 @@ export function toDiffResponse({ changed, details, deleteBeforeReplace }: DiffRe
     })),
   };
 }
+
+export const toState = (state: WireObject) => ({ properties: state, refreshBeforeUpdate: state[REFRESH_KEY] === true });
 
 /** A partial failure travels as a status detail, which makes the engine keep the resource. */
 export function toGrpcError(error: unknown): Partial<ServerErrorResponse> {

@@ -6,7 +6,7 @@ import { listPage } from "./list";
 import * as pb from "./messages";
 import { refuseToReplacePackage } from "./package-add";
 import type { ChangeRequest, Host, ResourceProvider } from "./protocol";
-import { toCheckResponse, toDiffResponse, toGrpcError } from "./responses";
+import { toCheckResponse, toDiffResponse, toGrpcError, toState } from "./responses";
 
 /** As much as the engine itself allows. */
 const MAX_MESSAGE_BYTES = 400 * 1024 * 1024;
@@ -95,15 +95,15 @@ export function providerServer(
   );
   unary("Create", [pb.CreateRequest, pb.CreateResponse], async ({ urn, properties = {}, preview, timeout }) => {
     const { id, state } = await provider.create({ urn, news: properties, preview, timeoutSeconds: timeout });
-    return { id, properties: state };
+    return { id, ...toState(state) };
   });
   unary("Read", [pb.ReadRequest, pb.ReadResponse], async ({ urn, id, properties = {}, inputs = {}, timeout }) => {
     const found = await provider.read({ urn, id, state: properties, oldInputs: inputs, timeoutSeconds: timeout });
-    return found ? { id: found.id, properties: found.state, inputs: found.inputs } : {};
+    return found ? { id: found.id, ...toState(found.state), inputs: found.inputs } : {};
   });
   unary("Update", [pb.UpdateRequest, pb.UpdateResponse], async (request) => {
     const { preview, timeout } = request;
-    return { properties: (await provider.update({ ...changeOf(request), preview, timeoutSeconds: timeout })).state };
+    return toState((await provider.update({ ...changeOf(request), preview, timeoutSeconds: timeout })).state);
   });
   unary("Delete", [pb.DeleteRequest, pb.Empty], async ({ urn, id, properties = {}, oldInputs = {}, timeout }) => {
     await provider.delete({ urn, id, state: properties, oldInputs, timeoutSeconds: timeout });

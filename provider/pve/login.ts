@@ -29,8 +29,11 @@ export class LoginError extends ApiError {
   }
 }
 
+/** Without the quotes that come along from a shell line, or that an env file hands on. Also around a token's secret. */
+export const unquoted = (text: string): string => text.trim().replace(/(^|=)["'‘“`](.*)["'’”`]$/s, "$1$2");
+
 export function parseToken(text: string): { id: string; secret: string } | undefined {
-  const [, id, secret] = /^(?:PVEAPIToken[= ])?([^\s:/]+@[\w.-]+![\w.-]+)=([\x21-\x7e]+)$/.exec(text.trim()) ?? [];
+  const [, id, secret] = /^(?:PVEAPIToken[= ])?([^\s:/]+@[\w.-]+![\w.-]+)=([\x21-\x7e]+)$/.exec(unquoted(text)) ?? [];
   return id && secret ? { id, secret } : undefined;
 }
 

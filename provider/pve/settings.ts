@@ -3,7 +3,7 @@ import type { ConnectionSettings } from "./api";
 import { certificatesIn, isFileName, parseFingerprint } from "./certificates";
 import { parseEndpoint } from "./endpoint";
 import { messageOf } from "./errors";
-import { parseToken } from "./login";
+import { parseToken, unquoted } from "./login";
 import { userOfTicket } from "./ticket-login";
 import { HIGHEST_VMID, LOWEST_VMID } from "./vmids";
 
@@ -26,7 +26,7 @@ const variable = (env: Readonly<Record<string, string | undefined>>, name: strin
 export function settingsFromEnvironment(
   env: Readonly<Record<string, string | undefined>>,
 ): Partial<ConnectionSettings> {
-  const read = (name: string): string | undefined => variable(env, name)?.trim() || undefined;
+  const read = (name: string): string | undefined => unquoted(variable(env, name) ?? "") || undefined;
   const list = (name: string): string[] | undefined =>
     read(name)
       ?.split(/[\s,;]+/)

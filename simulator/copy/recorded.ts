@@ -14,7 +14,7 @@ const RECORDED: Record<string, Recorded> = {
   "/version": { what: "The version" },
   [`${NODE}/version`]: { what: "The version" },
   [`${NODE}/hardware/pci`]: { what: "PCI devices" },
-  [`${NODE}/capabilities/qemu/cpu`]: { what: "CPU types" },
+  [`${NODE}/capabilities/qemu/cpu`]: { what: "CPU types", until: "/cluster/qemu/custom-cpu-models" },
   [`${NODE}/certificates/info`]: { what: "Certificates", until: `${NODE}/certificates` },
   [`${NODE}/apt/repositories`]: { what: "Package repositories", until: `${NODE}/apt/repositories` },
   [`${NODE}/disks/zfs/{name}`]: { what: "ZFS pools", until: `${NODE}/disks/zfs/{name}` },

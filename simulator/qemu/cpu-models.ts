@@ -9,10 +9,11 @@ import {
   needs,
   needsAny,
   required,
+  route as declare,
   type Route,
   sectionRoutes,
 } from "../core";
-import { cpuFields, cpuOption, isBuiltIn } from "./cpu";
+import { cpuFields, cpuOption, isBuiltIn, X86_MODELS } from "./cpu";
 import { parseFields } from "./property-strings";
 
 const models = defineSections();
@@ -51,6 +52,17 @@ export const cpuModelRoutes = routes.map((route): Route => ({
   handle: (call) =>
     route.handle({ ...call, params: { ...call.params, cputype: `custom-${bare(call.params.cputype)}` } }),
 }));
+
+export const cpuTypesRoute = declare(
+  "GET /nodes/{node}/capabilities/qemu/cpu",
+  { allow: anyUser },
+  ({ cluster, caller }) => [
+    ...X86_MODELS.map((name) => ({ name, custom: 0 })),
+    ...[...models(cluster).keys()]
+      .filter((name) => caller.hasAny(`/mapping/cpu/${bare(name)}`, ...MAY_SEE))
+      .map((name) => ({ name, custom: 1 })),
+  ],
+);
 
 function checkModel(cluster: Cluster, cpu: string): void {
   const { cputype = "" } = parseFields(cpuFields, cpu);

@@ -24,17 +24,22 @@ const FAMILIES: Record<string, string> = {
   "Skylake-Server": "-IBRS -noTSX-IBRS -v4 -v5",
   Westmere: "-IBRS",
 };
-const GENERIC = /^(host|max|(kvm|qemu)(32|64)|x86-64-v(2|2-AES|3|4))$/;
-const OLD = /^(486|athlon|phenom|core2?duo|pentium[23]?|Conroe|Penryn|KnightsMill|Opteron_G[1-5])$/;
+const GENERIC = "host max kvm32 kvm64 qemu32 qemu64 x86-64-v2 x86-64-v2-AES x86-64-v3 x86-64-v4";
+const OLD =
+  "486 athlon phenom coreduo core2duo pentium pentium2 pentium3 Conroe Penryn KnightsMill " +
+  "Opteron_G1 Opteron_G2 Opteron_G3 Opteron_G4 Opteron_G5";
 const ARM = /^(a64fx|cortex-a(35|53|55|57|72|76|710)|neoverse-(n1|n2|v1))$/;
 const FLAGS =
   "aes amd-no-ssb amd-ssbd hv-evmcs hv-tlbflush ibpb md-clear nested-virt pcid pdpe1gb spec-ctrl ssbd virt-ssbd";
 
-export const isBuiltIn = (model: string): boolean =>
-  [GENERIC, OLD, ARM].some((pattern) => pattern.test(model)) ||
-  Object.entries(FAMILIES).some(([family, variants]) =>
-    ["", ...variants.split(" ")].some((suffix) => model === family + suffix),
-  );
+export const X86_MODELS = [
+  ...`${GENERIC} ${OLD}`.split(" "),
+  ...Object.entries(FAMILIES).flatMap(([family, variants]) =>
+    [...new Set(["", ...variants.split(" ")])].map((suffix) => family + suffix),
+  ),
+];
+
+export const isBuiltIn = (model: string): boolean => X86_MODELS.includes(model) || ARM.test(model);
 
 export const cpuFields = {
   cputype: text({ defaultKey: true }),

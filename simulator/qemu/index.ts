@@ -5,7 +5,7 @@ import { agentRoutes } from "./agent";
 import { cloneRoute } from "./clone";
 import { cloudInitRoutes } from "./cloud-init";
 import { configRoutes } from "./config-routes";
-import { cpuModelRoutes, withCpuModelCheck } from "./cpu-models";
+import { cpuModelRoutes, cpuTypesRoute, withCpuModelCheck } from "./cpu-models";
 import { createRoute } from "./create";
 import { destroyRoute } from "./destroy";
 import { vmKind } from "./kind";
@@ -34,5 +34,6 @@ export const qemuModule: SimulatorModule = {
     ...agentRoutes,
     ...snapshotRoutes(vmKind.type),
     ...cpuModelRoutes,
+    cpuTypesRoute,
   ].map(withCpuModelCheck),
 };

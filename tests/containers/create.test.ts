@@ -69,7 +69,7 @@ describe("from a template archive", () => {
 
   test.each([
     [{ osTemplate: undefined }, /osTemplate is required/],
-    [{ osTemplate: "local:vztmpl/debian.tar.gz" }, /does not have.*debian-tiny/],
+    [{ osTemplate: "local:vztmpl/debian.tar.gz" }, /is not on pve1.*debian-tiny/],
     [{ rootfs: { storage: "local" } }, /rootfs.storage.*"rootdir"/],
     [{ password: "abc" }, /at least 5 characters/],
     [{ sshKeys: "~/.ssh/id_ed25519.pub" }, /not its path/],

@@ -42,7 +42,7 @@ export function replay(run: Run, name: string, kind, calls: string, inputs = {})
     .split(", ")
     .filter(Boolean)
     .map((text) => text.split(" "))) {
-    if (call === "check" || call === "new") run.noteCheck(urn, kind, inputs, call === "new");
+    if (call === "check" || call === "new") run.noteCheck(urn, kind, inputs, call === "new" ? undefined : inputs);
     if (call === "diff") run.noteDiff({ urn, kind, ledger: ledgerOf(id), inputs, goesFirst: false });
     if (call === "saved") run.noteSaved(urn, kind, ledgerOf(id));
     if (call === "delete") run.noteDelete(urn, kind, id);

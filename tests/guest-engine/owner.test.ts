@@ -53,7 +53,7 @@ test.each([
   [theirs, STRANGER],
 ])("a new object goes by the program's own resource for the guest: %j", async (config, expected) => {
   const context = at(config);
-  context.run.noteCheck(urnOf("web"), virtualMachine, {}, false);
+  context.run.noteCheck(urnOf("web"), virtualMachine, {}, {});
   context.run.noteSaved(urnOf("web"), virtualMachine, ledgerOf("100", { live: ours }));
   expect(await guestAsOwner(context, { vmId: 100 }, undefined)).toEqual(expected);
 });

@@ -240,7 +240,7 @@ describe("bad input fails in the preview, with its path and a remedy", () => {
     [{ args: "-s" }, /args can be written only by root@pam with a password: the token root@pam!\w+ is not enough/],
     [{ cpu: { architecture: "aarch64" } }, /cpu.architecture can be written only by root@pam/],
     [{ pciDevices: { hostpci0: { host: ["01:00"] } } }, /pciDevices.hostpci0 can be written only by root@pam/],
-    [{ extraConfig: { cores: "4" } }, /extraConfig.cores is not a valid key/],
+    [{ extraConfig: { scsi1: "data:4" } }, /extraConfig.scsi1 is not a valid key/],
     [{ remove: ["network.net0"] }, /remove\[0\] is "network.net0", which is no field/],
     [{ remove: ["vga"], vga: { type: "std" } }, /the program also declares \(vga.type\)/],
     [{ agent: { enabled: false }, waitFor: { ipv4: true } }, /waitFor needs the guest agent/],

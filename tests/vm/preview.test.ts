@@ -47,11 +47,9 @@ test.each([
 });
 
 test("a misspelt OS type or card model is named before the VM is made", async () => {
-  const { warnings } = await setUp().stack.preview(web({ osType: "linux", networks: { net0: { model: "virt" } } }));
-  expect(warnings.sort()).toEqual([
-    expect.stringMatching(/networks.net0.model is "virt".*virtio/),
-    expect.stringMatching(/osType is "linux".*l26/),
-  ]);
+  await expect(setUp().stack.preview(web({ osType: "linux", networks: { net0: { model: "virt" } } }))).rejects.toThrow(
+    /osType has "linux".*l26[^]*networks.net0.model has "virt".*virtio/,
+  );
 });
 
 test("a container that needs a storage on every node is refused before its node is chosen", async () => {

@@ -1,7 +1,6 @@
 import { flag } from "../../fields";
 import type { Context, Inspection, Review } from "../../lifecycle";
 import type { Change } from "../../plan";
-import { url } from "../../pve";
 import { type Goal, NODE, findSource } from "../guest";
 import { askNodes, onlineNodes } from "../shared/nodes";
 import { canLinkClone, typesWithLinkedClones } from "../shared/storage-types";
@@ -136,34 +135,12 @@ async function reviewSource(context: Context, subject: ContainerReview): Promise
   if (!context.preview || context.planned("storage:").length > 0) return;
   const choices = choosesStorage ? [...(await askNodes(context.pve, onlyStorage, nodes)).values()] : [];
   if (choices.every((choice) => "problem" in choice) && choices[0]) refuse("rootfs.storage", choices[0].problem);
-  const [node, rival] = nodes;
-  if (node && !rival && inputs.osTemplate) await reviewTemplate(context, subject, node, inputs.osTemplate);
 }
 
 async function candidateNodes({ pve }: Context, { inputs, isUnknown }: ContainerReview): Promise<string[]> {
   if (isUnknown("node")) return [];
   const online = (await onlineNodes(pve)).map(({ node }) => node);
   return online.filter((node) => (inputs.node ? node === inputs.node : (inputs.allowedNodes?.includes(node) ?? true)));
-}
-
-async function reviewTemplate(
-  { pve }: Context,
-  { refuse }: ContainerReview,
-  node: string,
-  template: string,
-): Promise<void> {
-  const storages = [...(await storagesOn(pve, node)).values()].filter(({ content }) => content.includes("vztmpl"));
-  const list = (storage: string) =>
-    pve.getShared<{ volid: string }[]>(url`/nodes/${node}/storage/${storage}/content`, { content: "vztmpl" });
-  const own = storages.find(({ storage }) => storage === storageOf(template));
-  const present = (await Promise.all((own ? [own] : storages).map(({ storage }) => list(storage))))
-    .flat()
-    .map(({ volid }) => volid);
-  if (present.includes(template)) return;
-  refuse(
-    "osTemplate",
-    `is "${template}", which ${node} does not have. Fetch it with a storage.Download, or use one of: ${present.sort().join(", ") || "none"}.`,
-  );
 }
 
 async function reviewLinked({ pve }: Context, { before, refuse }: ContainerReview): Promise<void> {

@@ -4,7 +4,7 @@ import type { Pve } from "../../pve";
 import { guestAsOwner } from "../guest";
 import { partRules, without } from "./inherited";
 import { lockOut } from "./lock-out";
-import { type Rule, describeRule, ruleList, rulesIn, sameRules } from "./rule";
+import { type RuleValues, rulesOf, type Rule, describeRule, ruleList, rulesIn, sameRules } from "./rule";
 import { readRules, writeRules } from "./rule-api";
 import { validateRules } from "./rule-checks";
 import { reviewRules } from "./rule-review";
@@ -125,7 +125,8 @@ async function reviewRuleSet(context: Context, review: Review<typeof fields>): P
   const { pve } = context;
   const { inputs, creating, plan, isUnknown } = review;
   const isKnown = !Object.keys(anyScope).some(isUnknown);
-  const path = isKnown ? await findFirewall(pve, inputs) : undefined;
+  const isOfNewGuest = context.preview && inputs.vmId !== undefined && context.run.createsGuest(inputs.vmId);
+  const path = isKnown && !isOfNewGuest ? await findFirewall(pve, inputs) : undefined;
   const isRival = (other: Scope): boolean =>
     scopeId.format(other) === scopeId.format(inputs) && Boolean(other.cluster) === Boolean(inputs.cluster);
   if (creating && isKnown && context.planned("firewall:RuleSet").some(isRival)) review.refuse([], twice(inputs));
@@ -142,7 +143,10 @@ async function reviewRuleSet(context: Context, review: Review<typeof fields>): P
     if (mayInherit && inputs.inherited !== "keep") review.warn([], `Any rules that the new guest inherits ${fate}.`);
     return;
   }
-  const found = creating ? await readRules(pve, `${path}/rules`) : rulesIn(review.before[INHERITED]);
+  const present = creating ? await readRules(pve, `${path}/rules`) : rulesIn(review.before[INHERITED]);
+  // In the preview of a replacement, the rules of the set that it replaces are still there.
+  const former = context.preview ? context.run.triggeredFrom(context.urn)?.rules : undefined;
+  const found = without(present, rulesOf(former as RuleValues[] | undefined));
   const inherited = inheritedIn({ ...plan.target, [INHERITED]: JSON.stringify(found) });
   review.predict(INHERITED, JSON.stringify(inherited));
   const listed = found.map((rule) => `\n  ${describeRule(rule)}`).join("");

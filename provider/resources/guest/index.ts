@@ -5,6 +5,7 @@
  */
 export type { Card, ReportedInterface } from "./addresses";
 export { noteCreating } from "./create/notes";
+export { possibleNodes, startsAnew } from "./checks/place";
 export { type Source, findSource, runningSourceWarning } from "./create/source";
 export { announceReturn, describeVolume, erasureOf, formerDrive, unusedSlots, withSize } from "./drives";
 export * from "./fields";

@@ -1,5 +1,6 @@
 import { formatPath } from "../../fields";
 import type { Context, Difference, Inspection, ResourceKind } from "../../lifecycle";
+import { whyCannotStay } from "./checks/linked-clones";
 import { converge } from "./converge";
 import { createGuest, discardGuest, hasNamesake } from "./create";
 import { filesOf } from "./create/interrupted";
@@ -76,6 +77,8 @@ export function guestResource<F extends GuestFields>(specific: GuestModel<F>): R
     reviewReplacement: (context, inspection, old) => reviewReplacement(context, model, inspection, old),
     mayReplace: (context, job) => hasNamesake(context, model, job),
     discard: (context, job) => discardGuest(context, model, job),
+    whyCannotStay: (run, { live }) => whyCannotStay(run, model, live),
+    idIn: ({ vmId }) => (typeof vmId === "number" ? String(vmId) : ""),
     collides: (inspection, ledger) => collides(model, inspection, ledger),
     origin: (context, inspection, naming) => originOf(context, model, inspection, naming),
     review: (context, review) => reviewGuest(context, model, review),

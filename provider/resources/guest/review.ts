@@ -3,6 +3,8 @@ import { flag } from "../../fields";
 import type { Context, Review } from "../../lifecycle";
 import { INTERFACES } from "./addresses";
 import { checkInside } from "./checks/inside";
+import { checkFiles } from "./checks/files";
+import { checkLinkedClones, whyCannotStay } from "./checks/linked-clones";
 import { checkReferences } from "./checks/references";
 import { checkDisks } from "./checks/storages";
 import { checkTemplating } from "./checks/template";
@@ -60,6 +62,11 @@ export async function reviewGuest(context: Context, model: GuestModel, review: G
   await checkTemplating(context, model, review);
   await checkInside(context, model, review);
   await model.review(context, review, goal, subject);
+  if (!context.preview) return;
+  await checkFiles(context, model, review, goal);
+  if (creating) return checkLinkedClones(context, model, review);
+  const obstacle = whyCannotStay(context.run, model, live);
+  if (obstacle) refuse([], obstacle);
 }
 
 async function predictOutputs(context: Context, review: GuestReview, goal: Goal): Promise<void> {

@@ -30,7 +30,11 @@ export function addressOf(id: string): Address {
   return { node, storage, volid };
 }
 
-export async function listContent(pve: Pve, { node, storage }: Place, content?: string): Promise<ContentEntry[]> {
+export async function listContent(
+  pve: Pve,
+  { node, storage }: { node: string; storage: Pick<Place["storage"], "storage"> },
+  content?: string,
+): Promise<ContentEntry[]> {
   return pve.getShared<ContentEntry[]>(url`/nodes/${node}/storage/${storage.storage}/content`, { content });
 }
 

@@ -1,6 +1,6 @@
 import { type Config, formatPath, isCidr } from "../../fields";
 import type { Context, Inspection, Review } from "../../lifecycle";
-import { type Goal, awaitsSomething, memoryOf } from "../guest";
+import { type Goal, awaitsSomething, memoryOf, startsAnew } from "../guest";
 import { cloudInitPlace } from "./allocation";
 import { arrivalNotice, cloudInitEdits, ipConfigOf } from "./cloud-init";
 import { CLOUD_INIT_DRIVE, cloudInitSlot } from "./cloud-init-drive";
@@ -10,6 +10,8 @@ import { pathOfDrive } from "./migration";
 import { bootOrderOf, hasAgent, hasDevice } from "./platform";
 import { reviewDrives, reviewTemplateDisks, validateDrives } from "./review-drives";
 import { reviewMemoryHotplug } from "./review-memory";
+import { reviewNames } from "./review-names";
+import { reviewNode } from "./review-node";
 import { reviewThrottles } from "./review-throttles";
 import { lacksCloudInitDrive } from "./writes";
 
@@ -34,9 +36,10 @@ export async function reviewVm(context: Context, review: VmReview, goal: Goal): 
   reviewThrottles(review);
   reviewCloudInit(review, goal);
   reviewBootOrder(review);
-  warnOfUnknownNames(review);
-  if (review.complete) reviewHardware(review);
+  if (review.complete) reviewHardware(review, goal);
   if (review.complete) reviewMemoryHotplug(review);
+  await reviewNames(context, review);
+  await reviewNode(context, review, goal);
   await reviewTemplateDisks(context, review);
 
   const { plan, creating, inputs, markUnknown } = review;
@@ -53,24 +56,9 @@ export async function reviewVm(context: Context, review: VmReview, goal: Goal): 
   }
 }
 
-const OS_TYPES = "l26 l24 win11 win10 win8 win7 wvista w2k8 w2k3 w2k wxp solaris other".split(" ");
-const CARD_MODELS = (
-  "virtio e1000 e1000e rtl8139 vmxnet3 e1000-82540em e1000-82544gc e1000-82545em " +
-  "i82551 i82557b i82559er ne2k_isa ne2k_pci pcnet"
-).split(" ");
-
-/** Only a warning, as these sets grow with PVE's releases. PVE's own refusal would come after the VM is made. */
-function warnOfUnknownNames({ plan, warn }: VmReview): void {
-  for (const { spot, to, cause } of plan.changes.flatMap(({ edits }) => edits)) {
-    const isModel = spot.path[0] === "networks" && spot.path[2] === "model";
-    const known = spot.key === "ostype" ? OS_TYPES : isModel ? CARD_MODELS : undefined;
-    if (known && cause === "declared" && to !== undefined && !known.includes(to))
-      warn(spot.path, `is "${to}", which PVE 8 and 9 refuse. They know: ${known.join(", ")}.`);
-  }
-}
-
 /** What PVE accepts in a create, and then refuses in every later update or at start. */
-function reviewHardware({ plan, inputs, isUnknown, refuse }: VmReview): void {
+function reviewHardware(review: VmReview, goal: Goal): void {
+  const { plan, inputs, isUnknown, refuse } = review;
   const { target, changes } = plan;
   const touches = (...keys: string[]): boolean => changes.some(({ key }) => keys.includes(key));
   const number = (key: string, absent: number): number => Number(target[key] ?? absent);
@@ -84,6 +72,15 @@ function reviewHardware({ plan, inputs, isUnknown, refuse }: VmReview): void {
   for (const { key, added, after = "" } of changes) {
     if (!added || !/^(hostpci|usb)\d/.test(key) || isUnknown(added.path)) continue;
     if (!/^[^=]+(,|$)|(^|,)(host|mapping)=/.test(after)) refuse(added.path, "is new, and needs a host or a mapping.");
+  }
+  if (!isUnknown("machine") && !target.machine?.includes("q35")) {
+    const express = Object.keys(target).filter(
+      (key) => /^hostpci\d/.test(key) && /(^|,)pcie=(1|on|yes|true)/.test(target[key] ?? ""),
+    );
+    const remedy = 'needs a q35 machine. Declare machine: { type: "q35" }, or do without.';
+    if (startsAnew(review, goal)) for (const key of express) refuse(["pciDevices", key, "pcie"], remedy);
+    if (touches("machine") && target.machine?.includes("viommu=intel"))
+      refuse("machine.viommu", `is "intel", which ${remedy}`);
   }
   if (
     awaitsSomething({ waitFor: { ...inputs.waitFor, poweredOff: false } }) &&

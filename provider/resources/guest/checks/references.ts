@@ -1,18 +1,15 @@
-import { type Path, isOption, suggest } from "../../../fields";
+import { type Path, isOption } from "../../../fields";
 import type { Context, Review } from "../../../lifecycle";
-import { isMissing, type Pve, url } from "../../../pve";
+import { isMissing } from "../../../pve";
 import { type GuestFields, NODE, POOL } from "../fields";
 import { askNodes, isOnline, listNodes } from "../../shared/nodes";
 import { storagesOn } from "../../shared/storages";
 import type { GuestModel } from "../model";
 import type { Goal } from "../step";
+import { checkBridges } from "./bridges";
+import { choices } from "./choices";
 
 type GuestReview = Review<GuestFields>;
-
-function choices(word: string, names: readonly string[]): string {
-  const meant = suggest(word, names);
-  return meant && names.length > 3 ? `Did you mean "${meant}"?` : `Use one of: ${names.join(", ") || "none"}.`;
-}
 
 /** Finds the nodes, pools, storages and bridges that a plan names and the cluster lacks. */
 export async function checkReferences(
@@ -34,12 +31,12 @@ export async function checkReferences(
   if ((goal.migration || creating) && inputs.migration?.storage)
     storages.push({ path: ["migration", "storage"], name: inputs.migration.storage });
   if (context.preview) await checkPool(context, review);
-  if (!creating && !goal.migration && storages.length + named("bridge").length === 0) return;
+  if (!creating && !goal.migration && storages.length + named("bridge").length + named("mtu").length === 0) return;
 
   const nodes = await candidateNodes(context, review, goal);
   if (nodes.length === 0) return;
   await checkStorages(context, review, nodes, storages, model.api === "qemu" ? "images" : "rootdir");
-  if (context.preview) await checkBridges(context, review, nodes, named("bridge"));
+  if (context.preview) await checkBridges(context, review, goal, nodes);
 }
 
 /** The nodes on which the guest may end up. */
@@ -95,27 +92,5 @@ async function checkStorages(
       ? `does not hold the content type "${content}"`
       : `is no storage that this login may use on ${nodes.join(", ")}`;
     refuse(path, `is "${name}", which ${problem}. ${choices(name, suitable)}`);
-  }
-}
-
-/** Only a warning: PVE accepts a missing bridge until the guest starts, and hides those that the login may not use. */
-async function checkBridges(
-  { pve, planned }: Context,
-  { warn }: GuestReview,
-  nodes: string[],
-  named: { path: Path; name: string }[],
-): Promise<void> {
-  const coming = [...planned("network:"), ...planned("sdn:")].map(({ name }) => name);
-  const unplanned = named.filter(({ name }) => !coming.includes(name));
-  if (unplanned.length === 0) return;
-  const read = (asking: Pve, node: string) =>
-    asking.getStable<{ iface: string }[]>(url`/nodes/${node}/network`, { type: "any_bridge" });
-  const lists = await askNodes(pve, read, nodes).catch(() => undefined);
-  const bridges = lists && [...new Set([...lists.values()].flat().map(({ iface }) => iface))].sort();
-  for (const { path, name } of unplanned.filter((reference) => bridges && !bridges.includes(reference.name))) {
-    warn(
-      path,
-      `is "${name}", which this login does not see on ${nodes.join(", ")}; the guest cannot run without it. ${choices(name, bridges ?? [])}`,
-    );
   }
 }

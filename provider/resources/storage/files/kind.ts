@@ -106,6 +106,7 @@ export function fileKind<F extends FileFields>(token: string, typed: FileDefinit
     const isInTheWay =
       context.preview &&
       !inputs.overwrite &&
+      !context.run.triggeredFrom(context.urn) &&
       addressOf(replaced ?? "").volid !== slot.volid &&
       (await findFile(context.pve, slot, false));
     // Only a warning: under `up --replace` the file in the way may be the very one that is deleted first.

@@ -126,7 +126,8 @@ const kind: ResourceKind<typeof fields> = {
       );
     try {
       const allocation = await allocationOf(pve, inputs, defaultName);
-      if (context.preview && (await read(pve, idOf(allocation)))) warn([], takenMessage(allocation, OTHER_NAME));
+      if (context.preview && !context.run.triggeredFrom(context.urn) && (await read(pve, idOf(allocation))))
+        warn([], takenMessage(allocation, OTHER_NAME));
       const { node, storage, name, format, volid } = allocation;
       return { config: { node, storage, filename: name, format, volid }, complete: true };
     } catch (error) {

@@ -1,0 +1,104 @@
+import { declare, ref, Stack } from "../support/stack";
+import type { TestSimulator } from "../support/simulator";
+import { startMixedCluster } from "./cluster";
+
+let sim: TestSimulator;
+let stack: Stack;
+beforeEach(async () => void (stack = new Stack((sim = await startMixedCluster()))));
+afterEach(() => sim.stop());
+
+const vm = (inputs: object, options = {}) => declare("VirtualMachine", { node: "pve1", ...inputs }, options);
+const disks = { scsi0: { storage: "data", size: "1G" } };
+
+test.each([
+  [
+    { cpu: { type: "Haswel" } },
+    'cpu.type is "Haswel", which is no CPU type that pve1 offers this login. Did you mean "Haswell"?',
+  ],
+  [{ cpu: { flags: ["+avx2"] } }, 'cpu.flags has "avx2", which PVE refuses'],
+  [{ osType: "win12" }, 'osType has "win12", which PVE refuses. Did you mean'],
+  [{ node: "pve3", cpu: { cores: 4, sockets: 2 } }, "cpu.cores gives the VM 8 CPUs, but pve3 has 4"],
+  [{ cdroms: { ide2: { file: "local:iso/tset.iso" } } }, 'is not on pve1. Did you mean "local:iso/test.iso"?'],
+  [{ node: "pve2", cdroms: { ide2: { file: "local:iso/first.iso" } } }, "which is not on pve2"],
+  [
+    { disks: { scsi0: { storage: "data", importFrom: "local:import/ubuntu-noble.qcow2" } } },
+    "disks.scsi0.importFrom is",
+  ],
+  [{ restore: { archive: "local:backup/vzdump-qemu-1-2026_01_01-00_00_00.vma.zst" } }, "restore.archive is"],
+  [{ disks, cloudInit: { snippets: { user: "local:snippets/absent.yaml" } } }, "cloudInit.snippets.user is"],
+  [
+    { node: "pve2", networks: { net0: { bridge: "vmbr2" } } },
+    'networks.net0.bridge is "vmbr2", which this login does not see on pve2',
+  ],
+  [{ networks: { net0: { bridge: "vmbr0", mtu: 9000 } } }, "networks.net0.mtu is 9000, but vmbr0 has 1500"],
+  [{ node: "pve2", pciDevices: { hostpci0: { mapping: "gpu" } } }, "has no device on pve2"],
+  [{ pciDevices: { hostpci0: { mapping: "gpu", pcie: true } } }, "needs a q35 machine"],
+])("the preview refuses %j", async (inputs, message) => {
+  await expect(stack.preview({ web: vm(inputs) })).rejects.toThrow(message);
+});
+
+test("what fails only at a start is allowed in a VM that stays stopped", async () => {
+  await stack.up({ web: vm({ node: "pve3", started: false, cpu: { cores: 8 } }) });
+  await expect(stack.preview({ web: vm({ node: "pve3", started: true, cpu: { cores: 8 } }) })).rejects.toThrow(
+    "pve3 has 4",
+  );
+});
+
+test("a file that the program makes counts on its own node only", async () => {
+  const program = (node: string) => ({
+    iso: declare("storage:File", { node: "pve1", storage: "local", name: "own.iso", text: "x" }),
+    web: vm({ node, cdroms: { ide2: { file: ref("iso", "volumeId") } } }),
+  });
+  await expect(stack.preview(program("pve2"))).rejects.toThrow("This program puts it on pve1, and local is not shared");
+  await stack.up(program("pve1"));
+});
+
+describe("replacing a template that has linked clones", () => {
+  const template = (description: string, more = {}) =>
+    vm(
+      { template: true, description, disks: { scsi0: { storage: "ceph", size: "1G" } }, ...more },
+      { replaceOnChanges: ["description"] },
+    );
+  const clone = (options = {}) => vm({ started: false, clone: { vmId: ref("base", "vmId"), linked: true } }, options);
+
+  test.each([{ vmId: 200 }, {}])("is refused while the program keeps one, with %j", async (id) => {
+    await stack.up({ base: template("one", id), web: clone() });
+    await expect(stack.preview({ base: template("two", id), web: clone() })).rejects.toThrow(
+      /web: It is a linked clone of template \d+, which this run replaces/,
+    );
+  });
+
+  test("is refused for one that was made by hand", async () => {
+    await stack.up({ base: template("one", { vmId: 200 }) });
+    await sim.api.post("/nodes/pve1/qemu/200/clone", { newid: 300 });
+    await expect(stack.preview({ base: template("two", { vmId: 200 }) })).rejects.toThrow(
+      "while it has linked clones (300)",
+    );
+  });
+
+  test.each([{ vmId: 200 }, {}])("works when they are rebuilt with it, with %j", async (id) => {
+    const web = clone({ replaceOnChanges: ["clone"] });
+    await stack.up({ base: template("one", id), web });
+    expect((await stack.up({ base: template("two", id), web })).steps).toMatchObject({
+      base: { op: "replace" },
+      web: { op: "replace" },
+    });
+  });
+});
+
+test("a triggered rebuild is not warned that its own id, name or rules are in the way", async () => {
+  const program = (replacementTrigger: number) => {
+    const options = { replacementTrigger, deleteBeforeReplace: true };
+    const rules = [{ direction: "in", action: "ACCEPT", macro: "SSH" }];
+    return {
+      pool: declare("Pool", {}, options),
+      web: vm({ vmId: 200, started: false }, options),
+      rules: declare("firewall:RuleSet", { vmId: ref("web", "vmId"), rules }),
+      node: declare("firewall:RuleSet", { node: "pve1", rules }, options),
+    };
+  };
+  await stack.up(program(1));
+  const { preview } = await stack.up(program(2));
+  expect(Object.values(preview.steps).map(({ op }) => op)).toEqual(Array(4).fill("replace"));
+  expect(preview.warnings.filter((warning) => /taken|exists|there first/.test(warning))).toEqual([]);
+});
