@@ -176,8 +176,8 @@ export interface Pve extends Operation {
   confirmQuorum(): Promise<void>;
   /** Runs a read, and believes that it found nothing only once the endpoint's quorum is confirmed. */
   provenRead<T>(read: () => Promise<T | undefined>): Promise<T | undefined>;
-  /** The nodes that are no members now. It costs no request of its own. */
-  offlineNodes(): Promise<readonly string[]>;
+  /** The nodes that are no members now. It costs no request of its own, unless `fresh`. */
+  offlineNodes(options?: { fresh?: boolean }): Promise<readonly string[]>;
   /** Asked once. */
   version(): Promise<Version>;
   /** Every guest that the login may see, from a shared read. */

@@ -178,7 +178,8 @@ export class Session implements Pve {
     return membership.disproved === disproved ? undefined : read();
   }
 
-  offlineNodes(): Promise<readonly string[]> {
+  offlineNodes({ fresh = false } = {}): Promise<readonly string[]> {
+    if (fresh) this.cluster.connection.membership.forget();
     return this.cluster.connection.membership.offlineNodes(this);
   }
 

@@ -158,6 +158,12 @@ const LOST_ITS_TARGET = /Connection to the target node was lost/;
 /** A successor that fails while its node is away cannot be removed, and the error says so. */
 const LEFT_TO_THE_USER = /The unfinished (\d+) is in no state[^]*Delete it in PVE/;
 
+/** Without quorum PVE renames a disk that it hands to another VM, and writes neither config. A rebuild then clones again. */
+const startsOver = ({ cluster }: TestSimulator) =>
+  cluster.tasks
+    .all()
+    .some(({ identity, exitstatus }) => String(identity.id).includes(">") && /Permission denied/.test(exitstatus));
+
 /** The next clean `up`. */
 async function recover(simulator: TestSimulator, stack: Stack, failure: string) {
   const unfinished = guestOf(simulator, Number(LEFT_TO_THE_USER.exec(failure)?.[1] ?? 0));
@@ -202,7 +208,7 @@ export const trial = (operation: Operation, fault: Case, clean: Awaited<ReturnTy
       const times = (tasks: string[], type: string) => tasks.filter((other) => other === type).length;
       const tasks = finishedTasks(simulator);
       const repeated = clean.tasks.filter((type) => times(tasks, type) > times(clean.tasks, type));
-      expect({ repeated }).toEqual({ repeated: [] });
+      expect({ repeated }).toEqual({ repeated: startsOver(simulator) ? ["qmclone", "qmdestroy"] : [] });
       // A new ticket takes no time worth telling of, and a read needs no quorum.
       if (!/ticket|quorum|cut-off/.test(fault.kind)) expect(run.statuses.join("\n")).toMatch(/trying again|checking/);
     }

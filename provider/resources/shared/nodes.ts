@@ -13,7 +13,13 @@ export interface NodeEntry {
 export const isOnline = ({ status }: Pick<NodeEntry, "status">): boolean => status !== "offline";
 
 export async function listNodes(pve: Pve, { fresh = false } = {}): Promise<NodeEntry[]> {
-  const nodes = await (fresh ? pve.get<NodeEntry[]>("/nodes") : pve.getStable<NodeEntry[]>("/nodes"));
+  let nodes = await (fresh ? pve.get<NodeEntry[]>("/nodes") : pve.getStable<NodeEntry[]>("/nodes"));
+  const known = nodes.every(isOnline) ? [] : await pve.offlineNodes();
+  if (nodes.some((entry) => !isOnline(entry) && !known.includes(entry.node))) {
+    // An endpoint that has just been cut off sees all the others as offline.
+    await pve.offlineNodes({ fresh: true });
+    nodes = await pve.get<NodeEntry[]>("/nodes");
+  }
   return nodes.toSorted((a, b) => a.node.localeCompare(b.node, "en", { numeric: true }));
 }
 

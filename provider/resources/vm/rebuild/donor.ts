@@ -7,6 +7,7 @@ import {
   UnknownOutcomeError,
   isBusy,
   isVmIdTaken,
+  lackedQuorum,
   lookThenRetry,
   url,
 } from "../../../pve";
@@ -23,6 +24,9 @@ type Vm = Guest<VmFields>;
 
 /** How many ids are tried, as rivals take them. */
 const IDS = 25;
+
+/** A task that hands a disk over carries no plain id. */
+const HANDOVERS: TaskFilter = { types: ["qmmove"] };
 
 type Method = "POST" | "PUT" | "DELETE";
 
@@ -49,6 +53,8 @@ export class Donor {
     const { pve, label } = this.vm;
     await lookThenRetry(send, async (error) => {
       if (!(error instanceof UnknownOutcomeError || (error instanceof TaskError && isBusy(error)))) throw error;
+      // A handover that lacked quorum has renamed the volume all the same, so the rebuild has to start over.
+      if (tasks === HANDOVERS && lackedQuorum(error)) throw error;
       pve.status(`checking the new disks of ${label}`);
       await pve.waitForIdle(this.node, tasks);
       return isDone(await this.read()) ? "done" : "retry";
@@ -70,13 +76,12 @@ export class Donor {
     label: string,
     isDone: (config: Config) => boolean,
   ): Promise<TaskResult> {
-    // A task that hands a disk over carries no plain id.
     const isHandover = "target-vmid" in params;
     const options = { label, stopOnAbort: method === "POST" && !isHandover };
     let result: TaskResult = { warnings: [] };
     const send = async (): Promise<unknown> =>
       (result = await this.vm.pve.task(method, this.path + action, params, options));
-    await this.write(send, isHandover ? { types: ["qmmove"] } : { vmid: this.vmid }, isDone);
+    await this.write(send, isHandover ? HANDOVERS : { vmid: this.vmid }, isDone);
     return result;
   }
 }
