@@ -203,6 +203,11 @@ export const guestFields = {
     absent: false,
   }),
   shutdownTimeout: setting(duration, "How long a shutdown may take before the guest is forced off.", { absent: "3m" }),
+  requireFirewall: setting(
+    flag,
+    "Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start.",
+    { absent: false },
+  ),
   waitFor: group(WAIT_FOR, waitFields),
   ...provisionFields,
 

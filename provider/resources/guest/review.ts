@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { flag } from "../../fields";
 import type { Context, Review } from "../../lifecycle";
 import { INTERFACES } from "./addresses";
+import { checkFilteredCards } from "./checks/firewall";
 import { checkInside } from "./checks/inside";
 import { checkFiles } from "./checks/files";
 import { checkLinkedClones, whyCannotStay } from "./checks/linked-clones";
@@ -60,6 +61,7 @@ export async function reviewGuest(context: Context, model: GuestModel, review: G
   await checkVolumesToAttach(context, review, goal);
   await checkLentVolumes(context, model, review, goal);
   await checkTemplating(context, model, review);
+  checkFilteredCards(model, review);
   await checkInside(context, model, review);
   await model.review(context, review, goal, subject);
   if (!context.preview) return;

@@ -3,6 +3,7 @@ export { waitForBackup } from "./backup";
 export { bake } from "./bake";
 export { configure } from "./configure";
 export { eraseDisks } from "./erase-disks";
+export { requireFirewall } from "./firewall";
 export { isMigrating, migrate } from "./migrate";
 export { moveDisksHome } from "./move-disks";
 export { joinPool } from "./pool";
