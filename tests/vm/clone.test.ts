@@ -153,7 +153,7 @@ test("a source matters at create only", async () => {
   const writes = stack.writes();
   const { steps, preview } = await stack.up({ web: clone({ clone: { name: "long-gone" } }) });
   expect(steps).toEqual({ web: { op: "update", paths: ["clone.name"] } });
-  expect(preview.warnings).toEqual([expect.stringContaining('replaceOnChanges: ["clone.name"]')]);
+  expect(preview.warnings).toEqual([expect.stringContaining('replaceOnChanges: ["clone"]')]);
   expect(stack.writes()).toEqual(writes);
 });
 
