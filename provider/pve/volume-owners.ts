@@ -14,7 +14,7 @@ interface StorageRow {
 const OWNERS = Symbol("volume owners");
 
 /** Asks the nodes that have a storage in turn, until one answers. */
-async function ownersOn(pve: Pve, [row, ...others]: readonly StorageRow[]): Promise<number[]> {
+async function ownersOn(pve: Pve, [row, ...others]: readonly StorageRow[], warned: Set<string>): Promise<number[]> {
   if (!row) return [];
   const { node, storage } = row;
   try {
@@ -22,11 +22,13 @@ async function ownersOn(pve: Pve, [row, ...others]: readonly StorageRow[]): Prom
     const volumes = await pve.impatient().get<{ vmid?: number }[]>(path, { content: "images" });
     return volumes.map(({ vmid }) => Number(vmid));
   } catch (error) {
-    if (error instanceof NodeOfflineError || (isNodeDown(error) && others.length > 0)) return ownersOn(pve, others);
+    if (error instanceof NodeOfflineError || (isNodeDown(error) && others.length > 0))
+      return ownersOn(pve, others, warned);
     if (!(error instanceof ApiError)) throw error;
-    pve.warn(
-      `Cannot list the volumes of ${storage} on ${node}, so a new guest may get a VMID that owns one: ${error.reason}`,
-    );
+    const place = isNodeDown(error) ? node : `${storage} on ${node}`;
+    if (!warned.has(place))
+      pve.warn(`Cannot list the volumes of ${place}, so a new guest may get a VMID that owns one: ${error.reason}`);
+    warned.add(place);
     return [];
   }
 }
@@ -47,7 +49,8 @@ export async function volumeOwners(pve: Pve): Promise<ReadonlySet<number>> {
       const key = row.shared ? row.storage : `${row.node}/${row.storage}`;
       places.set(key, [...(places.get(key) ?? []), row]);
     }
-    const owners = await Promise.all([...places.values()].map((place) => ownersOn(pve, place)));
+    const warned = new Set<string>();
+    const owners = await Promise.all([...places.values()].map((place) => ownersOn(pve, place, warned)));
     return (cache.owners = new Set(owners.flat()));
   });
 }

@@ -79,6 +79,12 @@ function checkPortable({ cluster, guest }: Job, target: string, force: boolean):
       `can't live migrate running VM which uses following mapped devices: ${cold.map(({ key, id }) => `${key}:${id}`).join(", ")}`,
     );
   }
+  const [, major = cluster.pve === 9 ? 11 : 9, minor = 0] =
+    /-(\d+)\.(\d+)/.exec(config.machine ?? "")?.map(Number) ?? [];
+  if (process && config.vga?.includes("clipboard=vnc") && major * 100 + minor < 1001)
+    throw failure(
+      "VMs with 'clipboard' set to 'vnc' are not live migratable with QEMU/machine versions older than 10.1!",
+    );
   const path = allVolumes(guest).find(({ volid, shared }) => !splitVolumeId(volid) && !shared)?.volid;
   if (path)
     throw failure(

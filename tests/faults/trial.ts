@@ -164,6 +164,16 @@ const startsOver = ({ cluster }: TestSimulator) =>
     .all()
     .some(({ identity, exitstatus }) => String(identity.id).includes(">") && /Permission denied/.test(exitstatus));
 
+/** A container's write leaves no log, so a later run has no proof of which volume it made without quorum. */
+async function eraseAsWarned(simulator: TestSimulator, { warnings }: Run) {
+  const [, vmid, node] = /"pct rescan --vmid (\d+)" on (\w+)/.exec(warnings.join("\n")) ?? [];
+  if (!vmid) return;
+  const config = JSON.stringify(guestOf(simulator, Number(vmid)).config);
+  const path = `/nodes/${node}/storage/data/content`;
+  for (const { volid } of await simulator.api.get(path, { vmid }))
+    if (!config.includes(volid)) await simulator.api.delete(`${path}/${encodeURIComponent(volid)}`);
+}
+
 /** The next clean `up`. */
 async function recover(simulator: TestSimulator, stack: Stack, failure: string) {
   const unfinished = guestOf(simulator, Number(LEFT_TO_THE_USER.exec(failure)?.[1] ?? 0));
@@ -213,6 +223,7 @@ export const trial = (operation: Operation, fault: Case, clean: Awaited<ReturnTy
       if (!/ticket|quorum|cut-off/.test(fault.kind)) expect(run.statuses.join("\n")).toMatch(/trying again|checking/);
     }
 
+    if (fault.lasting) await eraseAsWarned(simulator, run);
     if (error)
       await recover(simulator, stack, error).catch((next) =>
         Promise.reject(new Error(`${next.message}\nAfter: ${error}`)),

@@ -21,6 +21,10 @@ const dns = (inputs = {}) =>
   withHa(
     declare("Container", { vmId: 100, node: "pve1", osTemplate, rootfs: { storage: "shared", size: "1G" }, ...inputs }),
   );
+const inState = ({ guest }, state: string) => ({
+  guest,
+  ha: declare("ha:Guest", { vmId: ref("guest", "vmId"), state }),
+});
 const haState = () =>
   haManager(setUp().sim.cluster).stateOf(`${guestOf(setUp().sim).type === "qemu" ? "vm" : "ct"}:100`);
 
@@ -95,6 +99,23 @@ test("a guest with volumes that no other node has is warned of when it joins", a
   );
 });
 
+test("a guest that HA has is warned of a new local disk", async () => {
+  await start(db());
+  const disks = { scsi0: { storage: "shared" }, scsi1: { storage: "data", size: "1G" } };
+  expect((await setUp().stack.preview(db({ disks }))).warnings).toEqual([
+    expect.stringContaining("disks.scsi1 lies on the local storage data, so HA cannot start"),
+  ]);
+});
+
+test("a declared state is followed until the guest is in it, or its start has failed", async () => {
+  const { sim, stack } = setUp();
+  await start(db());
+  await stack.apply(inState(db(), "stopped"));
+  expect(guestOf(sim).process).toBeUndefined();
+  for (const node of sim.cluster.nodes) networkOf(sim.cluster, node.name).active.delete("vmbr1");
+  await expect(stack.apply(inState(db(), "started"))).rejects.toThrow("bridge 'vmbr1' does not exist");
+});
+
 describe("during a backup", () => {
   /** Locks the guest as vzdump does, until the provider has waited for ten minutes. */
   function backUp() {
@@ -114,11 +135,14 @@ describe("during a backup", () => {
   }
 
   test.each([
-    ["stopped", db({ started: false })],
-    ["destroyed", {}],
-  ])("an HA guest is %s only once it has ended", async (_, program) => {
+    ["VM is stopped", db(), db({ started: false })],
+    ["VM is destroyed", db(), {}],
+    ["VM gets the state stopped", db(), inState(db(), "stopped")],
+    ["container is stopped", dns(), dns({ started: false })],
+    ["container gets the state disabled", dns(), inState(dns(), "disabled")],
+  ])("an HA %s only once it has ended", async (_, before, program) => {
     const { sim, stack } = setUp();
-    await start(db());
+    await start(before);
     backUp();
     await stack.up(program);
     expect(sim.cluster.tasks.all().filter(({ exitstatus }) => exitstatus !== "OK")).toEqual([]);

@@ -9,6 +9,9 @@ const onPve3 = {
   db: vm({ vmId: 103, node: "pve3", disks: { scsi0: { ...disks.scsi0, format: "qcow2" } } }),
   snapshot: declare("Snapshot", { vmId: ref("db", "vmId") }),
   rules: declare("firewall:Options", { vmId: ref("db", "vmId"), enabled: true }),
+  box: declare("Container", { vmId: 104, node: "pve3", osTemplate, rootfs: disks.scsi0 }),
+  bridge: declare("network:Bridge", { node: "pve3", name: "vmbr9" }),
+  volume: declare("storage:Volume", { node: "pve3", storage: "data", size: "1G" }),
   dns: declare("node:Dns", { node: "pve3", searchDomain: "example.com" }),
   iso: declare("storage:File", { node: "pve3", storage: "local", name: "a.iso", text: "data" }),
 };
@@ -58,6 +61,19 @@ describe.each([
     });
     expect(seconds).toBeLessThan(30);
   });
+
+  test("a template elsewhere is found, and the firewall is switched on, without a wait for it", async () => {
+    const { sim, stack } = setUp();
+    await makeTemplate(sim);
+    await sim.api.post("/nodes/pve3/qemu", { vmid: 103, name: "db" });
+    await sim.clock.sleep(20_000);
+    Object.assign(sim.cluster.node("pve3"), outage);
+    const seconds = await secondsFor(sim, async () => {
+      expect(await stack.invoke("getVirtualMachine", { name: "ubuntu" })).toMatchObject({ vmId: 9000 });
+      await stack.apply({ firewall: declare("firewall:Options", { cluster: true, enabled: true }) });
+    });
+    expect(seconds).toBeLessThan(30);
+  });
 });
 
 test("a guest there that allowedNodes or avoidNodes would move holds up nothing", async () => {
@@ -91,4 +107,26 @@ test("a guest that HA has recovered from its declared node is changed where it i
   sim.cluster.node("pve3").online = true;
   await stack.up();
   expect(guestOf(sim).node).toBe("pve3");
+});
+
+test("a template there is named as such by a clone, and by a lookup that has to leave it out", async () => {
+  const { sim, stack } = setUp();
+  await makeTemplate(sim, {}, { node: "pve3" });
+  sim.cluster.node("pve3").online = false;
+  await expect(stack.preview({ web: vm({ clone: { name: "ubuntu" } }) })).rejects.toThrow("offline one: 9000 on pve3");
+
+  let warnings: string[];
+  stack.onStart = (run) => ({ warnings } = run);
+  expect(await stack.invoke("getVirtualMachines", { template: true })).toEqual({ virtualMachines: [] });
+  expect(warnings).toEqual([expect.stringContaining("leave out those on offline nodes: 9000 on pve3")]);
+  await stack.invoke("getVirtualMachines", { tags: ["web"] });
+  expect(warnings).toEqual([]);
+});
+
+test("a shared Volume that a guest there may have is not erased", async () => {
+  const { sim, stack } = setUp();
+  await stack.apply({ data: declare("storage:Volume", { storage: "shared", size: "1G" }) });
+  await sim.api.post("/nodes/pve3/qemu", { vmid: 103, scsi0: stack.outputs("data").volumeId });
+  sim.cluster.node("pve3").online = false;
+  await expect(stack.destroy()).rejects.toThrow(/was not erased[^]*pve3 is offline/);
 });

@@ -1,4 +1,5 @@
 import { tokenWith } from "../access/logins";
+import { container, diskVolumes } from "../containers/support";
 import { declare } from "../support/stack";
 import { configOf, guestOf, guestVolumes, vm } from "../support/vms";
 import { pointAt, requestsOf, useCluster } from "./support";
@@ -72,6 +73,33 @@ test.each([
   expect(stack.writes()).toEqual(writes);
   sim.cluster.quorate = true;
   await stack.up(program);
+});
+
+describe("quorum is lost between the look and a write that allocates", () => {
+  const more = web({ disks: { scsi0: disk("1G"), scsi1: disk("1G") }, cloudInit: { user: "ops" } });
+
+  test.each([
+    ["goes on", more, 3],
+    ["destroys the VM", {}, 0],
+  ])("what PVE made is erased by a later run that %s", async (_, program, volumes) => {
+    const { sim, stack } = setUp();
+    await stack.apply(web());
+    sim.faults.inject({ kind: "no-quorum", match: /^POST .*\/config$/ });
+    await expect(stack.apply(more)).rejects.toThrow(/no quorum/);
+    expect(guestVolumes(sim)).toHaveLength(3);
+    sim.faults.clear();
+    await stack.up(program);
+    expect(guestVolumes(sim)).toHaveLength(volumes);
+  });
+
+  test("a container's new volume is erased when quorum returns, and one made by hand is not", async () => {
+    const { sim, stack } = setUp();
+    await stack.apply({ dns: container() });
+    await sim.api.post("/nodes/pve1/storage/data/content", { vmid: 100, filename: "vm-100-mine.raw", size: "1G" });
+    sim.faults.inject({ kind: "no-quorum", match: /^PUT .*\/config$/, forMs: 20_000 });
+    await stack.up({ dns: container({ mountPoints: { mp0: { ...disk("1G"), path: "/srv" } } }) });
+    expect(diskVolumes(sim)).toEqual(["disk-0", "disk-1", "mine"].map((name) => `data:100/vm-100-${name}.raw`));
+  });
 });
 
 test("a node that answers but has left the cluster is sent no write", async () => {

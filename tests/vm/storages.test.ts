@@ -131,6 +131,39 @@ describe("a clone", () => {
   });
 });
 
+test("a linked clone on a storage that has none is refused in the preview", async () => {
+  const { sim, stack } = setUp();
+  storagesOf(sim.cluster).add("san", "lvm");
+  await makeTemplate(sim, { scsi0: "san:1" });
+  await expect(stack.preview({ web: clone({ clone: { name: "ubuntu", linked: true } }) })).rejects.toThrow(
+    "clone.linked is not possible on san (lvm)",
+  );
+});
+
+test("a snapshot of a raw file is refused in the preview, unless the same update converts the disk", async () => {
+  const { stack } = setUp();
+  const program = (format: string) =>
+    web({ ...on("data", { format }), cdroms: { ide2: { file: "local:iso/test.iso" } } });
+  const snapshot = declare("Snapshot", { vmId: ref("web", "vmId") });
+  await stack.apply(program("raw"));
+  await expect(stack.preview({ ...program("raw"), snapshot })).rejects.toThrow(
+    "takes none of data:100/vm-100-disk-0.raw (raw on dir). Declare",
+  );
+  await stack.up({ ...program("qcow2"), snapshot });
+});
+
+test("a container's snapshot keeps it on its node, and the preview says what a move of its volume leaves", async () => {
+  const { stack } = setUp();
+  const dns = (node: string, storage: string) => ({
+    dns: declare("Container", { vmId: 100, node, osTemplate, rootfs: { storage, size: "1G" } }),
+    before: declare("Snapshot", { vmId: ref("dns", "vmId") }),
+  });
+  await stack.apply(dns("pve1", "thin"));
+  await expect(stack.preview(dns("pve3", "thin"))).rejects.toThrow(/snapshots do not travel from thin.*before/);
+  const { preview } = await stack.up(dns("pve1", "ceph"));
+  expect(preview.warnings).toContainEqual(expect.stringContaining("leaves thin:vm-100-disk-0 in unusedDisks"));
+});
+
 describe("a VM with a snapshot", () => {
   const snapped = (inputs = {}) => ({
     ...web(inputs),
@@ -193,10 +226,18 @@ describe("one update removes what ties a running guest to its node, and moves it
   test.each([
     ["a local image", { cdroms: { ide2: { file: "local:iso/test.iso" } } }],
     ["a serial port of the host", { serialPorts: { serial0: "/dev/ttyS0" } }],
+    ["a USB device", { usbDevices: { usb0: { host: "1234:5678" } } }],
+    ["memory that it shares with the node", { sharedMemory: { size: "16M" } }],
+    ["a device that only that node maps", { pciDevices: { hostpci0: { mapping: "gpu" } } }],
+    ["a bridge that only that node has", { networks: { net0: { bridge: "vmbr9" } } }],
+    ["a clipboard that cannot be handed over", { machine: { type: "pc-i440fx-9.2" }, vga: { clipboard: "vnc" } }],
     ["a PCI device", { pciDevices: { hostpci0: { host: ["0000:01:00.0"] } } }],
   ])("%s", async (_, tie) => {
     const { sim, stack } = setUp();
     Object.assign(stack.config, asRoot(sim));
+    await sim.api.post("/nodes/pve1/network", { iface: "vmbr9", type: "bridge", autostart: 1 });
+    await sim.api.put("/nodes/pve1/network");
+    await sim.api.post("/cluster/mapping/pci", { id: "gpu", map: ["node=pve1,path=0000:01:00.0,id=10de:2231"] });
     await stack.apply(web({ started: true, ...tie }));
     await stack.up(web({ started: true, node: "pve2" }));
     expect(guestOf(sim)).toMatchObject({ node: "pve2", process: expect.anything() });
@@ -233,6 +274,9 @@ test("memory hot-plug takes only sizes that whole modules make, and the refusal 
   const program = (size: string) => web({ started: true, hotplug: ["memory"], cpu: { numa: true }, memory: { size } });
   await stack.apply(program("32G"));
   await expect(stack.preview(program("64G"))).rejects.toThrow('Use "63G" or "65G"');
+  await expect(stack.preview(web({ started: true, hotplug: ["memory"], cpu: { numa: false } }))).rejects.toThrow(
+    "lacks NUMA",
+  );
   await stack.up(program("65G"));
   expect(configOf(sim).memory).toBe(String(65 * 1024));
 });
@@ -246,6 +290,12 @@ test.each([{ offline: true }, { readOnly: true }])(
     expect(storageIn("ide2")).toBe("local");
   },
 );
+
+test.each(["2G", "512M"])("a new container's root has the declared %s, below the starting value", async (size) => {
+  const { sim, stack } = setUp();
+  await stack.up({ dns: declare("Container", { vmId: 100, osTemplate, rootfs: { storage: "data", size } }) });
+  expect(configOf(sim).rootfs).toContain(`size=${size}`);
+});
 
 test("a container's volume without a quota is large enough for any size", async () => {
   const { sim, stack } = setUp();

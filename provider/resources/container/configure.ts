@@ -1,4 +1,4 @@
-import { isVirtual } from "../../fields";
+import { formatSize, isVirtual } from "../../fields";
 import type { Change } from "../../plan";
 import { type Guest, type Step, currentOf, formerDrive, isProtected, unusedSlots } from "../guest";
 import { ownerOf } from "../shared/volumes";
@@ -87,7 +87,9 @@ async function moveAndGrow(guest: Guest, { key, before, after }: Change): Promis
     await pve.task("PUT", `${path}/resize`, params, { label: `growing ${key} of ${label}` }).catch((error: unknown) => {
       // An earlier resize lost quorum after it had grown the volume.
       if (!String(error).includes("already at specified size")) throw error;
-      return guest.write({ [key]: mountParameter({ ...current, size: params.size }) });
+      return guest.write({
+        [key]: mountParameter({ ...current, size: formatSize(mebibytesOf(wanted.size) * 2 ** 20) }),
+      });
     });
     await guest.reread();
   }

@@ -3,7 +3,6 @@ import type { Context, Inspection, Review } from "../../lifecycle";
 import type { Change } from "../../plan";
 import { type Goal, NODE, findSource } from "../guest";
 import { askNodes, onlineNodes } from "../shared/nodes";
-import { canLinkClone, typesWithLinkedClones } from "../shared/storage-types";
 import { storageOf } from "../shared/volumes";
 import { storagesOn } from "../shared/storages";
 import { onlyStorage } from "./create";
@@ -117,7 +116,7 @@ async function reviewSource(context: Context, subject: ContainerReview): Promise
         `cannot copy a container that mounts a host path (${key}). Take that off the source, and declare it here.`,
       );
     }
-    return inputs.clone?.linked ? reviewLinked(context, subject) : warnOfRunningSource(context, subject);
+    return inputs.clone?.linked ? undefined : warnOfRunningSource(context, subject);
   }
   if (!isStated("osTemplate") && !isStated("restore")) {
     refuse(
@@ -141,19 +140,6 @@ async function candidateNodes({ pve }: Context, { inputs, isUnknown }: Container
   if (isUnknown("node")) return [];
   const online = (await onlineNodes(pve)).map(({ node }) => node);
   return online.filter((node) => (inputs.node ? node === inputs.node : (inputs.allowedNodes?.includes(node) ?? true)));
-}
-
-async function reviewLinked({ pve }: Context, { before, refuse }: ContainerReview): Promise<void> {
-  const lists = [...(await askNodes(pve, storagesOn)).values()];
-  for (const name of new Set(mountsIn(before).flatMap(([, { storage }]) => storage ?? []))) {
-    const storage = lists.find((list) => list.has(name))?.get(name);
-    if (storage && !canLinkClone(storage, "lxc")) {
-      refuse(
-        "clone.linked",
-        `is not possible on ${name} (${storage.type}). Take a full clone, or keep the template on ${typesWithLinkedClones("lxc").join(", ")}.`,
-      );
-    }
-  }
 }
 
 /** Only a warning, as the same update may stop the source first. */

@@ -1,7 +1,7 @@
 import type { Config } from "../../fields";
 import type { Context } from "../../lifecycle";
 import { isForbidden, url } from "../../pve";
-import { onlineNodeNames } from "../shared/nodes";
+import { askNodes } from "../shared/nodes";
 import { mayOverlap } from "./overlap";
 import { type Rule, type RuleValues, describeRule, rulesOf } from "./rule";
 import { readRules } from "./rule-api";
@@ -80,8 +80,8 @@ export async function lockOut(
   if (!decider && (options.policy_in === "ACCEPT" || (await hasManagementAddresses(context)))) return undefined;
 
   // A node's own rules come before the cluster's.
-  for (const node of await onlineNodeNames(context.pve)) {
-    if ((await decidingRule(context, await nodeRules(context, node)))?.action === "ACCEPT") return undefined;
+  for (const own of (await askNodes(context.pve, (pve, node) => nodeRules({ ...context, pve }, node))).values()) {
+    if ((await decidingRule(context, own))?.action === "ACCEPT") return undefined;
   }
   const admission = '{ direction: "in", action: "ACCEPT", protocol: "tcp", destinationPort: "8006" }';
   return decider

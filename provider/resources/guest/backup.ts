@@ -1,10 +1,10 @@
 import { url } from "../../pve";
-import type { Guest } from "./guest";
+import type { Watched } from "./ha";
 
 const LOCK_PATIENCE_MS = 5 * 60_000;
 
 /** Waits for as long as a backup holds the guest's lock. Without a backup in sight, the lock gets five minutes. */
-export async function awaitBackup({ pve, path, node, label, model, vmid }: Guest): Promise<void> {
+export async function awaitBackup({ pve, path, node, label, model, vmid }: Watched): Promise<void> {
   let unseenSince: number | undefined;
   const probe = async (): Promise<true | undefined> => {
     const lookedAt = pve.clock.now();

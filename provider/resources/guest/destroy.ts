@@ -5,7 +5,7 @@ import { forgetSources } from "./create/source";
 import { isProtected } from "./fields";
 import type { Guest } from "./guest";
 import { runBeforeStop } from "./hooks";
-import { eraseAfterDestroy } from "./orphaned-volumes";
+import { eraseAfterDestroy, eraseAfterLostQuorum } from "./orphaned-volumes";
 import { pullPlug, shutDown } from "./power";
 import { DESTROYED } from "./read";
 import { deleteInTurn } from "./reboot-group";
@@ -44,6 +44,7 @@ async function destroy(guest: Guest): Promise<void> {
   } else {
     if (guest.live.lock === "backup") await awaitBackup(guest).then(() => guest.reread("ours"));
     await guest.attempt(() => liftProtection(guest));
+    await eraseAfterLostQuorum(guest);
     if (guest.state.temporaryName === undefined) await runBeforeStop(guest, { isLeaving: true });
     await guest.attempt(() => (guest.inputs.stopOnDestroy ? pullPlug(guest) : shutDown(guest)));
   }

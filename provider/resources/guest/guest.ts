@@ -15,7 +15,7 @@ import { withAddresses } from "./addresses";
 import { type GuestFields, NODE, isRunning } from "./fields";
 import { guestPath, shellCommands } from "./listing";
 import type { GuestModel } from "./model";
-import { eraseAfterLostQuorum } from "./orphaned-volumes";
+import { allocateForContainer, eraseAfterLostQuorum } from "./orphaned-volumes";
 import { pendingKeys, pendingKeysIn } from "./pending";
 import { type Certainty, readGuest } from "./read";
 import { keepingMark } from "./restart-mark";
@@ -26,9 +26,6 @@ const LOCK_PATIENCE_MS = 5 * 60_000;
 
 const isHotplugProblem = (error: unknown): error is Error =>
   (error instanceof ApiError || error instanceof TaskError) && /hotplug problem|unable to hotplug/.test(error.message);
-
-/** The client waits for quorum before the next look. */
-const wasCutShort = (error: unknown): boolean => isBusy(error);
 
 /** Where a handle keeps what it learns. */
 type GuestRecord<F extends GuestFields> = Pick<Job<F>, "ledger" | "reread"> & { readonly inputs: Values<F> };
@@ -143,7 +140,7 @@ export class Guest<F extends GuestFields = GuestFields> {
   /** Runs work that looks at `live` before it acts, and again after a lost reply, a busy lock or somebody else's edit. */
   attempt(work: () => Promise<unknown>): Promise<void> {
     return lookThenRetry(work, async (error) => {
-      if (!needsALook(error) && !wasCutShort(error)) throw error;
+      if (!needsALook(error) && !isBusy(error)) throw error;
       const lost = error instanceof UnknownOutcomeError;
       this.pve.status(`${lost ? "the reply was lost" : "somebody else is at work"}; checking ${this.label}`);
       if (lost) await this.pve.waitForIdle(this.node, { vmid: this.vmid });
@@ -167,16 +164,19 @@ export class Guest<F extends GuestFields = GuestFields> {
     const pendingBefore = pendingKeys(this.live);
     this.remember({ pending: [...this.state.pending, ...keys] });
     try {
+      const put = () => pve.put(`${path}/config`, params);
       // Only VMs can be configured in a task, which an allocation needs: it may outlast a request.
-      const send = () =>
-        this.model.api === "qemu" && allocatesOn.length > 0
+      const allocate = (): Promise<unknown> =>
+        this.model.api === "qemu"
           ? pve.task("POST", `${path}/config`, params, { label: `configuring ${this.label}` })
-          : pve.put(`${path}/config`, params);
-      await (allocatesOn.length > 0 ? pve.throttled({ node: this.node, storages: allocatesOn }, send) : send());
+          : allocateForContainer(this, Object.keys(set).length > 0 ? allocatesOn : [], put);
+      await (allocatesOn.length > 0 ? pve.throttled({ node: this.node, storages: allocatesOn }, allocate) : put());
     } catch (error) {
       if (needsALook(error)) throw error;
-      if (error instanceof TaskError && lackedQuorum(error))
-        await eraseAfterLostQuorum(pve, this.node, path, error.upid);
+      if (error instanceof TaskError && lackedQuorum(error)) {
+        this.remember({ unrecordedTask: error.upid });
+        await eraseAfterLostQuorum(this);
+      }
       if (!isHotplugProblem(error) || !this.acceptsPending) throw await this.withdraw(error, keys, pendingBefore);
     }
     await this.reread();

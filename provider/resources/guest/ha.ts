@@ -1,5 +1,5 @@
 import type { Config } from "../../fields";
-import { type GuestType, parseUpid, type Pve, url } from "../../pve";
+import { type GuestEntry, type GuestType, parseUpid, type Pve, url } from "../../pve";
 import { type GuestStatus, isRunning } from "../shared/guest-status";
 import { sidOf } from "../shared/ha-rules";
 import { awaitBackup } from "./backup";
@@ -32,6 +32,9 @@ interface Sighting {
   state: string;
 }
 
+/** As much of a guest as it takes to watch it. */
+export type Watched = Pick<Guest, "pve" | "vmid" | "node" | "path" | "label"> & { model: Pick<Guest["model"], "api"> };
+
 export const isHaRequest = (upid: string | undefined): upid is string =>
   parseUpid(upid ?? "")?.type.startsWith("ha") ?? false;
 
@@ -48,7 +51,7 @@ export async function isListedUnderHa({ pve, vmid, state }: Pick<Guest, "pve" | 
 }
 
 /** HA may have moved the guest. Undefined for the moment in which it changes nodes. */
-async function sight({ pve, model, vmid, label }: Guest): Promise<Sighting | undefined> {
+async function sight({ pve, model, vmid, label }: Watched): Promise<Sighting | undefined> {
   const entry = await pve.locate(vmid, { fresh: true });
   if (!entry) throw new Error(`${label} was deleted meanwhile. Run "pulumi up --refresh" to create it again.`);
   const status = await pve.getIfExists<Status>(`${guestPath(model.api, entry.node, vmid)}/status/current`);
@@ -124,9 +127,31 @@ const isReached = ({ node, running, state, lock }: Sighting, outcome: Outcome): 
     : running === outcome.running && (state === "started") === running;
 
 /** Follows a command that `request` has queued to its end. If the real task fails, its error is thrown with its log. */
-export async function followHa(guest: Guest, request: string, outcome: Outcome, label: string): Promise<void> {
+export const followHa = (guest: Watched, request: string, outcome: Outcome, label: string): Promise<void> =>
+  followSince(guest, parseInt(request.split(":")[4] ?? "", 16), outcome, label);
+
+/** For a write of the HA resource's own state, which starts or stops the guest as a command would, but has no task. */
+export async function switchByHaState(
+  pve: Pve,
+  { type: api, node, vmid }: GuestEntry,
+  running: boolean,
+  write: () => Promise<unknown>,
+): Promise<unknown> {
+  const label = `${api === "qemu" ? "VM" : "container"} ${vmid}`;
+  const guest = { pve, vmid, node, label, model: { api }, path: guestPath(api, node, vmid) };
+  const seen = (await pve.offlineNodes()).includes(node) ? undefined : await sight(guest);
+  if (!seen || seen.running === running || seen.state === "error") return write();
+  if (seen.lock === "backup") await awaitBackup(guest);
+  // The node's clock may differ from ours.
+  const earlier = await pve.get<{ starttime: number }[]>(url`/nodes/${node}/tasks`, { vmid, source: "all" });
+  const since = Math.max(0, ...earlier.map(({ starttime }) => starttime + 1));
+  await write();
+  return followSince(guest, since, { running }, `${running ? "starting" : "shutting down"} ${label}`);
+}
+
+/** `since` is the node's time of the command, in seconds. */
+async function followSince(guest: Watched, since: number, outcome: Outcome, label: string): Promise<void> {
   const { pve, vmid } = guest;
-  const since = parseInt(request.split(":")[4] ?? "", 16);
   const followed = new Set<string>();
   let busyAt = pve.clock.now();
   let wasMoving = false;

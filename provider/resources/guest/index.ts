@@ -11,7 +11,7 @@ export { announceReturn, describeVolume, erasureOf, formerDrive, unusedSlots, wi
 export * from "./fields";
 export { hotplug, hotplugFeatures, restartPaths } from "./goal";
 export type { Guest } from "./guest";
-export { isListedUnderHa } from "./ha";
+export { isListedUnderHa, switchByHaState } from "./ha";
 export { runAfterStart } from "./hooks";
 export { guestPath, guestsOn, listGuests, pathOfConfig, snapshotConfigs, snapshotsOf } from "./listing";
 export { guestLookups } from "./lookups";

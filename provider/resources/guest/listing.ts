@@ -1,7 +1,8 @@
 import { type Config, toConfig } from "../../fields";
 import { type GuestEntry, type GuestType, type Pve, url } from "../../pve";
-import { askNodes, onlineNodes } from "../shared/nodes";
+import { askNodes, isOnline, listNodes } from "../shared/nodes";
 import { NODE, VMID } from "./fields";
+import { tagsIn } from "./tags";
 
 export const guestPath = (api: GuestType, node: string, vmid: number | string): string =>
   url`/nodes/${node}/${api}/${vmid}`;
@@ -34,8 +35,36 @@ export interface Listing {
   tags?: string;
 }
 
-/** Every guest of a type on the nodes that are online, with current names. `hastily` leaves out a node that does not answer. */
-export async function listGuests(pve: Pve, api: GuestType, { hastily = false } = {}): Promise<Listing[]> {
+/** What a guest is looked for by. */
+export interface Sought {
+  vmId?: number;
+  name?: string;
+  node?: string;
+  pool?: string;
+  template?: boolean;
+  tags?: readonly string[];
+}
+
+/** The cluster's list has no name, nor the mark of a template, for a guest whose node has been silent for a while. */
+function mayBe({ vmid, name, node, pool, template, tags }: GuestEntry, sought: Sought): boolean {
+  const facts = { vmId: vmid, node, pool, ...(name !== undefined && { name, template: Boolean(template) }) };
+  return fits(facts, tags, sought);
+}
+
+/** Whether every one of the facts is as it is sought, and the guest has every tag that is. */
+export const fits = (facts: Omit<Sought, "tags">, tags: string | undefined, sought: Sought): boolean =>
+  Object.entries(facts).every(([key, fact]) => (sought[key as keyof typeof facts] ?? fact) === fact) &&
+  (sought.tags ?? []).every((tag) => tagsIn(tags?.toLowerCase()).includes(tag.toLowerCase()));
+
+/**
+ * The guests of a type on the nodes that are online, with current names. A node that does not answer is waited for only
+ * if what is sought may be on it. `away` are the guests of offline nodes that may be what is sought.
+ */
+export async function listGuests(
+  pve: Pve,
+  api: GuestType,
+  sought: Sought,
+): Promise<{ guests: Listing[]; away: GuestEntry[] }> {
   const listOn = async (asking: Pve, node: string): Promise<Listing[]> =>
     (await guestsOn(asking, api, node)).map(({ vmid, name, template, status, tags }) => ({
       vmid: Number(vmid),
@@ -45,11 +74,23 @@ export async function listGuests(pve: Pve, api: GuestType, { hastily = false } =
       template: Boolean(template),
       running: status === "running",
     }));
-  const lists = hastily
-    ? [...(await askNodes(pve, listOn)).values()]
-    : await Promise.all((await onlineNodes(pve)).map(({ node }) => listOn(pve, node)));
-  return lists.flat().sort((a, b) => a.vmid - b.vmid);
+  const [lists, nodes] = await Promise.all([askNodes(pve, listOn), listNodes(pve)]);
+  const unseen = (lists.size < nodes.length ? await pve.guests() : []).filter(
+    (entry) => entry.type === api && !lists.has(entry.node) && mayBe(entry, sought),
+  );
+  const silent = nodes
+    .filter(isOnline)
+    .flatMap(({ node }) => (unseen.some((entry) => entry.node === node) ? node : []));
+  const late = await Promise.all(silent.map((node) => listOn(pve, node)));
+  return {
+    guests: [...lists.values(), ...late].flat().sort((a, b) => a.vmid - b.vmid),
+    away: unseen.filter(({ node }) => !silent.includes(node)),
+  };
 }
+
+/** "9000 on pve3, 9001 on pve3" */
+export const describeAway = (away: readonly GuestEntry[]): string =>
+  away.map(({ vmid, node }) => `${vmid} on ${node}`).join(", ");
 
 const FIRST_SIGHT = Symbol("first sight");
 

@@ -23,8 +23,7 @@ import { withWriteOnly } from "../../plan";
 import type { GuestType } from "../../pve";
 import { nodeName, poolId, vmId } from "../common";
 import { VMID } from "./fields";
-import { type Listing, listGuests } from "./listing";
-import { tagsIn } from "./tags";
+import { type Listing, describeAway, fits, listGuests } from "./listing";
 
 export const filters = {
   vmId: setting(vmId, "Its id."),
@@ -36,13 +35,16 @@ export const filters = {
 };
 
 export async function matching({ pve }: Context, api: GuestType, wanted: Values<typeof filters>): Promise<Listing[]> {
-  const [guests, entries] = await Promise.all([listGuests(pve, api), wanted.pool === undefined ? [] : pve.guests()]);
+  const [{ guests, away }, entries] = await Promise.all([
+    listGuests(pve, api, wanted),
+    wanted.pool === undefined ? [] : pve.guests(),
+  ]);
+  if (away.length > 0)
+    pve.warn(`The guests that fit ${JSON.stringify(wanted)} leave out those on offline nodes: ${describeAway(away)}.`);
   const pools = new Map(entries.map(({ vmid, pool }) => [vmid, pool]));
-  return guests.filter(({ vmid, name, node, template, tags }) => {
-    const facts = { vmId: vmid, name, node, template, pool: pools.get(vmid) };
-    const differs = Object.entries(facts).some(([key, fact]) => (wanted[key as keyof typeof facts] ?? fact) !== fact);
-    return !differs && (wanted.tags ?? []).every((tag) => tagsIn(tags?.toLowerCase()).includes(tag.toLowerCase()));
-  });
+  return guests.filter(({ vmid, name, node, template, tags }) =>
+    fits({ vmId: vmid, name, node, template, pool: pools.get(vmid) }, tags, wanted),
+  );
 }
 
 /** A clone inherits its source's time of creation, and a container has none, so the higher id settles a tie. */
@@ -84,7 +86,7 @@ export function guestLookups(kind: ResourceKind, api: GuestType): FunctionKind[]
       const [config] = (await readAll(context, guests)).sort(newestFirst);
       if (!config)
         throw new Error(
-          `No ${name} that this login may see fits ${JSON.stringify(wanted)}. get${plural} lists those that exist.`,
+          `No ${name} that this login may see, on a node that is online, fits ${JSON.stringify(wanted)}. get${plural} lists those that exist.`,
         );
       return decode(fields, config);
     },

@@ -1,5 +1,6 @@
-import { type Pve, PveError, type TaskResult, url } from "../../pve";
+import { ApiError, isForbidden, lackedQuorum, parseUpid, type Pve, PveError, type TaskResult, url } from "../../pve";
 import { storageOf } from "../shared/volumes";
+import type { Guest } from "./guest";
 
 /*
  * When a lock is busy, some of PVE's tasks leave volumes that no guest names. Only what the log of our own task
@@ -25,14 +26,58 @@ export async function eraseAfterCreate(pve: Pve, node: string, upid: string): Pr
   await erase(pve, node, await madeBy(pve, upid));
 }
 
-/** A VM's update that loses quorum has allocated its disks, and cannot write them into the config at `path`. */
-export async function eraseAfterLostQuorum(pve: Pve, node: string, path: string, upid: string): Promise<void> {
-  const made = await madeBy(pve, upid);
-  const config = made.length > 0 ? JSON.stringify(await pve.get(`${path}/pending`)) : "";
+/** A VM's update that loses quorum has allocated its disks, and cannot write them into the config. */
+export async function eraseAfterLostQuorum(guest: Guest): Promise<void> {
+  const upid = guest.state.unrecordedTask;
+  if (upid === undefined) return;
+  // By a later run, the log may have been rotated away.
+  const made = await madeBy(guest.pve, upid).catch((error: unknown) =>
+    error instanceof ApiError && error.status === 500 ? [] : Promise.reject(error as Error),
+  );
+  await eraseUnnamed(guest, parseUpid(upid)?.node ?? guest.node, made);
+  guest.remember({ unrecordedTask: undefined });
+}
+
+/**
+ * A container's write has no task, and so no log. What it allocated before it lost quorum shows only as a difference
+ * in the storages' lists, which is proof enough only within the same operation.
+ */
+export async function allocateForContainer(
+  guest: Guest,
+  storages: readonly string[],
+  write: () => Promise<unknown>,
+): Promise<void> {
+  const { pve, node, vmid } = guest;
+  const listOn = (storage: string) =>
+    pve.get<{ volid: string }[]>(url`/nodes/${node}/storage/${storage}/content`, { vmid }).catch((error: unknown) => {
+      if (isForbidden(error)) return [];
+      throw error;
+    });
+  const list = async () => (await Promise.all([...new Set(storages)].map(listOn))).flat().map(({ volid }) => volid);
+  const before = await list();
+  await write().catch(async (error: unknown) => {
+    if (!lackedQuorum(error)) throw error;
+    const after = await list().catch((outage: unknown) => {
+      pve.warn(
+        `PVE may have left a blank volume. Once there is quorum, "pct rescan --vmid ${vmid}" on ${node} lists it as unused.`,
+      );
+      throw outage;
+    });
+    await eraseUnnamed(
+      guest,
+      node,
+      after.filter((volume) => !before.includes(volume)),
+    );
+    throw error;
+  });
+}
+
+async function eraseUnnamed({ pve, path }: Guest, node: string, volumes: readonly string[]): Promise<void> {
+  const config = volumes.length > 0 ? JSON.stringify(await pve.get(`${path}/pending`)) : "";
   await erase(
     pve,
     node,
-    made.filter((volume) => !config.includes(volume)),
+    volumes.filter((volume) => !config.includes(volume)),
   );
 }
 

@@ -139,7 +139,9 @@ async function checkGuestId(context: Context, model: GuestModel, id: string): Pr
   const digits = /(?:^|[/:])0*(\d{3,9})\s*$/.exec(id)?.[1];
   const meant = digits
     ? [digits]
-    : (await listGuests(pve, model.api)).filter(({ name }) => name === id).map(({ vmid }) => String(vmid));
+    : (await listGuests(pve, model.api, { name: id })).guests
+        .filter(({ name }) => name === id)
+        .map(({ vmid }) => String(vmid));
   const remedy = meant.length > 0 ? `Use the id ${meant.join(" or ")}.` : '"pulumi-proxmox discover" lists them.';
   throw new Error(
     `"${id}" is not an id: a ${model.noun} is imported by its bare VMID, which stays the same on every node. ${remedy}`,

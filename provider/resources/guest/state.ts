@@ -47,6 +47,8 @@ export interface GuestState {
   readonly refused: readonly string[];
   /** The volumes to erase once they are detached. */
   readonly toErase: readonly DoomedVolume[];
+  /** A task of ours that lost quorum after it had allocated disks, until those are erased. */
+  readonly unrecordedTask?: string;
   /** The volumes of other owners that we detached. */
   readonly released: readonly string[];
   /** By slot, each declared drive that somebody else detached, as it was. */
@@ -137,6 +139,7 @@ const CODECS: { [K in keyof Required<Stored>]: Codec<Stored[K]> } = {
       doomedDetails.save(memo, Object.fromEntries(doomed.map(({ volume, ...details }) => [volume, details])));
     },
   },
+  unrecordedTask: text("unrecordedTask"),
   released: set("released"),
   detached: prefixed("detached "),
   rawLines: set("rawLines"),

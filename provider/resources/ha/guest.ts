@@ -4,7 +4,7 @@ import { ApiError, atLeast, type GuestEntry, type Pve, url } from "../../pve";
 import { unescapedComment } from "../cluster/values";
 import { configId, vmId } from "../common";
 import { type GuestStatus, isRunning } from "../shared/guest-status";
-import { guestAsOwner } from "../guest";
+import { guestAsOwner, switchByHaState } from "../guest";
 import { sidOf } from "../shared/ha-rules";
 import { listNodes } from "../shared/nodes";
 import { unrecoverableVolumes } from "./failover";
@@ -26,6 +26,12 @@ const vmIdOf = (sid: string): number => Number(sid.split(":")[1]);
 async function presentState(pve: Pve, { node, type, vmid }: GuestEntry): Promise<State> {
   const path = url`/nodes/${node}/${type}/${vmid}/status/current`;
   return isRunning(await pve.get<GuestStatus>(path)) ? "started" : "stopped";
+}
+
+/** Runs a write. If it carries a state that starts or stops the guest, HA is followed until it has done that. */
+async function withState(pve: Pve, vmid: number, raw: unknown, write: () => Promise<unknown>): Promise<unknown> {
+  const entry = raw === undefined || raw === "ignored" ? undefined : await pve.locate(vmid);
+  return entry ? switchByHaState(pve, entry, raw === "started", write) : write();
 }
 
 /** Purging would edit rules behind the back of whoever manages them, and delete those that it leaves empty. */
@@ -84,14 +90,17 @@ const db = new proxmox.ha.Guest("db", { vmId: vm.vmId, maxRestart: 2 });`,
       const entry = await pve.locate(key.vmId);
       if (!entry)
         throw new Error(`There is no guest ${key.vmId}. Pass the vmId output of a VirtualMachine or Container.`);
-      return pve.post(RESOURCES, {
+      const params = {
         ...set,
         sid: sidOf(entry.type, entry.vmid),
         state: inputs.state ?? (await presentState(pve, entry)),
-      });
+      };
+      return withState(pve, key.vmId, inputs.state, () => pve.post(RESOURCES, params));
     },
-    update: (_, { before, params }) =>
-      pve.put(url`/cluster/ha/resources/${before.sid ?? ""}`, params, { repeatable: true }),
+    update: (key, { before, params, set }) =>
+      withState(pve, key.vmId, set.state, () =>
+        pve.put(url`/cluster/ha/resources/${before.sid ?? ""}`, params, { repeatable: true }),
+      ),
     delete: (key, { live }) => release(pve, live.sid ?? String(key.vmId)),
     list: async () => (await pve.getShared<{ sid: string }[]>(RESOURCES)).map(({ sid }) => ({ vmId: vmIdOf(sid) })),
     async review({ isStated, inputs, refuse, plan, warn, creating }) {

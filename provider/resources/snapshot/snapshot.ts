@@ -3,6 +3,7 @@ import { resource } from "../../lifecycle";
 import { type Pve, UnknownOutcomeError, url } from "../../pve";
 import { configId, vmId } from "../common";
 import { guestAsOwner, guestPath, snapshotsOf } from "../guest";
+import { snapshotObstacle } from "./obstacle";
 
 const snapshotName = restricted(
   configId,
@@ -43,7 +44,7 @@ export const snapshot = resource("index:Snapshot", {
     parent: output("parent", text, "The snapshot before it."),
     takenAt: output("takenAt", text, "When it was taken, in ISO 8601."),
   },
-  api: (pve) => ({
+  api: (pve, context) => ({
     async read({ vmId, name }, { memo }) {
       const found = (await snapshotsOfGuest(pve, vmId)).find((entry) => entry.name === name);
       if (!found) return undefined;
@@ -63,6 +64,10 @@ export const snapshot = resource("index:Snapshot", {
       onGuest(pve, vmId, (path) =>
         pve.task("DELETE", path + url`/${name}`, {}, { label: `deleting the snapshot ${name}` }),
       ),
+    async review({ creating, inputs, refuse }) {
+      const obstacle = creating && inputs.vmId !== undefined && (await snapshotObstacle(context, inputs.vmId));
+      if (obstacle) refuse([], obstacle);
+    },
     async list() {
       const lists = (await pve.guests()).map(async ({ vmid }) =>
         (await snapshotsOfGuest(pve, vmid)).map(({ name }) => ({ vmId: vmid, name })),

@@ -57,6 +57,7 @@ export const mac = web.networks.apply((networks) => networks.net0.macAddress);`,
   nameKey: "name",
   steps: [
     guest.waitForBackup,
+    guest.eraseOrphans,
     guest.recordIntent,
     guest.recordSource,
     rebuild.undoInterrupted,

@@ -1,5 +1,5 @@
 import { type Config, flag, pveSizeInBytes } from "../../fields";
-import type { Pve } from "../../pve";
+import { atLeast, type Pve } from "../../pve";
 import type { Change } from "../../plan";
 import { currentOf, type Disk, isMigrating, type Mobility, pathOfConfig, type Step, VMID } from "../guest";
 import { formatOnArrival } from "../shared/storage-types";
@@ -37,6 +37,7 @@ function disks(config: Config): Disk[] {
 /** Why a key holds the VM to its node. */
 function tieOf(key: string, raw: string, config: Config, isLocal: (volume: string) => boolean): string | undefined {
   if (isHostDevice(key, raw)) return "is a device of that node";
+  if (key === "ivshmem") return "is memory of that node";
   if (drivesOf({ [key]: raw }).length === 0) return undefined;
   const { file = "none", shared = "0" } = driveString.parse(raw);
   if (file === "none" || !isLocal(file) || flag.decode(shared)) return undefined;
@@ -56,6 +57,14 @@ async function unmappedOn(pve: Pve, config: Config): Promise<Map<string, string[
   return new Map(Object.entries(nodes).map(([node, found]) => [node, found["unavailable-resources"] ?? []]));
 }
 
+/** QEMU can hand over its VNC clipboard from machine version 10.1 on, which came with PVE 9.1. */
+async function barsLiveMove(pve: Pve, { vga = "", machine = "" }: Config): Promise<string | undefined> {
+  if (!vga.includes("clipboard=vnc")) return undefined;
+  const pinned = /-(\d+\.\d+)/.exec(machine)?.[1];
+  const isAble = pinned ? atLeast(pinned, "10.1") : atLeast(await pve.version(), "9.1");
+  return isAble ? undefined : "vga.clipboard";
+}
+
 export const mobility: Mobility = {
   disks,
   ties: (config, node, isLocal) =>
@@ -69,6 +78,7 @@ export const mobility: Mobility = {
       }),
     ),
   unmappedOn,
+  barsLiveMove,
   formatOn: formatOnArrival,
   moveDisk,
   migrationParams(isRunning, targetstorage) {

@@ -62,8 +62,8 @@ function stopsFor({ changes }: Plan, live: Config, migrates: boolean): Finding |
   );
   if (tpmMove) return { path: tpmMove.spot.path, message: "cannot move while the VM runs" };
   const [pinned] =
-    Object.entries(live).find(
-      ([key, raw]) => isMappedDevice(key, raw) || /^(virtiofs\d|amd-sev|intel-tdx|ivshmem)/.test(key),
+    Object.entries(currentOf(live)).find(
+      ([key, raw]) => isMappedDevice(key, raw) || /^(virtiofs\d|amd-sev|intel-tdx)/.test(key),
     ) ?? [];
   return migrates && pinned
     ? { path: ["node"], message: `cannot change while the VM runs, because of its ${pinned}` }

@@ -1,7 +1,7 @@
 import type { Review } from "../../lifecycle";
-import { hotplugFeatures, memoryOf } from "../guest";
+import { type Goal, hotplugFeatures, isTemplate, memoryOf } from "../guest";
 import type { VmFields } from "./fields";
-import { formatSize } from "../../fields";
+import { flag, formatSize } from "../../fields";
 
 const MIB = 2 ** 20;
 
@@ -15,9 +15,14 @@ function pluggableSizes(hasGigabytePages: boolean, sockets: number): number[] {
 }
 
 /** PVE takes any size, rounds it to whole modules in a running VM, and then refuses to start with one that is not round. */
-export function reviewMemoryHotplug({ plan: { target, changes }, isUnknown, refuse }: Review<VmFields>): void {
-  const touches = changes.some(({ key }) => /^(memory|hotplug|hugepages|sockets)$/.test(key));
+export function reviewMemoryHotplug(review: Review<VmFields>, goal: Goal): void {
+  const { inputs, creating, isUnknown, refuse } = review;
+  const { target, changes } = review.plan;
+  const touches = changes.some(({ key }) => /^(memory|hotplug|hugepages|sockets|numa)$/.test(key));
   if (!touches || !hotplugFeatures(target).includes("memory") || isUnknown("memory") || isUnknown("cpu")) return;
+  const runs = creating ? (inputs.started ?? !isTemplate(target)) : goal.runsAfter;
+  if (runs && !flag.decode(target.numa ?? "0"))
+    refuse("hotplug", 'has "memory", with which PVE starts no VM that lacks NUMA. Declare cpu: { numa: true }.');
   const sizes = pluggableSizes(target.hugepages === "1024", Number(target.sockets ?? 1));
   const wanted = memoryOf(target) / MIB;
   if (sizes.includes(wanted)) return;

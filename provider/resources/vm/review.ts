@@ -37,7 +37,7 @@ export async function reviewVm(context: Context, review: VmReview, goal: Goal): 
   reviewCloudInit(review, goal);
   reviewBootOrder(review);
   if (review.complete) reviewHardware(review, goal);
-  if (review.complete) reviewMemoryHotplug(review);
+  if (review.complete) reviewMemoryHotplug(review, goal);
   await reviewNames(context, review);
   await reviewNode(context, review, goal);
   await reviewTemplateDisks(context, review);

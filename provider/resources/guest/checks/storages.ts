@@ -6,10 +6,12 @@ import { canReplicate, formatsOf, holdsFormat } from "../../shared/storage-types
 import { type StorageEntry, storagesOn } from "../../shared/storages";
 import { ownerOf, storageOf, storagesOf } from "../../shared/volumes";
 import { type GuestFields, NODE, VMID } from "../fields";
+import { isListedUnderHa } from "../ha";
 import { snapshotConfigs } from "../listing";
 import type { GuestModel } from "../model";
 import { declaredStorage } from "../moves/cargo";
 import type { Disk } from "../moves/mobility";
+import { stateIn } from "../state";
 import type { Goal } from "../step";
 
 type GuestReview = Review<GuestFields>;
@@ -24,14 +26,14 @@ export async function checkDisks(context: Context, model: GuestModel, review: Gu
   });
   await checkFormats(context, model, review, goal, arriving);
   if (creating || arriving.length === 0) return;
-  if (model.api === "qemu")
-    await checkSnapshots(
-      context,
-      model,
-      review,
-      arriving.filter(({ slot, volume }) => former.get(slot)?.volume === volume),
-    );
+  await checkSnapshots(
+    context,
+    model,
+    review,
+    arriving.filter(({ slot, volume }) => former.get(slot)?.volume === volume),
+  );
   await checkReplication(context, model, review, arriving);
+  if (context.preview) await warnOfLostFailover(context, model, review, arriving);
 }
 
 /** PVE would fall back to the storage's default format, and say nothing. */
@@ -73,17 +75,20 @@ async function checkFormats(
 async function checkSnapshots(
   { pve }: Context,
   model: GuestModel,
-  { before, refuse }: GuestReview,
+  { before, refuse, warn }: GuestReview,
   moving: readonly Disk[],
 ): Promise<void> {
   const snapshots = moving.length > 0 ? await snapshotConfigs(pve, model.api, before) : [];
   for (const { path, volume, storage } of moving) {
     const names = snapshots.flatMap(({ name, config }) => (model.volumes(config).includes(volume) ? name : []));
     if (names.length === 0) continue;
-    refuse(
-      [...path, storage === storageOf(volume) ? "format" : "storage"],
-      `cannot change, as snapshots hold ${volume} and would not follow it. Delete them first: ${names.join(", ")}.`,
-    );
+    if (model.api === "lxc")
+      warn([...path, "storage"], `leaves ${volume} in unusedDisks, as snapshots hold it: ${names.join(", ")}.`);
+    else
+      refuse(
+        [...path, storage === storageOf(volume) ? "format" : "storage"],
+        `cannot change, as snapshots hold ${volume} and would not follow it. Delete them first: ${names.join(", ")}.`,
+      );
   }
 }
 
@@ -117,5 +122,25 @@ async function checkReplication(
         `is left out of the ${model.noun}'s replication, as PVE replicates only a guest's own volumes.`,
       );
     }
+  }
+}
+
+/** HA would recover the guest on a node that lacks the disk. */
+async function warnOfLostFailover(
+  { pve }: Context,
+  { noun }: GuestModel,
+  { before, ledger, warn }: GuestReview,
+  arriving: readonly Disk[],
+): Promise<void> {
+  if (!(await isListedUnderHa({ pve, vmid: Number(before[VMID]), state: stateIn(ledger) }))) return;
+  const storages = await storagesOn(pve, before[NODE] ?? "");
+  for (const { path, storage: name, volume } of arriving) {
+    const storage = storages.get(name);
+    if (!storage || storage.shared || (canReplicate(storage) && (!volume || ownerOf(volume) === before[VMID])))
+      continue;
+    warn(
+      path,
+      `lies on the local storage ${name}, so HA cannot start the ${noun} on another node. Use shared storage.`,
+    );
   }
 }

@@ -32,7 +32,9 @@ export async function createGuest(context: Context, model: GuestModel, job: Job<
 /** Under `--replace`, the guest that a new one replaces shows only as a namesake. */
 export async function hasNamesake({ pve }: Context, { api }: GuestModel, job: Job<GuestFields>): Promise<boolean> {
   const name = job.inputs.name ?? job.defaultName;
-  return (await listGuests(pve, api)).some((other) => other.name === name && String(other.vmid) !== job.ledger.id);
+  return (await listGuests(pve, api, { name })).guests.some(
+    (other) => other.name === name && String(other.vmid) !== job.ledger.id,
+  );
 }
 
 /** Destroys a guest that was never handed over, so that neither its shutdown nor its protection matters. */

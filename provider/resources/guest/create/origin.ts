@@ -3,7 +3,9 @@ import type { Context, Inspection, Origin } from "../../../lifecycle";
 import { isForbidden } from "../../../pve";
 import type { GuestFields } from "../fields";
 import { checkInterrupted, configOfOther, ifReplaced } from "./interrupted";
-import { localVolumes } from "../../shared/storages";
+import { canLinkClone, typesWithLinkedClones } from "../../shared/storage-types";
+import { localVolumes, storagesOn } from "../../shared/storages";
+import { storagesOf } from "../../shared/volumes";
 import { type Source, findSource, runningSourceWarning } from "./source";
 import type { GuestModel } from "../model";
 
@@ -73,6 +75,19 @@ async function checkLinked(
       "clone.linked",
       `needs a template, and ${model.noun} ${source.vmid} is none. Make it one, or take a full clone.`,
     );
+  const volumes = model.mobility
+    .disks(model.view?.(source.config) ?? source.config)
+    .filter((disk) => !disk.isGenerated);
+  const storages = await storagesOn(pve, source.node);
+  for (const name of storagesOf(volumes.map(({ volume }) => volume))) {
+    const storage = storages.get(name);
+    if (!storage || canLinkClone(storage, model.api)) continue;
+    const types = typesWithLinkedClones(model.api).join(", ");
+    refuse(
+      "clone.linked",
+      `is not possible on ${name} (${storage.type}). Take a full clone, or keep the template on ${types}.`,
+    );
+  }
   const reachable =
     inputs.node === undefined ? (inputs.allowedNodes?.includes(source.node) ?? true) : inputs.node === source.node;
   const [local] = reachable ? [] : await localVolumes(pve, source.node, model.volumes(source.config));

@@ -1,7 +1,7 @@
 import { type Config, type Finding, suggest, toConfig } from "../../../fields";
 import { type Pve, PveError, isMissing } from "../../../pve";
 import type { GuestInputs } from "../fields";
-import { type Listing, guestPath, listGuests } from "../listing";
+import { type Listing, describeAway, guestPath, listGuests } from "../listing";
 import type { GuestModel } from "../model";
 
 export interface Source extends Listing {
@@ -48,9 +48,7 @@ async function lookUp(
 ): Promise<Source | Finding> {
   const fits = (guest: Listing): boolean =>
     (vmId === undefined ? guest.name === name : guest.vmid === vmId) && (node ?? guest.node) === guest.node;
-  // A node that does not answer is waited for only if the source may be on it.
-  const answering = await listGuests(pve, model.api, { hastily: true });
-  const all = answering.some(fits) ? answering : await listGuests(pve, model.api);
+  const { guests: all, away } = await listGuests(pve, model.api, vmId === undefined ? { name, node } : { vmId, node });
   const fitting = all.filter(fits);
   const [source] = fitting;
   const path = ["clone", vmId === undefined ? "name" : "vmId"];
@@ -58,6 +56,13 @@ async function lookUp(
     return {
       path,
       message: `"${name}" fits ${fitting.length} guests: ${fitting.map(mention).join(", ")}. Use clone.vmId, or add clone.node.`,
+    };
+  }
+  if (!source && away.length > 0) {
+    const cause = `and no ${model.noun} on a node that is online fits. It may be on an offline one: ${describeAway(away)}`;
+    return {
+      path,
+      message: `is ${JSON.stringify(vmId ?? name)}, ${cause}. PVE clones on the source's node, so bring that back.`,
     };
   }
   if (!source) {
@@ -73,10 +78,10 @@ async function lookUp(
       meant && meant !== name
         ? `Did you mean "${meant}"?`
         : `The templates are: ${templates.slice(0, 20).map(mention).join(", ") || "none"}.`;
-    const where = node === undefined ? "on a node that is online" : `on ${node}`;
+    const where = node === undefined ? "" : ` on ${node}`;
     return {
       path,
-      message: `is ${JSON.stringify(vmId ?? name)}, but this login sees no such ${model.noun} ${where}. ${hint}`,
+      message: `is ${JSON.stringify(vmId ?? name)}, but this login sees no such ${model.noun}${where}. ${hint}`,
     };
   }
   try {

@@ -28,6 +28,8 @@ export interface Mobility {
   ties(config: Config, node: string, isLocal: (volume: string) => boolean): Map<string, Tie>;
   /** The nodes that lack a device which the guest maps, each with the keys. */
   unmappedOn?(pve: Pve, config: Config): Promise<Map<string, string[]>>;
+  /** A field with which this PVE migrates the guest only while it is stopped. */
+  barsLiveMove?(pve: Pve, config: Config): Promise<string | undefined>;
   /** The format that a volume has after a move to a storage. */
   formatOn(storage: StorageEntry, format: string): string;
   moveDisk(guest: Guest, disk: Disk, to: { storage: string; format?: string }): Promise<void>;

@@ -10,6 +10,8 @@ export function sortTies(
   subject: Subject,
   wish: NonNullable<Goal["migration"]>,
   isLocal: (volume: string) => boolean,
+  /** The keys of the mapped devices that some node lacks. */
+  unmapped: readonly string[],
 ) {
   const { live, plan } = subject;
   const tiesIn = (config: Config) => model.mobility.ties(config, wish.from, isLocal);
@@ -20,10 +22,13 @@ export function sortTies(
       (change) =>
         change.key === key &&
         change.edits.some(
-          ({ spot }) => isOption(spot) && /^(file|volume|host|hostPath|mapping|)$/.test(spot.part ?? ""),
+          ({ spot }) => isOption(spot) && /^(file|volume|host|hostPath|mapping|dirid|)$/.test(spot.part ?? ""),
         ),
     );
-  const released = [...now.keys()].filter((key) => !then.has(key) || isExchanged(key));
+  const released = [
+    ...[...now.keys()].filter((key) => !then.has(key) || isExchanged(key)),
+    ...new Set(unmapped.filter((key) => !now.has(key) && (plan.target[key] === undefined || isExchanged(key)))),
+  ];
   const { pendingFor } = goalOf(model, subject, wish);
   const waits = (key: string): boolean =>
     currentOf(live)[key] !== live[key] ||

@@ -15,6 +15,7 @@ import type { GuestModel } from "../model";
 import { currentOf } from "../pending";
 import type { Goal, Subject } from "../step";
 import type { Traveller } from "./cargo";
+import { downtimeOfMove } from "./downtime";
 import type { Tie } from "./mobility";
 import { volumeObstacles } from "./obstacles";
 import { missingBridge, type Passage, passageTo } from "./survey";
@@ -37,14 +38,19 @@ export async function findWay(
   const { from } = wish;
   const vmid = Number(live[VMID]);
   const config = currentOf(live);
-  const [storages, snapshots, constraints, unmapped] = await Promise.all([
+  const [storages, snapshots, constraints, unmapped, downtime] = await Promise.all([
     storagesOn(pve, from),
     state.temporaryName === undefined ? snapshotConfigs(pve, model.api, live) : [],
     underHa ? haConstraints(pve, sidOf(model.api, vmid)) : NO_CONSTRAINTS,
     model.mobility.unmappedOn?.(pve, live),
+    downtimeOfMove(context, model, subject, wish),
   ]);
   const isLocal = (volume: string): boolean => !storages.get(storageOf(volume) ?? "")?.shared;
-  const { kept, released, stopFor } = sortTies(model, subject, wish, isLocal);
+  const {
+    kept,
+    released,
+    stopFor = downtime,
+  } = sortTies(model, subject, wish, isLocal, [...(unmapped?.values() ?? [])].flat());
   const goal = goalOf(model, subject, wish, stopFor);
   const isLive = goal.ranBefore && goal.runsAfter && !goal.stopFor;
   const traveller: Traveller = {
@@ -108,9 +114,13 @@ export async function findWay(
   if (context.planned("storage:").some(({ name }) => place.problem.includes(`storage ${String(name)}`))) {
     return { to: wish.to, released, stopFor, obstacles: [] };
   }
+  const leaving = traveller.disks.some(({ slot, isGenerated }) => !isGenerated && plan.target[slot] === undefined);
+  const hint = leaving
+    ? " A disk that this update removes would still travel: erase it in an update of its own first."
+    : "";
   return {
     released,
     stopFor,
-    obstacles: [{ message: `cannot take the ${model.noun} off ${from}: ${place.problem}.` }],
+    obstacles: [{ message: `cannot take the ${model.noun} off ${from}: ${place.problem}.${hint}` }],
   };
 }

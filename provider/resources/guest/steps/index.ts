@@ -4,6 +4,7 @@ export { bake } from "./bake";
 export { configure } from "./configure";
 export { eraseDisks } from "./erase-disks";
 export { requireFirewall } from "./firewall";
+export { eraseOrphans } from "./erase-orphans";
 export { isMigrating, migrate } from "./migrate";
 export { moveDisksHome } from "./move-disks";
 export { joinPool } from "./pool";

@@ -1,6 +1,6 @@
 import { type Config, type Values, parseSize } from "../../../fields";
 import type { Context, ResourceKind, Review } from "../../../lifecycle";
-import { type Pve, lookThenRetry, needsALook, url } from "../../../pve";
+import { type Pve, isNodeDown, lookThenRetry, needsALook, url } from "../../../pve";
 import { type Attachment, type Search, attachmentsOf as search } from "../../shared/attachments";
 import { formatsOf } from "../../shared/storage-types";
 import {
@@ -160,7 +160,12 @@ const kind: ResourceKind<typeof fields> = {
   async delete({ pve }, job) {
     if (!(await job.reread())) return;
     const address = addressOf(job.ledger.id);
-    const users = (await attachmentsOf(pve, address)).map(({ guest, slot }) => `${slot} of guest ${guest.vmid}`);
+    const attachments = await attachmentsOf(pve, address).catch((error: unknown) => {
+      if (!isNodeDown(error)) throw error;
+      const cause = "A guest of a node that is down may have it attached";
+      throw new Error(`${address.volid} was not erased. ${cause}.\n${(error as Error).message}`, { cause: error });
+    });
+    const users = attachments.map(({ guest, slot }) => `${slot} of guest ${guest.vmid}`);
     if (users.length > 0)
       throw new Error(
         `${address.volid} is still attached as ${users.join(" and ")}, so it was not erased. Detach it first.`,

@@ -186,7 +186,7 @@ export async function destroyDonor(vm: Vm, donor: Donor): Promise<void> {
 /** Destroys every donor of the VM, with the disks that it has not handed over. */
 export async function discardDonors(vm: Vm): Promise<void> {
   const name = donorName(vm.live);
-  const donors = (await listGuests(vm.pve, "qemu")).filter((guest) => guest.name === name);
+  const donors = (await listGuests(vm.pve, "qemu", { name })).guests.filter((guest) => guest.name === name);
   for (const { vmid, node } of donors) await destroyDonor(vm, new Donor(vm, vmid, node));
   vm.note({ [JOURNAL]: undefined });
 }
