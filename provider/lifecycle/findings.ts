@@ -32,3 +32,6 @@ export class Findings {
     };
   }
 }
+
+/** A resource that got another Pulumi name meets its own object as if it were a stranger's. */
+export const IF_RENAMED = 'If you renamed the resource, give it the option aliases: [{ name: "<its old name>" }].';

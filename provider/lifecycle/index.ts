@@ -3,7 +3,7 @@
  * and the client, and no kind of resource: a kind reaches it as a `ResourceKind`.
  */
 export type * from "./definition";
-export { describeFinding } from "./findings";
+export { IF_RENAMED, describeFinding } from "./findings";
 export type { IdFormat } from "./identity";
 export * from "./kind";
 export { type Ledger, UNFINISHED, emptyLedger, owe, settle } from "./ledger";

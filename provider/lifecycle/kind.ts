@@ -159,7 +159,7 @@ export interface ResourceKind<F extends Fields = Fields> {
   /** The paths whose declared value has been carried out, though PVE shows another by now. */
   fulfilled?(inputs: Values<F>, ledger: Readonly<Ledger>): Path[];
   /** The names of the data that it needs and that another resource could erase. */
-  uses?(inputs: Values<F>, id: string | undefined): string[];
+  uses?(inputs: Values<F>, id: string | undefined, live: Config): string[];
   /** Whether another resource's state with the same id is of the same object, where PVE reuses ids. */
   isSameObject?(mine: Readonly<Ledger>, theirs: Readonly<Ledger>): boolean;
   /** Looks at a replacement before the engine deletes anything, in the preview and in the update. */

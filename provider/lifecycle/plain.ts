@@ -12,6 +12,7 @@ import {
 import { type Plan, scratchBaseline } from "../plan";
 import { UnknownOutcomeError, isMissing, lookThenRetry, needsALook } from "../pve";
 import type { Known, PlainApi, PlainDefinition, Write } from "./definition";
+import { IF_RENAMED } from "./findings";
 import { Identity } from "./identity";
 import type {
   Context,
@@ -282,7 +283,7 @@ export class PlainKind implements ResourceKind {
 
   private taken(id: string): string {
     return (
-      `"${id}" already exists, and a create never adopts what it finds. To manage it, set the resource option import: "${id}"; ` +
+      `"${id}" already exists, and a create never adopts what it finds. ${IF_RENAMED} To manage it, set the resource option import: "${id}"; ` +
       "if this is a replacement, set deleteBeforeReplace: true."
     );
   }

@@ -151,7 +151,8 @@ export class Provider implements ResourceProvider {
     const program = new Program(kind.fields, inputs);
     const redact = redactor(program);
     const isNew = Object.keys(olds).length === 0;
-    this.record.noteCheck(urn, kind, usable.values, isNew ? undefined : new Program(kind.fields, olds).values);
+    const earlier = isNew ? undefined : new Program(kind.fields, olds);
+    this.record.noteCheck(urn, kind, usable.values, earlier && { name: earlier.defaultName, ...earlier.values });
     const old = isNew && findings.refusals.length === 0 ? this.record.replacedBy(urn) : undefined;
     if (old && !old.isDeleted) {
       const inspection = findings.inspect(usable.values, usable.unknown);

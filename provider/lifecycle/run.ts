@@ -26,6 +26,7 @@ interface Entry {
   /** The same, but it stays after the create. */
   isNew?: boolean;
   oldInputs?: Tree;
+  hasDeleted?: boolean;
   stored?: Stored;
   isStoredDeleted?: boolean;
   /** Of the object that it keeps when the run ends. */
@@ -74,6 +75,7 @@ export class Run {
   noteDelete(urn: string, kind: ResourceKind, id: string): void {
     const entry = this.entry(urn, kind);
     if (entry.stored?.ledger.id === id) entry.isStoredDeleted = true;
+    entry.hasDeleted = true;
     this.deleting.add(objectName(kind, id));
   }
 
@@ -97,6 +99,11 @@ export class Run {
   triggeredFrom(urn = ""): Tree | undefined {
     const { isNew, stored, oldInputs } = this.entries.get(urn) ?? {};
     return isNew && !stored ? oldInputs : undefined;
+  }
+
+  /** Whether what a `replacementTrigger` replaces is still there. */
+  outlivesTrigger(urn = ""): boolean {
+    return this.triggeredFrom(urn) !== undefined && !this.entries.get(urn)?.hasDeleted;
   }
 
   /** Whether the engine has shown a resource whose state is this object. */
@@ -133,7 +140,7 @@ export class Run {
   usersOf(name: string): string[] {
     return [...this.entries].flatMap(([urn, entry]) => {
       if (!entry.inputs) return [];
-      entry.uses ??= entry.kind.uses?.(entry.inputs as Values<Fields>, entry.kept?.id) ?? [];
+      entry.uses ??= entry.kind.uses?.(entry.inputs as Values<Fields>, entry.kept?.id, entry.kept?.live ?? {}) ?? [];
       return entry.uses.includes(name) ? [urn] : [];
     });
   }

@@ -28,7 +28,7 @@ export async function discardSuccessor(
   const { id } = ledger;
   const spared = old
     ? `${old.ledger.id} is unharmed, and stays in the stack's state.`
-    : "What it may replace is unharmed.";
+    : "It may have been a replacement, and what it would replace is unharmed.";
   try {
     context.pve.status(`removing the unfinished ${id}`);
     await (kind.discard ? kind.discard(context, job) : kind.delete(context, job));

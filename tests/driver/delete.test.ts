@@ -78,7 +78,7 @@ describe("the unfinished object 2 of a failed create", () => {
       { mayReplace: async () => true },
       "new",
       ["delete 2"],
-      /may replace is unharmed/,
+      /would replace is unharmed/,
     ],
     ["stays if the kind sees nothing that it replaces", { mayReplace: async () => false }, "new", [], undefined],
     ["stays if the kind cannot look", { mayReplace: () => Promise.reject(new Error()) }, "new", [], undefined],

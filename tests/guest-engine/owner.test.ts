@@ -1,4 +1,5 @@
 import { guestAsOwner } from "../../provider/resources/guest";
+import { hash } from "../../provider/resources/guest/create/notes";
 import { ApiError } from "../../provider/pve";
 import { virtualMachine } from "../../provider/resources/vm";
 import { contextOf, ledgerOf, urnOf } from "../driver/support";
@@ -23,13 +24,13 @@ const evidenceOf = async (config) => (await guestAsOwner(at(config), { vmId: 100
 
 test("the guest is recorded with the time, which later looks keep", async () => {
   const first = { ...JSON.parse(await evidenceOf(ours)) };
-  expect(first).toEqual({ name: "web", uuid: "a", generation: "g-1", macs: [], since: 1000 });
+  expect(first).toEqual({ name: hash("web"), uuid: hash("a"), generation: hash("g-1"), macs: [], since: 1000 });
   const later = await guestAsOwner(
     at({ ...ours, name: "site" }),
     { vmId: 100 },
     JSON.stringify({ ...first, since: 5 }),
   );
-  expect(JSON.parse(later["evidence"])).toEqual({ ...first, name: "site", since: 5 });
+  expect(JSON.parse(later["evidence"])).toEqual({ ...first, name: hash("site"), since: 5 });
 });
 
 const box = { hostname: "web", net0: "hwaddr=BC:24:11:00:00:01" };

@@ -26,7 +26,7 @@ const matching = (lines) => lines.map((line) => expect.stringMatching(line));
 describe("a destroy", () => {
   const two = { scsi0: ZERO, scsi1: ONE };
   const LENT =
-    /^VM 100 was left as it is: destroying it would erase data:vm-100-disk-0, which guest 200 \(scsi5\) uses. To hand/;
+    /^VM 100 was left as it is: destroying it would erase data:vm-100-disk-0, which guest 200 \(scsi5\) uses. If that guest is to go too.*To hand/;
   const self = { clone: { vmId: 100 } };
 
   test.each([
@@ -40,6 +40,8 @@ describe("a destroy", () => {
       {},
       undefined,
     ],
+    ["looks for a stopped guest with one disk", { scsi0: ZERO, "@started": "0" }, {}, LENT],
+    ["does not look for a template with one disk", { scsi0: ZERO, "@started": "0", template: "1" }, {}, undefined],
     [
       "is refused where the program declares its disks",
       two,
@@ -122,15 +124,20 @@ describe("attaching a volume of guest 200", () => {
       pve: fakePve(routes, { guests: async () => [guest(100), guest(200), guest(300)].reverse() }),
     });
     replay(context.run, "owner", virtualMachine, calls);
-    if (erased) givenUp(context).add(THEIRS);
+    if (erased) givenUp(context).set(THEIRS, "as it is replaced");
     const said = [];
     const say = (verb) => (path, message) => said.push(`${verb} ${formatPath(path)} ${message}`);
-    await checkBorrowedVolumes(context, {
-      plan: planOf({ inputs }, ledgerOf(given)),
-      inputs,
-      refuse: say("refuse"),
-      warn: say("warn"),
-    } as never);
+    await checkBorrowedVolumes(
+      context,
+      vmModel as never,
+      {
+        plan: planOf({ inputs }, ledgerOf(given)),
+        inputs,
+        before: {},
+        refuse: say("refuse"),
+        warn: say("warn"),
+      } as never,
+    );
     expect(said).toEqual(matching(lines));
   });
 });
@@ -206,7 +213,7 @@ describe("a replacement", () => {
 
   const disk = { scsi0: `${ZERO},size=8G`, smbios1: "uuid=a" };
   const NAMED =
-    /^This replaces VM 100. It is destroyed once its successor is ready, which ERASES data:vm-100-disk-0 \(8G\).$/;
+    /^This replaces VM 100. It is destroyed once its successor is ready \(before that under deleteBeforeReplace\), which ERASES data:vm-100-disk-0 \(8G\).$/;
   const self = { inputs: { clone: { vmId: 100 } } };
 
   test.each([
@@ -224,7 +231,7 @@ describe("a replacement", () => {
     [
       "may not delete its source first",
       { ...self, goesFirst: true },
-      [/^clone needs VM 100, which this replacement would delete first.*add a second one/],
+      [/^clone needs VM 100, which this replacement would delete first.*add a second/],
       [/before its successor is made/],
     ],
     [

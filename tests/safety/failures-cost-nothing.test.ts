@@ -1,6 +1,7 @@
 // Rule 5: a failure costs nothing that worked.
 import { guestOs } from "../../simulator/qemu";
 import { container } from "../containers/support";
+import { scriptsIn } from "../inside/support";
 import { interrupt } from "../support/interruptions";
 import { clone, configOf, dataIn, guestOf, makeTemplate, vm, volumeIn } from "../support/vms";
 import { allData, disk, guestIds, isRunning, outcomeOf, pathOf, portraitOf, tryUp, useWorld, world } from "./support";
@@ -32,7 +33,7 @@ describe("a replacement that does not finish", () => {
     ["a failed start under --replace", () => machine("old"), failing(/status\/start/), { replace: ["web"] }],
   ])(
     "through %s leaves the old guest in state, also once the program is put back",
-    async (_, program, spoil, flags) => {
+    async (_, program, spoil, flags = {}) => {
       const { sim, stack } = world;
       await makeTemplate(sim);
       await stack.apply(program("old"));
@@ -47,6 +48,19 @@ describe("a replacement that does not finish", () => {
     },
   );
 
+  test("is named and undone under replacementTrigger, though the guest's name changes too", async () => {
+    const program = (version) => ({
+      web: vm({ node: "pve1", name: `web-${version}`, disks: { scsi0: disk() } }, { replacementTrigger: version }),
+    });
+    await world.stack.apply(program(1));
+    const before = portraitOf();
+    failTask(/status\/start/, Infinity);
+    expect((await tryUp(program(2))).said).toContain("ERASES data:100/vm-100-disk-0.raw");
+    world.sim.faults.clear();
+    await world.stack.up(program(1));
+    expect([portraitOf(), guestIds()]).toEqual([before, [100]]);
+  });
+
   test("is finished by the next up, with one guest left", async () => {
     const { sim, stack } = world;
     await makeTemplate(sim);
@@ -56,6 +70,26 @@ describe("a replacement that does not finish", () => {
     await stack.up(machine("new"));
     const id = Number(stack.state.web.id);
     expect([guestIds(), configOf(sim, id).description.trim(), isRunning(id)]).toEqual([[id, 9000], "new", true]);
+  });
+});
+
+describe("a first create that fails beside a namesake stays in state", () => {
+  const web = (vmId, inputs = {}) => vm({ vmId, node: "pve1", name: "web", ...inputs });
+
+  test("when the program manages the namesake", async () => {
+    await world.stack.apply({ first: web(100) });
+    failTask(/status\/start/);
+    await tryUp({ first: web(100), second: web(200) });
+    expect(Object.keys(world.stack.state)).toEqual(["first", "second"]);
+  });
+
+  test("when it took in a volume of its own id", async () => {
+    const { sim, stack } = world;
+    await sim.api.post("/nodes/pve1/qemu", { vmid: 500, name: "web" });
+    await sim.api.post("/nodes/pve1/storage/data/content", { vmid: 100, filename: "vm-100-disk-1.raw", size: "1G" });
+    failTask(/status\/start/);
+    await tryUp({ web: web(100, { disks: { scsi0: { volume: "data:100/vm-100-disk-1.raw" } } }) });
+    expect(Object.keys(stack.state)).toEqual(["web"]);
   });
 });
 
@@ -123,6 +157,28 @@ describe("a guest that ran before a failed update", () => {
       expect(isRunning()).toBe(true);
     });
   }
+
+  test("runs when the run that finishes a killed one fails", async () => {
+    const { stack } = world;
+    await stack.apply(box());
+    await interrupt(stack, { how: "kill", at: /status\/shutdown/ }, () => stack.apply(box({ node: "pve2" })));
+    failTask(/migrate$/, Infinity);
+    await expect(stack.apply()).rejects.toThrow("was started again");
+    expect(isRunning()).toBe(true);
+  });
+
+  test("gets its afterStart when the run was killed after the start", async () => {
+    const { sim, stack } = world;
+    await makeTemplate(sim);
+    const hooks = { beforeStop: { run: "drain" }, afterStart: { run: "uncordon" }, waitFor: { agent: true } };
+    const program = (cores) => ({ web: clone({ ...hooks, cpu: { cores } }) });
+    await stack.apply(program(1));
+    let isStarted = false;
+    const at = ({ path }) => (isStarted ||= path.endsWith("/status/start")) && path.endsWith("/agent/ping");
+    expect(await interrupt(stack, { how: "kill", at }, () => stack.apply(program(2)))).toBe(true);
+    await stack.up(program(2));
+    expect([scriptsIn(sim, 100), configOf(sim).tags]).toEqual([["drain", "uncordon"], undefined]);
+  });
 
   test("runs again when the program is put back after a kill", async () => {
     const { stack } = world;

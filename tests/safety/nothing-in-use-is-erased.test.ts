@@ -2,14 +2,15 @@
 
 import { container } from "../containers/support";
 import { stored } from "../storage/web";
-import { declare } from "../support/stack";
-import { dataIn, guestOf, vm } from "../support/vms";
+import { declare, ref } from "../support/stack";
+import { clone, dataIn, guestOf, makeTemplate, vm, volumeIn } from "../support/vms";
 import {
   allData,
   card,
   disk,
   editByHand,
   guestIds,
+  isRunning,
   outcomeOf,
   portraitOf,
   staticAddress,
@@ -151,6 +152,99 @@ describe("a disk that another resource declares", () => {
     expect(Object.values(guestOf(sim, 200).pending).join()).toContain(volume);
     await tryUp({ web });
     expect(allData()).toContain(id);
+  });
+});
+
+describe("a disk that another VM is still to copy", () => {
+  const addressed = { networks: card(), cloudInit: staticAddress };
+  const copier = vm({ vmId: 200, node: "pve1", disks: { scsi1: { storage: "data", importFrom: DATA_DISK } } });
+  const givingUp = machine({ disks: { scsi0: disk() }, onDiskRemoval: "destroy" });
+  const replaced = machine({ ...addressed, vmId: 300 });
+
+  test.each([
+    ["gives it up first", { old: givingUp, copier }],
+    ["gives it up meanwhile", { copier, old: givingUp }],
+    ["is deleted for its successor first", { old: replaced, copier }],
+    ["is deleted for its successor meanwhile", { copier, old: replaced }],
+  ])("is refused in the preview when its VM %s", async (_, program) => {
+    await world.stack.apply({ old: machine() });
+    const { refused, error } = await tryUp(program, { oneAtATime: true });
+    expect([refused, error]).toEqual([true, expect.stringContaining(DATA_DISK)]);
+  });
+
+  test.each([
+    [
+      "is given up once it is copied",
+      [
+        { old: machine(), copier },
+        { old: givingUp, copier },
+      ],
+    ],
+    ["goes with a VM that leaves the program", [{ copier }]],
+    ["goes with a VM that is deleted after its successor is made", [{ copier, old: machine({ vmId: 300 }) }]],
+  ])("%s", async (_, programs) => {
+    await world.stack.apply({ old: machine() });
+    const data = dataIn(world.sim, "scsi1");
+    for (const program of programs) await world.stack.up(program, { oneAtATime: true });
+    expect(dataIn(world.sim, "scsi1", 200)).toBe(data);
+  });
+});
+
+test("the only disk of a stopped VM is kept while another guest has it", async () => {
+  await world.stack.apply({ old: machine({ started: false, disks: { scsi0: disk() } }) });
+  await world.sim.api.post("/nodes/pve1/qemu", { vmid: 500, scsi0: "data:100/vm-100-disk-0.raw" });
+  await expect(world.stack.destroy()).rejects.toThrow("guest 500 (scsi0) uses");
+  expect(guestIds()).toEqual([100, 500]);
+});
+
+test("a rebuild does not erase an inherited disk that another guest has", async () => {
+  const { sim, stack } = world;
+  await makeTemplate(sim, { scsi1: "data:1" });
+  const follower = (sourceRevision) => ({ web: clone({ onSourceChange: "rebuild", sourceRevision }) });
+  await stack.apply(follower("1"));
+  await sim.api.post("/nodes/pve1/qemu", { vmid: 500, scsi0: volumeIn(sim, "scsi1") });
+  expect(await tryUp(follower("2"))).toMatchObject({ refused: true, error: expect.stringContaining("guest 500") });
+});
+
+describe("the advice of a refusal, followed to the letter,", () => {
+  test.each([
+    ["a VM", machine, { networks: card(), cloudInit: staticAddress }, {}, "scsi1"],
+    [
+      "a container",
+      container,
+      { ...mounted, networks: card({ ipv4: "192.0.2.10/24" }) },
+      { osTemplate: undefined },
+      "mp0",
+    ],
+  ])("renumbers %s", async (_, guest, inputs, cloned, slot) => {
+    const { sim, stack } = world;
+    await stack.apply({ first: guest(inputs) });
+    const data = dataIn(sim, slot);
+    const second = (vmId, started) => guest({ ...inputs, ...cloned, vmId: 200, clone: { vmId }, started });
+    expect((await tryUp({ first: second(100, undefined) })).error).toContain("each of three steps");
+    await stack.up({ first: guest({ ...inputs, started: false }), second: second(ref("first", "vmId"), false) });
+    await stack.up({ second: second(100, false) });
+    await stack.up({ second: second(100, true) });
+    expect([guestIds(), dataIn(sim, slot, 200), isRunning(200)]).toEqual([[200], data, true]);
+  });
+
+  test("hands a disk on", async () => {
+    const { sim, stack } = world;
+    await stack.apply({ old: machine({ started: false }) });
+    const data = dataIn(sim, "scsi1");
+    const heir = (disks) => ({ heir: vm({ vmId: 200, node: "pve1", disks }) });
+    expect((await tryUp(heir({ scsi1: { volume: DATA_DISK } }))).error).toContain("importFrom in a free slot");
+    await stack.up(heir({ scsi2: { storage: "data", importFrom: DATA_DISK } }));
+    expect([guestIds(), dataIn(sim, "scsi2", 200)]).toEqual([[200], data]);
+  });
+
+  test.each([
+    ["a VM", machine()],
+    ["a pool", declare("Pool", { name: "lab" })],
+  ])("renames %s", async (_, object) => {
+    await world.stack.apply({ before: object });
+    expect((await tryUp({ after: object })).error).toContain("aliases: [{ name:");
+    expect((await world.stack.up({ after: { ...object, aliases: ["before"] } })).steps).toEqual({});
   });
 });
 

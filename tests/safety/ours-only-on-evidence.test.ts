@@ -250,3 +250,19 @@ describe("behind a proxy that misbehaves", () => {
     expect(Object.keys(stack.state).sort()).toEqual(Object.keys(objects).sort());
   });
 });
+
+test("a container keeps what is attached to it when it is restored from its backup, and later renamed", async () => {
+  const { sim, stack } = world;
+  const program = (name) => ({
+    web: container({ name, started: false, networks: card() }),
+    options: declare("firewall:Options", { vmId: 100, enabled: true }, { dependsOn: ["web"] }),
+  });
+  await stack.apply(program("one"));
+  await sim.api.post("/nodes/pve1/vzdump", { vmid: 100, storage: "local" });
+  const [{ volid }] = await sim.api.get("/nodes/pve1/storage/local/content", { content: "backup" });
+  await deleteByHand();
+  await sim.api.post("/nodes/pve1/lxc", { vmid: 100, ostemplate: volid, restore: 1, storage: "data" });
+  await stack.up(program("one"), { refresh: true });
+  await stack.apply(program("two"));
+  expect((await stack.refresh()).steps).toEqual({});
+});

@@ -7,7 +7,7 @@ import { container } from "../containers/support";
 import { leaks } from "../faults/leaks";
 import { interrupt } from "../support/interruptions";
 import { declare, secret } from "../support/stack";
-import { clone, guestOf, makeTemplate } from "../support/vms";
+import { clone, guestOf, makeTemplate, vm } from "../support/vms";
 import { card, deleteByHand, tryUp, useWorld, world } from "./support";
 
 useWorld();
@@ -95,4 +95,12 @@ describe("after a kill during a create", () => {
     await stack.destroy();
     expect([images(), guestOf(sim)]).toEqual([[], undefined]);
   });
+});
+
+test("a guest's secret name is not in the state of what is attached to it", async () => {
+  await world.stack.up({
+    web: vm({ vmId: 100, node: "pve1", name: secret("hidden-name") }),
+    options: declare("firewall:Options", { vmId: 100, enabled: true }, { dependsOn: ["web"] }),
+  });
+  expect(world.stack.plainState()).not.toContain("hidden-name");
 });

@@ -9,6 +9,7 @@ import { eraseAfterDestroy, eraseAfterLostQuorum } from "./orphaned-volumes";
 import { pullPlug, shutDown } from "./power";
 import { DESTROYED } from "./read";
 import { deleteInTurn } from "./reboot-group";
+import { givenUp, ownVolumes } from "./volume-users";
 
 export async function destroyGuest(guest: Guest): Promise<void> {
   const { pve, label } = guest;
@@ -29,6 +30,8 @@ export async function destroyGuest(guest: Guest): Promise<void> {
   if (exists) await checkNothingInUse(guest);
   await deleteInTurn(guest, async () => (exists ? lookThenRetry(() => destroy(guest), look) : undefined));
   forgetSources(pve);
+  // Their names are free for a successor's disks.
+  for (const { volume } of ownVolumes(guest.model, guest.live)) givenUp(guest.context).delete(volume);
   await guest.model.afterDestroy?.(guest);
 }
 

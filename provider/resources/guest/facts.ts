@@ -7,7 +7,7 @@ import type { GuestModel } from "./model";
 import { planMove } from "./moves";
 import type { Move } from "./moves/move";
 import type { Situation, Subject } from "./step";
-import { type Use, givenUp, usesByGuests, usesInProgram } from "./volume-users";
+import { type Use, giveUp } from "./volume-users";
 
 /** What the steps need to know beyond the guest's config. Each is read only when a change depends on it. */
 export interface Facts {
@@ -21,11 +21,11 @@ async function erasureFacts(context: Context, { api }: GuestModel, subject: Subj
   const { live } = subject;
   const doomed = doomedVolumes(subject).map(({ volume }) => volume);
   if (doomed.length === 0) return {};
-  for (const volume of doomed) givenUp(context).add(volume);
+  const uses = await giveUp(context, live, doomed, 'as its onDiskRemoval is "destroy"');
   return {
     // State does not know of a snapshot that was taken since the guest was last read.
     snapshots: await snapshotConfigs(context.pve, api, live),
-    uses: [...(await usesByGuests(context, live, doomed)), ...usesInProgram(context, doomed, context.urn)],
+    uses,
   };
 }
 

@@ -32,11 +32,22 @@ export function historyIn(records: readonly NodeRecord[], nodeCount: number, sin
   return isWhole && records.some(({ reachesBack }) => reachesBack) ? "unbroken" : "unknown";
 }
 
+function sinceLastRestore(records: readonly NodeRecord[]): NodeRecord[] {
+  const restores = records.flatMap(({ tasks }) => tasks).filter(({ type }) => /^(qm|vz)restore$/.test(type));
+  const last = Math.max(...restores.map(({ starttime }) => starttime));
+  return records.map((record) => ({ ...record, tasks: record.tasks.filter(({ starttime }) => starttime > last) }));
+}
+
 /** More than one guest has in years. */
 const ALL = 50_000;
 
 /** It costs three requests a node, and is asked only about a guest whose config no longer proves whose it is. */
-export async function historyOf(pve: Pve, vmid: number, since: number | undefined): Promise<History> {
+export async function historyOf(
+  pve: Pve,
+  vmid: number,
+  since: number | undefined,
+  { afterRestore = false } = {},
+): Promise<History> {
   const read = async (asker: Pve, node: string): Promise<NodeRecord> => {
     const [tasks, older, rights] = await Promise.all([
       asker.get<TaskRow[]>(url`/nodes/${node}/tasks`, { vmid, since, limit: ALL }),
@@ -46,5 +57,5 @@ export async function historyOf(pve: Pve, vmid: number, since: number | undefine
     return { tasks, seesAll: "Sys.Audit" in (rights[`/nodes/${node}`] ?? {}), reachesBack: older.length > 0 };
   };
   const [records, nodes] = await Promise.all([askNodes(pve, read), listNodes(pve)]);
-  return historyIn([...records.values()], nodes.length, since);
+  return historyIn(afterRestore ? sinceLastRestore([...records.values()]) : [...records.values()], nodes.length, since);
 }

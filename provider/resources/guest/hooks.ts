@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { type Shell, failureOf, runCommand, withShell } from "../inside/shell";
 import { findTarget } from "../inside/target";
 import type { Guest } from "./guest";
+import { setMark } from "./restart-mark";
 import { withGuestShell } from "./shell";
 
 /** A guest that is being deleted may have outlived the other guest in which its hook runs. */
@@ -33,4 +34,5 @@ export async function runBeforeStop(guest: Guest, { isLeaving = false } = {}): P
 export async function runAfterStart(guest: Guest): Promise<void> {
   await runHook(guest, "afterStart");
   guest.settle("afterStart");
+  await setMark(guest, false);
 }

@@ -29,4 +29,4 @@ export { type DoomedVolume, type GuestState, stateIn } from "./state";
 export type * from "./step";
 export * from "./steps";
 export { tagOverlay } from "./tags";
-export { type Use, describeUses, usesByGuests, usesInProgram } from "./volume-users";
+export { type Use, describeUses, giveUp } from "./volume-users";

@@ -55,7 +55,7 @@ export async function readGuest(
   await followVolumes(pve, model, ledger, config, { programs, isFirstLook });
   if (isFirstLook) {
     noteDetached(model, ledger, config, programs);
-    noteKilledRestart(ledger, config);
+    noteKilledRestart(ledger, config, programs);
   }
   const { pending, owed, broken, knownSince = Math.floor(pve.clock.now() / 1000) } = stateIn(ledger);
   saveState(ledger, { knownSince, pending: pending.filter((key) => pendingKeys(config).includes(key)) });
@@ -141,9 +141,13 @@ function noteDetached({ fields }: GuestModel, ledger: Ledger, config: Config, pr
 }
 
 /** A guest that still has the mark was in the middle of a restart when its run ended. */
-function noteKilledRestart(ledger: Ledger, config: Config): void {
+function noteKilledRestart(ledger: Ledger, config: Config, programs: readonly GuestInputs[]): void {
   if (!isMarked(config)) return settle(ledger, "unmark");
   owe(ledger, "unmark");
+  if (programs.at(-1)?.afterStart ?? programs[0]?.afterStart) {
+    owe(ledger, "wait");
+    owe(ledger, "afterStart");
+  }
   if (!isRunning(config)) owe(ledger, "start");
   else saveState(ledger, { pending: pendingKeys(config) });
 }

@@ -22,7 +22,10 @@ export async function recover(
   error: unknown,
 ): Promise<unknown> {
   const undoable = begun.filter((action) => action.undo !== undefined).reverse();
-  const mayBeDown = first.goal.ranBefore && first.goal.runsAfter && failed.state.owed.includes("start");
+  // An earlier run may have taken it down. A guest that is still being made has never run.
+  const ranBefore =
+    first.goal.ranBefore || (first.state.owed.includes("start") && first.state.temporaryName === undefined);
+  const mayBeDown = ranBefore && first.goal.runsAfter && failed.state.owed.includes("start");
   if (undoable.length === 0 && !mayBeDown && !isMarked(failed.live)) return error;
 
   const guest = failed.forCleanUp(RECOVERY_MS);

@@ -6,7 +6,7 @@ import { type GuestFields, type GuestInputs, NODE, VMID, bakes, isProtected, isT
 import type { GuestModel } from "./model";
 import { readGuest } from "./read";
 import { stateIn } from "./state";
-import { HAND_OVER, describeUses, ownVolumes, usesInProgram } from "./volume-users";
+import { HAND_OVER, describeUses, givenUp, ownVolumes, usesInProgram } from "./volume-users";
 
 const PASSED_THROUGH = ["pciDevices", "usbDevices", "devices"];
 const EXCLUSIVE = ["macAddress", "volume"];
@@ -48,9 +48,11 @@ export function sourceInItself(model: GuestModel, successor: GuestInputs, old: C
   )?.spot.path;
 }
 
+/** The first is stopped for the copy, which would otherwise miss its last writes, and gone before the second takes its address. */
 export const RENUMBER =
-  "To renumber or copy it, keep this resource as it was and add a second one that clones it, with started: false. " +
-  'After "pulumi up", remove the first and start the second.';
+  'To renumber it and keep its data, run "pulumi up" after each of three steps. 1: Put this resource back as it was but with ' +
+  "started: false, and add a second with the new vmId, clone: { vmId: first.vmId } and started: false. " +
+  "2: Remove the first, and write its number into clone. 3: Start the second.";
 
 /** "data:100/vm-100-disk-0.raw (8G) and its snapshots" */
 export function describeErasure(model: GuestModel, config: Config): string | undefined {
@@ -82,8 +84,13 @@ export async function reviewReplacement(
   const uses = usesInProgram(
     context,
     volumes.map(({ volume }) => volume),
+    undefined,
+    { erasedLast: !old.goesFirst || source !== undefined },
   );
   if (uses.length > 0) refuse([], `Replacing ${label} would erase ${describeUses(uses)}. ${RENUMBER} ${HAND_OVER}`);
+  // A template that is made again under its id is there to be copied anew.
+  const returns = isTemplate(live) && String(inputs.vmId) === id;
+  if (old.goesFirst && !returns) for (const { volume } of volumes) givenUp(context).set(volume, "as it is replaced");
 
   const known = ownVolumes(model, stored);
   const unseen = volumes.filter((volume) => !known.some((other) => isDeepStrictEqual(other, volume)));
@@ -96,8 +103,12 @@ export async function reviewReplacement(
   }
 
   const erasure = describeErasure(model, live);
-  const when = old.goesFirst ? "before its successor is made" : "once its successor is ready";
-  if (erasure) warn([], `This replaces ${label}. It is destroyed ${when}, which ERASES ${erasure}.`);
+  const when = old.goesFirst
+    ? "before its successor is made"
+    : "once its successor is ready (before that under deleteBeforeReplace)";
+  const isRenumbered = inputs.vmId !== undefined && String(inputs.vmId) !== id && !isTemplate(live);
+  const advice = isRenumbered && !sourceInItself(model, inputs, live) && uses.length === 0 ? ` ${RENUMBER}` : "";
+  if (erasure) warn([], `This replaces ${label}. It is destroyed ${when}, which ERASES ${erasure}.${advice}`);
   if (isProtected(live) && old.inputs.protection !== false)
     warn(
       [],

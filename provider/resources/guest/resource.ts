@@ -2,7 +2,7 @@ import { formatPath } from "../../fields";
 import type { Context, Difference, Inspection, ResourceKind } from "../../lifecycle";
 import { whyCannotStay } from "./checks/linked-clones";
 import { converge } from "./converge";
-import { createGuest, discardGuest, hasNamesake } from "./create";
+import { createGuest, discardGuest, mayReplace } from "./create";
 import { filesOf } from "./create/interrupted";
 import { forgetInterrupted } from "./create/notes";
 import { originOf } from "./create/origin";
@@ -27,7 +27,7 @@ import type { Subject } from "./step";
 import { owesProvision } from "./steps/provision";
 import { tagOverlay } from "./tags";
 import { attachedAsDeclared } from "./volume-names";
-import { declaredVolumes } from "./volume-users";
+import { asSource, awaitedSources, declaredVolumes } from "./volume-users";
 
 /** The resource for one type of guest. */
 export function guestResource<F extends GuestFields>(specific: GuestModel<F>): ResourceKind {
@@ -72,10 +72,13 @@ export function guestResource<F extends GuestFields>(specific: GuestModel<F>): R
       return [...misplaced, ...unbuilt, ...((await model.differences?.(inspection, ledger, oldInputs)) ?? [])];
     },
     fulfilled: (inputs, ledger) => attachedAsDeclared(model, inputs, ledger),
-    uses: (inputs) => declaredVolumes(model, inputs),
+    uses: (inputs, _, live) => [
+      ...declaredVolumes(model, inputs),
+      ...awaitedSources(model, inputs, live).map(asSource),
+    ],
     isSameObject: isHeldBy,
     reviewReplacement: (context, inspection, old) => reviewReplacement(context, model, inspection, old),
-    mayReplace: (context, job) => hasNamesake(context, model, job),
+    mayReplace: (context, job) => mayReplace(context, model, job),
     discard: (context, job) => discardGuest(context, model, job),
     whyCannotStay: (run, { live }) => whyCannotStay(run, model, live),
     idIn: ({ vmId }) => (typeof vmId === "number" ? String(vmId) : ""),

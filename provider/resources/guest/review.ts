@@ -57,7 +57,7 @@ export async function reviewGuest(context: Context, model: GuestModel, review: G
 
   preview(model.steps, now, review);
   await predictOutputs(context, review, goal);
-  await checkBorrowedVolumes(context, review);
+  await checkBorrowedVolumes(context, model, review);
   await checkVolumesToAttach(context, review, goal);
   await checkLentVolumes(context, model, review, goal);
   await checkTemplating(context, model, review);

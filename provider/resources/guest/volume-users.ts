@@ -13,14 +13,23 @@ import { isRunning } from "../shared/guest-status";
 /* Nothing is erased that is still in use. Whatever erases a guest's volume asks here first. */
 
 export const HAND_OVER =
-  'To hand a disk to another guest, copy it with importFrom, or reassign it in PVE ("qm disk move --target-vmid", ' +
-  '"pct move-volume --target-vmid") and refresh. Data that must outlive its guest belongs in a storage.Volume.';
+  'To hand a disk to another VM, give that one a disk with importFrom in a free slot, in place of volume, and run "pulumi up" ' +
+  'before the first gives it up. Or take volume out, run "pulumi up", and reassign the disk in PVE ("qm disk move --target-vmid", ' +
+  '"pct move-volume --target-vmid"). Data that must outlive its guest belongs in a storage.Volume.';
 
 /** The existing volumes that a program attaches. */
 export const declaredVolumes = ({ fields }: Pick<GuestModel, "fields">, inputs: GuestInputs): string[] =>
   statedIn(fields, inputs).flatMap(({ spot, value }) =>
     isOption(spot) && spot.path.at(-1) === "volume" ? String(value) : [],
   );
+
+/** The volumes that a program's disks are still to be copied from. Once a disk exists, its source may go. */
+export const awaitedSources = ({ fields }: Pick<GuestModel, "fields">, inputs: GuestInputs, live: Config): string[] =>
+  statedIn(fields, inputs).flatMap(({ spot, value }) =>
+    spot.path.at(-1) === "importFrom" && live[spot.key ?? ""] === undefined ? String(value) : [],
+  );
+
+export const asSource = (volume: string): string => `source ${volume}`;
 
 /** What a destroy erases: the volumes that the guest owns, unused and pending ones too. */
 export function ownVolumes(model: Pick<GuestModel, "volumes">, config: Config): DoomedVolume[] {
@@ -39,10 +48,15 @@ export interface Use {
   readonly user: string;
 }
 
-export function usesInProgram({ run }: Context, volumes: readonly string[], exceptUrn?: string): Use[] {
+/** What is erased only after every create and update, `erasedLast`, has been copied by then. */
+export function usesInProgram(
+  { run }: Context,
+  volumes: readonly string[],
+  exceptUrn?: string,
+  { erasedLast = false } = {},
+): Use[] {
   return volumes.flatMap((volume) =>
-    run
-      .usersOf(volume)
+    [...new Set([...run.usersOf(volume), ...(erasedLast ? [] : run.usersOf(asSource(volume)))])]
       .filter((urn) => urn !== exceptUrn)
       .map((urn) => ({ volume, user: `the resource "${nameIn(urn)}"` })),
   );
@@ -58,13 +72,24 @@ export async function usesByGuests({ pve, run }: Context, owner: Config, volumes
   return found.map(({ volume, guest, slot }) => ({ volume, user: `guest ${guest.vmid} (${slot})` }));
 }
 
-export const describeUses = (uses: readonly Use[]): string =>
-  uses.map(({ volume, user }) => `${volume}, which ${user} uses`).join(", and ");
+export function describeUses(uses: readonly Use[]): string {
+  const usersOf = (wanted: string): string[] => uses.filter(({ volume }) => volume === wanted).map(({ user }) => user);
+  return [...new Set(uses.map(({ volume }) => volume))]
+    .map((volume) => `${volume}, which ${usersOf(volume).join(" and ")} ${usersOf(volume).length > 1 ? "use" : "uses"}`)
+    .join(", and ");
+}
 
 const GIVEN_UP = Symbol("the volumes that this run erases");
 
-/** Lets a guest that is reviewed later know that its volume is about to be erased. */
-export const givenUp = ({ pve }: Context): Set<string> => pve.perCluster(GIVEN_UP, () => new Set<string>());
+/** Lets a guest that is reviewed later know that its volume is about to be erased, and why. */
+export const givenUp = ({ pve }: Context): Map<string, string> => pve.perCluster(GIVEN_UP, () => new Map());
+
+/** Announces that an update erases volumes of a guest's own. Gives who else uses them, which forbids it. */
+export async function giveUp(context: Context, owner: Config, volumes: readonly string[], why: string): Promise<Use[]> {
+  if (volumes.length === 0) return [];
+  for (const volume of volumes) givenUp(context).set(volume, why);
+  return [...(await usesByGuests(context, owner, volumes)), ...usesInProgram(context, volumes, context.urn)];
+}
 
 const TAKEN_ALONG = Symbol("the local volumes that migrate in this run");
 
@@ -74,18 +99,20 @@ export const takenAlong = ({ pve }: Context): Set<string> => pve.perCluster(TAKE
 /** A volume that a guest is about to attach stays its owner's, and goes when that does. */
 export async function checkBorrowedVolumes(
   context: Context,
-  { plan, inputs, refuse, warn }: Review<GuestFields>,
+  model: Pick<GuestModel, "fields">,
+  { plan, inputs, creating, before, refuse, warn }: Review<GuestFields>,
 ): Promise<void> {
   const { pve, run, preview } = context;
   const own = plan.target[VMID] ?? String(inputs.vmId);
+  const doomOf = (volume: string): string =>
+    `${volume}, which guest ${ownerOf(volume)} erases in this run, ${givenUp(context).get(volume)}. ${HAND_OVER}`;
+  for (const volume of awaitedSources(model, inputs, creating ? {} : before))
+    if (givenUp(context).has(volume)) refuse([], `importFrom is ${doomOf(volume)}`);
   for (const { spot, to: volume = "" } of plan.changes.flatMap(({ edits }) => edits)) {
     const id = spot.path.at(-1) === "volume" ? ownerOf(volume) : undefined;
     if (id === undefined || id === own) continue;
     if (givenUp(context).has(volume)) {
-      refuse(
-        spot.path,
-        `is ${volume}, which guest ${id} erases in this run, as its onDiskRemoval is "destroy". ${HAND_OVER}`,
-      );
+      refuse(spot.path, `is ${doomOf(volume)}`);
       continue;
     }
     if (takenAlong(context).has(volume)) {

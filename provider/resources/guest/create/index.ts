@@ -1,11 +1,13 @@
 /* Making a guest: what it starts from, where it goes, and the one call that creates it. Its steps then finish it. */
 import type { Context, Job } from "../../../lifecycle";
+import { ownerOf } from "../../shared/volumes";
 import { converge } from "../converge";
 import { destroyGuest } from "../destroy";
 import type { GuestFields } from "../fields";
 import { Guest } from "../guest";
 import { listGuests } from "../listing";
 import type { GuestModel } from "../model";
+import { declaredVolumes } from "../volume-users";
 import { createWithFreeId } from "./allocate";
 import { callOf } from "./call";
 import { temporaryName } from "./interrupted";
@@ -29,11 +31,19 @@ export async function createGuest(context: Context, model: GuestModel, job: Job<
   }
 }
 
-/** Under `--replace`, the guest that a new one replaces shows only as a namesake. */
-export async function hasNamesake({ pve }: Context, { api }: GuestModel, job: Job<GuestFields>): Promise<boolean> {
-  const name = job.inputs.name ?? job.defaultName;
-  return (await listGuests(pve, api, { name })).guests.some(
-    (other) => other.name === name && String(other.vmid) !== job.ledger.id,
+/** Under `--replace`, the guest that a new one replaces shows only as a namesake that no other resource manages. */
+export async function mayReplace(
+  { pve, run, urn }: Context,
+  model: GuestModel,
+  job: Job<GuestFields>,
+): Promise<boolean> {
+  const { inputs, defaultName, ledger } = job;
+  // Such a volume was there before the guest, and would be erased with it.
+  if (declaredVolumes(model, inputs).some((volume) => ownerOf(volume) === ledger.id)) return false;
+  if (run.outlivesTrigger(urn)) return true;
+  const own = inputs.name ?? defaultName;
+  return (await listGuests(pve, model.api, { name: own })).guests.some(
+    ({ name, vmid }) => name === own && String(vmid) !== ledger.id && run.holdersOf(model, String(vmid)).length === 0,
   );
 }
 

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { type Config, toConfig } from "../../../fields";
-import { type Context, type Inspection, nameIn } from "../../../lifecycle";
+import { type Context, IF_RENAMED, type Inspection, nameIn } from "../../../lifecycle";
 import { type GuestEntry, type Pve, PveError, isForbidden } from "../../../pve";
 import { storageOf } from "../../shared/volumes";
 import { deleteVolume } from "../../storage/content";
@@ -93,7 +93,7 @@ export async function checkInterrupted(
   const config = await configOfOther(pve.impatient(), model, namesake).catch(() => undefined);
   warn(
     [],
-    `${model.noun} ${namesake.vmid} is named "${name}" too. That is fine if this replaces it, or if it is another stack's.${ifReplaced(model, config)} ` +
+    `${model.noun} ${namesake.vmid} is named "${name}" too. That is fine if this replaces it, or if it is another stack's.${ifReplaced(model, config)} ${IF_RENAMED} ` +
       `Only if an interrupted run left it: ${commands(config ?? toConfig({ [VMID]: namesake.vmid, [NODE]: namesake.node }))}`,
   );
 }

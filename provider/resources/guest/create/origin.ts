@@ -1,11 +1,12 @@
 import type { Config } from "../../../fields";
-import type { Context, Inspection, Origin } from "../../../lifecycle";
+import { type Context, IF_RENAMED, type Inspection, type Origin } from "../../../lifecycle";
 import { isForbidden } from "../../../pve";
-import type { GuestFields } from "../fields";
+import type { GuestFields, GuestInputs } from "../fields";
 import { checkInterrupted, configOfOther, ifReplaced } from "./interrupted";
 import { canLinkClone, typesWithLinkedClones } from "../../shared/storage-types";
 import { localVolumes, storagesOn } from "../../shared/storages";
 import { storagesOf } from "../../shared/volumes";
+import { listGuests } from "../listing";
 import { type Source, findSource, runningSourceWarning } from "./source";
 import type { GuestModel } from "../model";
 
@@ -34,6 +35,7 @@ export async function originOf(
     inspection,
     inputs.vmId === undefined && naming.replaced === undefined ? name : undefined,
   );
+  await announceTriggered(context, model, inspection);
   if (inputs.vmId !== undefined && !(context.preview && String(inputs.vmId) === naming.replaced)) {
     await checkIdIsFree(context, model, inspection, inputs.vmId, name);
   }
@@ -62,6 +64,23 @@ export async function originOf(
   );
   const config = model.origin(inputs, copied);
   return { config: named(model.view?.(config) ?? config), complete: true };
+}
+
+/** Under `replacementTrigger` only its old inputs tell which guest is replaced. */
+async function announceTriggered(
+  { pve, run, urn, preview }: Context,
+  model: GuestModel,
+  { warn }: Inspection<GuestFields>,
+): Promise<void> {
+  const former = run.triggeredFrom(urn);
+  if (!former || !preview) return;
+  const { vmId, name: oldName } = former as GuestInputs;
+  const { guests } = await listGuests(pve, model.api, { name: oldName });
+  const fitting = guests.filter(({ vmid, name }) => (vmId === undefined ? name === oldName : vmid === vmId));
+  for (const { vmid, node } of fitting) {
+    const erasure = ifReplaced(model, await configOfOther(pve, model, { vmid, node, type: model.api }));
+    if (erasure) warn([], `This is a replacement, and ${model.noun} ${vmid} fits its old inputs.${erasure}`);
+  }
 }
 
 async function checkLinked(
@@ -99,7 +118,7 @@ async function checkLinked(
 }
 
 export const takenMessage = (model: GuestModel, vmId: number, holder = "another guest"): string =>
-  `${vmId} is taken by ${holder}, and a create never adopts what it finds. Choose another id or omit it. ` +
+  `${vmId} is taken by ${holder}, and a create never adopts what it finds. ${IF_RENAMED} Otherwise choose another id or omit it. ` +
   `To manage that guest, run "pulumi import proxmox:${model.token} <name> ${vmId}"; if this is a replacement, set deleteBeforeReplace: true.`;
 
 async function checkIdIsFree(

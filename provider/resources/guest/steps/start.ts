@@ -14,7 +14,8 @@ export const start: Step = ({ goal, live, inputs, state }) => [
         if (pendingKeys(guest.live).length > 0 || isMarked(live)) await guest.reread();
       }
       guest.settle("start");
-      await setMark(guest, false);
+      // A hook that is still to run keeps the mark.
+      if (!goal.runsAfter || !guest.state.owed.includes("afterStart")) await setMark(guest, false);
     },
   },
 ];

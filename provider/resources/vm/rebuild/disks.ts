@@ -1,6 +1,6 @@
 import { type Config, type Path, toConfig, valueAt } from "../../../fields";
 import type { Context } from "../../../lifecycle";
-import { type DoomedVolume, type Subject, type Use, VMID, usesByGuests, usesInProgram, withSize } from "../../guest";
+import { type DoomedVolume, type Subject, type Use, VMID, giveUp, withSize } from "../../guest";
 import { ownerOf } from "../../shared/volumes";
 import { drivesOf, fileOf, isCdrom } from "../drive-format";
 import type { VmFields } from "../fields";
@@ -68,7 +68,5 @@ export function oldDisks(subject: Subject<VmFields>, { clones, imports }: Scope)
 }
 
 /** Who else uses the VM's volumes: other guests, and other resources of the program. */
-export const otherUses = async (context: Context, live: Config, volumes: readonly string[]): Promise<Use[]> =>
-  volumes.length === 0
-    ? []
-    : [...(await usesByGuests(context, live, volumes)), ...usesInProgram(context, volumes, context.urn)];
+export const otherUses = (context: Context, live: Config, volumes: readonly string[]): Promise<Use[]> =>
+  giveUp(context, live, volumes, "as it is rebuilt");
