@@ -111,7 +111,7 @@ export class Container extends pulumi.CustomResource {
      */
     declare public readonly environment: pulumi.Output<string[] | undefined>;
     /**
-     * Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+     * Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
      */
     declare public readonly extraConfig: pulumi.Output<{[key: string]: string}>;
     /**
@@ -218,6 +218,10 @@ export class Container extends pulumi.CustomResource {
      * Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
      */
     declare public readonly remove: pulumi.Output<string[] | undefined>;
+    /**
+     * Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+     */
+    declare public readonly requireFirewall: pulumi.Output<boolean>;
     /**
      * A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
      */
@@ -346,6 +350,7 @@ export class Container extends pulumi.CustomResource {
             resourceInputs["reboot"] = args?.reboot;
             resourceInputs["rebootGroup"] = args?.rebootGroup;
             resourceInputs["remove"] = args?.remove;
+            resourceInputs["requireFirewall"] = args?.requireFirewall;
             resourceInputs["restore"] = args?.restore;
             resourceInputs["rootfs"] = args?.rootfs;
             resourceInputs["seal"] = args?.seal;
@@ -411,6 +416,7 @@ export class Container extends pulumi.CustomResource {
             resourceInputs["reboot"] = undefined /*out*/;
             resourceInputs["rebootGroup"] = undefined /*out*/;
             resourceInputs["remove"] = undefined /*out*/;
+            resourceInputs["requireFirewall"] = undefined /*out*/;
             resourceInputs["restore"] = undefined /*out*/;
             resourceInputs["revision"] = undefined /*out*/;
             resourceInputs["rootfs"] = undefined /*out*/;
@@ -509,7 +515,7 @@ export interface ContainerArgs {
      */
     environment?: pulumi.Input<pulumi.Input<string>[] | undefined>;
     /**
-     * Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+     * Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
      */
     extraConfig?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
     /**
@@ -600,6 +606,10 @@ export interface ContainerArgs {
      * Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
      */
     remove?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+     */
+    requireFirewall?: pulumi.Input<boolean | undefined>;
     /**
      * A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
      */

@@ -100,7 +100,7 @@ export interface GetContainerResult {
      */
     readonly environment?: string[];
     /**
-     * Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+     * Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
      */
     readonly extraConfig: {[key: string]: string};
     /**

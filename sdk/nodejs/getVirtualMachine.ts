@@ -124,7 +124,7 @@ export interface GetVirtualMachineResult {
      */
     readonly efiDisk?: outputs.VirtualMachineEfiDiskInfo;
     /**
-     * Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+     * Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
      */
     readonly extraConfig: {[key: string]: string};
     /**

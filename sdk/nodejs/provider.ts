@@ -38,6 +38,7 @@ export class Provider extends pulumi.ProviderResource {
         opts = opts || {};
         {
             resourceInputs["acceptMoveTo"] = args?.acceptMoveTo;
+            resourceInputs["alwaysRefresh"] = pulumi.output(args?.alwaysRefresh).apply(JSON.stringify);
             resourceInputs["apiToken"] = args?.apiToken ? pulumi.secret(args.apiToken) : undefined;
             resourceInputs["avoidNodes"] = pulumi.output(args?.avoidNodes).apply(JSON.stringify);
             resourceInputs["caCertificate"] = args?.caCertificate;
@@ -68,6 +69,10 @@ export interface ProviderArgs {
      * The endpoint of another cluster, to which the stack is meant to move. Variable: `PROXMOX_VE_ACCEPT_MOVE_TO`.
      */
     acceptMoveTo?: pulumi.Input<string | undefined>;
+    /**
+     * Refresh before every preview and update, so that they show the changes made by hand.
+     */
+    alwaysRefresh?: pulumi.Input<boolean | undefined>;
     /**
      * An API token, as `user@realm!name=secret`. Variable: `PROXMOX_VE_API_TOKEN`.
      */

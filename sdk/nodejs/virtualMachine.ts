@@ -134,7 +134,7 @@ export class VirtualMachine extends pulumi.CustomResource {
      */
     declare public readonly efiDisk: pulumi.Output<outputs.VirtualMachineEfiDiskInfo | undefined>;
     /**
-     * Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+     * Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
      */
     declare public readonly extraConfig: pulumi.Output<{[key: string]: string}>;
     /**
@@ -269,6 +269,10 @@ export class VirtualMachine extends pulumi.CustomResource {
      * Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
      */
     declare public readonly remove: pulumi.Output<string[] | undefined>;
+    /**
+     * Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+     */
+    declare public readonly requireFirewall: pulumi.Output<boolean>;
     /**
      * A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
      */
@@ -450,6 +454,7 @@ export class VirtualMachine extends pulumi.CustomResource {
             resourceInputs["reboot"] = args?.reboot;
             resourceInputs["rebootGroup"] = args?.rebootGroup;
             resourceInputs["remove"] = args?.remove;
+            resourceInputs["requireFirewall"] = args?.requireFirewall;
             resourceInputs["restore"] = args?.restore;
             resourceInputs["rng"] = args?.rng;
             resourceInputs["scsiController"] = args?.scsiController;
@@ -538,6 +543,7 @@ export class VirtualMachine extends pulumi.CustomResource {
             resourceInputs["reboot"] = undefined /*out*/;
             resourceInputs["rebootGroup"] = undefined /*out*/;
             resourceInputs["remove"] = undefined /*out*/;
+            resourceInputs["requireFirewall"] = undefined /*out*/;
             resourceInputs["restore"] = undefined /*out*/;
             resourceInputs["revision"] = undefined /*out*/;
             resourceInputs["rng"] = undefined /*out*/;
@@ -668,7 +674,7 @@ export interface VirtualMachineArgs {
      */
     efiDisk?: pulumi.Input<inputs.VirtualMachineEfiDiskArgs | undefined>;
     /**
-     * Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+     * Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
      */
     extraConfig?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
     /**
@@ -787,6 +793,10 @@ export interface VirtualMachineArgs {
      * Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
      */
     remove?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+     */
+    requireFirewall?: pulumi.Input<boolean | undefined>;
     /**
      * A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
      */

@@ -13,6 +13,49 @@ import (
 
 // An LXC container, made from a template archive, a clone or a backup. What the program does not declare is left as it is.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			dns, err := proxmox.NewContainer(ctx, "dns", &proxmox.ContainerArgs{
+//				OsTemplate: pulumi.String("local:vztmpl/debian-13-standard_13.1-2_amd64.tar.zst"),
+//				Rootfs: &proxmox.ContainerRootfsArgs{
+//					Storage: pulumi.String("local-lvm"),
+//					Size:    pulumi.String("8G"),
+//				},
+//				Memory: &proxmox.ContainerMemoryArgs{
+//					Size: pulumi.String("1G"),
+//				},
+//				Networks: proxmox.ContainerNicMap{
+//					"net0": &proxmox.ContainerNicArgs{
+//						Bridge: pulumi.String("vmbr0"),
+//						Ipv4:   pulumi.String("dhcp"),
+//					},
+//				},
+//				WaitFor: &proxmox.ContainerWaitForArgs{
+//					Ipv4: pulumi.Bool(true),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("address", dns.Ipv4Address)
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh
@@ -21,10 +64,14 @@ import (
 type Container struct {
 	pulumi.CustomResourceState
 
+	// Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+	AfterStart ContainerHookInfoPtrOutput `pulumi:"afterStart"`
 	// The nodes that may be chosen. A guest found elsewhere is migrated to one of them.
 	AllowedNodes pulumi.StringArrayOutput `pulumi:"allowedNodes"`
 	// Its CPU architecture. Detected if omitted. PVE: `arch`. PVE's default: `"amd64"`.
 	Arch pulumi.StringOutput `pulumi:"arch"`
+	// Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+	BeforeStop ContainerHookInfoPtrOutput `pulumi:"beforeStop"`
 	// What to copy. Whatever this program does not declare is inherited from it. Matters at create only.
 	Clone ContainerCloneInfoOutput `pulumi:"clone"`
 	// Its terminals.
@@ -43,7 +90,7 @@ type Container struct {
 	Entrypoint pulumi.StringOutput `pulumi:"entrypoint"`
 	// That process's whole environment, as `NAME=value`. It replaces that of an OCI image. PVE: `env`. Needs PVE 9.1.
 	Environment pulumi.StringArrayOutput `pulumi:"environment"`
-	// Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+	// Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 	ExtraConfig pulumi.StringMapOutput `pulumi:"extraConfig"`
 	// What the container may do. All but `nesting` on an unprivileged container need a password login as root@pam.
 	Features ContainerFeaturesInfoOutput `pulumi:"features"`
@@ -53,7 +100,7 @@ type Container struct {
 	IdMaps ContainerIdMapInfoArrayOutput `pulumi:"idMaps"`
 	// The network cards as the guest last reported them.
 	Interfaces ContainerInterfaceInfoArrayOutput `pulumi:"interfaces"`
-	// The first IPv4 address that the running guest reports, or else its static one.
+	// The first IPv4 address that the running guest reports; else its static one, or its last known one.
 	Ipv4Address pulumi.StringPtrOutput `pulumi:"ipv4Address"`
 	// Like `ipv4Address`, for IPv6. Never a link-local address.
 	Ipv6Address pulumi.StringPtrOutput `pulumi:"ipv6Address"`
@@ -73,6 +120,8 @@ type Container struct {
 	OnBoot pulumi.BoolOutput `pulumi:"onBoot"`
 	// Whether a removed disk is kept in `unusedDisks`, or erased. Default: `"detach"`.
 	OnDiskRemoval pulumi.StringOutput `pulumi:"onDiskRemoval"`
+	// What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+	OnSourceChange pulumi.StringOutput `pulumi:"onSourceChange"`
 	// The template archive or OCI image to unpack. A new container needs this, `clone` or `restore`. Matters at create only.
 	OsTemplate pulumi.StringPtrOutput `pulumi:"osTemplate"`
 	// How PVE writes its network and host files. Detected if omitted. PVE: `ostype`.
@@ -85,20 +134,32 @@ type Container struct {
 	Pool pulumi.StringPtrOutput `pulumi:"pool"`
 	// Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
 	Protection pulumi.BoolOutput `pulumi:"protection"`
+	// Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+	Provision ContainerProvisionInfoArrayOutput `pulumi:"provision"`
+	// Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+	RawConfig ContainerRawConfigInfoArrayOutput `pulumi:"rawConfig"`
 	// Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
 	Reboot pulumi.StringOutput `pulumi:"reboot"`
 	// Guests that share it go down one at a time, each meeting its `waitFor` before the next.
 	RebootGroup pulumi.StringPtrOutput `pulumi:"rebootGroup"`
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove pulumi.StringArrayOutput `pulumi:"remove"`
+	// Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+	RequireFirewall pulumi.BoolOutput `pulumi:"requireFirewall"`
 	// A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
 	Restore ContainerRestoreInfoOutput `pulumi:"restore"`
+	// Changes when the guest is made, baked or rebuilt.
+	Revision pulumi.StringOutput `pulumi:"revision"`
 	// The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
 	Rootfs ContainerRootfsInfoOutput `pulumi:"rootfs"`
+	// Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+	Seal pulumi.BoolOutput `pulumi:"seal"`
 	// Its DNS search domains. The node's if omitted. PVE: `searchdomain`.
 	SearchDomains pulumi.StringArrayOutput `pulumi:"searchDomains"`
 	// How long a shutdown may take before the guest is forced off. Default: `"3m"`.
 	ShutdownTimeout pulumi.StringOutput `pulumi:"shutdownTimeout"`
+	// The `revision` of its image or template. A change counts as a change of source.
+	SourceRevision pulumi.StringPtrOutput `pulumi:"sourceRevision"`
 	// Guests that share it are placed on different nodes where possible. They carry the tag `spread-<group>`.
 	SpreadGroup pulumi.StringPtrOutput `pulumi:"spreadGroup"`
 	// Root's public keys in a container made from `osTemplate`, one to a line. Matters at create only.
@@ -183,10 +244,14 @@ func (ContainerState) ElementType() reflect.Type {
 }
 
 type containerArgs struct {
+	// Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+	AfterStart *ContainerHook `pulumi:"afterStart"`
 	// The nodes that may be chosen. A guest found elsewhere is migrated to one of them.
 	AllowedNodes []string `pulumi:"allowedNodes"`
 	// Its CPU architecture. Detected if omitted. PVE: `arch`. PVE's default: `"amd64"`.
 	Arch *string `pulumi:"arch"`
+	// Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+	BeforeStop *ContainerHook `pulumi:"beforeStop"`
 	// What to copy. Whatever this program does not declare is inherited from it. Matters at create only.
 	Clone *ContainerClone `pulumi:"clone"`
 	// Its terminals.
@@ -205,7 +270,7 @@ type containerArgs struct {
 	Entrypoint *string `pulumi:"entrypoint"`
 	// That process's whole environment, as `NAME=value`. It replaces that of an OCI image. PVE: `env`. Needs PVE 9.1.
 	Environment []string `pulumi:"environment"`
-	// Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+	// Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 	ExtraConfig map[string]string `pulumi:"extraConfig"`
 	// What the container may do. All but `nesting` on an unprivileged container need a password login as root@pam.
 	Features *ContainerFeatures `pulumi:"features"`
@@ -229,6 +294,8 @@ type containerArgs struct {
 	OnBoot *bool `pulumi:"onBoot"`
 	// Whether a removed disk is kept in `unusedDisks`, or erased. Default: `"detach"`.
 	OnDiskRemoval *ContainerOnDiskRemoval `pulumi:"onDiskRemoval"`
+	// What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+	OnSourceChange *ContainerOnSourceChange `pulumi:"onSourceChange"`
 	// The template archive or OCI image to unpack. A new container needs this, `clone` or `restore`. Matters at create only.
 	OsTemplate *string `pulumi:"osTemplate"`
 	// How PVE writes its network and host files. Detected if omitted. PVE: `ostype`.
@@ -239,20 +306,30 @@ type containerArgs struct {
 	Pool *string `pulumi:"pool"`
 	// Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
 	Protection *bool `pulumi:"protection"`
+	// Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+	Provision []ContainerProvision `pulumi:"provision"`
+	// Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+	RawConfig []ContainerRawConfig `pulumi:"rawConfig"`
 	// Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
 	Reboot *ContainerReboot `pulumi:"reboot"`
 	// Guests that share it go down one at a time, each meeting its `waitFor` before the next.
 	RebootGroup *string `pulumi:"rebootGroup"`
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove []string `pulumi:"remove"`
+	// Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+	RequireFirewall *bool `pulumi:"requireFirewall"`
 	// A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
 	Restore *ContainerRestore `pulumi:"restore"`
 	// The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
 	Rootfs *ContainerRootfs `pulumi:"rootfs"`
+	// Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+	Seal *bool `pulumi:"seal"`
 	// Its DNS search domains. The node's if omitted. PVE: `searchdomain`.
 	SearchDomains []string `pulumi:"searchDomains"`
 	// How long a shutdown may take before the guest is forced off. Default: `"3m"`.
 	ShutdownTimeout *string `pulumi:"shutdownTimeout"`
+	// The `revision` of its image or template. A change counts as a change of source.
+	SourceRevision *string `pulumi:"sourceRevision"`
 	// Guests that share it are placed on different nodes where possible. They carry the tag `spread-<group>`.
 	SpreadGroup *string `pulumi:"spreadGroup"`
 	// Root's public keys in a container made from `osTemplate`, one to a line. Matters at create only.
@@ -281,10 +358,14 @@ type containerArgs struct {
 
 // The set of arguments for constructing a Container resource.
 type ContainerArgs struct {
+	// Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+	AfterStart ContainerHookPtrInput
 	// The nodes that may be chosen. A guest found elsewhere is migrated to one of them.
 	AllowedNodes pulumi.StringArrayInput
 	// Its CPU architecture. Detected if omitted. PVE: `arch`. PVE's default: `"amd64"`.
 	Arch pulumi.StringPtrInput
+	// Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+	BeforeStop ContainerHookPtrInput
 	// What to copy. Whatever this program does not declare is inherited from it. Matters at create only.
 	Clone ContainerClonePtrInput
 	// Its terminals.
@@ -303,7 +384,7 @@ type ContainerArgs struct {
 	Entrypoint pulumi.StringPtrInput
 	// That process's whole environment, as `NAME=value`. It replaces that of an OCI image. PVE: `env`. Needs PVE 9.1.
 	Environment pulumi.StringArrayInput
-	// Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+	// Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 	ExtraConfig pulumi.StringMapInput
 	// What the container may do. All but `nesting` on an unprivileged container need a password login as root@pam.
 	Features ContainerFeaturesPtrInput
@@ -327,6 +408,8 @@ type ContainerArgs struct {
 	OnBoot pulumi.BoolPtrInput
 	// Whether a removed disk is kept in `unusedDisks`, or erased. Default: `"detach"`.
 	OnDiskRemoval ContainerOnDiskRemovalPtrInput
+	// What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+	OnSourceChange ContainerOnSourceChangePtrInput
 	// The template archive or OCI image to unpack. A new container needs this, `clone` or `restore`. Matters at create only.
 	OsTemplate pulumi.StringPtrInput
 	// How PVE writes its network and host files. Detected if omitted. PVE: `ostype`.
@@ -337,20 +420,30 @@ type ContainerArgs struct {
 	Pool pulumi.StringPtrInput
 	// Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
 	Protection pulumi.BoolPtrInput
+	// Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+	Provision ContainerProvisionArrayInput
+	// Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+	RawConfig ContainerRawConfigArrayInput
 	// Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
 	Reboot ContainerRebootPtrInput
 	// Guests that share it go down one at a time, each meeting its `waitFor` before the next.
 	RebootGroup pulumi.StringPtrInput
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove pulumi.StringArrayInput
+	// Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+	RequireFirewall pulumi.BoolPtrInput
 	// A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
 	Restore ContainerRestorePtrInput
 	// The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
 	Rootfs ContainerRootfsPtrInput
+	// Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+	Seal pulumi.BoolPtrInput
 	// Its DNS search domains. The node's if omitted. PVE: `searchdomain`.
 	SearchDomains pulumi.StringArrayInput
 	// How long a shutdown may take before the guest is forced off. Default: `"3m"`.
 	ShutdownTimeout pulumi.StringPtrInput
+	// The `revision` of its image or template. A change counts as a change of source.
+	SourceRevision pulumi.StringPtrInput
 	// Guests that share it are placed on different nodes where possible. They carry the tag `spread-<group>`.
 	SpreadGroup pulumi.StringPtrInput
 	// Root's public keys in a container made from `osTemplate`, one to a line. Matters at create only.
@@ -414,6 +507,11 @@ func (o ContainerOutput) ToContainerOutputWithContext(ctx context.Context) Conta
 	return o
 }
 
+// Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+func (o ContainerOutput) AfterStart() ContainerHookInfoPtrOutput {
+	return o.ApplyT(func(v *Container) ContainerHookInfoPtrOutput { return v.AfterStart }).(ContainerHookInfoPtrOutput)
+}
+
 // The nodes that may be chosen. A guest found elsewhere is migrated to one of them.
 func (o ContainerOutput) AllowedNodes() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v *Container) pulumi.StringArrayOutput { return v.AllowedNodes }).(pulumi.StringArrayOutput)
@@ -422,6 +520,11 @@ func (o ContainerOutput) AllowedNodes() pulumi.StringArrayOutput {
 // Its CPU architecture. Detected if omitted. PVE: `arch`. PVE's default: `"amd64"`.
 func (o ContainerOutput) Arch() pulumi.StringOutput {
 	return o.ApplyT(func(v *Container) pulumi.StringOutput { return v.Arch }).(pulumi.StringOutput)
+}
+
+// Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+func (o ContainerOutput) BeforeStop() ContainerHookInfoPtrOutput {
+	return o.ApplyT(func(v *Container) ContainerHookInfoPtrOutput { return v.BeforeStop }).(ContainerHookInfoPtrOutput)
 }
 
 // What to copy. Whatever this program does not declare is inherited from it. Matters at create only.
@@ -469,7 +572,7 @@ func (o ContainerOutput) Environment() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v *Container) pulumi.StringArrayOutput { return v.Environment }).(pulumi.StringArrayOutput)
 }
 
-// Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+// Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 func (o ContainerOutput) ExtraConfig() pulumi.StringMapOutput {
 	return o.ApplyT(func(v *Container) pulumi.StringMapOutput { return v.ExtraConfig }).(pulumi.StringMapOutput)
 }
@@ -494,7 +597,7 @@ func (o ContainerOutput) Interfaces() ContainerInterfaceInfoArrayOutput {
 	return o.ApplyT(func(v *Container) ContainerInterfaceInfoArrayOutput { return v.Interfaces }).(ContainerInterfaceInfoArrayOutput)
 }
 
-// The first IPv4 address that the running guest reports, or else its static one.
+// The first IPv4 address that the running guest reports; else its static one, or its last known one.
 func (o ContainerOutput) Ipv4Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Container) pulumi.StringPtrOutput { return v.Ipv4Address }).(pulumi.StringPtrOutput)
 }
@@ -544,6 +647,11 @@ func (o ContainerOutput) OnDiskRemoval() pulumi.StringOutput {
 	return o.ApplyT(func(v *Container) pulumi.StringOutput { return v.OnDiskRemoval }).(pulumi.StringOutput)
 }
 
+// What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+func (o ContainerOutput) OnSourceChange() pulumi.StringOutput {
+	return o.ApplyT(func(v *Container) pulumi.StringOutput { return v.OnSourceChange }).(pulumi.StringOutput)
+}
+
 // The template archive or OCI image to unpack. A new container needs this, `clone` or `restore`. Matters at create only.
 func (o ContainerOutput) OsTemplate() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Container) pulumi.StringPtrOutput { return v.OsTemplate }).(pulumi.StringPtrOutput)
@@ -574,6 +682,16 @@ func (o ContainerOutput) Protection() pulumi.BoolOutput {
 	return o.ApplyT(func(v *Container) pulumi.BoolOutput { return v.Protection }).(pulumi.BoolOutput)
 }
 
+// Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+func (o ContainerOutput) Provision() ContainerProvisionInfoArrayOutput {
+	return o.ApplyT(func(v *Container) ContainerProvisionInfoArrayOutput { return v.Provision }).(ContainerProvisionInfoArrayOutput)
+}
+
+// Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+func (o ContainerOutput) RawConfig() ContainerRawConfigInfoArrayOutput {
+	return o.ApplyT(func(v *Container) ContainerRawConfigInfoArrayOutput { return v.RawConfig }).(ContainerRawConfigInfoArrayOutput)
+}
+
 // Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
 func (o ContainerOutput) Reboot() pulumi.StringOutput {
 	return o.ApplyT(func(v *Container) pulumi.StringOutput { return v.Reboot }).(pulumi.StringOutput)
@@ -589,14 +707,29 @@ func (o ContainerOutput) Remove() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v *Container) pulumi.StringArrayOutput { return v.Remove }).(pulumi.StringArrayOutput)
 }
 
+// Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+func (o ContainerOutput) RequireFirewall() pulumi.BoolOutput {
+	return o.ApplyT(func(v *Container) pulumi.BoolOutput { return v.RequireFirewall }).(pulumi.BoolOutput)
+}
+
 // A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
 func (o ContainerOutput) Restore() ContainerRestoreInfoOutput {
 	return o.ApplyT(func(v *Container) ContainerRestoreInfoOutput { return v.Restore }).(ContainerRestoreInfoOutput)
 }
 
+// Changes when the guest is made, baked or rebuilt.
+func (o ContainerOutput) Revision() pulumi.StringOutput {
+	return o.ApplyT(func(v *Container) pulumi.StringOutput { return v.Revision }).(pulumi.StringOutput)
+}
+
 // The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
 func (o ContainerOutput) Rootfs() ContainerRootfsInfoOutput {
 	return o.ApplyT(func(v *Container) ContainerRootfsInfoOutput { return v.Rootfs }).(ContainerRootfsInfoOutput)
+}
+
+// Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+func (o ContainerOutput) Seal() pulumi.BoolOutput {
+	return o.ApplyT(func(v *Container) pulumi.BoolOutput { return v.Seal }).(pulumi.BoolOutput)
 }
 
 // Its DNS search domains. The node's if omitted. PVE: `searchdomain`.
@@ -607,6 +740,11 @@ func (o ContainerOutput) SearchDomains() pulumi.StringArrayOutput {
 // How long a shutdown may take before the guest is forced off. Default: `"3m"`.
 func (o ContainerOutput) ShutdownTimeout() pulumi.StringOutput {
 	return o.ApplyT(func(v *Container) pulumi.StringOutput { return v.ShutdownTimeout }).(pulumi.StringOutput)
+}
+
+// The `revision` of its image or template. A change counts as a change of source.
+func (o ContainerOutput) SourceRevision() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *Container) pulumi.StringPtrOutput { return v.SourceRevision }).(pulumi.StringPtrOutput)
 }
 
 // Guests that share it are placed on different nodes where possible. They carry the tag `spread-<group>`.

@@ -12,6 +12,30 @@ import (
 )
 
 // Any read of PVE's API, for what has no function of its own. Wrap the result in `pulumi.secret` if the route returns secrets.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+// func main() {
+// pulumi.Run(func(ctx *pulumi.Context) error {
+// result := proxmox.GetApiOutput(ctx, proxmox.GetApiOutputArgs{
+// Path: pulumi.String("/cluster/status"),
+// }, nil);
+// ctx.Export("status", result.ApplyT(func(result proxmox.GetApiResult) (*interface{}, error) {
+// return result.Data, nil
+// }).(pulumi.Interface{}PtrOutput))
+// return nil
+// })
+// }
+// ```
 func GetApi(ctx *pulumi.Context, args *GetApiArgs, opts ...pulumi.InvokeOption) (*GetApiResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetApiResult

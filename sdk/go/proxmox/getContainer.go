@@ -12,6 +12,36 @@ import (
 )
 
 // Reads the one `Container` that fits every filter given, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := proxmox.GetContainerOutput(ctx, proxmox.GetContainerOutputArgs{
+//				Tags: pulumi.StringArray{
+//					pulumi.String("debian"),
+//				},
+//				Template:   pulumi.Bool(true),
+//				MostRecent: pulumi.Bool(true),
+//			}, nil)
+//			ctx.Export("templateId", result.ApplyT(func(result proxmox.GetContainerResult) (int, error) {
+//				return result.VmId, nil
+//			}).(pulumi.IntOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupContainer(ctx *pulumi.Context, args *LookupContainerArgs, opts ...pulumi.InvokeOption) (*LookupContainerResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupContainerResult
@@ -58,7 +88,7 @@ type LookupContainerResult struct {
 	Entrypoint string `pulumi:"entrypoint"`
 	// That process's whole environment, as `NAME=value`. It replaces that of an OCI image. PVE: `env`. Needs PVE 9.1.
 	Environment []string `pulumi:"environment"`
-	// Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+	// Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 	ExtraConfig map[string]string `pulumi:"extraConfig"`
 	// What the container may do. All but `nesting` on an unprivileged container need a password login as root@pam.
 	Features ContainerFeaturesInfo `pulumi:"features"`
@@ -68,7 +98,7 @@ type LookupContainerResult struct {
 	IdMaps []ContainerIdMapInfo `pulumi:"idMaps"`
 	// The network cards as the guest last reported them.
 	Interfaces []ContainerInterfaceInfo `pulumi:"interfaces"`
-	// The first IPv4 address that the running guest reports, or else its static one.
+	// The first IPv4 address that the running guest reports; else its static one, or its last known one.
 	Ipv4Address *string `pulumi:"ipv4Address"`
 	// Like `ipv4Address`, for IPv6. Never a link-local address.
 	Ipv6Address *string `pulumi:"ipv6Address"`
@@ -92,6 +122,10 @@ type LookupContainerResult struct {
 	Pool *string `pulumi:"pool"`
 	// Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
 	Protection bool `pulumi:"protection"`
+	// Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+	RawConfig []ContainerRawConfigInfo `pulumi:"rawConfig"`
+	// Changes when the guest is made, baked or rebuilt.
+	Revision string `pulumi:"revision"`
 	// The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
 	Rootfs ContainerRootfsInfo `pulumi:"rootfs"`
 	// Its DNS search domains. The node's if omitted. PVE: `searchdomain`.
@@ -203,7 +237,7 @@ func (o LookupContainerResultOutput) Environment() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v LookupContainerResult) []string { return v.Environment }).(pulumi.StringArrayOutput)
 }
 
-// Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+// Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 func (o LookupContainerResultOutput) ExtraConfig() pulumi.StringMapOutput {
 	return o.ApplyT(func(v LookupContainerResult) map[string]string { return v.ExtraConfig }).(pulumi.StringMapOutput)
 }
@@ -228,7 +262,7 @@ func (o LookupContainerResultOutput) Interfaces() ContainerInterfaceInfoArrayOut
 	return o.ApplyT(func(v LookupContainerResult) []ContainerInterfaceInfo { return v.Interfaces }).(ContainerInterfaceInfoArrayOutput)
 }
 
-// The first IPv4 address that the running guest reports, or else its static one.
+// The first IPv4 address that the running guest reports; else its static one, or its last known one.
 func (o LookupContainerResultOutput) Ipv4Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupContainerResult) *string { return v.Ipv4Address }).(pulumi.StringPtrOutput)
 }
@@ -286,6 +320,16 @@ func (o LookupContainerResultOutput) Pool() pulumi.StringPtrOutput {
 // Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
 func (o LookupContainerResultOutput) Protection() pulumi.BoolOutput {
 	return o.ApplyT(func(v LookupContainerResult) bool { return v.Protection }).(pulumi.BoolOutput)
+}
+
+// Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+func (o LookupContainerResultOutput) RawConfig() ContainerRawConfigInfoArrayOutput {
+	return o.ApplyT(func(v LookupContainerResult) []ContainerRawConfigInfo { return v.RawConfig }).(ContainerRawConfigInfoArrayOutput)
+}
+
+// Changes when the guest is made, baked or rebuilt.
+func (o LookupContainerResultOutput) Revision() pulumi.StringOutput {
+	return o.ApplyT(func(v LookupContainerResult) string { return v.Revision }).(pulumi.StringOutput)
 }
 
 // The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.

@@ -12,6 +12,32 @@ import (
 )
 
 // Lists every `Container` that fits the filters given.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := proxmox.GetContainersOutput(ctx, proxmox.GetContainersOutputArgs{
+//				Pool: pulumi.String("k8s"),
+//			}, nil)
+//			ctx.Export("members", result.ApplyT(func(result proxmox.GetContainersResult) ([]proxmox.ContainerInfo, error) {
+//				return []proxmox.ContainerInfo(result.Containers), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetContainers(ctx *pulumi.Context, args *GetContainersArgs, opts ...pulumi.InvokeOption) (*GetContainersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetContainersResult

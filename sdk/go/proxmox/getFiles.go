@@ -12,6 +12,35 @@ import (
 )
 
 // The files on the storages, by storage, node and name. Those of a shared storage are listed once.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := proxmox.GetFilesOutput(ctx, proxmox.GetFilesOutputArgs{
+//				Node:       pulumi.String("pve1"),
+//				Content:    proxmox.GetFilesContentVztmpl,
+//				Name:       pulumi.String("debian-13-*"),
+//				MostRecent: pulumi.Bool(true),
+//			}, nil)
+//			ctx.Export("template", result.ApplyT(func(result proxmox.GetFilesResult) (string, error) {
+//				return result.VolumeIds[0], nil
+//			}).(pulumi.StringOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetFiles(ctx *pulumi.Context, args *GetFilesArgs, opts ...pulumi.InvokeOption) (*GetFilesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetFilesResult

@@ -12,6 +12,33 @@ import (
 )
 
 // A node's PCI devices, in the order of their addresses, with what passthrough and a `cluster.PciMapping` need.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := proxmox.GetPciDevicesOutput(ctx, proxmox.GetPciDevicesOutputArgs{
+//				Node:      pulumi.String("pve1"),
+//				ClassCode: pulumi.String("03"),
+//			}, nil)
+//			ctx.Export("gpu", result.ApplyT(func(result proxmox.GetPciDevicesResult) (string, error) {
+//				return result.Devices[0].Address, nil
+//			}).(pulumi.StringOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetPciDevices(ctx *pulumi.Context, args *GetPciDevicesArgs, opts ...pulumi.InvokeOption) (*GetPciDevicesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetPciDevicesResult

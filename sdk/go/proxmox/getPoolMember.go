@@ -12,6 +12,31 @@ import (
 )
 
 // Reads one `PoolMember`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := proxmox.GetPoolMemberOutput(ctx, proxmox.GetPoolMemberOutputArgs{
+//				Pool: pulumi.String("k8s"),
+//				VmId: pulumi.Int(100),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupPoolMember(ctx *pulumi.Context, args *LookupPoolMemberArgs, opts ...pulumi.InvokeOption) (*LookupPoolMemberResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupPoolMemberResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `PoolMember` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := proxmox.GetPoolMembers(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result proxmox.GetPoolMembersResult) ([]proxmox.PoolMemberInfo, error) {
+//				return []proxmox.PoolMemberInfo(result.PoolMembers), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetPoolMembers(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetPoolMembersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetPoolMembersResult

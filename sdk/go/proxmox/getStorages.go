@@ -12,6 +12,33 @@ import (
 )
 
 // The storages that each node may use, by name and node, with their free space.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := proxmox.GetStoragesOutput(ctx, proxmox.GetStoragesOutputArgs{
+//				Node:    pulumi.String("pve1"),
+//				Content: proxmox.GetStoragesContentImages,
+//			}, nil)
+//			ctx.Export("forDisks", result.ApplyT(func(result proxmox.GetStoragesResult) ([]string, error) {
+//				return result.Names, nil
+//			}).(pulumi.StringArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetStorages(ctx *pulumi.Context, args *GetStoragesArgs, opts ...pulumi.InvokeOption) (*GetStoragesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetStoragesResult

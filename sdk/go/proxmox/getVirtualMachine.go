@@ -12,6 +12,36 @@ import (
 )
 
 // Reads the one `VirtualMachine` that fits every filter given, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := proxmox.GetVirtualMachineOutput(ctx, proxmox.GetVirtualMachineOutputArgs{
+//				Tags: pulumi.StringArray{
+//					pulumi.String("debian"),
+//				},
+//				Template:   pulumi.Bool(true),
+//				MostRecent: pulumi.Bool(true),
+//			}, nil)
+//			ctx.Export("templateId", result.ApplyT(func(result proxmox.GetVirtualMachineResult) (int, error) {
+//				return result.VmId, nil
+//			}).(pulumi.IntOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupVirtualMachine(ctx *pulumi.Context, args *LookupVirtualMachineArgs, opts ...pulumi.InvokeOption) (*LookupVirtualMachineResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupVirtualMachineResult
@@ -70,7 +100,7 @@ type LookupVirtualMachineResult struct {
 	Disks map[string]VirtualMachineDiskInfo `pulumi:"disks"`
 	// Where OVMF keeps its variables. A new one goes on the boot disk's storage unless told otherwise. PVE: `efidisk0`.
 	EfiDisk *VirtualMachineEfiDiskInfo `pulumi:"efiDisk"`
-	// Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+	// Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 	ExtraConfig map[string]string `pulumi:"extraConfig"`
 	// Start with the CPUs halted. PVE: `freeze`. PVE's default: `false`.
 	Freeze bool `pulumi:"freeze"`
@@ -84,7 +114,7 @@ type LookupVirtualMachineResult struct {
 	IntelTdx *VirtualMachineIntelTdxInfo `pulumi:"intelTdx"`
 	// The network cards as the guest last reported them.
 	Interfaces []VirtualMachineInterfaceInfo `pulumi:"interfaces"`
-	// The first IPv4 address that the running guest reports, or else its static one.
+	// The first IPv4 address that the running guest reports; else its static one, or its last known one.
 	Ipv4Address *string `pulumi:"ipv4Address"`
 	// Like `ipv4Address`, for IPv6. Never a link-local address.
 	Ipv6Address *string `pulumi:"ipv6Address"`
@@ -124,6 +154,8 @@ type LookupVirtualMachineResult struct {
 	Pool *string `pulumi:"pool"`
 	// Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
 	Protection bool `pulumi:"protection"`
+	// Changes when the guest is made, baked or rebuilt.
+	Revision string `pulumi:"revision"`
 	// A source of randomness from the node. PVE: `rng0`.
 	Rng *VirtualMachineRngInfo `pulumi:"rng"`
 	// The controller of the scsi slots. A VM made from nothing gets `virtio-scsi-single`. PVE: `scsihw`. PVE's default: `"lsi"`.
@@ -287,7 +319,7 @@ func (o LookupVirtualMachineResultOutput) EfiDisk() VirtualMachineEfiDiskInfoPtr
 	return o.ApplyT(func(v LookupVirtualMachineResult) *VirtualMachineEfiDiskInfo { return v.EfiDisk }).(VirtualMachineEfiDiskInfoPtrOutput)
 }
 
-// Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+// Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 func (o LookupVirtualMachineResultOutput) ExtraConfig() pulumi.StringMapOutput {
 	return o.ApplyT(func(v LookupVirtualMachineResult) map[string]string { return v.ExtraConfig }).(pulumi.StringMapOutput)
 }
@@ -322,7 +354,7 @@ func (o LookupVirtualMachineResultOutput) Interfaces() VirtualMachineInterfaceIn
 	return o.ApplyT(func(v LookupVirtualMachineResult) []VirtualMachineInterfaceInfo { return v.Interfaces }).(VirtualMachineInterfaceInfoArrayOutput)
 }
 
-// The first IPv4 address that the running guest reports, or else its static one.
+// The first IPv4 address that the running guest reports; else its static one, or its last known one.
 func (o LookupVirtualMachineResultOutput) Ipv4Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupVirtualMachineResult) *string { return v.Ipv4Address }).(pulumi.StringPtrOutput)
 }
@@ -420,6 +452,11 @@ func (o LookupVirtualMachineResultOutput) Pool() pulumi.StringPtrOutput {
 // Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
 func (o LookupVirtualMachineResultOutput) Protection() pulumi.BoolOutput {
 	return o.ApplyT(func(v LookupVirtualMachineResult) bool { return v.Protection }).(pulumi.BoolOutput)
+}
+
+// Changes when the guest is made, baked or rebuilt.
+func (o LookupVirtualMachineResultOutput) Revision() pulumi.StringOutput {
+	return o.ApplyT(func(v LookupVirtualMachineResult) string { return v.Revision }).(pulumi.StringOutput)
 }
 
 // A source of randomness from the node. PVE: `rng0`.

@@ -12,6 +12,32 @@ import (
 )
 
 // Lists every `VirtualMachine` that fits the filters given.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := proxmox.GetVirtualMachinesOutput(ctx, proxmox.GetVirtualMachinesOutputArgs{
+//				Pool: pulumi.String("k8s"),
+//			}, nil)
+//			ctx.Export("members", result.ApplyT(func(result proxmox.GetVirtualMachinesResult) ([]proxmox.VirtualMachineInfo, error) {
+//				return []proxmox.VirtualMachineInfo(result.VirtualMachines), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetVirtualMachines(ctx *pulumi.Context, args *GetVirtualMachinesArgs, opts ...pulumi.InvokeOption) (*GetVirtualMachinesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetVirtualMachinesResult

@@ -14,6 +14,33 @@ import (
 
 // Puts a storage, or a guest that this program does not manage, into a pool. For a guest of this program, set its own `pool` instead.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := proxmox.NewPoolMember(ctx, "k8s-images", &proxmox.PoolMemberArgs{
+//				Pool:    pulumi.String("k8s"),
+//				Storage: pulumi.String("local-lvm"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -45,8 +45,14 @@ func NewProvider(ctx *pulumi.Context,
 }
 
 type providerArgs struct {
+	// The endpoint of another cluster, to which the stack is meant to move. Variable: `PROXMOX_VE_ACCEPT_MOVE_TO`.
+	AcceptMoveTo *string `pulumi:"acceptMoveTo"`
+	// Refresh before every preview and update, so that they show the changes made by hand.
+	AlwaysRefresh *bool `pulumi:"alwaysRefresh"`
 	// An API token, as `user@realm!name=secret`. Variable: `PROXMOX_VE_API_TOKEN`.
 	ApiToken *string `pulumi:"apiToken"`
+	// Nodes to keep empty, as for maintenance. Guests that declare no `node` are not placed there, and are migrated away.
+	AvoidNodes []string `pulumi:"avoidNodes"`
 	// The authority that signed the nodes' certificates. Variable: `PROXMOX_VE_CA_CERTIFICATE`.
 	CaCertificate *string `pulumi:"caCertificate"`
 	// How many heavy tasks, such as full clones, run at once on one node or storage.
@@ -67,7 +73,7 @@ type providerArgs struct {
 	Otp *string `pulumi:"otp"`
 	// That user's password. Variable: `PROXMOX_VE_PASSWORD`.
 	Password *string `pulumi:"password"`
-	// Access to the nodes' files, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
+	// A login on the nodes, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
 	Ssh *ProviderSsh `pulumi:"ssh"`
 	// The user of a password login, as `user@realm`. Variable: `PROXMOX_VE_USERNAME`.
 	Username *string `pulumi:"username"`
@@ -77,8 +83,14 @@ type providerArgs struct {
 
 // The set of arguments for constructing a Provider resource.
 type ProviderArgs struct {
+	// The endpoint of another cluster, to which the stack is meant to move. Variable: `PROXMOX_VE_ACCEPT_MOVE_TO`.
+	AcceptMoveTo pulumi.StringPtrInput
+	// Refresh before every preview and update, so that they show the changes made by hand.
+	AlwaysRefresh pulumi.BoolPtrInput
 	// An API token, as `user@realm!name=secret`. Variable: `PROXMOX_VE_API_TOKEN`.
 	ApiToken pulumi.StringPtrInput
+	// Nodes to keep empty, as for maintenance. Guests that declare no `node` are not placed there, and are migrated away.
+	AvoidNodes pulumi.StringArrayInput
 	// The authority that signed the nodes' certificates. Variable: `PROXMOX_VE_CA_CERTIFICATE`.
 	CaCertificate pulumi.StringPtrInput
 	// How many heavy tasks, such as full clones, run at once on one node or storage.
@@ -99,7 +111,7 @@ type ProviderArgs struct {
 	Otp pulumi.StringPtrInput
 	// That user's password. Variable: `PROXMOX_VE_PASSWORD`.
 	Password pulumi.StringPtrInput
-	// Access to the nodes' files, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
+	// A login on the nodes, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
 	Ssh ProviderSshPtrInput
 	// The user of a password login, as `user@realm`. Variable: `PROXMOX_VE_USERNAME`.
 	Username pulumi.StringPtrInput

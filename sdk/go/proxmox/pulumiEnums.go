@@ -10,6 +10,171 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
 
+type ApiObjectUndeclared string
+
+const (
+	ApiObjectUndeclaredIgnore = ApiObjectUndeclared("ignore")
+	ApiObjectUndeclaredRevert = ApiObjectUndeclared("revert")
+)
+
+func (ApiObjectUndeclared) ElementType() reflect.Type {
+	return reflect.TypeOf((*ApiObjectUndeclared)(nil)).Elem()
+}
+
+func (e ApiObjectUndeclared) ToApiObjectUndeclaredOutput() ApiObjectUndeclaredOutput {
+	return pulumi.ToOutput(e).(ApiObjectUndeclaredOutput)
+}
+
+func (e ApiObjectUndeclared) ToApiObjectUndeclaredOutputWithContext(ctx context.Context) ApiObjectUndeclaredOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(ApiObjectUndeclaredOutput)
+}
+
+func (e ApiObjectUndeclared) ToApiObjectUndeclaredPtrOutput() ApiObjectUndeclaredPtrOutput {
+	return e.ToApiObjectUndeclaredPtrOutputWithContext(context.Background())
+}
+
+func (e ApiObjectUndeclared) ToApiObjectUndeclaredPtrOutputWithContext(ctx context.Context) ApiObjectUndeclaredPtrOutput {
+	return ApiObjectUndeclared(e).ToApiObjectUndeclaredOutputWithContext(ctx).ToApiObjectUndeclaredPtrOutputWithContext(ctx)
+}
+
+func (e ApiObjectUndeclared) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e ApiObjectUndeclared) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e ApiObjectUndeclared) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e ApiObjectUndeclared) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type ApiObjectUndeclaredOutput struct{ *pulumi.OutputState }
+
+func (ApiObjectUndeclaredOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*ApiObjectUndeclared)(nil)).Elem()
+}
+
+func (o ApiObjectUndeclaredOutput) ToApiObjectUndeclaredOutput() ApiObjectUndeclaredOutput {
+	return o
+}
+
+func (o ApiObjectUndeclaredOutput) ToApiObjectUndeclaredOutputWithContext(ctx context.Context) ApiObjectUndeclaredOutput {
+	return o
+}
+
+func (o ApiObjectUndeclaredOutput) ToApiObjectUndeclaredPtrOutput() ApiObjectUndeclaredPtrOutput {
+	return o.ToApiObjectUndeclaredPtrOutputWithContext(context.Background())
+}
+
+func (o ApiObjectUndeclaredOutput) ToApiObjectUndeclaredPtrOutputWithContext(ctx context.Context) ApiObjectUndeclaredPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v ApiObjectUndeclared) *ApiObjectUndeclared {
+		return &v
+	}).(ApiObjectUndeclaredPtrOutput)
+}
+
+func (o ApiObjectUndeclaredOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o ApiObjectUndeclaredOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e ApiObjectUndeclared) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o ApiObjectUndeclaredOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o ApiObjectUndeclaredOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e ApiObjectUndeclared) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type ApiObjectUndeclaredPtrOutput struct{ *pulumi.OutputState }
+
+func (ApiObjectUndeclaredPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**ApiObjectUndeclared)(nil)).Elem()
+}
+
+func (o ApiObjectUndeclaredPtrOutput) ToApiObjectUndeclaredPtrOutput() ApiObjectUndeclaredPtrOutput {
+	return o
+}
+
+func (o ApiObjectUndeclaredPtrOutput) ToApiObjectUndeclaredPtrOutputWithContext(ctx context.Context) ApiObjectUndeclaredPtrOutput {
+	return o
+}
+
+func (o ApiObjectUndeclaredPtrOutput) Elem() ApiObjectUndeclaredOutput {
+	return o.ApplyT(func(v *ApiObjectUndeclared) ApiObjectUndeclared {
+		if v != nil {
+			return *v
+		}
+		var ret ApiObjectUndeclared
+		return ret
+	}).(ApiObjectUndeclaredOutput)
+}
+
+func (o ApiObjectUndeclaredPtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o ApiObjectUndeclaredPtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *ApiObjectUndeclared) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// ApiObjectUndeclaredInput is an input type that accepts values of the ApiObjectUndeclared enum
+// A concrete instance of `ApiObjectUndeclaredInput` can be one of the following:
+//
+//	ApiObjectUndeclaredIgnore
+//	ApiObjectUndeclaredRevert
+type ApiObjectUndeclaredInput interface {
+	pulumi.Input
+
+	ToApiObjectUndeclaredOutput() ApiObjectUndeclaredOutput
+	ToApiObjectUndeclaredOutputWithContext(context.Context) ApiObjectUndeclaredOutput
+}
+
+var apiObjectUndeclaredPtrType = reflect.TypeOf((**ApiObjectUndeclared)(nil)).Elem()
+
+type ApiObjectUndeclaredPtrInput interface {
+	pulumi.Input
+
+	ToApiObjectUndeclaredPtrOutput() ApiObjectUndeclaredPtrOutput
+	ToApiObjectUndeclaredPtrOutputWithContext(context.Context) ApiObjectUndeclaredPtrOutput
+}
+
+type apiObjectUndeclaredPtr string
+
+func ApiObjectUndeclaredPtr(v string) ApiObjectUndeclaredPtrInput {
+	return (*apiObjectUndeclaredPtr)(&v)
+}
+
+func (*apiObjectUndeclaredPtr) ElementType() reflect.Type {
+	return apiObjectUndeclaredPtrType
+}
+
+func (in *apiObjectUndeclaredPtr) ToApiObjectUndeclaredPtrOutput() ApiObjectUndeclaredPtrOutput {
+	return pulumi.ToOutput(in).(ApiObjectUndeclaredPtrOutput)
+}
+
+func (in *apiObjectUndeclaredPtr) ToApiObjectUndeclaredPtrOutputWithContext(ctx context.Context) ApiObjectUndeclaredPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(ApiObjectUndeclaredPtrOutput)
+}
+
 type ContainerConsoleMode string
 
 const (
@@ -505,6 +670,171 @@ func (in *containerOnDiskRemovalPtr) ToContainerOnDiskRemovalPtrOutput() Contain
 
 func (in *containerOnDiskRemovalPtr) ToContainerOnDiskRemovalPtrOutputWithContext(ctx context.Context) ContainerOnDiskRemovalPtrOutput {
 	return pulumi.ToOutputWithContext(ctx, in).(ContainerOnDiskRemovalPtrOutput)
+}
+
+type ContainerOnSourceChange string
+
+const (
+	ContainerOnSourceChangeIgnore  = ContainerOnSourceChange("ignore")
+	ContainerOnSourceChangeRebuild = ContainerOnSourceChange("rebuild")
+)
+
+func (ContainerOnSourceChange) ElementType() reflect.Type {
+	return reflect.TypeOf((*ContainerOnSourceChange)(nil)).Elem()
+}
+
+func (e ContainerOnSourceChange) ToContainerOnSourceChangeOutput() ContainerOnSourceChangeOutput {
+	return pulumi.ToOutput(e).(ContainerOnSourceChangeOutput)
+}
+
+func (e ContainerOnSourceChange) ToContainerOnSourceChangeOutputWithContext(ctx context.Context) ContainerOnSourceChangeOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(ContainerOnSourceChangeOutput)
+}
+
+func (e ContainerOnSourceChange) ToContainerOnSourceChangePtrOutput() ContainerOnSourceChangePtrOutput {
+	return e.ToContainerOnSourceChangePtrOutputWithContext(context.Background())
+}
+
+func (e ContainerOnSourceChange) ToContainerOnSourceChangePtrOutputWithContext(ctx context.Context) ContainerOnSourceChangePtrOutput {
+	return ContainerOnSourceChange(e).ToContainerOnSourceChangeOutputWithContext(ctx).ToContainerOnSourceChangePtrOutputWithContext(ctx)
+}
+
+func (e ContainerOnSourceChange) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e ContainerOnSourceChange) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e ContainerOnSourceChange) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e ContainerOnSourceChange) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type ContainerOnSourceChangeOutput struct{ *pulumi.OutputState }
+
+func (ContainerOnSourceChangeOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*ContainerOnSourceChange)(nil)).Elem()
+}
+
+func (o ContainerOnSourceChangeOutput) ToContainerOnSourceChangeOutput() ContainerOnSourceChangeOutput {
+	return o
+}
+
+func (o ContainerOnSourceChangeOutput) ToContainerOnSourceChangeOutputWithContext(ctx context.Context) ContainerOnSourceChangeOutput {
+	return o
+}
+
+func (o ContainerOnSourceChangeOutput) ToContainerOnSourceChangePtrOutput() ContainerOnSourceChangePtrOutput {
+	return o.ToContainerOnSourceChangePtrOutputWithContext(context.Background())
+}
+
+func (o ContainerOnSourceChangeOutput) ToContainerOnSourceChangePtrOutputWithContext(ctx context.Context) ContainerOnSourceChangePtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v ContainerOnSourceChange) *ContainerOnSourceChange {
+		return &v
+	}).(ContainerOnSourceChangePtrOutput)
+}
+
+func (o ContainerOnSourceChangeOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o ContainerOnSourceChangeOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e ContainerOnSourceChange) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o ContainerOnSourceChangeOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o ContainerOnSourceChangeOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e ContainerOnSourceChange) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type ContainerOnSourceChangePtrOutput struct{ *pulumi.OutputState }
+
+func (ContainerOnSourceChangePtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**ContainerOnSourceChange)(nil)).Elem()
+}
+
+func (o ContainerOnSourceChangePtrOutput) ToContainerOnSourceChangePtrOutput() ContainerOnSourceChangePtrOutput {
+	return o
+}
+
+func (o ContainerOnSourceChangePtrOutput) ToContainerOnSourceChangePtrOutputWithContext(ctx context.Context) ContainerOnSourceChangePtrOutput {
+	return o
+}
+
+func (o ContainerOnSourceChangePtrOutput) Elem() ContainerOnSourceChangeOutput {
+	return o.ApplyT(func(v *ContainerOnSourceChange) ContainerOnSourceChange {
+		if v != nil {
+			return *v
+		}
+		var ret ContainerOnSourceChange
+		return ret
+	}).(ContainerOnSourceChangeOutput)
+}
+
+func (o ContainerOnSourceChangePtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o ContainerOnSourceChangePtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *ContainerOnSourceChange) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// ContainerOnSourceChangeInput is an input type that accepts values of the ContainerOnSourceChange enum
+// A concrete instance of `ContainerOnSourceChangeInput` can be one of the following:
+//
+//	ContainerOnSourceChangeIgnore
+//	ContainerOnSourceChangeRebuild
+type ContainerOnSourceChangeInput interface {
+	pulumi.Input
+
+	ToContainerOnSourceChangeOutput() ContainerOnSourceChangeOutput
+	ToContainerOnSourceChangeOutputWithContext(context.Context) ContainerOnSourceChangeOutput
+}
+
+var containerOnSourceChangePtrType = reflect.TypeOf((**ContainerOnSourceChange)(nil)).Elem()
+
+type ContainerOnSourceChangePtrInput interface {
+	pulumi.Input
+
+	ToContainerOnSourceChangePtrOutput() ContainerOnSourceChangePtrOutput
+	ToContainerOnSourceChangePtrOutputWithContext(context.Context) ContainerOnSourceChangePtrOutput
+}
+
+type containerOnSourceChangePtr string
+
+func ContainerOnSourceChangePtr(v string) ContainerOnSourceChangePtrInput {
+	return (*containerOnSourceChangePtr)(&v)
+}
+
+func (*containerOnSourceChangePtr) ElementType() reflect.Type {
+	return containerOnSourceChangePtrType
+}
+
+func (in *containerOnSourceChangePtr) ToContainerOnSourceChangePtrOutput() ContainerOnSourceChangePtrOutput {
+	return pulumi.ToOutput(in).(ContainerOnSourceChangePtrOutput)
+}
+
+func (in *containerOnSourceChangePtr) ToContainerOnSourceChangePtrOutputWithContext(ctx context.Context) ContainerOnSourceChangePtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(ContainerOnSourceChangePtrOutput)
 }
 
 type ContainerReboot string
@@ -2493,6 +2823,171 @@ func (in *virtualMachineCloudInitTypePtr) ToVirtualMachineCloudInitTypePtrOutput
 
 func (in *virtualMachineCloudInitTypePtr) ToVirtualMachineCloudInitTypePtrOutputWithContext(ctx context.Context) VirtualMachineCloudInitTypePtrOutput {
 	return pulumi.ToOutputWithContext(ctx, in).(VirtualMachineCloudInitTypePtrOutput)
+}
+
+type VirtualMachineCloudInitUserDataFormat string
+
+const (
+	VirtualMachineCloudInitUserDataFormatRaw         = VirtualMachineCloudInitUserDataFormat("raw")
+	VirtualMachineCloudInitUserDataFormatCloudConfig = VirtualMachineCloudInitUserDataFormat("cloudConfig")
+)
+
+func (VirtualMachineCloudInitUserDataFormat) ElementType() reflect.Type {
+	return reflect.TypeOf((*VirtualMachineCloudInitUserDataFormat)(nil)).Elem()
+}
+
+func (e VirtualMachineCloudInitUserDataFormat) ToVirtualMachineCloudInitUserDataFormatOutput() VirtualMachineCloudInitUserDataFormatOutput {
+	return pulumi.ToOutput(e).(VirtualMachineCloudInitUserDataFormatOutput)
+}
+
+func (e VirtualMachineCloudInitUserDataFormat) ToVirtualMachineCloudInitUserDataFormatOutputWithContext(ctx context.Context) VirtualMachineCloudInitUserDataFormatOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(VirtualMachineCloudInitUserDataFormatOutput)
+}
+
+func (e VirtualMachineCloudInitUserDataFormat) ToVirtualMachineCloudInitUserDataFormatPtrOutput() VirtualMachineCloudInitUserDataFormatPtrOutput {
+	return e.ToVirtualMachineCloudInitUserDataFormatPtrOutputWithContext(context.Background())
+}
+
+func (e VirtualMachineCloudInitUserDataFormat) ToVirtualMachineCloudInitUserDataFormatPtrOutputWithContext(ctx context.Context) VirtualMachineCloudInitUserDataFormatPtrOutput {
+	return VirtualMachineCloudInitUserDataFormat(e).ToVirtualMachineCloudInitUserDataFormatOutputWithContext(ctx).ToVirtualMachineCloudInitUserDataFormatPtrOutputWithContext(ctx)
+}
+
+func (e VirtualMachineCloudInitUserDataFormat) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e VirtualMachineCloudInitUserDataFormat) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e VirtualMachineCloudInitUserDataFormat) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e VirtualMachineCloudInitUserDataFormat) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type VirtualMachineCloudInitUserDataFormatOutput struct{ *pulumi.OutputState }
+
+func (VirtualMachineCloudInitUserDataFormatOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*VirtualMachineCloudInitUserDataFormat)(nil)).Elem()
+}
+
+func (o VirtualMachineCloudInitUserDataFormatOutput) ToVirtualMachineCloudInitUserDataFormatOutput() VirtualMachineCloudInitUserDataFormatOutput {
+	return o
+}
+
+func (o VirtualMachineCloudInitUserDataFormatOutput) ToVirtualMachineCloudInitUserDataFormatOutputWithContext(ctx context.Context) VirtualMachineCloudInitUserDataFormatOutput {
+	return o
+}
+
+func (o VirtualMachineCloudInitUserDataFormatOutput) ToVirtualMachineCloudInitUserDataFormatPtrOutput() VirtualMachineCloudInitUserDataFormatPtrOutput {
+	return o.ToVirtualMachineCloudInitUserDataFormatPtrOutputWithContext(context.Background())
+}
+
+func (o VirtualMachineCloudInitUserDataFormatOutput) ToVirtualMachineCloudInitUserDataFormatPtrOutputWithContext(ctx context.Context) VirtualMachineCloudInitUserDataFormatPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v VirtualMachineCloudInitUserDataFormat) *VirtualMachineCloudInitUserDataFormat {
+		return &v
+	}).(VirtualMachineCloudInitUserDataFormatPtrOutput)
+}
+
+func (o VirtualMachineCloudInitUserDataFormatOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o VirtualMachineCloudInitUserDataFormatOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e VirtualMachineCloudInitUserDataFormat) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o VirtualMachineCloudInitUserDataFormatOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o VirtualMachineCloudInitUserDataFormatOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e VirtualMachineCloudInitUserDataFormat) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type VirtualMachineCloudInitUserDataFormatPtrOutput struct{ *pulumi.OutputState }
+
+func (VirtualMachineCloudInitUserDataFormatPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**VirtualMachineCloudInitUserDataFormat)(nil)).Elem()
+}
+
+func (o VirtualMachineCloudInitUserDataFormatPtrOutput) ToVirtualMachineCloudInitUserDataFormatPtrOutput() VirtualMachineCloudInitUserDataFormatPtrOutput {
+	return o
+}
+
+func (o VirtualMachineCloudInitUserDataFormatPtrOutput) ToVirtualMachineCloudInitUserDataFormatPtrOutputWithContext(ctx context.Context) VirtualMachineCloudInitUserDataFormatPtrOutput {
+	return o
+}
+
+func (o VirtualMachineCloudInitUserDataFormatPtrOutput) Elem() VirtualMachineCloudInitUserDataFormatOutput {
+	return o.ApplyT(func(v *VirtualMachineCloudInitUserDataFormat) VirtualMachineCloudInitUserDataFormat {
+		if v != nil {
+			return *v
+		}
+		var ret VirtualMachineCloudInitUserDataFormat
+		return ret
+	}).(VirtualMachineCloudInitUserDataFormatOutput)
+}
+
+func (o VirtualMachineCloudInitUserDataFormatPtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o VirtualMachineCloudInitUserDataFormatPtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *VirtualMachineCloudInitUserDataFormat) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// VirtualMachineCloudInitUserDataFormatInput is an input type that accepts values of the VirtualMachineCloudInitUserDataFormat enum
+// A concrete instance of `VirtualMachineCloudInitUserDataFormatInput` can be one of the following:
+//
+//	VirtualMachineCloudInitUserDataFormatRaw
+//	VirtualMachineCloudInitUserDataFormatCloudConfig
+type VirtualMachineCloudInitUserDataFormatInput interface {
+	pulumi.Input
+
+	ToVirtualMachineCloudInitUserDataFormatOutput() VirtualMachineCloudInitUserDataFormatOutput
+	ToVirtualMachineCloudInitUserDataFormatOutputWithContext(context.Context) VirtualMachineCloudInitUserDataFormatOutput
+}
+
+var virtualMachineCloudInitUserDataFormatPtrType = reflect.TypeOf((**VirtualMachineCloudInitUserDataFormat)(nil)).Elem()
+
+type VirtualMachineCloudInitUserDataFormatPtrInput interface {
+	pulumi.Input
+
+	ToVirtualMachineCloudInitUserDataFormatPtrOutput() VirtualMachineCloudInitUserDataFormatPtrOutput
+	ToVirtualMachineCloudInitUserDataFormatPtrOutputWithContext(context.Context) VirtualMachineCloudInitUserDataFormatPtrOutput
+}
+
+type virtualMachineCloudInitUserDataFormatPtr string
+
+func VirtualMachineCloudInitUserDataFormatPtr(v string) VirtualMachineCloudInitUserDataFormatPtrInput {
+	return (*virtualMachineCloudInitUserDataFormatPtr)(&v)
+}
+
+func (*virtualMachineCloudInitUserDataFormatPtr) ElementType() reflect.Type {
+	return virtualMachineCloudInitUserDataFormatPtrType
+}
+
+func (in *virtualMachineCloudInitUserDataFormatPtr) ToVirtualMachineCloudInitUserDataFormatPtrOutput() VirtualMachineCloudInitUserDataFormatPtrOutput {
+	return pulumi.ToOutput(in).(VirtualMachineCloudInitUserDataFormatPtrOutput)
+}
+
+func (in *virtualMachineCloudInitUserDataFormatPtr) ToVirtualMachineCloudInitUserDataFormatPtrOutputWithContext(ctx context.Context) VirtualMachineCloudInitUserDataFormatPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(VirtualMachineCloudInitUserDataFormatPtrOutput)
 }
 
 type VirtualMachineCpuArchitecture string
@@ -4878,6 +5373,171 @@ func (in *virtualMachineOnDiskRemovalPtr) ToVirtualMachineOnDiskRemovalPtrOutput
 	return pulumi.ToOutputWithContext(ctx, in).(VirtualMachineOnDiskRemovalPtrOutput)
 }
 
+type VirtualMachineOnSourceChange string
+
+const (
+	VirtualMachineOnSourceChangeIgnore  = VirtualMachineOnSourceChange("ignore")
+	VirtualMachineOnSourceChangeRebuild = VirtualMachineOnSourceChange("rebuild")
+)
+
+func (VirtualMachineOnSourceChange) ElementType() reflect.Type {
+	return reflect.TypeOf((*VirtualMachineOnSourceChange)(nil)).Elem()
+}
+
+func (e VirtualMachineOnSourceChange) ToVirtualMachineOnSourceChangeOutput() VirtualMachineOnSourceChangeOutput {
+	return pulumi.ToOutput(e).(VirtualMachineOnSourceChangeOutput)
+}
+
+func (e VirtualMachineOnSourceChange) ToVirtualMachineOnSourceChangeOutputWithContext(ctx context.Context) VirtualMachineOnSourceChangeOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(VirtualMachineOnSourceChangeOutput)
+}
+
+func (e VirtualMachineOnSourceChange) ToVirtualMachineOnSourceChangePtrOutput() VirtualMachineOnSourceChangePtrOutput {
+	return e.ToVirtualMachineOnSourceChangePtrOutputWithContext(context.Background())
+}
+
+func (e VirtualMachineOnSourceChange) ToVirtualMachineOnSourceChangePtrOutputWithContext(ctx context.Context) VirtualMachineOnSourceChangePtrOutput {
+	return VirtualMachineOnSourceChange(e).ToVirtualMachineOnSourceChangeOutputWithContext(ctx).ToVirtualMachineOnSourceChangePtrOutputWithContext(ctx)
+}
+
+func (e VirtualMachineOnSourceChange) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e VirtualMachineOnSourceChange) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e VirtualMachineOnSourceChange) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e VirtualMachineOnSourceChange) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type VirtualMachineOnSourceChangeOutput struct{ *pulumi.OutputState }
+
+func (VirtualMachineOnSourceChangeOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*VirtualMachineOnSourceChange)(nil)).Elem()
+}
+
+func (o VirtualMachineOnSourceChangeOutput) ToVirtualMachineOnSourceChangeOutput() VirtualMachineOnSourceChangeOutput {
+	return o
+}
+
+func (o VirtualMachineOnSourceChangeOutput) ToVirtualMachineOnSourceChangeOutputWithContext(ctx context.Context) VirtualMachineOnSourceChangeOutput {
+	return o
+}
+
+func (o VirtualMachineOnSourceChangeOutput) ToVirtualMachineOnSourceChangePtrOutput() VirtualMachineOnSourceChangePtrOutput {
+	return o.ToVirtualMachineOnSourceChangePtrOutputWithContext(context.Background())
+}
+
+func (o VirtualMachineOnSourceChangeOutput) ToVirtualMachineOnSourceChangePtrOutputWithContext(ctx context.Context) VirtualMachineOnSourceChangePtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v VirtualMachineOnSourceChange) *VirtualMachineOnSourceChange {
+		return &v
+	}).(VirtualMachineOnSourceChangePtrOutput)
+}
+
+func (o VirtualMachineOnSourceChangeOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o VirtualMachineOnSourceChangeOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e VirtualMachineOnSourceChange) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o VirtualMachineOnSourceChangeOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o VirtualMachineOnSourceChangeOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e VirtualMachineOnSourceChange) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type VirtualMachineOnSourceChangePtrOutput struct{ *pulumi.OutputState }
+
+func (VirtualMachineOnSourceChangePtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**VirtualMachineOnSourceChange)(nil)).Elem()
+}
+
+func (o VirtualMachineOnSourceChangePtrOutput) ToVirtualMachineOnSourceChangePtrOutput() VirtualMachineOnSourceChangePtrOutput {
+	return o
+}
+
+func (o VirtualMachineOnSourceChangePtrOutput) ToVirtualMachineOnSourceChangePtrOutputWithContext(ctx context.Context) VirtualMachineOnSourceChangePtrOutput {
+	return o
+}
+
+func (o VirtualMachineOnSourceChangePtrOutput) Elem() VirtualMachineOnSourceChangeOutput {
+	return o.ApplyT(func(v *VirtualMachineOnSourceChange) VirtualMachineOnSourceChange {
+		if v != nil {
+			return *v
+		}
+		var ret VirtualMachineOnSourceChange
+		return ret
+	}).(VirtualMachineOnSourceChangeOutput)
+}
+
+func (o VirtualMachineOnSourceChangePtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o VirtualMachineOnSourceChangePtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *VirtualMachineOnSourceChange) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// VirtualMachineOnSourceChangeInput is an input type that accepts values of the VirtualMachineOnSourceChange enum
+// A concrete instance of `VirtualMachineOnSourceChangeInput` can be one of the following:
+//
+//	VirtualMachineOnSourceChangeIgnore
+//	VirtualMachineOnSourceChangeRebuild
+type VirtualMachineOnSourceChangeInput interface {
+	pulumi.Input
+
+	ToVirtualMachineOnSourceChangeOutput() VirtualMachineOnSourceChangeOutput
+	ToVirtualMachineOnSourceChangeOutputWithContext(context.Context) VirtualMachineOnSourceChangeOutput
+}
+
+var virtualMachineOnSourceChangePtrType = reflect.TypeOf((**VirtualMachineOnSourceChange)(nil)).Elem()
+
+type VirtualMachineOnSourceChangePtrInput interface {
+	pulumi.Input
+
+	ToVirtualMachineOnSourceChangePtrOutput() VirtualMachineOnSourceChangePtrOutput
+	ToVirtualMachineOnSourceChangePtrOutputWithContext(context.Context) VirtualMachineOnSourceChangePtrOutput
+}
+
+type virtualMachineOnSourceChangePtr string
+
+func VirtualMachineOnSourceChangePtr(v string) VirtualMachineOnSourceChangePtrInput {
+	return (*virtualMachineOnSourceChangePtr)(&v)
+}
+
+func (*virtualMachineOnSourceChangePtr) ElementType() reflect.Type {
+	return virtualMachineOnSourceChangePtrType
+}
+
+func (in *virtualMachineOnSourceChangePtr) ToVirtualMachineOnSourceChangePtrOutput() VirtualMachineOnSourceChangePtrOutput {
+	return pulumi.ToOutput(in).(VirtualMachineOnSourceChangePtrOutput)
+}
+
+func (in *virtualMachineOnSourceChangePtr) ToVirtualMachineOnSourceChangePtrOutputWithContext(ctx context.Context) VirtualMachineOnSourceChangePtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(VirtualMachineOnSourceChangePtrOutput)
+}
+
 type VirtualMachinePciDeviceDriver string
 
 const (
@@ -6893,12 +7553,16 @@ func (in *getStoragesContentPtr) ToGetStoragesContentPtrOutputWithContext(ctx co
 }
 
 func init() {
+	pulumi.RegisterInputType(reflect.TypeOf((*ApiObjectUndeclaredInput)(nil)).Elem(), ApiObjectUndeclared("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*ApiObjectUndeclaredPtrInput)(nil)).Elem(), ApiObjectUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerConsoleModeInput)(nil)).Elem(), ContainerConsoleMode("tty"))
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerConsoleModePtrInput)(nil)).Elem(), ContainerConsoleMode("tty"))
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerIdMapTypeInput)(nil)).Elem(), ContainerIdMapType("uid"))
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerIdMapTypePtrInput)(nil)).Elem(), ContainerIdMapType("uid"))
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerOnDiskRemovalInput)(nil)).Elem(), ContainerOnDiskRemoval("detach"))
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerOnDiskRemovalPtrInput)(nil)).Elem(), ContainerOnDiskRemoval("detach"))
+	pulumi.RegisterInputType(reflect.TypeOf((*ContainerOnSourceChangeInput)(nil)).Elem(), ContainerOnSourceChange("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*ContainerOnSourceChangePtrInput)(nil)).Elem(), ContainerOnSourceChange("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerRebootInput)(nil)).Elem(), ContainerReboot("ifNeeded"))
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerRebootPtrInput)(nil)).Elem(), ContainerReboot("ifNeeded"))
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerUndeclaredInput)(nil)).Elem(), ContainerUndeclared("ignore"))
@@ -6923,6 +7587,8 @@ func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineCloudInitOnChangePtrInput)(nil)).Elem(), VirtualMachineCloudInitOnChange("nextBoot"))
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineCloudInitTypeInput)(nil)).Elem(), VirtualMachineCloudInitType("nocloud"))
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineCloudInitTypePtrInput)(nil)).Elem(), VirtualMachineCloudInitType("nocloud"))
+	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineCloudInitUserDataFormatInput)(nil)).Elem(), VirtualMachineCloudInitUserDataFormat("raw"))
+	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineCloudInitUserDataFormatPtrInput)(nil)).Elem(), VirtualMachineCloudInitUserDataFormat("raw"))
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineCpuArchitectureInput)(nil)).Elem(), VirtualMachineCpuArchitecture("x86_64"))
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineCpuArchitecturePtrInput)(nil)).Elem(), VirtualMachineCpuArchitecture("x86_64"))
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineDiskAioInput)(nil)).Elem(), VirtualMachineDiskAio("native"))
@@ -6952,6 +7618,8 @@ func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineNumaNodePolicyPtrInput)(nil)).Elem(), VirtualMachineNumaNodePolicy("preferred"))
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineOnDiskRemovalInput)(nil)).Elem(), VirtualMachineOnDiskRemoval("detach"))
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineOnDiskRemovalPtrInput)(nil)).Elem(), VirtualMachineOnDiskRemoval("detach"))
+	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineOnSourceChangeInput)(nil)).Elem(), VirtualMachineOnSourceChange("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineOnSourceChangePtrInput)(nil)).Elem(), VirtualMachineOnSourceChange("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachinePciDeviceDriverInput)(nil)).Elem(), VirtualMachinePciDeviceDriver("vfio"))
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachinePciDeviceDriverPtrInput)(nil)).Elem(), VirtualMachinePciDeviceDriver("vfio"))
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineRebootInput)(nil)).Elem(), VirtualMachineReboot("ifNeeded"))
@@ -6976,12 +7644,16 @@ func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*GetFilesContentPtrInput)(nil)).Elem(), GetFilesContent("iso"))
 	pulumi.RegisterInputType(reflect.TypeOf((*GetStoragesContentInput)(nil)).Elem(), GetStoragesContent("images"))
 	pulumi.RegisterInputType(reflect.TypeOf((*GetStoragesContentPtrInput)(nil)).Elem(), GetStoragesContent("images"))
+	pulumi.RegisterOutputType(ApiObjectUndeclaredOutput{})
+	pulumi.RegisterOutputType(ApiObjectUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(ContainerConsoleModeOutput{})
 	pulumi.RegisterOutputType(ContainerConsoleModePtrOutput{})
 	pulumi.RegisterOutputType(ContainerIdMapTypeOutput{})
 	pulumi.RegisterOutputType(ContainerIdMapTypePtrOutput{})
 	pulumi.RegisterOutputType(ContainerOnDiskRemovalOutput{})
 	pulumi.RegisterOutputType(ContainerOnDiskRemovalPtrOutput{})
+	pulumi.RegisterOutputType(ContainerOnSourceChangeOutput{})
+	pulumi.RegisterOutputType(ContainerOnSourceChangePtrOutput{})
 	pulumi.RegisterOutputType(ContainerRebootOutput{})
 	pulumi.RegisterOutputType(ContainerRebootPtrOutput{})
 	pulumi.RegisterOutputType(ContainerUndeclaredOutput{})
@@ -7006,6 +7678,8 @@ func init() {
 	pulumi.RegisterOutputType(VirtualMachineCloudInitOnChangePtrOutput{})
 	pulumi.RegisterOutputType(VirtualMachineCloudInitTypeOutput{})
 	pulumi.RegisterOutputType(VirtualMachineCloudInitTypePtrOutput{})
+	pulumi.RegisterOutputType(VirtualMachineCloudInitUserDataFormatOutput{})
+	pulumi.RegisterOutputType(VirtualMachineCloudInitUserDataFormatPtrOutput{})
 	pulumi.RegisterOutputType(VirtualMachineCpuArchitectureOutput{})
 	pulumi.RegisterOutputType(VirtualMachineCpuArchitecturePtrOutput{})
 	pulumi.RegisterOutputType(VirtualMachineDiskAioOutput{})
@@ -7035,6 +7709,8 @@ func init() {
 	pulumi.RegisterOutputType(VirtualMachineNumaNodePolicyPtrOutput{})
 	pulumi.RegisterOutputType(VirtualMachineOnDiskRemovalOutput{})
 	pulumi.RegisterOutputType(VirtualMachineOnDiskRemovalPtrOutput{})
+	pulumi.RegisterOutputType(VirtualMachineOnSourceChangeOutput{})
+	pulumi.RegisterOutputType(VirtualMachineOnSourceChangePtrOutput{})
 	pulumi.RegisterOutputType(VirtualMachinePciDeviceDriverOutput{})
 	pulumi.RegisterOutputType(VirtualMachinePciDeviceDriverPtrOutput{})
 	pulumi.RegisterOutputType(VirtualMachineRebootOutput{})

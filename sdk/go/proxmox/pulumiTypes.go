@@ -1226,6 +1226,345 @@ func (o ContainerFeaturesInfoOutput) Nesting() pulumi.BoolOutput {
 	return o.ApplyT(func(v ContainerFeaturesInfo) bool { return v.Nesting }).(pulumi.BoolOutput)
 }
 
+type ContainerHook struct {
+	// Variables for it. They appear in no argument list, so secrets belong here.
+	Environment map[string]string `pulumi:"environment"`
+	// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+	Interpreter []string `pulumi:"interpreter"`
+	// The script.
+	Run string `pulumi:"run"`
+	// How long it may run before it is stopped. Default: `"30m"`.
+	Timeout *string `pulumi:"timeout"`
+	// Another guest to run it in.
+	VmId *int `pulumi:"vmId"`
+}
+
+// ContainerHookInput is an input type that accepts ContainerHookArgs and ContainerHookOutput values.
+// You can construct a concrete instance of `ContainerHookInput` via:
+//
+//	ContainerHookArgs{...}
+type ContainerHookInput interface {
+	pulumi.Input
+
+	ToContainerHookOutput() ContainerHookOutput
+	ToContainerHookOutputWithContext(context.Context) ContainerHookOutput
+}
+
+type ContainerHookArgs struct {
+	// Variables for it. They appear in no argument list, so secrets belong here.
+	Environment pulumi.StringMapInput `pulumi:"environment"`
+	// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+	Interpreter pulumi.StringArrayInput `pulumi:"interpreter"`
+	// The script.
+	Run pulumi.StringInput `pulumi:"run"`
+	// How long it may run before it is stopped. Default: `"30m"`.
+	Timeout pulumi.StringPtrInput `pulumi:"timeout"`
+	// Another guest to run it in.
+	VmId pulumi.IntPtrInput `pulumi:"vmId"`
+}
+
+func (ContainerHookArgs) ElementType() reflect.Type {
+	return reflect.TypeOf((*ContainerHook)(nil)).Elem()
+}
+
+func (i ContainerHookArgs) ToContainerHookOutput() ContainerHookOutput {
+	return i.ToContainerHookOutputWithContext(context.Background())
+}
+
+func (i ContainerHookArgs) ToContainerHookOutputWithContext(ctx context.Context) ContainerHookOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(ContainerHookOutput)
+}
+
+func (i ContainerHookArgs) ToContainerHookPtrOutput() ContainerHookPtrOutput {
+	return i.ToContainerHookPtrOutputWithContext(context.Background())
+}
+
+func (i ContainerHookArgs) ToContainerHookPtrOutputWithContext(ctx context.Context) ContainerHookPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(ContainerHookOutput).ToContainerHookPtrOutputWithContext(ctx)
+}
+
+// ContainerHookPtrInput is an input type that accepts ContainerHookArgs, ContainerHookPtr and ContainerHookPtrOutput values.
+// You can construct a concrete instance of `ContainerHookPtrInput` via:
+//
+//	        ContainerHookArgs{...}
+//
+//	or:
+//
+//	        nil
+type ContainerHookPtrInput interface {
+	pulumi.Input
+
+	ToContainerHookPtrOutput() ContainerHookPtrOutput
+	ToContainerHookPtrOutputWithContext(context.Context) ContainerHookPtrOutput
+}
+
+type containerHookPtrType ContainerHookArgs
+
+func ContainerHookPtr(v *ContainerHookArgs) ContainerHookPtrInput {
+	return (*containerHookPtrType)(v)
+}
+
+func (*containerHookPtrType) ElementType() reflect.Type {
+	return reflect.TypeOf((**ContainerHook)(nil)).Elem()
+}
+
+func (i *containerHookPtrType) ToContainerHookPtrOutput() ContainerHookPtrOutput {
+	return i.ToContainerHookPtrOutputWithContext(context.Background())
+}
+
+func (i *containerHookPtrType) ToContainerHookPtrOutputWithContext(ctx context.Context) ContainerHookPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(ContainerHookPtrOutput)
+}
+
+type ContainerHookOutput struct{ *pulumi.OutputState }
+
+func (ContainerHookOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*ContainerHook)(nil)).Elem()
+}
+
+func (o ContainerHookOutput) ToContainerHookOutput() ContainerHookOutput {
+	return o
+}
+
+func (o ContainerHookOutput) ToContainerHookOutputWithContext(ctx context.Context) ContainerHookOutput {
+	return o
+}
+
+func (o ContainerHookOutput) ToContainerHookPtrOutput() ContainerHookPtrOutput {
+	return o.ToContainerHookPtrOutputWithContext(context.Background())
+}
+
+func (o ContainerHookOutput) ToContainerHookPtrOutputWithContext(ctx context.Context) ContainerHookPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v ContainerHook) *ContainerHook {
+		return &v
+	}).(ContainerHookPtrOutput)
+}
+
+// Variables for it. They appear in no argument list, so secrets belong here.
+func (o ContainerHookOutput) Environment() pulumi.StringMapOutput {
+	return o.ApplyT(func(v ContainerHook) map[string]string { return v.Environment }).(pulumi.StringMapOutput)
+}
+
+// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+func (o ContainerHookOutput) Interpreter() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v ContainerHook) []string { return v.Interpreter }).(pulumi.StringArrayOutput)
+}
+
+// The script.
+func (o ContainerHookOutput) Run() pulumi.StringOutput {
+	return o.ApplyT(func(v ContainerHook) string { return v.Run }).(pulumi.StringOutput)
+}
+
+// How long it may run before it is stopped. Default: `"30m"`.
+func (o ContainerHookOutput) Timeout() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v ContainerHook) *string { return v.Timeout }).(pulumi.StringPtrOutput)
+}
+
+// Another guest to run it in.
+func (o ContainerHookOutput) VmId() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v ContainerHook) *int { return v.VmId }).(pulumi.IntPtrOutput)
+}
+
+type ContainerHookPtrOutput struct{ *pulumi.OutputState }
+
+func (ContainerHookPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**ContainerHook)(nil)).Elem()
+}
+
+func (o ContainerHookPtrOutput) ToContainerHookPtrOutput() ContainerHookPtrOutput {
+	return o
+}
+
+func (o ContainerHookPtrOutput) ToContainerHookPtrOutputWithContext(ctx context.Context) ContainerHookPtrOutput {
+	return o
+}
+
+func (o ContainerHookPtrOutput) Elem() ContainerHookOutput {
+	return o.ApplyT(func(v *ContainerHook) ContainerHook {
+		if v != nil {
+			return *v
+		}
+		var ret ContainerHook
+		return ret
+	}).(ContainerHookOutput)
+}
+
+// Variables for it. They appear in no argument list, so secrets belong here.
+func (o ContainerHookPtrOutput) Environment() pulumi.StringMapOutput {
+	return o.ApplyT(func(v *ContainerHook) map[string]string {
+		if v == nil {
+			return nil
+		}
+		return v.Environment
+	}).(pulumi.StringMapOutput)
+}
+
+// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+func (o ContainerHookPtrOutput) Interpreter() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v *ContainerHook) []string {
+		if v == nil {
+			return nil
+		}
+		return v.Interpreter
+	}).(pulumi.StringArrayOutput)
+}
+
+// The script.
+func (o ContainerHookPtrOutput) Run() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *ContainerHook) *string {
+		if v == nil {
+			return nil
+		}
+		return &v.Run
+	}).(pulumi.StringPtrOutput)
+}
+
+// How long it may run before it is stopped. Default: `"30m"`.
+func (o ContainerHookPtrOutput) Timeout() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *ContainerHook) *string {
+		if v == nil {
+			return nil
+		}
+		return v.Timeout
+	}).(pulumi.StringPtrOutput)
+}
+
+// Another guest to run it in.
+func (o ContainerHookPtrOutput) VmId() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v *ContainerHook) *int {
+		if v == nil {
+			return nil
+		}
+		return v.VmId
+	}).(pulumi.IntPtrOutput)
+}
+
+type ContainerHookInfo struct {
+	// Variables for it. They appear in no argument list, so secrets belong here.
+	Environment map[string]string `pulumi:"environment"`
+	// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+	Interpreter []string `pulumi:"interpreter"`
+	// The script.
+	Run *string `pulumi:"run"`
+	// How long it may run before it is stopped. Default: `"30m"`.
+	Timeout string `pulumi:"timeout"`
+	// Another guest to run it in.
+	VmId *int `pulumi:"vmId"`
+}
+
+type ContainerHookInfoOutput struct{ *pulumi.OutputState }
+
+func (ContainerHookInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*ContainerHookInfo)(nil)).Elem()
+}
+
+func (o ContainerHookInfoOutput) ToContainerHookInfoOutput() ContainerHookInfoOutput {
+	return o
+}
+
+func (o ContainerHookInfoOutput) ToContainerHookInfoOutputWithContext(ctx context.Context) ContainerHookInfoOutput {
+	return o
+}
+
+// Variables for it. They appear in no argument list, so secrets belong here.
+func (o ContainerHookInfoOutput) Environment() pulumi.StringMapOutput {
+	return o.ApplyT(func(v ContainerHookInfo) map[string]string { return v.Environment }).(pulumi.StringMapOutput)
+}
+
+// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+func (o ContainerHookInfoOutput) Interpreter() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v ContainerHookInfo) []string { return v.Interpreter }).(pulumi.StringArrayOutput)
+}
+
+// The script.
+func (o ContainerHookInfoOutput) Run() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v ContainerHookInfo) *string { return v.Run }).(pulumi.StringPtrOutput)
+}
+
+// How long it may run before it is stopped. Default: `"30m"`.
+func (o ContainerHookInfoOutput) Timeout() pulumi.StringOutput {
+	return o.ApplyT(func(v ContainerHookInfo) string { return v.Timeout }).(pulumi.StringOutput)
+}
+
+// Another guest to run it in.
+func (o ContainerHookInfoOutput) VmId() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v ContainerHookInfo) *int { return v.VmId }).(pulumi.IntPtrOutput)
+}
+
+type ContainerHookInfoPtrOutput struct{ *pulumi.OutputState }
+
+func (ContainerHookInfoPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**ContainerHookInfo)(nil)).Elem()
+}
+
+func (o ContainerHookInfoPtrOutput) ToContainerHookInfoPtrOutput() ContainerHookInfoPtrOutput {
+	return o
+}
+
+func (o ContainerHookInfoPtrOutput) ToContainerHookInfoPtrOutputWithContext(ctx context.Context) ContainerHookInfoPtrOutput {
+	return o
+}
+
+func (o ContainerHookInfoPtrOutput) Elem() ContainerHookInfoOutput {
+	return o.ApplyT(func(v *ContainerHookInfo) ContainerHookInfo {
+		if v != nil {
+			return *v
+		}
+		var ret ContainerHookInfo
+		return ret
+	}).(ContainerHookInfoOutput)
+}
+
+// Variables for it. They appear in no argument list, so secrets belong here.
+func (o ContainerHookInfoPtrOutput) Environment() pulumi.StringMapOutput {
+	return o.ApplyT(func(v *ContainerHookInfo) map[string]string {
+		if v == nil {
+			return nil
+		}
+		return v.Environment
+	}).(pulumi.StringMapOutput)
+}
+
+// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+func (o ContainerHookInfoPtrOutput) Interpreter() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v *ContainerHookInfo) []string {
+		if v == nil {
+			return nil
+		}
+		return v.Interpreter
+	}).(pulumi.StringArrayOutput)
+}
+
+// The script.
+func (o ContainerHookInfoPtrOutput) Run() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *ContainerHookInfo) *string {
+		if v == nil {
+			return nil
+		}
+		return v.Run
+	}).(pulumi.StringPtrOutput)
+}
+
+// How long it may run before it is stopped. Default: `"30m"`.
+func (o ContainerHookInfoPtrOutput) Timeout() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *ContainerHookInfo) *string {
+		if v == nil {
+			return nil
+		}
+		return &v.Timeout
+	}).(pulumi.StringPtrOutput)
+}
+
+// Another guest to run it in.
+func (o ContainerHookInfoPtrOutput) VmId() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v *ContainerHookInfo) *int {
+		if v == nil {
+			return nil
+		}
+		return v.VmId
+	}).(pulumi.IntPtrOutput)
+}
+
 type ContainerIdMap struct {
 	// The first id, as the container sees it. PVE: `container`.
 	ContainerId int `pulumi:"containerId"`
@@ -1434,7 +1773,7 @@ type ContainerInfo struct {
 	Entrypoint string `pulumi:"entrypoint"`
 	// That process's whole environment, as `NAME=value`. It replaces that of an OCI image. PVE: `env`. Needs PVE 9.1.
 	Environment []string `pulumi:"environment"`
-	// Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+	// Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 	ExtraConfig map[string]string `pulumi:"extraConfig"`
 	// What the container may do. All but `nesting` on an unprivileged container need a password login as root@pam.
 	Features ContainerFeaturesInfo `pulumi:"features"`
@@ -1444,7 +1783,7 @@ type ContainerInfo struct {
 	IdMaps []ContainerIdMapInfo `pulumi:"idMaps"`
 	// The network cards as the guest last reported them.
 	Interfaces []ContainerInterfaceInfo `pulumi:"interfaces"`
-	// The first IPv4 address that the running guest reports, or else its static one.
+	// The first IPv4 address that the running guest reports; else its static one, or its last known one.
 	Ipv4Address *string `pulumi:"ipv4Address"`
 	// Like `ipv4Address`, for IPv6. Never a link-local address.
 	Ipv6Address *string `pulumi:"ipv6Address"`
@@ -1468,6 +1807,10 @@ type ContainerInfo struct {
 	Pool *string `pulumi:"pool"`
 	// Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
 	Protection bool `pulumi:"protection"`
+	// Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+	RawConfig []ContainerRawConfigInfo `pulumi:"rawConfig"`
+	// Changes when the guest is made, baked or rebuilt.
+	Revision string `pulumi:"revision"`
 	// The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
 	Rootfs ContainerRootfsInfo `pulumi:"rootfs"`
 	// Its DNS search domains. The node's if omitted. PVE: `searchdomain`.
@@ -1549,7 +1892,7 @@ func (o ContainerInfoOutput) Environment() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v ContainerInfo) []string { return v.Environment }).(pulumi.StringArrayOutput)
 }
 
-// Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+// Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 func (o ContainerInfoOutput) ExtraConfig() pulumi.StringMapOutput {
 	return o.ApplyT(func(v ContainerInfo) map[string]string { return v.ExtraConfig }).(pulumi.StringMapOutput)
 }
@@ -1574,7 +1917,7 @@ func (o ContainerInfoOutput) Interfaces() ContainerInterfaceInfoArrayOutput {
 	return o.ApplyT(func(v ContainerInfo) []ContainerInterfaceInfo { return v.Interfaces }).(ContainerInterfaceInfoArrayOutput)
 }
 
-// The first IPv4 address that the running guest reports, or else its static one.
+// The first IPv4 address that the running guest reports; else its static one, or its last known one.
 func (o ContainerInfoOutput) Ipv4Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v ContainerInfo) *string { return v.Ipv4Address }).(pulumi.StringPtrOutput)
 }
@@ -1632,6 +1975,16 @@ func (o ContainerInfoOutput) Pool() pulumi.StringPtrOutput {
 // Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
 func (o ContainerInfoOutput) Protection() pulumi.BoolOutput {
 	return o.ApplyT(func(v ContainerInfo) bool { return v.Protection }).(pulumi.BoolOutput)
+}
+
+// Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+func (o ContainerInfoOutput) RawConfig() ContainerRawConfigInfoArrayOutput {
+	return o.ApplyT(func(v ContainerInfo) []ContainerRawConfigInfo { return v.RawConfig }).(ContainerRawConfigInfoArrayOutput)
+}
+
+// Changes when the guest is made, baked or rebuilt.
+func (o ContainerInfoOutput) Revision() pulumi.StringOutput {
+	return o.ApplyT(func(v ContainerInfo) string { return v.Revision }).(pulumi.StringOutput)
 }
 
 // The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
@@ -2822,6 +3175,432 @@ func (o ContainerNicInfoMapOutput) MapIndex(k pulumi.StringInput) ContainerNicIn
 	}).(ContainerNicInfoOutput)
 }
 
+type ContainerProvision struct {
+	// Variables for it. They appear in no argument list, so secrets belong here.
+	Environment map[string]string `pulumi:"environment"`
+	// The path of a file to write, over any that is there.
+	File *string `pulumi:"file"`
+	// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+	Interpreter []string `pulumi:"interpreter"`
+	// Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+	Mode *string `pulumi:"mode"`
+	// `user` or `user:group`, by name or number. If omitted, a new file is root's.
+	Owner *string `pulumi:"owner"`
+	// A script to run. Give this or `file`.
+	Run *string `pulumi:"run"`
+	// Its content as a Pulumi asset, text or binary, of at most 64M.
+	Source pulumi.AssetOrArchive `pulumi:"source"`
+	// The file's content.
+	Text *string `pulumi:"text"`
+	// How long it may run before it is stopped. Default: `"30m"`.
+	Timeout *string `pulumi:"timeout"`
+}
+
+// ContainerProvisionInput is an input type that accepts ContainerProvisionArgs and ContainerProvisionOutput values.
+// You can construct a concrete instance of `ContainerProvisionInput` via:
+//
+//	ContainerProvisionArgs{...}
+type ContainerProvisionInput interface {
+	pulumi.Input
+
+	ToContainerProvisionOutput() ContainerProvisionOutput
+	ToContainerProvisionOutputWithContext(context.Context) ContainerProvisionOutput
+}
+
+type ContainerProvisionArgs struct {
+	// Variables for it. They appear in no argument list, so secrets belong here.
+	Environment pulumi.StringMapInput `pulumi:"environment"`
+	// The path of a file to write, over any that is there.
+	File pulumi.StringPtrInput `pulumi:"file"`
+	// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+	Interpreter pulumi.StringArrayInput `pulumi:"interpreter"`
+	// Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+	Mode pulumi.StringPtrInput `pulumi:"mode"`
+	// `user` or `user:group`, by name or number. If omitted, a new file is root's.
+	Owner pulumi.StringPtrInput `pulumi:"owner"`
+	// A script to run. Give this or `file`.
+	Run pulumi.StringPtrInput `pulumi:"run"`
+	// Its content as a Pulumi asset, text or binary, of at most 64M.
+	Source pulumi.AssetOrArchiveInput `pulumi:"source"`
+	// The file's content.
+	Text pulumi.StringPtrInput `pulumi:"text"`
+	// How long it may run before it is stopped. Default: `"30m"`.
+	Timeout pulumi.StringPtrInput `pulumi:"timeout"`
+}
+
+func (ContainerProvisionArgs) ElementType() reflect.Type {
+	return reflect.TypeOf((*ContainerProvision)(nil)).Elem()
+}
+
+func (i ContainerProvisionArgs) ToContainerProvisionOutput() ContainerProvisionOutput {
+	return i.ToContainerProvisionOutputWithContext(context.Background())
+}
+
+func (i ContainerProvisionArgs) ToContainerProvisionOutputWithContext(ctx context.Context) ContainerProvisionOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(ContainerProvisionOutput)
+}
+
+// ContainerProvisionArrayInput is an input type that accepts ContainerProvisionArray and ContainerProvisionArrayOutput values.
+// You can construct a concrete instance of `ContainerProvisionArrayInput` via:
+//
+//	ContainerProvisionArray{ ContainerProvisionArgs{...} }
+type ContainerProvisionArrayInput interface {
+	pulumi.Input
+
+	ToContainerProvisionArrayOutput() ContainerProvisionArrayOutput
+	ToContainerProvisionArrayOutputWithContext(context.Context) ContainerProvisionArrayOutput
+}
+
+type ContainerProvisionArray []ContainerProvisionInput
+
+func (ContainerProvisionArray) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]ContainerProvision)(nil)).Elem()
+}
+
+func (i ContainerProvisionArray) ToContainerProvisionArrayOutput() ContainerProvisionArrayOutput {
+	return i.ToContainerProvisionArrayOutputWithContext(context.Background())
+}
+
+func (i ContainerProvisionArray) ToContainerProvisionArrayOutputWithContext(ctx context.Context) ContainerProvisionArrayOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(ContainerProvisionArrayOutput)
+}
+
+type ContainerProvisionOutput struct{ *pulumi.OutputState }
+
+func (ContainerProvisionOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*ContainerProvision)(nil)).Elem()
+}
+
+func (o ContainerProvisionOutput) ToContainerProvisionOutput() ContainerProvisionOutput {
+	return o
+}
+
+func (o ContainerProvisionOutput) ToContainerProvisionOutputWithContext(ctx context.Context) ContainerProvisionOutput {
+	return o
+}
+
+// Variables for it. They appear in no argument list, so secrets belong here.
+func (o ContainerProvisionOutput) Environment() pulumi.StringMapOutput {
+	return o.ApplyT(func(v ContainerProvision) map[string]string { return v.Environment }).(pulumi.StringMapOutput)
+}
+
+// The path of a file to write, over any that is there.
+func (o ContainerProvisionOutput) File() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v ContainerProvision) *string { return v.File }).(pulumi.StringPtrOutput)
+}
+
+// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+func (o ContainerProvisionOutput) Interpreter() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v ContainerProvision) []string { return v.Interpreter }).(pulumi.StringArrayOutput)
+}
+
+// Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+func (o ContainerProvisionOutput) Mode() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v ContainerProvision) *string { return v.Mode }).(pulumi.StringPtrOutput)
+}
+
+// `user` or `user:group`, by name or number. If omitted, a new file is root's.
+func (o ContainerProvisionOutput) Owner() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v ContainerProvision) *string { return v.Owner }).(pulumi.StringPtrOutput)
+}
+
+// A script to run. Give this or `file`.
+func (o ContainerProvisionOutput) Run() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v ContainerProvision) *string { return v.Run }).(pulumi.StringPtrOutput)
+}
+
+// Its content as a Pulumi asset, text or binary, of at most 64M.
+func (o ContainerProvisionOutput) Source() pulumi.AssetOrArchiveOutput {
+	return o.ApplyT(func(v ContainerProvision) pulumi.AssetOrArchive { return v.Source }).(pulumi.AssetOrArchiveOutput)
+}
+
+// The file's content.
+func (o ContainerProvisionOutput) Text() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v ContainerProvision) *string { return v.Text }).(pulumi.StringPtrOutput)
+}
+
+// How long it may run before it is stopped. Default: `"30m"`.
+func (o ContainerProvisionOutput) Timeout() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v ContainerProvision) *string { return v.Timeout }).(pulumi.StringPtrOutput)
+}
+
+type ContainerProvisionArrayOutput struct{ *pulumi.OutputState }
+
+func (ContainerProvisionArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]ContainerProvision)(nil)).Elem()
+}
+
+func (o ContainerProvisionArrayOutput) ToContainerProvisionArrayOutput() ContainerProvisionArrayOutput {
+	return o
+}
+
+func (o ContainerProvisionArrayOutput) ToContainerProvisionArrayOutputWithContext(ctx context.Context) ContainerProvisionArrayOutput {
+	return o
+}
+
+func (o ContainerProvisionArrayOutput) Index(i pulumi.IntInput) ContainerProvisionOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) ContainerProvision {
+		return vs[0].([]ContainerProvision)[vs[1].(int)]
+	}).(ContainerProvisionOutput)
+}
+
+type ContainerProvisionInfo struct {
+	// Variables for it. They appear in no argument list, so secrets belong here.
+	Environment map[string]string `pulumi:"environment"`
+	// The path of a file to write, over any that is there.
+	File *string `pulumi:"file"`
+	// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+	Interpreter []string `pulumi:"interpreter"`
+	// Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+	Mode *string `pulumi:"mode"`
+	// `user` or `user:group`, by name or number. If omitted, a new file is root's.
+	Owner *string `pulumi:"owner"`
+	// A script to run. Give this or `file`.
+	Run *string `pulumi:"run"`
+	// Its content as a Pulumi asset, text or binary, of at most 64M.
+	Source pulumi.AssetOrArchive `pulumi:"source"`
+	// The file's content.
+	Text *string `pulumi:"text"`
+	// How long it may run before it is stopped. Default: `"30m"`.
+	Timeout string `pulumi:"timeout"`
+}
+
+type ContainerProvisionInfoOutput struct{ *pulumi.OutputState }
+
+func (ContainerProvisionInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*ContainerProvisionInfo)(nil)).Elem()
+}
+
+func (o ContainerProvisionInfoOutput) ToContainerProvisionInfoOutput() ContainerProvisionInfoOutput {
+	return o
+}
+
+func (o ContainerProvisionInfoOutput) ToContainerProvisionInfoOutputWithContext(ctx context.Context) ContainerProvisionInfoOutput {
+	return o
+}
+
+// Variables for it. They appear in no argument list, so secrets belong here.
+func (o ContainerProvisionInfoOutput) Environment() pulumi.StringMapOutput {
+	return o.ApplyT(func(v ContainerProvisionInfo) map[string]string { return v.Environment }).(pulumi.StringMapOutput)
+}
+
+// The path of a file to write, over any that is there.
+func (o ContainerProvisionInfoOutput) File() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v ContainerProvisionInfo) *string { return v.File }).(pulumi.StringPtrOutput)
+}
+
+// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+func (o ContainerProvisionInfoOutput) Interpreter() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v ContainerProvisionInfo) []string { return v.Interpreter }).(pulumi.StringArrayOutput)
+}
+
+// Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+func (o ContainerProvisionInfoOutput) Mode() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v ContainerProvisionInfo) *string { return v.Mode }).(pulumi.StringPtrOutput)
+}
+
+// `user` or `user:group`, by name or number. If omitted, a new file is root's.
+func (o ContainerProvisionInfoOutput) Owner() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v ContainerProvisionInfo) *string { return v.Owner }).(pulumi.StringPtrOutput)
+}
+
+// A script to run. Give this or `file`.
+func (o ContainerProvisionInfoOutput) Run() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v ContainerProvisionInfo) *string { return v.Run }).(pulumi.StringPtrOutput)
+}
+
+// Its content as a Pulumi asset, text or binary, of at most 64M.
+func (o ContainerProvisionInfoOutput) Source() pulumi.AssetOrArchiveOutput {
+	return o.ApplyT(func(v ContainerProvisionInfo) pulumi.AssetOrArchive { return v.Source }).(pulumi.AssetOrArchiveOutput)
+}
+
+// The file's content.
+func (o ContainerProvisionInfoOutput) Text() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v ContainerProvisionInfo) *string { return v.Text }).(pulumi.StringPtrOutput)
+}
+
+// How long it may run before it is stopped. Default: `"30m"`.
+func (o ContainerProvisionInfoOutput) Timeout() pulumi.StringOutput {
+	return o.ApplyT(func(v ContainerProvisionInfo) string { return v.Timeout }).(pulumi.StringOutput)
+}
+
+type ContainerProvisionInfoArrayOutput struct{ *pulumi.OutputState }
+
+func (ContainerProvisionInfoArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]ContainerProvisionInfo)(nil)).Elem()
+}
+
+func (o ContainerProvisionInfoArrayOutput) ToContainerProvisionInfoArrayOutput() ContainerProvisionInfoArrayOutput {
+	return o
+}
+
+func (o ContainerProvisionInfoArrayOutput) ToContainerProvisionInfoArrayOutputWithContext(ctx context.Context) ContainerProvisionInfoArrayOutput {
+	return o
+}
+
+func (o ContainerProvisionInfoArrayOutput) Index(i pulumi.IntInput) ContainerProvisionInfoOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) ContainerProvisionInfo {
+		return vs[0].([]ContainerProvisionInfo)[vs[1].(int)]
+	}).(ContainerProvisionInfoOutput)
+}
+
+type ContainerRawConfig struct {
+	// The key, such as `lxc.mount.entry`. PVE: `key`.
+	Key string `pulumi:"key"`
+	// Its value, which may be empty. PVE: `value`.
+	Value string `pulumi:"value"`
+}
+
+// ContainerRawConfigInput is an input type that accepts ContainerRawConfigArgs and ContainerRawConfigOutput values.
+// You can construct a concrete instance of `ContainerRawConfigInput` via:
+//
+//	ContainerRawConfigArgs{...}
+type ContainerRawConfigInput interface {
+	pulumi.Input
+
+	ToContainerRawConfigOutput() ContainerRawConfigOutput
+	ToContainerRawConfigOutputWithContext(context.Context) ContainerRawConfigOutput
+}
+
+type ContainerRawConfigArgs struct {
+	// The key, such as `lxc.mount.entry`. PVE: `key`.
+	Key pulumi.StringInput `pulumi:"key"`
+	// Its value, which may be empty. PVE: `value`.
+	Value pulumi.StringInput `pulumi:"value"`
+}
+
+func (ContainerRawConfigArgs) ElementType() reflect.Type {
+	return reflect.TypeOf((*ContainerRawConfig)(nil)).Elem()
+}
+
+func (i ContainerRawConfigArgs) ToContainerRawConfigOutput() ContainerRawConfigOutput {
+	return i.ToContainerRawConfigOutputWithContext(context.Background())
+}
+
+func (i ContainerRawConfigArgs) ToContainerRawConfigOutputWithContext(ctx context.Context) ContainerRawConfigOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(ContainerRawConfigOutput)
+}
+
+// ContainerRawConfigArrayInput is an input type that accepts ContainerRawConfigArray and ContainerRawConfigArrayOutput values.
+// You can construct a concrete instance of `ContainerRawConfigArrayInput` via:
+//
+//	ContainerRawConfigArray{ ContainerRawConfigArgs{...} }
+type ContainerRawConfigArrayInput interface {
+	pulumi.Input
+
+	ToContainerRawConfigArrayOutput() ContainerRawConfigArrayOutput
+	ToContainerRawConfigArrayOutputWithContext(context.Context) ContainerRawConfigArrayOutput
+}
+
+type ContainerRawConfigArray []ContainerRawConfigInput
+
+func (ContainerRawConfigArray) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]ContainerRawConfig)(nil)).Elem()
+}
+
+func (i ContainerRawConfigArray) ToContainerRawConfigArrayOutput() ContainerRawConfigArrayOutput {
+	return i.ToContainerRawConfigArrayOutputWithContext(context.Background())
+}
+
+func (i ContainerRawConfigArray) ToContainerRawConfigArrayOutputWithContext(ctx context.Context) ContainerRawConfigArrayOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(ContainerRawConfigArrayOutput)
+}
+
+type ContainerRawConfigOutput struct{ *pulumi.OutputState }
+
+func (ContainerRawConfigOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*ContainerRawConfig)(nil)).Elem()
+}
+
+func (o ContainerRawConfigOutput) ToContainerRawConfigOutput() ContainerRawConfigOutput {
+	return o
+}
+
+func (o ContainerRawConfigOutput) ToContainerRawConfigOutputWithContext(ctx context.Context) ContainerRawConfigOutput {
+	return o
+}
+
+// The key, such as `lxc.mount.entry`. PVE: `key`.
+func (o ContainerRawConfigOutput) Key() pulumi.StringOutput {
+	return o.ApplyT(func(v ContainerRawConfig) string { return v.Key }).(pulumi.StringOutput)
+}
+
+// Its value, which may be empty. PVE: `value`.
+func (o ContainerRawConfigOutput) Value() pulumi.StringOutput {
+	return o.ApplyT(func(v ContainerRawConfig) string { return v.Value }).(pulumi.StringOutput)
+}
+
+type ContainerRawConfigArrayOutput struct{ *pulumi.OutputState }
+
+func (ContainerRawConfigArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]ContainerRawConfig)(nil)).Elem()
+}
+
+func (o ContainerRawConfigArrayOutput) ToContainerRawConfigArrayOutput() ContainerRawConfigArrayOutput {
+	return o
+}
+
+func (o ContainerRawConfigArrayOutput) ToContainerRawConfigArrayOutputWithContext(ctx context.Context) ContainerRawConfigArrayOutput {
+	return o
+}
+
+func (o ContainerRawConfigArrayOutput) Index(i pulumi.IntInput) ContainerRawConfigOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) ContainerRawConfig {
+		return vs[0].([]ContainerRawConfig)[vs[1].(int)]
+	}).(ContainerRawConfigOutput)
+}
+
+type ContainerRawConfigInfo struct {
+	// The key, such as `lxc.mount.entry`. PVE: `key`.
+	Key string `pulumi:"key"`
+	// Its value, which may be empty. PVE: `value`.
+	Value string `pulumi:"value"`
+}
+
+type ContainerRawConfigInfoOutput struct{ *pulumi.OutputState }
+
+func (ContainerRawConfigInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*ContainerRawConfigInfo)(nil)).Elem()
+}
+
+func (o ContainerRawConfigInfoOutput) ToContainerRawConfigInfoOutput() ContainerRawConfigInfoOutput {
+	return o
+}
+
+func (o ContainerRawConfigInfoOutput) ToContainerRawConfigInfoOutputWithContext(ctx context.Context) ContainerRawConfigInfoOutput {
+	return o
+}
+
+// The key, such as `lxc.mount.entry`. PVE: `key`.
+func (o ContainerRawConfigInfoOutput) Key() pulumi.StringOutput {
+	return o.ApplyT(func(v ContainerRawConfigInfo) string { return v.Key }).(pulumi.StringOutput)
+}
+
+// Its value, which may be empty. PVE: `value`.
+func (o ContainerRawConfigInfoOutput) Value() pulumi.StringOutput {
+	return o.ApplyT(func(v ContainerRawConfigInfo) string { return v.Value }).(pulumi.StringOutput)
+}
+
+type ContainerRawConfigInfoArrayOutput struct{ *pulumi.OutputState }
+
+func (ContainerRawConfigInfoArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]ContainerRawConfigInfo)(nil)).Elem()
+}
+
+func (o ContainerRawConfigInfoArrayOutput) ToContainerRawConfigInfoArrayOutput() ContainerRawConfigInfoArrayOutput {
+	return o
+}
+
+func (o ContainerRawConfigInfoArrayOutput) ToContainerRawConfigInfoArrayOutputWithContext(ctx context.Context) ContainerRawConfigInfoArrayOutput {
+	return o
+}
+
+func (o ContainerRawConfigInfoArrayOutput) Index(i pulumi.IntInput) ContainerRawConfigInfoOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) ContainerRawConfigInfo {
+		return vs[0].([]ContainerRawConfigInfo)[vs[1].(int)]
+	}).(ContainerRawConfigInfoOutput)
+}
+
 type ContainerRestore struct {
 	// The backup's volume id.
 	Archive string `pulumi:"archive"`
@@ -3650,6 +4429,8 @@ type ContainerWaitFor struct {
 	Ipv4 *bool `pulumi:"ipv4"`
 	// Wait for an IPv6 address that is not link-local.
 	Ipv6 *bool `pulumi:"ipv6"`
+	// In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+	PoweredOff *bool `pulumi:"poweredOff"`
 	// How long to wait for all of it. Default: `"5m"`.
 	Timeout *string `pulumi:"timeout"`
 }
@@ -3672,6 +4453,8 @@ type ContainerWaitForArgs struct {
 	Ipv4 pulumi.BoolPtrInput `pulumi:"ipv4"`
 	// Wait for an IPv6 address that is not link-local.
 	Ipv6 pulumi.BoolPtrInput `pulumi:"ipv6"`
+	// In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+	PoweredOff pulumi.BoolPtrInput `pulumi:"poweredOff"`
 	// How long to wait for all of it. Default: `"5m"`.
 	Timeout pulumi.StringPtrInput `pulumi:"timeout"`
 }
@@ -3768,6 +4551,11 @@ func (o ContainerWaitForOutput) Ipv6() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v ContainerWaitFor) *bool { return v.Ipv6 }).(pulumi.BoolPtrOutput)
 }
 
+// In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+func (o ContainerWaitForOutput) PoweredOff() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v ContainerWaitFor) *bool { return v.PoweredOff }).(pulumi.BoolPtrOutput)
+}
+
 // How long to wait for all of it. Default: `"5m"`.
 func (o ContainerWaitForOutput) Timeout() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v ContainerWaitFor) *string { return v.Timeout }).(pulumi.StringPtrOutput)
@@ -3827,6 +4615,16 @@ func (o ContainerWaitForPtrOutput) Ipv6() pulumi.BoolPtrOutput {
 	}).(pulumi.BoolPtrOutput)
 }
 
+// In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+func (o ContainerWaitForPtrOutput) PoweredOff() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v *ContainerWaitFor) *bool {
+		if v == nil {
+			return nil
+		}
+		return v.PoweredOff
+	}).(pulumi.BoolPtrOutput)
+}
+
 // How long to wait for all of it. Default: `"5m"`.
 func (o ContainerWaitForPtrOutput) Timeout() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *ContainerWaitFor) *string {
@@ -3844,6 +4642,8 @@ type ContainerWaitForInfo struct {
 	Ipv4 *bool `pulumi:"ipv4"`
 	// Wait for an IPv6 address that is not link-local.
 	Ipv6 *bool `pulumi:"ipv6"`
+	// In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+	PoweredOff *bool `pulumi:"poweredOff"`
 	// How long to wait for all of it. Default: `"5m"`.
 	Timeout string `pulumi:"timeout"`
 }
@@ -3875,6 +4675,11 @@ func (o ContainerWaitForInfoOutput) Ipv4() pulumi.BoolPtrOutput {
 // Wait for an IPv6 address that is not link-local.
 func (o ContainerWaitForInfoOutput) Ipv6() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v ContainerWaitForInfo) *bool { return v.Ipv6 }).(pulumi.BoolPtrOutput)
+}
+
+// In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+func (o ContainerWaitForInfoOutput) PoweredOff() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v ContainerWaitForInfo) *bool { return v.PoweredOff }).(pulumi.BoolPtrOutput)
 }
 
 // How long to wait for all of it. Default: `"5m"`.
@@ -3998,6 +4803,8 @@ type ProviderSsh struct {
 	AgentSocket *string `pulumi:"agentSocket"`
 	// The host keys to trust, or their fingerprints.
 	HostKeys []string `pulumi:"hostKeys"`
+	// A bastion through which the nodes are reached, as `[user@]host[:port]`.
+	JumpHost *string `pulumi:"jumpHost"`
 	// The file of known hosts, unless it is `~/.ssh/known_hosts`.
 	KnownHostsFile *string `pulumi:"knownHostsFile"`
 	// The address of each node, where the one that the cluster reports cannot be reached.
@@ -4008,6 +4815,8 @@ type ProviderSsh struct {
 	Port *int `pulumi:"port"`
 	// That user's private key.
 	PrivateKey *string `pulumi:"privateKey"`
+	// Work as root through `sudo`, which must ask the user for no password.
+	Sudo *bool `pulumi:"sudo"`
 	// The user on the nodes.
 	Username *string `pulumi:"username"`
 }
@@ -4030,6 +4839,8 @@ type ProviderSshArgs struct {
 	AgentSocket pulumi.StringPtrInput `pulumi:"agentSocket"`
 	// The host keys to trust, or their fingerprints.
 	HostKeys pulumi.StringArrayInput `pulumi:"hostKeys"`
+	// A bastion through which the nodes are reached, as `[user@]host[:port]`.
+	JumpHost pulumi.StringPtrInput `pulumi:"jumpHost"`
 	// The file of known hosts, unless it is `~/.ssh/known_hosts`.
 	KnownHostsFile pulumi.StringPtrInput `pulumi:"knownHostsFile"`
 	// The address of each node, where the one that the cluster reports cannot be reached.
@@ -4040,6 +4851,8 @@ type ProviderSshArgs struct {
 	Port pulumi.IntPtrInput `pulumi:"port"`
 	// That user's private key.
 	PrivateKey pulumi.StringPtrInput `pulumi:"privateKey"`
+	// Work as root through `sudo`, which must ask the user for no password.
+	Sudo pulumi.BoolPtrInput `pulumi:"sudo"`
 	// The user on the nodes.
 	Username pulumi.StringPtrInput `pulumi:"username"`
 }
@@ -4136,6 +4949,11 @@ func (o ProviderSshOutput) HostKeys() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v ProviderSsh) []string { return v.HostKeys }).(pulumi.StringArrayOutput)
 }
 
+// A bastion through which the nodes are reached, as `[user@]host[:port]`.
+func (o ProviderSshOutput) JumpHost() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v ProviderSsh) *string { return v.JumpHost }).(pulumi.StringPtrOutput)
+}
+
 // The file of known hosts, unless it is `~/.ssh/known_hosts`.
 func (o ProviderSshOutput) KnownHostsFile() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v ProviderSsh) *string { return v.KnownHostsFile }).(pulumi.StringPtrOutput)
@@ -4159,6 +4977,11 @@ func (o ProviderSshOutput) Port() pulumi.IntPtrOutput {
 // That user's private key.
 func (o ProviderSshOutput) PrivateKey() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v ProviderSsh) *string { return v.PrivateKey }).(pulumi.StringPtrOutput)
+}
+
+// Work as root through `sudo`, which must ask the user for no password.
+func (o ProviderSshOutput) Sudo() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v ProviderSsh) *bool { return v.Sudo }).(pulumi.BoolPtrOutput)
 }
 
 // The user on the nodes.
@@ -4220,6 +5043,16 @@ func (o ProviderSshPtrOutput) HostKeys() pulumi.StringArrayOutput {
 	}).(pulumi.StringArrayOutput)
 }
 
+// A bastion through which the nodes are reached, as `[user@]host[:port]`.
+func (o ProviderSshPtrOutput) JumpHost() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *ProviderSsh) *string {
+		if v == nil {
+			return nil
+		}
+		return v.JumpHost
+	}).(pulumi.StringPtrOutput)
+}
+
 // The file of known hosts, unless it is `~/.ssh/known_hosts`.
 func (o ProviderSshPtrOutput) KnownHostsFile() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *ProviderSsh) *string {
@@ -4268,6 +5101,16 @@ func (o ProviderSshPtrOutput) PrivateKey() pulumi.StringPtrOutput {
 		}
 		return v.PrivateKey
 	}).(pulumi.StringPtrOutput)
+}
+
+// Work as root through `sudo`, which must ask the user for no password.
+func (o ProviderSshPtrOutput) Sudo() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v *ProviderSsh) *bool {
+		if v == nil {
+			return nil
+		}
+		return v.Sudo
+	}).(pulumi.BoolPtrOutput)
 }
 
 // The user on the nodes.
@@ -5811,8 +6654,10 @@ type VirtualMachineCloudInit struct {
 	Upgrade *bool `pulumi:"upgrade"`
 	// The user who gets the password and keys, in place of the image's own. PVE: `ciuser`.
 	User *string `pulumi:"user"`
-	// Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+	// Cloud-config YAML, a script, or data for Talos, Ignition or Cloudbase-Init. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
 	UserData *string `pulumi:"userData"`
+	// Whether `userData` reaches the guest byte for byte, or is checked and merged for cloud-init. If omitted, its content tells.
+	UserDataFormat *VirtualMachineCloudInitUserDataFormat `pulumi:"userDataFormat"`
 	// Cloud-config YAML or a script, which `userData` overrides key by key.
 	VendorData *string `pulumi:"vendorData"`
 }
@@ -5857,8 +6702,10 @@ type VirtualMachineCloudInitArgs struct {
 	Upgrade pulumi.BoolPtrInput `pulumi:"upgrade"`
 	// The user who gets the password and keys, in place of the image's own. PVE: `ciuser`.
 	User pulumi.StringPtrInput `pulumi:"user"`
-	// Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+	// Cloud-config YAML, a script, or data for Talos, Ignition or Cloudbase-Init. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
 	UserData pulumi.StringPtrInput `pulumi:"userData"`
+	// Whether `userData` reaches the guest byte for byte, or is checked and merged for cloud-init. If omitted, its content tells.
+	UserDataFormat VirtualMachineCloudInitUserDataFormatPtrInput `pulumi:"userDataFormat"`
 	// Cloud-config YAML or a script, which `userData` overrides key by key.
 	VendorData pulumi.StringPtrInput `pulumi:"vendorData"`
 }
@@ -6010,9 +6857,14 @@ func (o VirtualMachineCloudInitOutput) User() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v VirtualMachineCloudInit) *string { return v.User }).(pulumi.StringPtrOutput)
 }
 
-// Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+// Cloud-config YAML, a script, or data for Talos, Ignition or Cloudbase-Init. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
 func (o VirtualMachineCloudInitOutput) UserData() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v VirtualMachineCloudInit) *string { return v.UserData }).(pulumi.StringPtrOutput)
+}
+
+// Whether `userData` reaches the guest byte for byte, or is checked and merged for cloud-init. If omitted, its content tells.
+func (o VirtualMachineCloudInitOutput) UserDataFormat() VirtualMachineCloudInitUserDataFormatPtrOutput {
+	return o.ApplyT(func(v VirtualMachineCloudInit) *VirtualMachineCloudInitUserDataFormat { return v.UserDataFormat }).(VirtualMachineCloudInitUserDataFormatPtrOutput)
 }
 
 // Cloud-config YAML or a script, which `userData` overrides key by key.
@@ -6184,7 +7036,7 @@ func (o VirtualMachineCloudInitPtrOutput) User() pulumi.StringPtrOutput {
 	}).(pulumi.StringPtrOutput)
 }
 
-// Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+// Cloud-config YAML, a script, or data for Talos, Ignition or Cloudbase-Init. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
 func (o VirtualMachineCloudInitPtrOutput) UserData() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *VirtualMachineCloudInit) *string {
 		if v == nil {
@@ -6192,6 +7044,16 @@ func (o VirtualMachineCloudInitPtrOutput) UserData() pulumi.StringPtrOutput {
 		}
 		return v.UserData
 	}).(pulumi.StringPtrOutput)
+}
+
+// Whether `userData` reaches the guest byte for byte, or is checked and merged for cloud-init. If omitted, its content tells.
+func (o VirtualMachineCloudInitPtrOutput) UserDataFormat() VirtualMachineCloudInitUserDataFormatPtrOutput {
+	return o.ApplyT(func(v *VirtualMachineCloudInit) *VirtualMachineCloudInitUserDataFormat {
+		if v == nil {
+			return nil
+		}
+		return v.UserDataFormat
+	}).(VirtualMachineCloudInitUserDataFormatPtrOutput)
 }
 
 // Cloud-config YAML or a script, which `userData` overrides key by key.
@@ -6464,8 +7326,10 @@ type VirtualMachineCloudInitInfo struct {
 	Upgrade bool `pulumi:"upgrade"`
 	// The user who gets the password and keys, in place of the image's own. PVE: `ciuser`.
 	User *string `pulumi:"user"`
-	// Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+	// Cloud-config YAML, a script, or data for Talos, Ignition or Cloudbase-Init. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
 	UserData *string `pulumi:"userData"`
+	// Whether `userData` reaches the guest byte for byte, or is checked and merged for cloud-init. If omitted, its content tells.
+	UserDataFormat *string `pulumi:"userDataFormat"`
 	// Cloud-config YAML or a script, which `userData` overrides key by key.
 	VendorData *string `pulumi:"vendorData"`
 }
@@ -6554,9 +7418,14 @@ func (o VirtualMachineCloudInitInfoOutput) User() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v VirtualMachineCloudInitInfo) *string { return v.User }).(pulumi.StringPtrOutput)
 }
 
-// Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+// Cloud-config YAML, a script, or data for Talos, Ignition or Cloudbase-Init. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
 func (o VirtualMachineCloudInitInfoOutput) UserData() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v VirtualMachineCloudInitInfo) *string { return v.UserData }).(pulumi.StringPtrOutput)
+}
+
+// Whether `userData` reaches the guest byte for byte, or is checked and merged for cloud-init. If omitted, its content tells.
+func (o VirtualMachineCloudInitInfoOutput) UserDataFormat() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VirtualMachineCloudInitInfo) *string { return v.UserDataFormat }).(pulumi.StringPtrOutput)
 }
 
 // Cloud-config YAML or a script, which `userData` overrides key by key.
@@ -8767,6 +9636,345 @@ func (o VirtualMachineEfiDiskInfoPtrOutput) Volume() pulumi.StringPtrOutput {
 	}).(pulumi.StringPtrOutput)
 }
 
+type VirtualMachineHook struct {
+	// Variables for it. They appear in no argument list, so secrets belong here.
+	Environment map[string]string `pulumi:"environment"`
+	// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+	Interpreter []string `pulumi:"interpreter"`
+	// The script.
+	Run string `pulumi:"run"`
+	// How long it may run before it is stopped. Default: `"30m"`.
+	Timeout *string `pulumi:"timeout"`
+	// Another guest to run it in.
+	VmId *int `pulumi:"vmId"`
+}
+
+// VirtualMachineHookInput is an input type that accepts VirtualMachineHookArgs and VirtualMachineHookOutput values.
+// You can construct a concrete instance of `VirtualMachineHookInput` via:
+//
+//	VirtualMachineHookArgs{...}
+type VirtualMachineHookInput interface {
+	pulumi.Input
+
+	ToVirtualMachineHookOutput() VirtualMachineHookOutput
+	ToVirtualMachineHookOutputWithContext(context.Context) VirtualMachineHookOutput
+}
+
+type VirtualMachineHookArgs struct {
+	// Variables for it. They appear in no argument list, so secrets belong here.
+	Environment pulumi.StringMapInput `pulumi:"environment"`
+	// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+	Interpreter pulumi.StringArrayInput `pulumi:"interpreter"`
+	// The script.
+	Run pulumi.StringInput `pulumi:"run"`
+	// How long it may run before it is stopped. Default: `"30m"`.
+	Timeout pulumi.StringPtrInput `pulumi:"timeout"`
+	// Another guest to run it in.
+	VmId pulumi.IntPtrInput `pulumi:"vmId"`
+}
+
+func (VirtualMachineHookArgs) ElementType() reflect.Type {
+	return reflect.TypeOf((*VirtualMachineHook)(nil)).Elem()
+}
+
+func (i VirtualMachineHookArgs) ToVirtualMachineHookOutput() VirtualMachineHookOutput {
+	return i.ToVirtualMachineHookOutputWithContext(context.Background())
+}
+
+func (i VirtualMachineHookArgs) ToVirtualMachineHookOutputWithContext(ctx context.Context) VirtualMachineHookOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(VirtualMachineHookOutput)
+}
+
+func (i VirtualMachineHookArgs) ToVirtualMachineHookPtrOutput() VirtualMachineHookPtrOutput {
+	return i.ToVirtualMachineHookPtrOutputWithContext(context.Background())
+}
+
+func (i VirtualMachineHookArgs) ToVirtualMachineHookPtrOutputWithContext(ctx context.Context) VirtualMachineHookPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(VirtualMachineHookOutput).ToVirtualMachineHookPtrOutputWithContext(ctx)
+}
+
+// VirtualMachineHookPtrInput is an input type that accepts VirtualMachineHookArgs, VirtualMachineHookPtr and VirtualMachineHookPtrOutput values.
+// You can construct a concrete instance of `VirtualMachineHookPtrInput` via:
+//
+//	        VirtualMachineHookArgs{...}
+//
+//	or:
+//
+//	        nil
+type VirtualMachineHookPtrInput interface {
+	pulumi.Input
+
+	ToVirtualMachineHookPtrOutput() VirtualMachineHookPtrOutput
+	ToVirtualMachineHookPtrOutputWithContext(context.Context) VirtualMachineHookPtrOutput
+}
+
+type virtualMachineHookPtrType VirtualMachineHookArgs
+
+func VirtualMachineHookPtr(v *VirtualMachineHookArgs) VirtualMachineHookPtrInput {
+	return (*virtualMachineHookPtrType)(v)
+}
+
+func (*virtualMachineHookPtrType) ElementType() reflect.Type {
+	return reflect.TypeOf((**VirtualMachineHook)(nil)).Elem()
+}
+
+func (i *virtualMachineHookPtrType) ToVirtualMachineHookPtrOutput() VirtualMachineHookPtrOutput {
+	return i.ToVirtualMachineHookPtrOutputWithContext(context.Background())
+}
+
+func (i *virtualMachineHookPtrType) ToVirtualMachineHookPtrOutputWithContext(ctx context.Context) VirtualMachineHookPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(VirtualMachineHookPtrOutput)
+}
+
+type VirtualMachineHookOutput struct{ *pulumi.OutputState }
+
+func (VirtualMachineHookOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*VirtualMachineHook)(nil)).Elem()
+}
+
+func (o VirtualMachineHookOutput) ToVirtualMachineHookOutput() VirtualMachineHookOutput {
+	return o
+}
+
+func (o VirtualMachineHookOutput) ToVirtualMachineHookOutputWithContext(ctx context.Context) VirtualMachineHookOutput {
+	return o
+}
+
+func (o VirtualMachineHookOutput) ToVirtualMachineHookPtrOutput() VirtualMachineHookPtrOutput {
+	return o.ToVirtualMachineHookPtrOutputWithContext(context.Background())
+}
+
+func (o VirtualMachineHookOutput) ToVirtualMachineHookPtrOutputWithContext(ctx context.Context) VirtualMachineHookPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v VirtualMachineHook) *VirtualMachineHook {
+		return &v
+	}).(VirtualMachineHookPtrOutput)
+}
+
+// Variables for it. They appear in no argument list, so secrets belong here.
+func (o VirtualMachineHookOutput) Environment() pulumi.StringMapOutput {
+	return o.ApplyT(func(v VirtualMachineHook) map[string]string { return v.Environment }).(pulumi.StringMapOutput)
+}
+
+// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+func (o VirtualMachineHookOutput) Interpreter() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v VirtualMachineHook) []string { return v.Interpreter }).(pulumi.StringArrayOutput)
+}
+
+// The script.
+func (o VirtualMachineHookOutput) Run() pulumi.StringOutput {
+	return o.ApplyT(func(v VirtualMachineHook) string { return v.Run }).(pulumi.StringOutput)
+}
+
+// How long it may run before it is stopped. Default: `"30m"`.
+func (o VirtualMachineHookOutput) Timeout() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VirtualMachineHook) *string { return v.Timeout }).(pulumi.StringPtrOutput)
+}
+
+// Another guest to run it in.
+func (o VirtualMachineHookOutput) VmId() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v VirtualMachineHook) *int { return v.VmId }).(pulumi.IntPtrOutput)
+}
+
+type VirtualMachineHookPtrOutput struct{ *pulumi.OutputState }
+
+func (VirtualMachineHookPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**VirtualMachineHook)(nil)).Elem()
+}
+
+func (o VirtualMachineHookPtrOutput) ToVirtualMachineHookPtrOutput() VirtualMachineHookPtrOutput {
+	return o
+}
+
+func (o VirtualMachineHookPtrOutput) ToVirtualMachineHookPtrOutputWithContext(ctx context.Context) VirtualMachineHookPtrOutput {
+	return o
+}
+
+func (o VirtualMachineHookPtrOutput) Elem() VirtualMachineHookOutput {
+	return o.ApplyT(func(v *VirtualMachineHook) VirtualMachineHook {
+		if v != nil {
+			return *v
+		}
+		var ret VirtualMachineHook
+		return ret
+	}).(VirtualMachineHookOutput)
+}
+
+// Variables for it. They appear in no argument list, so secrets belong here.
+func (o VirtualMachineHookPtrOutput) Environment() pulumi.StringMapOutput {
+	return o.ApplyT(func(v *VirtualMachineHook) map[string]string {
+		if v == nil {
+			return nil
+		}
+		return v.Environment
+	}).(pulumi.StringMapOutput)
+}
+
+// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+func (o VirtualMachineHookPtrOutput) Interpreter() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v *VirtualMachineHook) []string {
+		if v == nil {
+			return nil
+		}
+		return v.Interpreter
+	}).(pulumi.StringArrayOutput)
+}
+
+// The script.
+func (o VirtualMachineHookPtrOutput) Run() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *VirtualMachineHook) *string {
+		if v == nil {
+			return nil
+		}
+		return &v.Run
+	}).(pulumi.StringPtrOutput)
+}
+
+// How long it may run before it is stopped. Default: `"30m"`.
+func (o VirtualMachineHookPtrOutput) Timeout() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *VirtualMachineHook) *string {
+		if v == nil {
+			return nil
+		}
+		return v.Timeout
+	}).(pulumi.StringPtrOutput)
+}
+
+// Another guest to run it in.
+func (o VirtualMachineHookPtrOutput) VmId() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v *VirtualMachineHook) *int {
+		if v == nil {
+			return nil
+		}
+		return v.VmId
+	}).(pulumi.IntPtrOutput)
+}
+
+type VirtualMachineHookInfo struct {
+	// Variables for it. They appear in no argument list, so secrets belong here.
+	Environment map[string]string `pulumi:"environment"`
+	// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+	Interpreter []string `pulumi:"interpreter"`
+	// The script.
+	Run *string `pulumi:"run"`
+	// How long it may run before it is stopped. Default: `"30m"`.
+	Timeout string `pulumi:"timeout"`
+	// Another guest to run it in.
+	VmId *int `pulumi:"vmId"`
+}
+
+type VirtualMachineHookInfoOutput struct{ *pulumi.OutputState }
+
+func (VirtualMachineHookInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*VirtualMachineHookInfo)(nil)).Elem()
+}
+
+func (o VirtualMachineHookInfoOutput) ToVirtualMachineHookInfoOutput() VirtualMachineHookInfoOutput {
+	return o
+}
+
+func (o VirtualMachineHookInfoOutput) ToVirtualMachineHookInfoOutputWithContext(ctx context.Context) VirtualMachineHookInfoOutput {
+	return o
+}
+
+// Variables for it. They appear in no argument list, so secrets belong here.
+func (o VirtualMachineHookInfoOutput) Environment() pulumi.StringMapOutput {
+	return o.ApplyT(func(v VirtualMachineHookInfo) map[string]string { return v.Environment }).(pulumi.StringMapOutput)
+}
+
+// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+func (o VirtualMachineHookInfoOutput) Interpreter() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v VirtualMachineHookInfo) []string { return v.Interpreter }).(pulumi.StringArrayOutput)
+}
+
+// The script.
+func (o VirtualMachineHookInfoOutput) Run() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VirtualMachineHookInfo) *string { return v.Run }).(pulumi.StringPtrOutput)
+}
+
+// How long it may run before it is stopped. Default: `"30m"`.
+func (o VirtualMachineHookInfoOutput) Timeout() pulumi.StringOutput {
+	return o.ApplyT(func(v VirtualMachineHookInfo) string { return v.Timeout }).(pulumi.StringOutput)
+}
+
+// Another guest to run it in.
+func (o VirtualMachineHookInfoOutput) VmId() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v VirtualMachineHookInfo) *int { return v.VmId }).(pulumi.IntPtrOutput)
+}
+
+type VirtualMachineHookInfoPtrOutput struct{ *pulumi.OutputState }
+
+func (VirtualMachineHookInfoPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**VirtualMachineHookInfo)(nil)).Elem()
+}
+
+func (o VirtualMachineHookInfoPtrOutput) ToVirtualMachineHookInfoPtrOutput() VirtualMachineHookInfoPtrOutput {
+	return o
+}
+
+func (o VirtualMachineHookInfoPtrOutput) ToVirtualMachineHookInfoPtrOutputWithContext(ctx context.Context) VirtualMachineHookInfoPtrOutput {
+	return o
+}
+
+func (o VirtualMachineHookInfoPtrOutput) Elem() VirtualMachineHookInfoOutput {
+	return o.ApplyT(func(v *VirtualMachineHookInfo) VirtualMachineHookInfo {
+		if v != nil {
+			return *v
+		}
+		var ret VirtualMachineHookInfo
+		return ret
+	}).(VirtualMachineHookInfoOutput)
+}
+
+// Variables for it. They appear in no argument list, so secrets belong here.
+func (o VirtualMachineHookInfoPtrOutput) Environment() pulumi.StringMapOutput {
+	return o.ApplyT(func(v *VirtualMachineHookInfo) map[string]string {
+		if v == nil {
+			return nil
+		}
+		return v.Environment
+	}).(pulumi.StringMapOutput)
+}
+
+// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+func (o VirtualMachineHookInfoPtrOutput) Interpreter() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v *VirtualMachineHookInfo) []string {
+		if v == nil {
+			return nil
+		}
+		return v.Interpreter
+	}).(pulumi.StringArrayOutput)
+}
+
+// The script.
+func (o VirtualMachineHookInfoPtrOutput) Run() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *VirtualMachineHookInfo) *string {
+		if v == nil {
+			return nil
+		}
+		return v.Run
+	}).(pulumi.StringPtrOutput)
+}
+
+// How long it may run before it is stopped. Default: `"30m"`.
+func (o VirtualMachineHookInfoPtrOutput) Timeout() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *VirtualMachineHookInfo) *string {
+		if v == nil {
+			return nil
+		}
+		return &v.Timeout
+	}).(pulumi.StringPtrOutput)
+}
+
+// Another guest to run it in.
+func (o VirtualMachineHookInfoPtrOutput) VmId() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v *VirtualMachineHookInfo) *int {
+		if v == nil {
+			return nil
+		}
+		return v.VmId
+	}).(pulumi.IntPtrOutput)
+}
+
 type VirtualMachineInfo struct {
 	// Offer ACPI. PVE: `acpi`. PVE's default: `true`.
 	Acpi bool `pulumi:"acpi"`
@@ -8798,7 +10006,7 @@ type VirtualMachineInfo struct {
 	Disks map[string]VirtualMachineDiskInfo `pulumi:"disks"`
 	// Where OVMF keeps its variables. A new one goes on the boot disk's storage unless told otherwise. PVE: `efidisk0`.
 	EfiDisk *VirtualMachineEfiDiskInfo `pulumi:"efiDisk"`
-	// Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+	// Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 	ExtraConfig map[string]string `pulumi:"extraConfig"`
 	// Start with the CPUs halted. PVE: `freeze`. PVE's default: `false`.
 	Freeze bool `pulumi:"freeze"`
@@ -8812,7 +10020,7 @@ type VirtualMachineInfo struct {
 	IntelTdx *VirtualMachineIntelTdxInfo `pulumi:"intelTdx"`
 	// The network cards as the guest last reported them.
 	Interfaces []VirtualMachineInterfaceInfo `pulumi:"interfaces"`
-	// The first IPv4 address that the running guest reports, or else its static one.
+	// The first IPv4 address that the running guest reports; else its static one, or its last known one.
 	Ipv4Address *string `pulumi:"ipv4Address"`
 	// Like `ipv4Address`, for IPv6. Never a link-local address.
 	Ipv6Address *string `pulumi:"ipv6Address"`
@@ -8852,6 +10060,8 @@ type VirtualMachineInfo struct {
 	Pool *string `pulumi:"pool"`
 	// Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
 	Protection bool `pulumi:"protection"`
+	// Changes when the guest is made, baked or rebuilt.
+	Revision string `pulumi:"revision"`
 	// A source of randomness from the node. PVE: `rng0`.
 	Rng *VirtualMachineRngInfo `pulumi:"rng"`
 	// The controller of the scsi slots. A VM made from nothing gets `virtio-scsi-single`. PVE: `scsihw`. PVE's default: `"lsi"`.
@@ -8985,7 +10195,7 @@ func (o VirtualMachineInfoOutput) EfiDisk() VirtualMachineEfiDiskInfoPtrOutput {
 	return o.ApplyT(func(v VirtualMachineInfo) *VirtualMachineEfiDiskInfo { return v.EfiDisk }).(VirtualMachineEfiDiskInfoPtrOutput)
 }
 
-// Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+// Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 func (o VirtualMachineInfoOutput) ExtraConfig() pulumi.StringMapOutput {
 	return o.ApplyT(func(v VirtualMachineInfo) map[string]string { return v.ExtraConfig }).(pulumi.StringMapOutput)
 }
@@ -9020,7 +10230,7 @@ func (o VirtualMachineInfoOutput) Interfaces() VirtualMachineInterfaceInfoArrayO
 	return o.ApplyT(func(v VirtualMachineInfo) []VirtualMachineInterfaceInfo { return v.Interfaces }).(VirtualMachineInterfaceInfoArrayOutput)
 }
 
-// The first IPv4 address that the running guest reports, or else its static one.
+// The first IPv4 address that the running guest reports; else its static one, or its last known one.
 func (o VirtualMachineInfoOutput) Ipv4Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v VirtualMachineInfo) *string { return v.Ipv4Address }).(pulumi.StringPtrOutput)
 }
@@ -9118,6 +10328,11 @@ func (o VirtualMachineInfoOutput) Pool() pulumi.StringPtrOutput {
 // Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
 func (o VirtualMachineInfoOutput) Protection() pulumi.BoolOutput {
 	return o.ApplyT(func(v VirtualMachineInfo) bool { return v.Protection }).(pulumi.BoolOutput)
+}
+
+// Changes when the guest is made, baked or rebuilt.
+func (o VirtualMachineInfoOutput) Revision() pulumi.StringOutput {
+	return o.ApplyT(func(v VirtualMachineInfo) string { return v.Revision }).(pulumi.StringOutput)
 }
 
 // A source of randomness from the node. PVE: `rng0`.
@@ -11142,6 +12357,275 @@ func (o VirtualMachinePciDeviceInfoMapOutput) MapIndex(k pulumi.StringInput) Vir
 	return pulumi.All(o, k).ApplyT(func(vs []interface{}) VirtualMachinePciDeviceInfo {
 		return vs[0].(map[string]VirtualMachinePciDeviceInfo)[vs[1].(string)]
 	}).(VirtualMachinePciDeviceInfoOutput)
+}
+
+type VirtualMachineProvision struct {
+	// Variables for it. They appear in no argument list, so secrets belong here.
+	Environment map[string]string `pulumi:"environment"`
+	// The path of a file to write, over any that is there.
+	File *string `pulumi:"file"`
+	// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+	Interpreter []string `pulumi:"interpreter"`
+	// Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+	Mode *string `pulumi:"mode"`
+	// `user` or `user:group`, by name or number. If omitted, a new file is root's.
+	Owner *string `pulumi:"owner"`
+	// A script to run. Give this or `file`.
+	Run *string `pulumi:"run"`
+	// Its content as a Pulumi asset, text or binary, of at most 64M.
+	Source pulumi.AssetOrArchive `pulumi:"source"`
+	// The file's content.
+	Text *string `pulumi:"text"`
+	// How long it may run before it is stopped. Default: `"30m"`.
+	Timeout *string `pulumi:"timeout"`
+}
+
+// VirtualMachineProvisionInput is an input type that accepts VirtualMachineProvisionArgs and VirtualMachineProvisionOutput values.
+// You can construct a concrete instance of `VirtualMachineProvisionInput` via:
+//
+//	VirtualMachineProvisionArgs{...}
+type VirtualMachineProvisionInput interface {
+	pulumi.Input
+
+	ToVirtualMachineProvisionOutput() VirtualMachineProvisionOutput
+	ToVirtualMachineProvisionOutputWithContext(context.Context) VirtualMachineProvisionOutput
+}
+
+type VirtualMachineProvisionArgs struct {
+	// Variables for it. They appear in no argument list, so secrets belong here.
+	Environment pulumi.StringMapInput `pulumi:"environment"`
+	// The path of a file to write, over any that is there.
+	File pulumi.StringPtrInput `pulumi:"file"`
+	// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+	Interpreter pulumi.StringArrayInput `pulumi:"interpreter"`
+	// Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+	Mode pulumi.StringPtrInput `pulumi:"mode"`
+	// `user` or `user:group`, by name or number. If omitted, a new file is root's.
+	Owner pulumi.StringPtrInput `pulumi:"owner"`
+	// A script to run. Give this or `file`.
+	Run pulumi.StringPtrInput `pulumi:"run"`
+	// Its content as a Pulumi asset, text or binary, of at most 64M.
+	Source pulumi.AssetOrArchiveInput `pulumi:"source"`
+	// The file's content.
+	Text pulumi.StringPtrInput `pulumi:"text"`
+	// How long it may run before it is stopped. Default: `"30m"`.
+	Timeout pulumi.StringPtrInput `pulumi:"timeout"`
+}
+
+func (VirtualMachineProvisionArgs) ElementType() reflect.Type {
+	return reflect.TypeOf((*VirtualMachineProvision)(nil)).Elem()
+}
+
+func (i VirtualMachineProvisionArgs) ToVirtualMachineProvisionOutput() VirtualMachineProvisionOutput {
+	return i.ToVirtualMachineProvisionOutputWithContext(context.Background())
+}
+
+func (i VirtualMachineProvisionArgs) ToVirtualMachineProvisionOutputWithContext(ctx context.Context) VirtualMachineProvisionOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(VirtualMachineProvisionOutput)
+}
+
+// VirtualMachineProvisionArrayInput is an input type that accepts VirtualMachineProvisionArray and VirtualMachineProvisionArrayOutput values.
+// You can construct a concrete instance of `VirtualMachineProvisionArrayInput` via:
+//
+//	VirtualMachineProvisionArray{ VirtualMachineProvisionArgs{...} }
+type VirtualMachineProvisionArrayInput interface {
+	pulumi.Input
+
+	ToVirtualMachineProvisionArrayOutput() VirtualMachineProvisionArrayOutput
+	ToVirtualMachineProvisionArrayOutputWithContext(context.Context) VirtualMachineProvisionArrayOutput
+}
+
+type VirtualMachineProvisionArray []VirtualMachineProvisionInput
+
+func (VirtualMachineProvisionArray) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]VirtualMachineProvision)(nil)).Elem()
+}
+
+func (i VirtualMachineProvisionArray) ToVirtualMachineProvisionArrayOutput() VirtualMachineProvisionArrayOutput {
+	return i.ToVirtualMachineProvisionArrayOutputWithContext(context.Background())
+}
+
+func (i VirtualMachineProvisionArray) ToVirtualMachineProvisionArrayOutputWithContext(ctx context.Context) VirtualMachineProvisionArrayOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(VirtualMachineProvisionArrayOutput)
+}
+
+type VirtualMachineProvisionOutput struct{ *pulumi.OutputState }
+
+func (VirtualMachineProvisionOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*VirtualMachineProvision)(nil)).Elem()
+}
+
+func (o VirtualMachineProvisionOutput) ToVirtualMachineProvisionOutput() VirtualMachineProvisionOutput {
+	return o
+}
+
+func (o VirtualMachineProvisionOutput) ToVirtualMachineProvisionOutputWithContext(ctx context.Context) VirtualMachineProvisionOutput {
+	return o
+}
+
+// Variables for it. They appear in no argument list, so secrets belong here.
+func (o VirtualMachineProvisionOutput) Environment() pulumi.StringMapOutput {
+	return o.ApplyT(func(v VirtualMachineProvision) map[string]string { return v.Environment }).(pulumi.StringMapOutput)
+}
+
+// The path of a file to write, over any that is there.
+func (o VirtualMachineProvisionOutput) File() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VirtualMachineProvision) *string { return v.File }).(pulumi.StringPtrOutput)
+}
+
+// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+func (o VirtualMachineProvisionOutput) Interpreter() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v VirtualMachineProvision) []string { return v.Interpreter }).(pulumi.StringArrayOutput)
+}
+
+// Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+func (o VirtualMachineProvisionOutput) Mode() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VirtualMachineProvision) *string { return v.Mode }).(pulumi.StringPtrOutput)
+}
+
+// `user` or `user:group`, by name or number. If omitted, a new file is root's.
+func (o VirtualMachineProvisionOutput) Owner() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VirtualMachineProvision) *string { return v.Owner }).(pulumi.StringPtrOutput)
+}
+
+// A script to run. Give this or `file`.
+func (o VirtualMachineProvisionOutput) Run() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VirtualMachineProvision) *string { return v.Run }).(pulumi.StringPtrOutput)
+}
+
+// Its content as a Pulumi asset, text or binary, of at most 64M.
+func (o VirtualMachineProvisionOutput) Source() pulumi.AssetOrArchiveOutput {
+	return o.ApplyT(func(v VirtualMachineProvision) pulumi.AssetOrArchive { return v.Source }).(pulumi.AssetOrArchiveOutput)
+}
+
+// The file's content.
+func (o VirtualMachineProvisionOutput) Text() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VirtualMachineProvision) *string { return v.Text }).(pulumi.StringPtrOutput)
+}
+
+// How long it may run before it is stopped. Default: `"30m"`.
+func (o VirtualMachineProvisionOutput) Timeout() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VirtualMachineProvision) *string { return v.Timeout }).(pulumi.StringPtrOutput)
+}
+
+type VirtualMachineProvisionArrayOutput struct{ *pulumi.OutputState }
+
+func (VirtualMachineProvisionArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]VirtualMachineProvision)(nil)).Elem()
+}
+
+func (o VirtualMachineProvisionArrayOutput) ToVirtualMachineProvisionArrayOutput() VirtualMachineProvisionArrayOutput {
+	return o
+}
+
+func (o VirtualMachineProvisionArrayOutput) ToVirtualMachineProvisionArrayOutputWithContext(ctx context.Context) VirtualMachineProvisionArrayOutput {
+	return o
+}
+
+func (o VirtualMachineProvisionArrayOutput) Index(i pulumi.IntInput) VirtualMachineProvisionOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) VirtualMachineProvision {
+		return vs[0].([]VirtualMachineProvision)[vs[1].(int)]
+	}).(VirtualMachineProvisionOutput)
+}
+
+type VirtualMachineProvisionInfo struct {
+	// Variables for it. They appear in no argument list, so secrets belong here.
+	Environment map[string]string `pulumi:"environment"`
+	// The path of a file to write, over any that is there.
+	File *string `pulumi:"file"`
+	// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+	Interpreter []string `pulumi:"interpreter"`
+	// Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+	Mode *string `pulumi:"mode"`
+	// `user` or `user:group`, by name or number. If omitted, a new file is root's.
+	Owner *string `pulumi:"owner"`
+	// A script to run. Give this or `file`.
+	Run *string `pulumi:"run"`
+	// Its content as a Pulumi asset, text or binary, of at most 64M.
+	Source pulumi.AssetOrArchive `pulumi:"source"`
+	// The file's content.
+	Text *string `pulumi:"text"`
+	// How long it may run before it is stopped. Default: `"30m"`.
+	Timeout string `pulumi:"timeout"`
+}
+
+type VirtualMachineProvisionInfoOutput struct{ *pulumi.OutputState }
+
+func (VirtualMachineProvisionInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*VirtualMachineProvisionInfo)(nil)).Elem()
+}
+
+func (o VirtualMachineProvisionInfoOutput) ToVirtualMachineProvisionInfoOutput() VirtualMachineProvisionInfoOutput {
+	return o
+}
+
+func (o VirtualMachineProvisionInfoOutput) ToVirtualMachineProvisionInfoOutputWithContext(ctx context.Context) VirtualMachineProvisionInfoOutput {
+	return o
+}
+
+// Variables for it. They appear in no argument list, so secrets belong here.
+func (o VirtualMachineProvisionInfoOutput) Environment() pulumi.StringMapOutput {
+	return o.ApplyT(func(v VirtualMachineProvisionInfo) map[string]string { return v.Environment }).(pulumi.StringMapOutput)
+}
+
+// The path of a file to write, over any that is there.
+func (o VirtualMachineProvisionInfoOutput) File() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VirtualMachineProvisionInfo) *string { return v.File }).(pulumi.StringPtrOutput)
+}
+
+// The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+func (o VirtualMachineProvisionInfoOutput) Interpreter() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v VirtualMachineProvisionInfo) []string { return v.Interpreter }).(pulumi.StringArrayOutput)
+}
+
+// Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+func (o VirtualMachineProvisionInfoOutput) Mode() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VirtualMachineProvisionInfo) *string { return v.Mode }).(pulumi.StringPtrOutput)
+}
+
+// `user` or `user:group`, by name or number. If omitted, a new file is root's.
+func (o VirtualMachineProvisionInfoOutput) Owner() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VirtualMachineProvisionInfo) *string { return v.Owner }).(pulumi.StringPtrOutput)
+}
+
+// A script to run. Give this or `file`.
+func (o VirtualMachineProvisionInfoOutput) Run() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VirtualMachineProvisionInfo) *string { return v.Run }).(pulumi.StringPtrOutput)
+}
+
+// Its content as a Pulumi asset, text or binary, of at most 64M.
+func (o VirtualMachineProvisionInfoOutput) Source() pulumi.AssetOrArchiveOutput {
+	return o.ApplyT(func(v VirtualMachineProvisionInfo) pulumi.AssetOrArchive { return v.Source }).(pulumi.AssetOrArchiveOutput)
+}
+
+// The file's content.
+func (o VirtualMachineProvisionInfoOutput) Text() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VirtualMachineProvisionInfo) *string { return v.Text }).(pulumi.StringPtrOutput)
+}
+
+// How long it may run before it is stopped. Default: `"30m"`.
+func (o VirtualMachineProvisionInfoOutput) Timeout() pulumi.StringOutput {
+	return o.ApplyT(func(v VirtualMachineProvisionInfo) string { return v.Timeout }).(pulumi.StringOutput)
+}
+
+type VirtualMachineProvisionInfoArrayOutput struct{ *pulumi.OutputState }
+
+func (VirtualMachineProvisionInfoArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]VirtualMachineProvisionInfo)(nil)).Elem()
+}
+
+func (o VirtualMachineProvisionInfoArrayOutput) ToVirtualMachineProvisionInfoArrayOutput() VirtualMachineProvisionInfoArrayOutput {
+	return o
+}
+
+func (o VirtualMachineProvisionInfoArrayOutput) ToVirtualMachineProvisionInfoArrayOutputWithContext(ctx context.Context) VirtualMachineProvisionInfoArrayOutput {
+	return o
+}
+
+func (o VirtualMachineProvisionInfoArrayOutput) Index(i pulumi.IntInput) VirtualMachineProvisionInfoOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) VirtualMachineProvisionInfo {
+		return vs[0].([]VirtualMachineProvisionInfo)[vs[1].(int)]
+	}).(VirtualMachineProvisionInfoOutput)
 }
 
 type VirtualMachineRestore struct {
@@ -13515,6 +14999,8 @@ type VirtualMachineWaitFor struct {
 	Ipv4 *bool `pulumi:"ipv4"`
 	// Wait for an IPv6 address that is not link-local.
 	Ipv6 *bool `pulumi:"ipv6"`
+	// In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+	PoweredOff *bool `pulumi:"poweredOff"`
 	// How long to wait for all of it. Default: `"5m"`.
 	Timeout *string `pulumi:"timeout"`
 }
@@ -13543,6 +15029,8 @@ type VirtualMachineWaitForArgs struct {
 	Ipv4 pulumi.BoolPtrInput `pulumi:"ipv4"`
 	// Wait for an IPv6 address that is not link-local.
 	Ipv6 pulumi.BoolPtrInput `pulumi:"ipv6"`
+	// In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+	PoweredOff pulumi.BoolPtrInput `pulumi:"poweredOff"`
 	// How long to wait for all of it. Default: `"5m"`.
 	Timeout pulumi.StringPtrInput `pulumi:"timeout"`
 }
@@ -13654,6 +15142,11 @@ func (o VirtualMachineWaitForOutput) Ipv6() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v VirtualMachineWaitFor) *bool { return v.Ipv6 }).(pulumi.BoolPtrOutput)
 }
 
+// In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+func (o VirtualMachineWaitForOutput) PoweredOff() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v VirtualMachineWaitFor) *bool { return v.PoweredOff }).(pulumi.BoolPtrOutput)
+}
+
 // How long to wait for all of it. Default: `"5m"`.
 func (o VirtualMachineWaitForOutput) Timeout() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v VirtualMachineWaitFor) *string { return v.Timeout }).(pulumi.StringPtrOutput)
@@ -13743,6 +15236,16 @@ func (o VirtualMachineWaitForPtrOutput) Ipv6() pulumi.BoolPtrOutput {
 	}).(pulumi.BoolPtrOutput)
 }
 
+// In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+func (o VirtualMachineWaitForPtrOutput) PoweredOff() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v *VirtualMachineWaitFor) *bool {
+		if v == nil {
+			return nil
+		}
+		return v.PoweredOff
+	}).(pulumi.BoolPtrOutput)
+}
+
 // How long to wait for all of it. Default: `"5m"`.
 func (o VirtualMachineWaitForPtrOutput) Timeout() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *VirtualMachineWaitFor) *string {
@@ -13766,6 +15269,8 @@ type VirtualMachineWaitForInfo struct {
 	Ipv4 *bool `pulumi:"ipv4"`
 	// Wait for an IPv6 address that is not link-local.
 	Ipv6 *bool `pulumi:"ipv6"`
+	// In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+	PoweredOff *bool `pulumi:"poweredOff"`
 	// How long to wait for all of it. Default: `"5m"`.
 	Timeout string `pulumi:"timeout"`
 }
@@ -13812,6 +15317,11 @@ func (o VirtualMachineWaitForInfoOutput) Ipv4() pulumi.BoolPtrOutput {
 // Wait for an IPv6 address that is not link-local.
 func (o VirtualMachineWaitForInfoOutput) Ipv6() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v VirtualMachineWaitForInfo) *bool { return v.Ipv6 }).(pulumi.BoolPtrOutput)
+}
+
+// In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+func (o VirtualMachineWaitForInfoOutput) PoweredOff() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v VirtualMachineWaitForInfo) *bool { return v.PoweredOff }).(pulumi.BoolPtrOutput)
 }
 
 // How long to wait for all of it. Default: `"5m"`.
@@ -14162,6 +15672,8 @@ type GetNodesNodeInfo struct {
 	Cpus *int `pulumi:"cpus"`
 	// The SHA-256 fingerprint of its certificate.
 	Fingerprint *string `pulumi:"fingerprint"`
+	// Whether it is in HA maintenance mode. Unset if the login lacks Sys.Audit on `/`.
+	Maintenance *bool `pulumi:"maintenance"`
 	// Its memory, as a size.
 	Memory *string `pulumi:"memory"`
 	// The node's name.
@@ -14192,6 +15704,11 @@ func (o GetNodesNodeInfoOutput) Cpus() pulumi.IntPtrOutput {
 // The SHA-256 fingerprint of its certificate.
 func (o GetNodesNodeInfoOutput) Fingerprint() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v GetNodesNodeInfo) *string { return v.Fingerprint }).(pulumi.StringPtrOutput)
+}
+
+// Whether it is in HA maintenance mode. Unset if the login lacks Sys.Audit on `/`.
+func (o GetNodesNodeInfoOutput) Maintenance() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v GetNodesNodeInfo) *bool { return v.Maintenance }).(pulumi.BoolPtrOutput)
 }
 
 // Its memory, as a size.
@@ -14433,6 +15950,8 @@ func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerDeviceMapInput)(nil)).Elem(), ContainerDeviceMap{})
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerFeaturesInput)(nil)).Elem(), ContainerFeaturesArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerFeaturesPtrInput)(nil)).Elem(), ContainerFeaturesArgs{})
+	pulumi.RegisterInputType(reflect.TypeOf((*ContainerHookInput)(nil)).Elem(), ContainerHookArgs{})
+	pulumi.RegisterInputType(reflect.TypeOf((*ContainerHookPtrInput)(nil)).Elem(), ContainerHookArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerIdMapInput)(nil)).Elem(), ContainerIdMapArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerIdMapArrayInput)(nil)).Elem(), ContainerIdMapArray{})
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerMemoryInput)(nil)).Elem(), ContainerMemoryArgs{})
@@ -14443,6 +15962,10 @@ func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerMountPointMapInput)(nil)).Elem(), ContainerMountPointMap{})
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerNicInput)(nil)).Elem(), ContainerNicArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerNicMapInput)(nil)).Elem(), ContainerNicMap{})
+	pulumi.RegisterInputType(reflect.TypeOf((*ContainerProvisionInput)(nil)).Elem(), ContainerProvisionArgs{})
+	pulumi.RegisterInputType(reflect.TypeOf((*ContainerProvisionArrayInput)(nil)).Elem(), ContainerProvisionArray{})
+	pulumi.RegisterInputType(reflect.TypeOf((*ContainerRawConfigInput)(nil)).Elem(), ContainerRawConfigArgs{})
+	pulumi.RegisterInputType(reflect.TypeOf((*ContainerRawConfigArrayInput)(nil)).Elem(), ContainerRawConfigArray{})
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerRestoreInput)(nil)).Elem(), ContainerRestoreArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerRestorePtrInput)(nil)).Elem(), ContainerRestoreArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*ContainerRootfsInput)(nil)).Elem(), ContainerRootfsArgs{})
@@ -14479,6 +16002,8 @@ func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineDiskMapInput)(nil)).Elem(), VirtualMachineDiskMap{})
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineEfiDiskInput)(nil)).Elem(), VirtualMachineEfiDiskArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineEfiDiskPtrInput)(nil)).Elem(), VirtualMachineEfiDiskArgs{})
+	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineHookInput)(nil)).Elem(), VirtualMachineHookArgs{})
+	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineHookPtrInput)(nil)).Elem(), VirtualMachineHookArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineIntelTdxInput)(nil)).Elem(), VirtualMachineIntelTdxArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineIntelTdxPtrInput)(nil)).Elem(), VirtualMachineIntelTdxArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineMachineInput)(nil)).Elem(), VirtualMachineMachineArgs{})
@@ -14493,6 +16018,8 @@ func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineNumaNodeMapInput)(nil)).Elem(), VirtualMachineNumaNodeMap{})
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachinePciDeviceInput)(nil)).Elem(), VirtualMachinePciDeviceArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachinePciDeviceMapInput)(nil)).Elem(), VirtualMachinePciDeviceMap{})
+	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineProvisionInput)(nil)).Elem(), VirtualMachineProvisionArgs{})
+	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineProvisionArrayInput)(nil)).Elem(), VirtualMachineProvisionArray{})
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineRestoreInput)(nil)).Elem(), VirtualMachineRestoreArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineRestorePtrInput)(nil)).Elem(), VirtualMachineRestoreArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*VirtualMachineRngInput)(nil)).Elem(), VirtualMachineRngArgs{})
@@ -14533,6 +16060,10 @@ func init() {
 	pulumi.RegisterOutputType(ContainerFeaturesOutput{})
 	pulumi.RegisterOutputType(ContainerFeaturesPtrOutput{})
 	pulumi.RegisterOutputType(ContainerFeaturesInfoOutput{})
+	pulumi.RegisterOutputType(ContainerHookOutput{})
+	pulumi.RegisterOutputType(ContainerHookPtrOutput{})
+	pulumi.RegisterOutputType(ContainerHookInfoOutput{})
+	pulumi.RegisterOutputType(ContainerHookInfoPtrOutput{})
 	pulumi.RegisterOutputType(ContainerIdMapOutput{})
 	pulumi.RegisterOutputType(ContainerIdMapArrayOutput{})
 	pulumi.RegisterOutputType(ContainerIdMapInfoOutput{})
@@ -14555,6 +16086,14 @@ func init() {
 	pulumi.RegisterOutputType(ContainerNicMapOutput{})
 	pulumi.RegisterOutputType(ContainerNicInfoOutput{})
 	pulumi.RegisterOutputType(ContainerNicInfoMapOutput{})
+	pulumi.RegisterOutputType(ContainerProvisionOutput{})
+	pulumi.RegisterOutputType(ContainerProvisionArrayOutput{})
+	pulumi.RegisterOutputType(ContainerProvisionInfoOutput{})
+	pulumi.RegisterOutputType(ContainerProvisionInfoArrayOutput{})
+	pulumi.RegisterOutputType(ContainerRawConfigOutput{})
+	pulumi.RegisterOutputType(ContainerRawConfigArrayOutput{})
+	pulumi.RegisterOutputType(ContainerRawConfigInfoOutput{})
+	pulumi.RegisterOutputType(ContainerRawConfigInfoArrayOutput{})
 	pulumi.RegisterOutputType(ContainerRestoreOutput{})
 	pulumi.RegisterOutputType(ContainerRestorePtrOutput{})
 	pulumi.RegisterOutputType(ContainerRestoreInfoOutput{})
@@ -14620,6 +16159,10 @@ func init() {
 	pulumi.RegisterOutputType(VirtualMachineEfiDiskPtrOutput{})
 	pulumi.RegisterOutputType(VirtualMachineEfiDiskInfoOutput{})
 	pulumi.RegisterOutputType(VirtualMachineEfiDiskInfoPtrOutput{})
+	pulumi.RegisterOutputType(VirtualMachineHookOutput{})
+	pulumi.RegisterOutputType(VirtualMachineHookPtrOutput{})
+	pulumi.RegisterOutputType(VirtualMachineHookInfoOutput{})
+	pulumi.RegisterOutputType(VirtualMachineHookInfoPtrOutput{})
 	pulumi.RegisterOutputType(VirtualMachineInfoOutput{})
 	pulumi.RegisterOutputType(VirtualMachineInfoArrayOutput{})
 	pulumi.RegisterOutputType(VirtualMachineIntelTdxOutput{})
@@ -14649,6 +16192,10 @@ func init() {
 	pulumi.RegisterOutputType(VirtualMachinePciDeviceMapOutput{})
 	pulumi.RegisterOutputType(VirtualMachinePciDeviceInfoOutput{})
 	pulumi.RegisterOutputType(VirtualMachinePciDeviceInfoMapOutput{})
+	pulumi.RegisterOutputType(VirtualMachineProvisionOutput{})
+	pulumi.RegisterOutputType(VirtualMachineProvisionArrayOutput{})
+	pulumi.RegisterOutputType(VirtualMachineProvisionInfoOutput{})
+	pulumi.RegisterOutputType(VirtualMachineProvisionInfoArrayOutput{})
 	pulumi.RegisterOutputType(VirtualMachineRestoreOutput{})
 	pulumi.RegisterOutputType(VirtualMachineRestorePtrOutput{})
 	pulumi.RegisterOutputType(VirtualMachineRestoreInfoOutput{})

@@ -14,6 +14,33 @@ import (
 
 // A snapshot of a virtual machine or a container. Deleting it never rolls the guest back.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := proxmox.NewSnapshot(ctx, "before-upgrade", &proxmox.SnapshotArgs{
+//				VmId:        pulumi.Int(100),
+//				Description: pulumi.String("Debian 12"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

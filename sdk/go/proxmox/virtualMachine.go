@@ -13,6 +13,56 @@ import (
 
 // A QEMU virtual machine: cloned from a template, restored from a backup, made from nothing or imported. Only what the program declares is managed; the rest is inherited, left alone, and reported in the outputs.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			web, err := proxmox.NewVirtualMachine(ctx, "web", &proxmox.VirtualMachineArgs{
+//				Clone: &proxmox.VirtualMachineCloneArgs{
+//					Name: pulumi.String("ubuntu-2404"),
+//				},
+//				Cpu: &proxmox.VirtualMachineCpuArgs{
+//					Cores: pulumi.Int(4),
+//				},
+//				Memory: &proxmox.VirtualMachineMemoryArgs{
+//					Size: pulumi.String("8G"),
+//				},
+//				Disks: proxmox.VirtualMachineDiskMap{
+//					"scsi0": &proxmox.VirtualMachineDiskArgs{
+//						Size: pulumi.String("50G"),
+//					},
+//				},
+//				CloudInit: &proxmox.VirtualMachineCloudInitArgs{
+//					IpConfig: proxmox.VirtualMachineCloudInitIpConfigMap{
+//						"net0": &proxmox.VirtualMachineCloudInitIpConfigArgs{
+//							Ipv4:     pulumi.String("192.0.2.11/24"),
+//							Gateway4: pulumi.String("192.0.2.1"),
+//						},
+//					},
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("mac", web.Networks.ApplyT(func(networks map[string]proxmox.VirtualMachineNicInfo) (string, error) {
+//				return networks["net0"].MacAddress, nil
+//			}).(pulumi.StringOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh
@@ -23,6 +73,8 @@ type VirtualMachine struct {
 
 	// Offer ACPI. PVE: `acpi`. PVE's default: `true`.
 	Acpi pulumi.BoolOutput `pulumi:"acpi"`
+	// Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+	AfterStart VirtualMachineHookInfoPtrOutput `pulumi:"afterStart"`
 	// The channel to qemu-guest-agent, through which addresses are read and `waitFor` looks.
 	Agent VirtualMachineAgentInfoOutput `pulumi:"agent"`
 	// Whether a reboot inside the guest restarts it, rather than ending it. PVE: `reboot`. PVE's default: `true`.
@@ -37,6 +89,8 @@ type VirtualMachine struct {
 	Audio VirtualMachineAudioInfoPtrOutput `pulumi:"audio"`
 	// Restart after a crash. PVE stores this, and does nothing with it. PVE: `autostart`. PVE's default: `false`.
 	AutoRestart pulumi.BoolOutput `pulumi:"autoRestart"`
+	// Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+	BeforeStop VirtualMachineHookInfoPtrOutput `pulumi:"beforeStop"`
 	// The firmware. `ovmf` is UEFI, and wants an `efiDisk`. PVE: `bios`. PVE's default: `"seabios"`.
 	Bios pulumi.StringOutput `pulumi:"bios"`
 	// The slots to boot from, in turn. PVE: `boot: order=`.
@@ -55,7 +109,7 @@ type VirtualMachine struct {
 	Disks VirtualMachineDiskInfoMapOutput `pulumi:"disks"`
 	// Where OVMF keeps its variables. A new one goes on the boot disk's storage unless told otherwise. PVE: `efidisk0`.
 	EfiDisk VirtualMachineEfiDiskInfoPtrOutput `pulumi:"efiDisk"`
-	// Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+	// Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 	ExtraConfig pulumi.StringMapOutput `pulumi:"extraConfig"`
 	// Start with the CPUs halted. PVE: `freeze`. PVE's default: `false`.
 	Freeze pulumi.BoolOutput `pulumi:"freeze"`
@@ -69,7 +123,7 @@ type VirtualMachine struct {
 	IntelTdx VirtualMachineIntelTdxInfoPtrOutput `pulumi:"intelTdx"`
 	// The network cards as the guest last reported them.
 	Interfaces VirtualMachineInterfaceInfoArrayOutput `pulumi:"interfaces"`
-	// The first IPv4 address that the running guest reports, or else its static one.
+	// The first IPv4 address that the running guest reports; else its static one, or its last known one.
 	Ipv4Address pulumi.StringPtrOutput `pulumi:"ipv4Address"`
 	// Like `ipv4Address`, for IPv6. Never a link-local address.
 	Ipv6Address pulumi.StringPtrOutput `pulumi:"ipv6Address"`
@@ -101,6 +155,8 @@ type VirtualMachine struct {
 	OnBoot pulumi.BoolOutput `pulumi:"onBoot"`
 	// Whether a removed disk is kept in `unusedDisks`, or erased. Default: `"detach"`.
 	OnDiskRemoval pulumi.StringOutput `pulumi:"onDiskRemoval"`
+	// What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+	OnSourceChange pulumi.StringOutput `pulumi:"onSourceChange"`
 	// The kind of guest system, such as `l26` or `win11`. A VM made from nothing gets `l26`. PVE: `ostype`. PVE's default: `"other"`.
 	OsType pulumi.StringOutput `pulumi:"osType"`
 	// Parallel ports of the node. Keys: parallel0 to parallel2.
@@ -113,18 +169,26 @@ type VirtualMachine struct {
 	Pool pulumi.StringPtrOutput `pulumi:"pool"`
 	// Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
 	Protection pulumi.BoolOutput `pulumi:"protection"`
+	// Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+	Provision VirtualMachineProvisionInfoArrayOutput `pulumi:"provision"`
 	// Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
 	Reboot pulumi.StringOutput `pulumi:"reboot"`
 	// Guests that share it go down one at a time, each meeting its `waitFor` before the next.
 	RebootGroup pulumi.StringPtrOutput `pulumi:"rebootGroup"`
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove pulumi.StringArrayOutput `pulumi:"remove"`
+	// Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+	RequireFirewall pulumi.BoolOutput `pulumi:"requireFirewall"`
 	// A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
 	Restore VirtualMachineRestoreInfoOutput `pulumi:"restore"`
+	// Changes when the guest is made, baked or rebuilt.
+	Revision pulumi.StringOutput `pulumi:"revision"`
 	// A source of randomness from the node. PVE: `rng0`.
 	Rng VirtualMachineRngInfoPtrOutput `pulumi:"rng"`
 	// The controller of the scsi slots. A VM made from nothing gets `virtio-scsi-single`. PVE: `scsihw`. PVE's default: `"lsi"`.
 	ScsiController pulumi.StringOutput `pulumi:"scsiController"`
+	// Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+	Seal pulumi.BoolOutput `pulumi:"seal"`
 	// Serial ports: `socket` for a console, or a device of the node. Keys: serial0 to serial3.
 	SerialPorts pulumi.StringMapOutput `pulumi:"serialPorts"`
 	// Memory shared with the node or with other VMs. PVE: `ivshmem`. Only a password login as root@pam may set it.
@@ -133,6 +197,8 @@ type VirtualMachine struct {
 	ShutdownTimeout pulumi.StringOutput `pulumi:"shutdownTimeout"`
 	// What the firmware tells the guest about its machine.
 	Smbios VirtualMachineSmbiosInfoOutput `pulumi:"smbios"`
+	// The `revision` of its image or template. A change counts as a change of source.
+	SourceRevision pulumi.StringPtrOutput `pulumi:"sourceRevision"`
 	// Extras of a SPICE console. Only a password login as root@pam may set it.
 	Spice VirtualMachineSpiceInfoOutput `pulumi:"spice"`
 	// Guests that share it are placed on different nodes where possible. They carry the tag `spread-<group>`.
@@ -244,6 +310,8 @@ func (VirtualMachineState) ElementType() reflect.Type {
 type virtualMachineArgs struct {
 	// Offer ACPI. PVE: `acpi`. PVE's default: `true`.
 	Acpi *bool `pulumi:"acpi"`
+	// Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+	AfterStart *VirtualMachineHook `pulumi:"afterStart"`
 	// The channel to qemu-guest-agent, through which addresses are read and `waitFor` looks.
 	Agent *VirtualMachineAgent `pulumi:"agent"`
 	// Whether a reboot inside the guest restarts it, rather than ending it. PVE: `reboot`. PVE's default: `true`.
@@ -258,6 +326,8 @@ type virtualMachineArgs struct {
 	Audio *VirtualMachineAudio `pulumi:"audio"`
 	// Restart after a crash. PVE stores this, and does nothing with it. PVE: `autostart`. PVE's default: `false`.
 	AutoRestart *bool `pulumi:"autoRestart"`
+	// Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+	BeforeStop *VirtualMachineHook `pulumi:"beforeStop"`
 	// The firmware. `ovmf` is UEFI, and wants an `efiDisk`. PVE: `bios`. PVE's default: `"seabios"`.
 	Bios *VirtualMachineBios `pulumi:"bios"`
 	// The slots to boot from, in turn. PVE: `boot: order=`.
@@ -276,7 +346,7 @@ type virtualMachineArgs struct {
 	Disks map[string]VirtualMachineDisk `pulumi:"disks"`
 	// Where OVMF keeps its variables. A new one goes on the boot disk's storage unless told otherwise. PVE: `efidisk0`.
 	EfiDisk *VirtualMachineEfiDisk `pulumi:"efiDisk"`
-	// Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+	// Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 	ExtraConfig map[string]string `pulumi:"extraConfig"`
 	// Start with the CPUs halted. PVE: `freeze`. PVE's default: `false`.
 	Freeze *bool `pulumi:"freeze"`
@@ -316,6 +386,8 @@ type virtualMachineArgs struct {
 	OnBoot *bool `pulumi:"onBoot"`
 	// Whether a removed disk is kept in `unusedDisks`, or erased. Default: `"detach"`.
 	OnDiskRemoval *VirtualMachineOnDiskRemoval `pulumi:"onDiskRemoval"`
+	// What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+	OnSourceChange *VirtualMachineOnSourceChange `pulumi:"onSourceChange"`
 	// The kind of guest system, such as `l26` or `win11`. A VM made from nothing gets `l26`. PVE: `ostype`. PVE's default: `"other"`.
 	OsType *string `pulumi:"osType"`
 	// Parallel ports of the node. Keys: parallel0 to parallel2.
@@ -326,18 +398,24 @@ type virtualMachineArgs struct {
 	Pool *string `pulumi:"pool"`
 	// Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
 	Protection *bool `pulumi:"protection"`
+	// Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+	Provision []VirtualMachineProvision `pulumi:"provision"`
 	// Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
 	Reboot *VirtualMachineReboot `pulumi:"reboot"`
 	// Guests that share it go down one at a time, each meeting its `waitFor` before the next.
 	RebootGroup *string `pulumi:"rebootGroup"`
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove []string `pulumi:"remove"`
+	// Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+	RequireFirewall *bool `pulumi:"requireFirewall"`
 	// A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
 	Restore *VirtualMachineRestore `pulumi:"restore"`
 	// A source of randomness from the node. PVE: `rng0`.
 	Rng *VirtualMachineRng `pulumi:"rng"`
 	// The controller of the scsi slots. A VM made from nothing gets `virtio-scsi-single`. PVE: `scsihw`. PVE's default: `"lsi"`.
 	ScsiController *string `pulumi:"scsiController"`
+	// Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+	Seal *bool `pulumi:"seal"`
 	// Serial ports: `socket` for a console, or a device of the node. Keys: serial0 to serial3.
 	SerialPorts map[string]string `pulumi:"serialPorts"`
 	// Memory shared with the node or with other VMs. PVE: `ivshmem`. Only a password login as root@pam may set it.
@@ -346,6 +424,8 @@ type virtualMachineArgs struct {
 	ShutdownTimeout *string `pulumi:"shutdownTimeout"`
 	// What the firmware tells the guest about its machine.
 	Smbios *VirtualMachineSmbios `pulumi:"smbios"`
+	// The `revision` of its image or template. A change counts as a change of source.
+	SourceRevision *string `pulumi:"sourceRevision"`
 	// Extras of a SPICE console. Only a password login as root@pam may set it.
 	Spice *VirtualMachineSpice `pulumi:"spice"`
 	// Guests that share it are placed on different nodes where possible. They carry the tag `spread-<group>`.
@@ -390,6 +470,8 @@ type virtualMachineArgs struct {
 type VirtualMachineArgs struct {
 	// Offer ACPI. PVE: `acpi`. PVE's default: `true`.
 	Acpi pulumi.BoolPtrInput
+	// Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+	AfterStart VirtualMachineHookPtrInput
 	// The channel to qemu-guest-agent, through which addresses are read and `waitFor` looks.
 	Agent VirtualMachineAgentPtrInput
 	// Whether a reboot inside the guest restarts it, rather than ending it. PVE: `reboot`. PVE's default: `true`.
@@ -404,6 +486,8 @@ type VirtualMachineArgs struct {
 	Audio VirtualMachineAudioPtrInput
 	// Restart after a crash. PVE stores this, and does nothing with it. PVE: `autostart`. PVE's default: `false`.
 	AutoRestart pulumi.BoolPtrInput
+	// Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+	BeforeStop VirtualMachineHookPtrInput
 	// The firmware. `ovmf` is UEFI, and wants an `efiDisk`. PVE: `bios`. PVE's default: `"seabios"`.
 	Bios VirtualMachineBiosPtrInput
 	// The slots to boot from, in turn. PVE: `boot: order=`.
@@ -422,7 +506,7 @@ type VirtualMachineArgs struct {
 	Disks VirtualMachineDiskMapInput
 	// Where OVMF keeps its variables. A new one goes on the boot disk's storage unless told otherwise. PVE: `efidisk0`.
 	EfiDisk VirtualMachineEfiDiskPtrInput
-	// Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+	// Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 	ExtraConfig pulumi.StringMapInput
 	// Start with the CPUs halted. PVE: `freeze`. PVE's default: `false`.
 	Freeze pulumi.BoolPtrInput
@@ -462,6 +546,8 @@ type VirtualMachineArgs struct {
 	OnBoot pulumi.BoolPtrInput
 	// Whether a removed disk is kept in `unusedDisks`, or erased. Default: `"detach"`.
 	OnDiskRemoval VirtualMachineOnDiskRemovalPtrInput
+	// What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+	OnSourceChange VirtualMachineOnSourceChangePtrInput
 	// The kind of guest system, such as `l26` or `win11`. A VM made from nothing gets `l26`. PVE: `ostype`. PVE's default: `"other"`.
 	OsType pulumi.StringPtrInput
 	// Parallel ports of the node. Keys: parallel0 to parallel2.
@@ -472,18 +558,24 @@ type VirtualMachineArgs struct {
 	Pool pulumi.StringPtrInput
 	// Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
 	Protection pulumi.BoolPtrInput
+	// Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+	Provision VirtualMachineProvisionArrayInput
 	// Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
 	Reboot VirtualMachineRebootPtrInput
 	// Guests that share it go down one at a time, each meeting its `waitFor` before the next.
 	RebootGroup pulumi.StringPtrInput
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove pulumi.StringArrayInput
+	// Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+	RequireFirewall pulumi.BoolPtrInput
 	// A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
 	Restore VirtualMachineRestorePtrInput
 	// A source of randomness from the node. PVE: `rng0`.
 	Rng VirtualMachineRngPtrInput
 	// The controller of the scsi slots. A VM made from nothing gets `virtio-scsi-single`. PVE: `scsihw`. PVE's default: `"lsi"`.
 	ScsiController pulumi.StringPtrInput
+	// Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+	Seal pulumi.BoolPtrInput
 	// Serial ports: `socket` for a console, or a device of the node. Keys: serial0 to serial3.
 	SerialPorts pulumi.StringMapInput
 	// Memory shared with the node or with other VMs. PVE: `ivshmem`. Only a password login as root@pam may set it.
@@ -492,6 +584,8 @@ type VirtualMachineArgs struct {
 	ShutdownTimeout pulumi.StringPtrInput
 	// What the firmware tells the guest about its machine.
 	Smbios VirtualMachineSmbiosPtrInput
+	// The `revision` of its image or template. A change counts as a change of source.
+	SourceRevision pulumi.StringPtrInput
 	// Extras of a SPICE console. Only a password login as root@pam may set it.
 	Spice VirtualMachineSpicePtrInput
 	// Guests that share it are placed on different nodes where possible. They carry the tag `spread-<group>`.
@@ -574,6 +668,11 @@ func (o VirtualMachineOutput) Acpi() pulumi.BoolOutput {
 	return o.ApplyT(func(v *VirtualMachine) pulumi.BoolOutput { return v.Acpi }).(pulumi.BoolOutput)
 }
 
+// Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+func (o VirtualMachineOutput) AfterStart() VirtualMachineHookInfoPtrOutput {
+	return o.ApplyT(func(v *VirtualMachine) VirtualMachineHookInfoPtrOutput { return v.AfterStart }).(VirtualMachineHookInfoPtrOutput)
+}
+
 // The channel to qemu-guest-agent, through which addresses are read and `waitFor` looks.
 func (o VirtualMachineOutput) Agent() VirtualMachineAgentInfoOutput {
 	return o.ApplyT(func(v *VirtualMachine) VirtualMachineAgentInfoOutput { return v.Agent }).(VirtualMachineAgentInfoOutput)
@@ -607,6 +706,11 @@ func (o VirtualMachineOutput) Audio() VirtualMachineAudioInfoPtrOutput {
 // Restart after a crash. PVE stores this, and does nothing with it. PVE: `autostart`. PVE's default: `false`.
 func (o VirtualMachineOutput) AutoRestart() pulumi.BoolOutput {
 	return o.ApplyT(func(v *VirtualMachine) pulumi.BoolOutput { return v.AutoRestart }).(pulumi.BoolOutput)
+}
+
+// Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+func (o VirtualMachineOutput) BeforeStop() VirtualMachineHookInfoPtrOutput {
+	return o.ApplyT(func(v *VirtualMachine) VirtualMachineHookInfoPtrOutput { return v.BeforeStop }).(VirtualMachineHookInfoPtrOutput)
 }
 
 // The firmware. `ovmf` is UEFI, and wants an `efiDisk`. PVE: `bios`. PVE's default: `"seabios"`.
@@ -654,7 +758,7 @@ func (o VirtualMachineOutput) EfiDisk() VirtualMachineEfiDiskInfoPtrOutput {
 	return o.ApplyT(func(v *VirtualMachine) VirtualMachineEfiDiskInfoPtrOutput { return v.EfiDisk }).(VirtualMachineEfiDiskInfoPtrOutput)
 }
 
-// Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+// Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
 func (o VirtualMachineOutput) ExtraConfig() pulumi.StringMapOutput {
 	return o.ApplyT(func(v *VirtualMachine) pulumi.StringMapOutput { return v.ExtraConfig }).(pulumi.StringMapOutput)
 }
@@ -689,7 +793,7 @@ func (o VirtualMachineOutput) Interfaces() VirtualMachineInterfaceInfoArrayOutpu
 	return o.ApplyT(func(v *VirtualMachine) VirtualMachineInterfaceInfoArrayOutput { return v.Interfaces }).(VirtualMachineInterfaceInfoArrayOutput)
 }
 
-// The first IPv4 address that the running guest reports, or else its static one.
+// The first IPv4 address that the running guest reports; else its static one, or its last known one.
 func (o VirtualMachineOutput) Ipv4Address() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *VirtualMachine) pulumi.StringPtrOutput { return v.Ipv4Address }).(pulumi.StringPtrOutput)
 }
@@ -769,6 +873,11 @@ func (o VirtualMachineOutput) OnDiskRemoval() pulumi.StringOutput {
 	return o.ApplyT(func(v *VirtualMachine) pulumi.StringOutput { return v.OnDiskRemoval }).(pulumi.StringOutput)
 }
 
+// What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+func (o VirtualMachineOutput) OnSourceChange() pulumi.StringOutput {
+	return o.ApplyT(func(v *VirtualMachine) pulumi.StringOutput { return v.OnSourceChange }).(pulumi.StringOutput)
+}
+
 // The kind of guest system, such as `l26` or `win11`. A VM made from nothing gets `l26`. PVE: `ostype`. PVE's default: `"other"`.
 func (o VirtualMachineOutput) OsType() pulumi.StringOutput {
 	return o.ApplyT(func(v *VirtualMachine) pulumi.StringOutput { return v.OsType }).(pulumi.StringOutput)
@@ -799,6 +908,11 @@ func (o VirtualMachineOutput) Protection() pulumi.BoolOutput {
 	return o.ApplyT(func(v *VirtualMachine) pulumi.BoolOutput { return v.Protection }).(pulumi.BoolOutput)
 }
 
+// Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+func (o VirtualMachineOutput) Provision() VirtualMachineProvisionInfoArrayOutput {
+	return o.ApplyT(func(v *VirtualMachine) VirtualMachineProvisionInfoArrayOutput { return v.Provision }).(VirtualMachineProvisionInfoArrayOutput)
+}
+
 // Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
 func (o VirtualMachineOutput) Reboot() pulumi.StringOutput {
 	return o.ApplyT(func(v *VirtualMachine) pulumi.StringOutput { return v.Reboot }).(pulumi.StringOutput)
@@ -814,9 +928,19 @@ func (o VirtualMachineOutput) Remove() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v *VirtualMachine) pulumi.StringArrayOutput { return v.Remove }).(pulumi.StringArrayOutput)
 }
 
+// Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+func (o VirtualMachineOutput) RequireFirewall() pulumi.BoolOutput {
+	return o.ApplyT(func(v *VirtualMachine) pulumi.BoolOutput { return v.RequireFirewall }).(pulumi.BoolOutput)
+}
+
 // A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
 func (o VirtualMachineOutput) Restore() VirtualMachineRestoreInfoOutput {
 	return o.ApplyT(func(v *VirtualMachine) VirtualMachineRestoreInfoOutput { return v.Restore }).(VirtualMachineRestoreInfoOutput)
+}
+
+// Changes when the guest is made, baked or rebuilt.
+func (o VirtualMachineOutput) Revision() pulumi.StringOutput {
+	return o.ApplyT(func(v *VirtualMachine) pulumi.StringOutput { return v.Revision }).(pulumi.StringOutput)
 }
 
 // A source of randomness from the node. PVE: `rng0`.
@@ -827,6 +951,11 @@ func (o VirtualMachineOutput) Rng() VirtualMachineRngInfoPtrOutput {
 // The controller of the scsi slots. A VM made from nothing gets `virtio-scsi-single`. PVE: `scsihw`. PVE's default: `"lsi"`.
 func (o VirtualMachineOutput) ScsiController() pulumi.StringOutput {
 	return o.ApplyT(func(v *VirtualMachine) pulumi.StringOutput { return v.ScsiController }).(pulumi.StringOutput)
+}
+
+// Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+func (o VirtualMachineOutput) Seal() pulumi.BoolOutput {
+	return o.ApplyT(func(v *VirtualMachine) pulumi.BoolOutput { return v.Seal }).(pulumi.BoolOutput)
 }
 
 // Serial ports: `socket` for a console, or a device of the node. Keys: serial0 to serial3.
@@ -847,6 +976,11 @@ func (o VirtualMachineOutput) ShutdownTimeout() pulumi.StringOutput {
 // What the firmware tells the guest about its machine.
 func (o VirtualMachineOutput) Smbios() VirtualMachineSmbiosInfoOutput {
 	return o.ApplyT(func(v *VirtualMachine) VirtualMachineSmbiosInfoOutput { return v.Smbios }).(VirtualMachineSmbiosInfoOutput)
+}
+
+// The `revision` of its image or template. A change counts as a change of source.
+func (o VirtualMachineOutput) SourceRevision() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *VirtualMachine) pulumi.StringPtrOutput { return v.SourceRevision }).(pulumi.StringPtrOutput)
 }
 
 // Extras of a SPICE console. Only a password login as root@pam may set it.

@@ -63,9 +63,9 @@ export class ActiveDirectoryRealm extends pulumi.CustomResource {
      */
     declare public readonly bindPassword: pulumi.Output<string | undefined>;
     /**
-     * The file or folder on each node with the authorities to trust. PVE: `capath`. PVE's default: `"/etc/ssl/certs"`.
+     * The file or folder on each node with the authorities to trust. PVE: `capath`.
      */
-    declare public readonly caPath: pulumi.Output<string>;
+    declare public readonly caPath: pulumi.Output<string | undefined>;
     /**
      * Whether users must type their name in the right case. PVE: `case-sensitive`. PVE's default: `true`.
      */
@@ -99,9 +99,9 @@ export class ActiveDirectoryRealm extends pulumi.CustomResource {
      */
     declare public readonly fallbackServer: pulumi.Output<string | undefined>;
     /**
-     * The object classes that count as groups. PVE: `group_classes`. PVE's default: `["groupOfNames","group","univentionGroup","ipausergroup"]`.
+     * The object classes that count as groups. PVE: `group_classes`.
      */
-    declare public readonly groupClasses: pulumi.Output<string[]>;
+    declare public readonly groupClasses: pulumi.Output<string[] | undefined>;
     /**
      * Where the search for groups starts, unless it is `baseDn`. PVE: `group_dn`.
      */
@@ -163,9 +163,9 @@ export class ActiveDirectoryRealm extends pulumi.CustomResource {
      */
     declare public readonly userAttribute: pulumi.Output<string | undefined>;
     /**
-     * The object classes that count as users. PVE: `user_classes`. PVE's default: `["inetorgperson","posixaccount","person","user"]`.
+     * The object classes that count as users. PVE: `user_classes`.
      */
-    declare public readonly userClasses: pulumi.Output<string[]>;
+    declare public readonly userClasses: pulumi.Output<string[] | undefined>;
     /**
      * An LDAP filter for the users to sync. PVE: `filter`.
      */
@@ -281,7 +281,7 @@ export interface ActiveDirectoryRealmArgs {
      */
     bindPassword?: pulumi.Input<string | undefined>;
     /**
-     * The file or folder on each node with the authorities to trust. PVE: `capath`. PVE's default: `"/etc/ssl/certs"`.
+     * The file or folder on each node with the authorities to trust. PVE: `capath`.
      */
     caPath?: pulumi.Input<string | undefined>;
     /**
@@ -317,7 +317,7 @@ export interface ActiveDirectoryRealmArgs {
      */
     fallbackServer?: pulumi.Input<string | undefined>;
     /**
-     * The object classes that count as groups. PVE: `group_classes`. PVE's default: `["groupOfNames","group","univentionGroup","ipausergroup"]`.
+     * The object classes that count as groups. PVE: `group_classes`.
      */
     groupClasses?: pulumi.Input<pulumi.Input<string>[] | undefined>;
     /**
@@ -381,7 +381,7 @@ export interface ActiveDirectoryRealmArgs {
      */
     userAttribute?: pulumi.Input<string | undefined>;
     /**
-     * The object classes that count as users. PVE: `user_classes`. PVE's default: `["inetorgperson","posixaccount","person","user"]`.
+     * The object classes that count as users. PVE: `user_classes`.
      */
     userClasses?: pulumi.Input<pulumi.Input<string>[] | undefined>;
     /**

@@ -45,9 +45,9 @@ export interface GetActiveDirectoryRealmResult {
      */
     readonly bindPassword?: string;
     /**
-     * The file or folder on each node with the authorities to trust. PVE: `capath`. PVE's default: `"/etc/ssl/certs"`.
+     * The file or folder on each node with the authorities to trust. PVE: `capath`.
      */
-    readonly caPath: string;
+    readonly caPath?: string;
     /**
      * Whether users must type their name in the right case. PVE: `case-sensitive`. PVE's default: `true`.
      */
@@ -77,9 +77,9 @@ export interface GetActiveDirectoryRealmResult {
      */
     readonly fallbackServer?: string;
     /**
-     * The object classes that count as groups. PVE: `group_classes`. PVE's default: `["groupOfNames","group","univentionGroup","ipausergroup"]`.
+     * The object classes that count as groups. PVE: `group_classes`.
      */
-    readonly groupClasses: string[];
+    readonly groupClasses?: string[];
     /**
      * Where the search for groups starts, unless it is `baseDn`. PVE: `group_dn`.
      */
@@ -133,9 +133,9 @@ export interface GetActiveDirectoryRealmResult {
      */
     readonly userAttribute?: string;
     /**
-     * The object classes that count as users. PVE: `user_classes`. PVE's default: `["inetorgperson","posixaccount","person","user"]`.
+     * The object classes that count as users. PVE: `user_classes`.
      */
-    readonly userClasses: string[];
+    readonly userClasses?: string[];
     /**
      * An LDAP filter for the users to sync. PVE: `filter`.
      */

@@ -45,9 +45,9 @@ export interface GetMetricsServerResult {
      */
     readonly influxDb: outputs.cluster.MetricsServerInfluxDbInfo;
     /**
-     * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`. PVE's default: `1500`.
+     * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`.
      */
-    readonly mtu: number;
+    readonly mtu?: number;
     /**
      * The entry's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
      */
@@ -65,9 +65,9 @@ export interface GetMetricsServerResult {
      */
     readonly server: string;
     /**
-     * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`. PVE's default: `"1s"`.
+     * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`.
      */
-    readonly timeout: string;
+    readonly timeout?: string;
     /**
      * The kind of server. OpenTelemetry needs PVE 9. PVE: `type`. Changing it replaces the resource.
      */

@@ -68,9 +68,9 @@ export class MetricsServer extends pulumi.CustomResource {
      */
     declare public readonly influxDb: pulumi.Output<outputs.cluster.MetricsServerInfluxDbInfo>;
     /**
-     * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`. PVE's default: `1500`.
+     * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`.
      */
-    declare public readonly mtu: pulumi.Output<number>;
+    declare public readonly mtu: pulumi.Output<number | undefined>;
     /**
      * The entry's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
      */
@@ -92,9 +92,9 @@ export class MetricsServer extends pulumi.CustomResource {
      */
     declare public readonly server: pulumi.Output<string>;
     /**
-     * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`. PVE's default: `"1s"`.
+     * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`.
      */
-    declare public readonly timeout: pulumi.Output<string>;
+    declare public readonly timeout: pulumi.Output<string | undefined>;
     /**
      * The kind of server. OpenTelemetry needs PVE 9. PVE: `type`. Changing it replaces the resource.
      */
@@ -173,7 +173,7 @@ export interface MetricsServerArgs {
      */
     influxDb?: pulumi.Input<inputs.cluster.MetricsServerInfluxDbArgs | undefined>;
     /**
-     * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`. PVE's default: `1500`.
+     * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`.
      */
     mtu?: pulumi.Input<number | undefined>;
     /**
@@ -197,7 +197,7 @@ export interface MetricsServerArgs {
      */
     server: pulumi.Input<string>;
     /**
-     * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`. PVE's default: `"1s"`.
+     * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`.
      */
     timeout?: pulumi.Input<string | undefined>;
     /**

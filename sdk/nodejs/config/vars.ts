@@ -22,6 +22,17 @@ Object.defineProperty(exports, "acceptMoveTo", {
 });
 
 /**
+ * Refresh before every preview and update, so that they show the changes made by hand.
+ */
+export declare const alwaysRefresh: boolean | undefined;
+Object.defineProperty(exports, "alwaysRefresh", {
+    get() {
+        return __config.getObject<boolean>("alwaysRefresh");
+    },
+    enumerable: true,
+});
+
+/**
  * An API token, as `user@realm!name=secret`. Variable: `PROXMOX_VE_API_TOKEN`.
  */
 export declare const apiToken: string | undefined;

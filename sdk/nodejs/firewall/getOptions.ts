@@ -61,9 +61,9 @@ export interface GetOptionsResult {
      */
     readonly dhcp?: boolean;
     /**
-     * Cluster: also filters on the Ethernet layer. PVE: `ebtables`. PVE's default: `true`.
+     * Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
      */
-    readonly ebtables: boolean;
+    readonly ebtables?: boolean;
     /**
      * Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
      */
@@ -89,17 +89,17 @@ export interface GetOptionsResult {
      */
     readonly logRateLimit: outputs.firewall.OptionsLogRateLimitInfo;
     /**
-     * Guest: may send only from its own MAC addresses. PVE: `macfilter`. PVE's default: `true`.
+     * Guest: may send only from its own MAC addresses. PVE: `macfilter`.
      */
-    readonly macFilter: boolean;
+    readonly macFilter?: boolean;
     /**
-     * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`. PVE's default: `true`.
+     * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`.
      */
-    readonly ndp: boolean;
+    readonly ndp?: boolean;
     /**
-     * Node: uses the nftables firewall instead of iptables. PVE: `nftables`. PVE's default: `false`.
+     * Node: uses the nftables firewall instead of iptables. PVE: `nftables`.
      */
-    readonly nftables: boolean;
+    readonly nftables?: boolean;
     /**
      * The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
      */
@@ -133,9 +133,9 @@ export interface GetOptionsResult {
      */
     readonly synFloodProtection: outputs.firewall.OptionsSynFloodProtectionInfo;
     /**
-     * Node: drops packets with impossible TCP flags. PVE: `tcpflags`. PVE's default: `false`.
+     * Node: drops packets with impossible TCP flags. PVE: `tcpflags`.
      */
-    readonly tcpFlagsFilter: boolean;
+    readonly tcpFlagsFilter?: boolean;
     /**
      * Node: the level for what `tcpFlagsFilter` drops. PVE: `tcp_flags_log_level`.
      */

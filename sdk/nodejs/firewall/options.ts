@@ -63,9 +63,9 @@ export class Options extends pulumi.CustomResource {
      */
     declare public readonly dhcp: pulumi.Output<boolean | undefined>;
     /**
-     * Cluster: also filters on the Ethernet layer. PVE: `ebtables`. PVE's default: `true`.
+     * Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
      */
-    declare public readonly ebtables: pulumi.Output<boolean>;
+    declare public readonly ebtables: pulumi.Output<boolean | undefined>;
     /**
      * Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
      */
@@ -91,17 +91,17 @@ export class Options extends pulumi.CustomResource {
      */
     declare public readonly logRateLimit: pulumi.Output<outputs.firewall.OptionsLogRateLimitInfo>;
     /**
-     * Guest: may send only from its own MAC addresses. PVE: `macfilter`. PVE's default: `true`.
+     * Guest: may send only from its own MAC addresses. PVE: `macfilter`.
      */
-    declare public readonly macFilter: pulumi.Output<boolean>;
+    declare public readonly macFilter: pulumi.Output<boolean | undefined>;
     /**
-     * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`. PVE's default: `true`.
+     * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`.
      */
-    declare public readonly ndp: pulumi.Output<boolean>;
+    declare public readonly ndp: pulumi.Output<boolean | undefined>;
     /**
-     * Node: uses the nftables firewall instead of iptables. PVE: `nftables`. PVE's default: `false`.
+     * Node: uses the nftables firewall instead of iptables. PVE: `nftables`.
      */
-    declare public readonly nftables: pulumi.Output<boolean>;
+    declare public readonly nftables: pulumi.Output<boolean | undefined>;
     /**
      * The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
      */
@@ -139,9 +139,9 @@ export class Options extends pulumi.CustomResource {
      */
     declare public readonly synFloodProtection: pulumi.Output<outputs.firewall.OptionsSynFloodProtectionInfo>;
     /**
-     * Node: drops packets with impossible TCP flags. PVE: `tcpflags`. PVE's default: `false`.
+     * Node: drops packets with impossible TCP flags. PVE: `tcpflags`.
      */
-    declare public readonly tcpFlagsFilter: pulumi.Output<boolean>;
+    declare public readonly tcpFlagsFilter: pulumi.Output<boolean | undefined>;
     /**
      * Node: the level for what `tcpFlagsFilter` drops. PVE: `tcp_flags_log_level`.
      */
@@ -249,7 +249,7 @@ export interface OptionsArgs {
      */
     dhcp?: pulumi.Input<boolean | undefined>;
     /**
-     * Cluster: also filters on the Ethernet layer. PVE: `ebtables`. PVE's default: `true`.
+     * Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
      */
     ebtables?: pulumi.Input<boolean | undefined>;
     /**
@@ -277,15 +277,15 @@ export interface OptionsArgs {
      */
     logRateLimit?: pulumi.Input<inputs.firewall.OptionsLogRateLimitArgs | undefined>;
     /**
-     * Guest: may send only from its own MAC addresses. PVE: `macfilter`. PVE's default: `true`.
+     * Guest: may send only from its own MAC addresses. PVE: `macfilter`.
      */
     macFilter?: pulumi.Input<boolean | undefined>;
     /**
-     * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`. PVE's default: `true`.
+     * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`.
      */
     ndp?: pulumi.Input<boolean | undefined>;
     /**
-     * Node: uses the nftables firewall instead of iptables. PVE: `nftables`. PVE's default: `false`.
+     * Node: uses the nftables firewall instead of iptables. PVE: `nftables`.
      */
     nftables?: pulumi.Input<boolean | undefined>;
     /**
@@ -325,7 +325,7 @@ export interface OptionsArgs {
      */
     synFloodProtection?: pulumi.Input<inputs.firewall.OptionsSynFloodProtectionArgs | undefined>;
     /**
-     * Node: drops packets with impossible TCP flags. PVE: `tcpflags`. PVE's default: `false`.
+     * Node: drops packets with impossible TCP flags. PVE: `tcpflags`.
      */
     tcpFlagsFilter?: pulumi.Input<boolean | undefined>;
     /**

@@ -1465,11 +1465,11 @@ export namespace access {
          */
         apiKey?: pulumi.Input<string | undefined>;
         /**
-         * The length of a time-based code. PVE: `tfa: digits=`. PVE's default: `6`.
+         * The length of a time-based code. PVE: `tfa: digits=`.
          */
         digits?: pulumi.Input<number | undefined>;
         /**
-         * How long a time-based code lasts. PVE: `tfa: step=`. PVE's default: `"30s"`.
+         * How long a time-based code lasts. PVE: `tfa: step=`.
          */
         step?: pulumi.Input<string | undefined>;
         /**
@@ -1515,7 +1515,7 @@ export namespace access {
 
     export interface ActiveDirectoryRealmSyncDefaultsArgs {
         /**
-         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`. PVE's default: `true`.
+         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`.
          */
         enableNew?: pulumi.Input<boolean | undefined>;
         /**
@@ -1538,11 +1538,11 @@ export namespace access {
          */
         apiKey?: pulumi.Input<string | undefined>;
         /**
-         * The length of a time-based code. PVE: `tfa: digits=`. PVE's default: `6`.
+         * The length of a time-based code. PVE: `tfa: digits=`.
          */
         digits?: pulumi.Input<number | undefined>;
         /**
-         * How long a time-based code lasts. PVE: `tfa: step=`. PVE's default: `"30s"`.
+         * How long a time-based code lasts. PVE: `tfa: step=`.
          */
         step?: pulumi.Input<string | undefined>;
         /**
@@ -1588,7 +1588,7 @@ export namespace access {
 
     export interface LdapRealmSyncDefaultsArgs {
         /**
-         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`. PVE's default: `true`.
+         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`.
          */
         enableNew?: pulumi.Input<boolean | undefined>;
         /**
@@ -1712,7 +1712,7 @@ export namespace cluster {
          */
         bucket?: pulumi.Input<string | undefined>;
         /**
-         * The largest request. PVE: `max-body-size`. PVE's default: `"25000000B"`.
+         * The largest request. PVE: `max-body-size`.
          */
         maxBodySize?: pulumi.Input<string | undefined>;
         /**
@@ -1743,7 +1743,7 @@ export namespace cluster {
          */
         headers?: pulumi.Input<{[key: string]: pulumi.Input<string>} | undefined>;
         /**
-         * The largest request. PVE: `otel-max-body-size`. PVE's default: `"10000000B"`.
+         * The largest request. PVE: `otel-max-body-size`.
          */
         maxBodySize?: pulumi.Input<string | undefined>;
         /**
@@ -1859,19 +1859,19 @@ export namespace cluster {
          */
         autoRebalance?: pulumi.Input<boolean | undefined>;
         /**
-         * For how many HA rounds the imbalance must last. PVE: `crs: ha-auto-rebalance-hold-duration=`. PVE's default: `3`. Needs PVE 9.2.
+         * For how many HA rounds the imbalance must last. PVE: `crs: ha-auto-rebalance-hold-duration=`. Needs PVE 9.2.
          */
         autoRebalanceHoldRounds?: pulumi.Input<number | undefined>;
         /**
-         * The least gain that is worth a move, in percent. PVE: `crs: ha-auto-rebalance-margin=`. PVE's default: `10`. Needs PVE 9.2.
+         * The least gain that is worth a move, in percent. PVE: `crs: ha-auto-rebalance-margin=`. Needs PVE 9.2.
          */
         autoRebalanceMargin?: pulumi.Input<number | undefined>;
         /**
-         * How moves are scored. PVE: `crs: ha-auto-rebalance-method=`. PVE's default: `"bruteforce"`. Needs PVE 9.2.
+         * How moves are scored. PVE: `crs: ha-auto-rebalance-method=`. Needs PVE 9.2.
          */
         autoRebalanceMethod?: pulumi.Input<enums.cluster.OptionsSchedulerAutoRebalanceMethod | undefined>;
         /**
-         * The imbalance that calls for a move, in percent. PVE: `crs: ha-auto-rebalance-threshold=`. PVE's default: `30`. Needs PVE 9.2.
+         * The imbalance that calls for a move, in percent. PVE: `crs: ha-auto-rebalance-threshold=`. Needs PVE 9.2.
          */
         autoRebalanceThreshold?: pulumi.Input<number | undefined>;
         /**
@@ -2010,11 +2010,11 @@ export namespace firewall {
 
     export interface OptionsConntrackArgs {
         /**
-         * Lets packets through that fit no tracked connection. PVE: `nf_conntrack_allow_invalid`. PVE's default: `false`.
+         * Lets packets through that fit no tracked connection. PVE: `nf_conntrack_allow_invalid`.
          */
         allowInvalid?: pulumi.Input<boolean | undefined>;
         /**
-         * How long an idle TCP connection is remembered; at least 7875s. PVE: `nf_conntrack_tcp_timeout_established`. PVE's default: `"5d"`.
+         * How long an idle TCP connection is remembered; at least 7875s. PVE: `nf_conntrack_tcp_timeout_established`.
          */
         establishedTimeout?: pulumi.Input<string | undefined>;
         /**
@@ -2022,22 +2022,22 @@ export namespace firewall {
          */
         helpers?: pulumi.Input<pulumi.Input<string>[] | undefined>;
         /**
-         * Logs tracked connections. PVE: `log_nf_conntrack`. PVE's default: `false`.
+         * Logs tracked connections. PVE: `log_nf_conntrack`.
          */
         log?: pulumi.Input<boolean | undefined>;
         /**
-         * How many connections are tracked at most. PVE: `nf_conntrack_max`. PVE's default: `262144`.
+         * How many connections are tracked at most. PVE: `nf_conntrack_max`.
          */
         max?: pulumi.Input<number | undefined>;
         /**
-         * How long a half-open TCP connection is remembered; 30s to 60s. PVE: `nf_conntrack_tcp_timeout_syn_recv`. PVE's default: `"1m"`.
+         * How long a half-open TCP connection is remembered; 30s to 60s. PVE: `nf_conntrack_tcp_timeout_syn_recv`.
          */
         synReceivedTimeout?: pulumi.Input<string | undefined>;
     }
 
     export interface OptionsLogRateLimitArgs {
         /**
-         * How many entries may come at once before the rate applies. PVE: `log_ratelimit: burst=`. PVE's default: `5`.
+         * How many entries may come at once before the rate applies. PVE: `log_ratelimit: burst=`.
          */
         burst?: pulumi.Input<number | undefined>;
         /**
@@ -2045,22 +2045,22 @@ export namespace firewall {
          */
         enabled?: pulumi.Input<boolean | undefined>;
         /**
-         * How many entries in a second, minute, hour or day. PVE: `log_ratelimit: rate=`. PVE's default: `"1/second"`.
+         * How many entries in a second, minute, hour or day. PVE: `log_ratelimit: rate=`.
          */
         rate?: pulumi.Input<string | undefined>;
     }
 
     export interface OptionsSynFloodProtectionArgs {
         /**
-         * How many may come at once. PVE: `protection_synflood_burst`. PVE's default: `1000`.
+         * How many may come at once. PVE: `protection_synflood_burst`.
          */
         burst?: pulumi.Input<number | undefined>;
         /**
-         * Whether the limit applies. PVE: `protection_synflood`. PVE's default: `false`.
+         * Whether the limit applies. PVE: `protection_synflood`.
          */
         enabled?: pulumi.Input<boolean | undefined>;
         /**
-         * New connections a second. PVE: `protection_synflood_rate`. PVE's default: `200`.
+         * New connections a second. PVE: `protection_synflood_rate`.
          */
         rate?: pulumi.Input<number | undefined>;
     }
@@ -2224,7 +2224,7 @@ export namespace node {
 
     export interface OptionsWakeOnLanArgs {
         /**
-         * Where the packet is sent. PVE: `wakeonlan: broadcast-address=`. PVE's default: `"255.255.255.255"`.
+         * Where the packet is sent. PVE: `wakeonlan: broadcast-address=`.
          */
         broadcastAddress?: pulumi.Input<string | undefined>;
         /**

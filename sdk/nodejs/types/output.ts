@@ -193,7 +193,7 @@ export interface ContainerInfo {
      */
     environment?: string[];
     /**
-     * Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+     * Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
      */
     extraConfig: {[key: string]: string};
     /**
@@ -1439,7 +1439,7 @@ export interface VirtualMachineInfo {
      */
     efiDisk?: outputs.VirtualMachineEfiDiskInfo;
     /**
-     * Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+     * Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
      */
     extraConfig: {[key: string]: string};
     /**
@@ -2153,9 +2153,9 @@ export namespace access {
          */
         bindPassword?: string;
         /**
-         * The file or folder on each node with the authorities to trust. PVE: `capath`. PVE's default: `"/etc/ssl/certs"`.
+         * The file or folder on each node with the authorities to trust. PVE: `capath`.
          */
-        caPath: string;
+        caPath?: string;
         /**
          * Whether users must type their name in the right case. PVE: `case-sensitive`. PVE's default: `true`.
          */
@@ -2185,9 +2185,9 @@ export namespace access {
          */
         fallbackServer?: string;
         /**
-         * The object classes that count as groups. PVE: `group_classes`. PVE's default: `["groupOfNames","group","univentionGroup","ipausergroup"]`.
+         * The object classes that count as groups. PVE: `group_classes`.
          */
-        groupClasses: string[];
+        groupClasses?: string[];
         /**
          * Where the search for groups starts, unless it is `baseDn`. PVE: `group_dn`.
          */
@@ -2241,9 +2241,9 @@ export namespace access {
          */
         userAttribute?: string;
         /**
-         * The object classes that count as users. PVE: `user_classes`. PVE's default: `["inetorgperson","posixaccount","person","user"]`.
+         * The object classes that count as users. PVE: `user_classes`.
          */
-        userClasses: string[];
+        userClasses?: string[];
         /**
          * An LDAP filter for the users to sync. PVE: `filter`.
          */
@@ -2264,13 +2264,13 @@ export namespace access {
          */
         apiKey?: string;
         /**
-         * The length of a time-based code. PVE: `tfa: digits=`. PVE's default: `6`.
+         * The length of a time-based code. PVE: `tfa: digits=`.
          */
-        digits: number;
+        digits?: number;
         /**
-         * How long a time-based code lasts. PVE: `tfa: step=`. PVE's default: `"30s"`.
+         * How long a time-based code lasts. PVE: `tfa: step=`.
          */
-        step: string;
+        step?: string;
         /**
          * Time-based codes, or Yubico's one-time passwords. PVE: `tfa: type=`.
          */
@@ -2314,13 +2314,13 @@ export namespace access {
 
     export interface ActiveDirectoryRealmSyncDefaultsInfo {
         /**
-         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`. PVE's default: `true`.
+         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`.
          */
-        enableNew: boolean;
+        enableNew?: boolean;
         /**
          * What to remove when the directory no longer has it: users and groups (`entry`), their `properties`, their `acl` entries. PVE: `sync-defaults-options: remove-vanished=`.
          */
-        removeVanished: string[];
+        removeVanished?: string[];
         /**
          * What to sync. PVE: `sync-defaults-options: scope=`.
          */
@@ -2352,9 +2352,9 @@ export namespace access {
          */
         bindPassword?: string;
         /**
-         * The file or folder on each node with the authorities to trust. PVE: `capath`. PVE's default: `"/etc/ssl/certs"`.
+         * The file or folder on each node with the authorities to trust. PVE: `capath`.
          */
-        caPath: string;
+        caPath?: string;
         /**
          * Whether users must type their name in the right case. PVE: `case-sensitive`. PVE's default: `true`.
          */
@@ -2380,9 +2380,9 @@ export namespace access {
          */
         fallbackServer?: string;
         /**
-         * The object classes that count as groups. PVE: `group_classes`. PVE's default: `["groupOfNames","group","univentionGroup","ipausergroup"]`.
+         * The object classes that count as groups. PVE: `group_classes`.
          */
-        groupClasses: string[];
+        groupClasses?: string[];
         /**
          * Where the search for groups starts, unless it is `baseDn`. PVE: `group_dn`.
          */
@@ -2436,9 +2436,9 @@ export namespace access {
          */
         userAttribute: string;
         /**
-         * The object classes that count as users. PVE: `user_classes`. PVE's default: `["inetorgperson","posixaccount","person","user"]`.
+         * The object classes that count as users. PVE: `user_classes`.
          */
-        userClasses: string[];
+        userClasses?: string[];
         /**
          * An LDAP filter for the users to sync. PVE: `filter`.
          */
@@ -2459,13 +2459,13 @@ export namespace access {
          */
         apiKey?: string;
         /**
-         * The length of a time-based code. PVE: `tfa: digits=`. PVE's default: `6`.
+         * The length of a time-based code. PVE: `tfa: digits=`.
          */
-        digits: number;
+        digits?: number;
         /**
-         * How long a time-based code lasts. PVE: `tfa: step=`. PVE's default: `"30s"`.
+         * How long a time-based code lasts. PVE: `tfa: step=`.
          */
-        step: string;
+        step?: string;
         /**
          * Time-based codes, or Yubico's one-time passwords. PVE: `tfa: type=`.
          */
@@ -2509,13 +2509,13 @@ export namespace access {
 
     export interface LdapRealmSyncDefaultsInfo {
         /**
-         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`. PVE's default: `true`.
+         * Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `sync-defaults-options: enable-new=`.
          */
-        enableNew: boolean;
+        enableNew?: boolean;
         /**
          * What to remove when the directory no longer has it: users and groups (`entry`), their `properties`, their `acl` entries. PVE: `sync-defaults-options: remove-vanished=`.
          */
-        removeVanished: string[];
+        removeVanished?: string[];
         /**
          * What to sync. PVE: `sync-defaults-options: scope=`.
          */
@@ -3137,9 +3137,9 @@ export namespace cluster {
          */
         bucket?: string;
         /**
-         * The largest request. PVE: `max-body-size`. PVE's default: `"25000000B"`.
+         * The largest request. PVE: `max-body-size`.
          */
-        maxBodySize: string;
+        maxBodySize?: string;
         /**
          * The organization, over HTTP. PVE: `organization`.
          */
@@ -3172,9 +3172,9 @@ export namespace cluster {
          */
         influxDb: outputs.cluster.MetricsServerInfluxDbInfo;
         /**
-         * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`. PVE's default: `1500`.
+         * The largest UDP packet. Not for OpenTelemetry. PVE: `mtu`.
          */
-        mtu: number;
+        mtu?: number;
         /**
          * The entry's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
          */
@@ -3192,9 +3192,9 @@ export namespace cluster {
          */
         server: string;
         /**
-         * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`. PVE's default: `"1s"`.
+         * How long to wait over TCP. Not for OpenTelemetry. PVE: `timeout`.
          */
-        timeout: string;
+        timeout?: string;
         /**
          * The kind of server. OpenTelemetry needs PVE 9. PVE: `type`. Changing it replaces the resource.
          */
@@ -3211,9 +3211,9 @@ export namespace cluster {
          */
         headers: {[key: string]: string};
         /**
-         * The largest request. PVE: `otel-max-body-size`. PVE's default: `"10000000B"`.
+         * The largest request. PVE: `otel-max-body-size`.
          */
-        maxBodySize: string;
+        maxBodySize?: string;
         /**
          * The collector's path. PVE: `otel-path`. PVE's default: `"/v1/metrics"`.
          */
@@ -3422,21 +3422,21 @@ export namespace cluster {
          */
         autoRebalance?: boolean;
         /**
-         * For how many HA rounds the imbalance must last. PVE: `crs: ha-auto-rebalance-hold-duration=`. PVE's default: `3`. Needs PVE 9.2.
+         * For how many HA rounds the imbalance must last. PVE: `crs: ha-auto-rebalance-hold-duration=`. Needs PVE 9.2.
          */
-        autoRebalanceHoldRounds: number;
+        autoRebalanceHoldRounds?: number;
         /**
-         * The least gain that is worth a move, in percent. PVE: `crs: ha-auto-rebalance-margin=`. PVE's default: `10`. Needs PVE 9.2.
+         * The least gain that is worth a move, in percent. PVE: `crs: ha-auto-rebalance-margin=`. Needs PVE 9.2.
          */
-        autoRebalanceMargin: number;
+        autoRebalanceMargin?: number;
         /**
-         * How moves are scored. PVE: `crs: ha-auto-rebalance-method=`. PVE's default: `"bruteforce"`. Needs PVE 9.2.
+         * How moves are scored. PVE: `crs: ha-auto-rebalance-method=`. Needs PVE 9.2.
          */
-        autoRebalanceMethod: string;
+        autoRebalanceMethod?: string;
         /**
-         * The imbalance that calls for a move, in percent. PVE: `crs: ha-auto-rebalance-threshold=`. PVE's default: `30`. Needs PVE 9.2.
+         * The imbalance that calls for a move, in percent. PVE: `crs: ha-auto-rebalance-threshold=`. Needs PVE 9.2.
          */
-        autoRebalanceThreshold: number;
+        autoRebalanceThreshold?: number;
         /**
          * What counts as load: `basic`, `static` or, from PVE 9.2, `dynamic`. PVE: `crs: ha=`. PVE's default: `"basic"`.
          */
@@ -3688,29 +3688,29 @@ export namespace firewall {
 
     export interface OptionsConntrackInfo {
         /**
-         * Lets packets through that fit no tracked connection. PVE: `nf_conntrack_allow_invalid`. PVE's default: `false`.
+         * Lets packets through that fit no tracked connection. PVE: `nf_conntrack_allow_invalid`.
          */
-        allowInvalid: boolean;
+        allowInvalid?: boolean;
         /**
-         * How long an idle TCP connection is remembered; at least 7875s. PVE: `nf_conntrack_tcp_timeout_established`. PVE's default: `"5d"`.
+         * How long an idle TCP connection is remembered; at least 7875s. PVE: `nf_conntrack_tcp_timeout_established`.
          */
-        establishedTimeout: string;
+        establishedTimeout?: string;
         /**
          * Protocols whose related connections are followed, such as `ftp`. PVE: `nf_conntrack_helpers`.
          */
         helpers?: string[];
         /**
-         * Logs tracked connections. PVE: `log_nf_conntrack`. PVE's default: `false`.
+         * Logs tracked connections. PVE: `log_nf_conntrack`.
          */
-        log: boolean;
+        log?: boolean;
         /**
-         * How many connections are tracked at most. PVE: `nf_conntrack_max`. PVE's default: `262144`.
+         * How many connections are tracked at most. PVE: `nf_conntrack_max`.
          */
-        max: number;
+        max?: number;
         /**
-         * How long a half-open TCP connection is remembered; 30s to 60s. PVE: `nf_conntrack_tcp_timeout_syn_recv`. PVE's default: `"1m"`.
+         * How long a half-open TCP connection is remembered; 30s to 60s. PVE: `nf_conntrack_tcp_timeout_syn_recv`.
          */
-        synReceivedTimeout: string;
+        synReceivedTimeout?: string;
     }
 
     export interface OptionsInfo {
@@ -3727,9 +3727,9 @@ export namespace firewall {
          */
         dhcp?: boolean;
         /**
-         * Cluster: also filters on the Ethernet layer. PVE: `ebtables`. PVE's default: `true`.
+         * Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
          */
-        ebtables: boolean;
+        ebtables?: boolean;
         /**
          * Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
          */
@@ -3755,17 +3755,17 @@ export namespace firewall {
          */
         logRateLimit: outputs.firewall.OptionsLogRateLimitInfo;
         /**
-         * Guest: may send only from its own MAC addresses. PVE: `macfilter`. PVE's default: `true`.
+         * Guest: may send only from its own MAC addresses. PVE: `macfilter`.
          */
-        macFilter: boolean;
+        macFilter?: boolean;
         /**
-         * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`. PVE's default: `true`.
+         * Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`.
          */
-        ndp: boolean;
+        ndp?: boolean;
         /**
-         * Node: uses the nftables firewall instead of iptables. PVE: `nftables`. PVE's default: `false`.
+         * Node: uses the nftables firewall instead of iptables. PVE: `nftables`.
          */
-        nftables: boolean;
+        nftables?: boolean;
         /**
          * The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
          */
@@ -3799,9 +3799,9 @@ export namespace firewall {
          */
         synFloodProtection: outputs.firewall.OptionsSynFloodProtectionInfo;
         /**
-         * Node: drops packets with impossible TCP flags. PVE: `tcpflags`. PVE's default: `false`.
+         * Node: drops packets with impossible TCP flags. PVE: `tcpflags`.
          */
-        tcpFlagsFilter: boolean;
+        tcpFlagsFilter?: boolean;
         /**
          * Node: the level for what `tcpFlagsFilter` drops. PVE: `tcp_flags_log_level`.
          */
@@ -3818,32 +3818,32 @@ export namespace firewall {
 
     export interface OptionsLogRateLimitInfo {
         /**
-         * How many entries may come at once before the rate applies. PVE: `log_ratelimit: burst=`. PVE's default: `5`.
+         * How many entries may come at once before the rate applies. PVE: `log_ratelimit: burst=`.
          */
-        burst: number;
+        burst?: number;
         /**
          * Whether the limit applies. PVE: `log_ratelimit: enable=`. PVE's default: `true`.
          */
         enabled: boolean;
         /**
-         * How many entries in a second, minute, hour or day. PVE: `log_ratelimit: rate=`. PVE's default: `"1/second"`.
+         * How many entries in a second, minute, hour or day. PVE: `log_ratelimit: rate=`.
          */
-        rate: string;
+        rate?: string;
     }
 
     export interface OptionsSynFloodProtectionInfo {
         /**
-         * How many may come at once. PVE: `protection_synflood_burst`. PVE's default: `1000`.
+         * How many may come at once. PVE: `protection_synflood_burst`.
          */
-        burst: number;
+        burst?: number;
         /**
-         * Whether the limit applies. PVE: `protection_synflood`. PVE's default: `false`.
+         * Whether the limit applies. PVE: `protection_synflood`.
          */
-        enabled: boolean;
+        enabled?: boolean;
         /**
-         * New connections a second. PVE: `protection_synflood_rate`. PVE's default: `200`.
+         * New connections a second. PVE: `protection_synflood_rate`.
          */
-        rate: number;
+        rate?: number;
     }
 
     export interface RuleSetInfo {
@@ -4633,9 +4633,9 @@ export namespace node {
 
     export interface OptionsWakeOnLanInfo {
         /**
-         * Where the packet is sent. PVE: `wakeonlan: broadcast-address=`. PVE's default: `"255.255.255.255"`.
+         * Where the packet is sent. PVE: `wakeonlan: broadcast-address=`.
          */
-        broadcastAddress: string;
+        broadcastAddress?: string;
         /**
          * The interface on which the packet is sent. PVE: `wakeonlan: bind-interface=`.
          */

@@ -7,6 +7,7 @@ from . import _utilities
 import typing
 # Export this package's modules as members:
 from ._enums import *
+from .api_object import *
 from .container import *
 from .get_api import *
 from .get_container import *
@@ -42,6 +43,8 @@ if typing.TYPE_CHECKING:
     config = __config
     import pulumi_proxmox_native.firewall as __firewall
     firewall = __firewall
+    import pulumi_proxmox_native.guest as __guest
+    guest = __guest
     import pulumi_proxmox_native.ha as __ha
     ha = __ha
     import pulumi_proxmox_native.network as __network
@@ -59,6 +62,7 @@ else:
     cluster = _utilities.lazy_import('pulumi_proxmox_native.cluster')
     config = _utilities.lazy_import('pulumi_proxmox_native.config')
     firewall = _utilities.lazy_import('pulumi_proxmox_native.firewall')
+    guest = _utilities.lazy_import('pulumi_proxmox_native.guest')
     ha = _utilities.lazy_import('pulumi_proxmox_native.ha')
     network = _utilities.lazy_import('pulumi_proxmox_native.network')
     node = _utilities.lazy_import('pulumi_proxmox_native.node')
@@ -79,6 +83,7 @@ _utilities.register(
    "proxmox:access:Group": "Group",
    "proxmox:access:LdapRealm": "LdapRealm",
    "proxmox:access:OpenIdRealm": "OpenIdRealm",
+   "proxmox:access:RealmSync": "RealmSync",
    "proxmox:access:RealmSyncJob": "RealmSyncJob",
    "proxmox:access:Role": "Role",
    "proxmox:access:Token": "Token",
@@ -94,6 +99,7 @@ _utilities.register(
    "proxmox:cluster:AcmePlugin": "AcmePlugin",
    "proxmox:cluster:BackupJob": "BackupJob",
    "proxmox:cluster:CephPool": "CephPool",
+   "proxmox:cluster:CpuModel": "CpuModel",
    "proxmox:cluster:DirectoryMapping": "DirectoryMapping",
    "proxmox:cluster:MetricsServer": "MetricsServer",
    "proxmox:cluster:Options": "Options",
@@ -116,6 +122,15 @@ _utilities.register(
  },
  {
   "pkg": "proxmox",
+  "mod": "guest",
+  "fqn": "pulumi_proxmox_native.guest",
+  "classes": {
+   "proxmox:guest:Command": "Command",
+   "proxmox:guest:File": "File"
+  }
+ },
+ {
+  "pkg": "proxmox",
   "mod": "ha",
   "fqn": "pulumi_proxmox_native.ha",
   "classes": {
@@ -129,6 +144,7 @@ _utilities.register(
   "mod": "index",
   "fqn": "pulumi_proxmox_native",
   "classes": {
+   "proxmox:index:ApiObject": "ApiObject",
    "proxmox:index:Container": "Container",
    "proxmox:index:Pool": "Pool",
    "proxmox:index:PoolMember": "PoolMember",
@@ -157,9 +173,13 @@ _utilities.register(
    "proxmox:node:AcmeCertificate": "AcmeCertificate",
    "proxmox:node:AptRepository": "AptRepository",
    "proxmox:node:Certificate": "Certificate",
+   "proxmox:node:Directory": "Directory",
    "proxmox:node:Dns": "Dns",
    "proxmox:node:Hosts": "Hosts",
+   "proxmox:node:Lvm": "Lvm",
+   "proxmox:node:LvmThin": "LvmThin",
    "proxmox:node:Options": "Options",
+   "proxmox:node:Subscription": "Subscription",
    "proxmox:node:Time": "Time",
    "proxmox:node:Zpool": "Zpool"
   }
@@ -181,13 +201,16 @@ _utilities.register(
   "mod": "sdn",
   "fqn": "pulumi_proxmox_native.sdn",
   "classes": {
+   "proxmox:sdn:Address": "Address",
    "proxmox:sdn:BgpController": "BgpController",
    "proxmox:sdn:Dns": "Dns",
    "proxmox:sdn:EvpnController": "EvpnController",
    "proxmox:sdn:EvpnZone": "EvpnZone",
    "proxmox:sdn:Fabric": "Fabric",
    "proxmox:sdn:FabricNode": "FabricNode",
+   "proxmox:sdn:FabricPeer": "FabricPeer",
    "proxmox:sdn:Ipam": "Ipam",
+   "proxmox:sdn:IsisController": "IsisController",
    "proxmox:sdn:QinqZone": "QinqZone",
    "proxmox:sdn:SimpleZone": "SimpleZone",
    "proxmox:sdn:Subnet": "Subnet",

@@ -7,9 +7,11 @@ import pulumi
 from enum import Enum
 
 __all__ = [
+    'ApiObjectUndeclared',
     'ContainerConsoleMode',
     'ContainerIdMapType',
     'ContainerOnDiskRemoval',
+    'ContainerOnSourceChange',
     'ContainerReboot',
     'ContainerUndeclared',
     'PoolUndeclared',
@@ -22,6 +24,7 @@ __all__ = [
     'VirtualMachineCloneFormat',
     'VirtualMachineCloudInitOnChange',
     'VirtualMachineCloudInitType',
+    'VirtualMachineCloudInitUserDataFormat',
     'VirtualMachineCpuArchitecture',
     'VirtualMachineDiskAio',
     'VirtualMachineDiskCache',
@@ -36,6 +39,7 @@ __all__ = [
     'VirtualMachineMemoryHugepages',
     'VirtualMachineNumaNodePolicy',
     'VirtualMachineOnDiskRemoval',
+    'VirtualMachineOnSourceChange',
     'VirtualMachinePciDeviceDriver',
     'VirtualMachineReboot',
     'VirtualMachineSharedDirectoryCache',
@@ -49,6 +53,12 @@ __all__ = [
     'GetFilesContent',
     'GetStoragesContent',
 ]
+
+
+@pulumi.type_token("proxmox:index:ApiObjectUndeclared")
+class ApiObjectUndeclared(_builtins.str, Enum):
+    IGNORE = "ignore"
+    REVERT = "revert"
 
 
 @pulumi.type_token("proxmox:index:ContainerConsoleMode")
@@ -68,6 +78,12 @@ class ContainerIdMapType(_builtins.str, Enum):
 class ContainerOnDiskRemoval(_builtins.str, Enum):
     DETACH = "detach"
     DESTROY = "destroy"
+
+
+@pulumi.type_token("proxmox:index:ContainerOnSourceChange")
+class ContainerOnSourceChange(_builtins.str, Enum):
+    IGNORE = "ignore"
+    REBUILD = "rebuild"
 
 
 @pulumi.type_token("proxmox:index:ContainerReboot")
@@ -144,6 +160,12 @@ class VirtualMachineCloudInitType(_builtins.str, Enum):
     NOCLOUD = "nocloud"
     CONFIGDRIVE2 = "configdrive2"
     OPENNEBULA = "opennebula"
+
+
+@pulumi.type_token("proxmox:index:VirtualMachineCloudInitUserDataFormat")
+class VirtualMachineCloudInitUserDataFormat(_builtins.str, Enum):
+    RAW = "raw"
+    CLOUD_CONFIG = "cloudConfig"
 
 
 @pulumi.type_token("proxmox:index:VirtualMachineCpuArchitecture")
@@ -242,6 +264,12 @@ class VirtualMachineNumaNodePolicy(_builtins.str, Enum):
 class VirtualMachineOnDiskRemoval(_builtins.str, Enum):
     DETACH = "detach"
     DESTROY = "destroy"
+
+
+@pulumi.type_token("proxmox:index:VirtualMachineOnSourceChange")
+class VirtualMachineOnSourceChange(_builtins.str, Enum):
+    IGNORE = "ignore"
+    REBUILD = "rebuild"
 
 
 @pulumi.type_token("proxmox:index:VirtualMachinePciDeviceDriver")

@@ -26,6 +26,8 @@ __all__ = [
     'ContainerDeviceArgsDict',
     'ContainerFeaturesArgs',
     'ContainerFeaturesArgsDict',
+    'ContainerHookArgs',
+    'ContainerHookArgsDict',
     'ContainerIdMapArgs',
     'ContainerIdMapArgsDict',
     'ContainerMemoryArgs',
@@ -36,6 +38,10 @@ __all__ = [
     'ContainerMountPointArgsDict',
     'ContainerNicArgs',
     'ContainerNicArgsDict',
+    'ContainerProvisionArgs',
+    'ContainerProvisionArgsDict',
+    'ContainerRawConfigArgs',
+    'ContainerRawConfigArgsDict',
     'ContainerRestoreArgs',
     'ContainerRestoreArgsDict',
     'ContainerRootfsArgs',
@@ -72,6 +78,8 @@ __all__ = [
     'VirtualMachineDiskArgsDict',
     'VirtualMachineEfiDiskArgs',
     'VirtualMachineEfiDiskArgsDict',
+    'VirtualMachineHookArgs',
+    'VirtualMachineHookArgsDict',
     'VirtualMachineIntelTdxArgs',
     'VirtualMachineIntelTdxArgsDict',
     'VirtualMachineMachineArgs',
@@ -86,6 +94,8 @@ __all__ = [
     'VirtualMachineNumaNodeArgsDict',
     'VirtualMachinePciDeviceArgs',
     'VirtualMachinePciDeviceArgsDict',
+    'VirtualMachineProvisionArgs',
+    'VirtualMachineProvisionArgsDict',
     'VirtualMachineRestoreArgs',
     'VirtualMachineRestoreArgsDict',
     'VirtualMachineRngArgs',
@@ -615,6 +625,114 @@ class ContainerFeaturesArgs:
     @nesting.setter
     def nesting(self, value: pulumi.Input[Optional[_builtins.bool]]):
         pulumi.set(self, "nesting", value)
+
+
+class ContainerHookArgsDict(TypedDict):
+    run: pulumi.Input[_builtins.str]
+    """
+    The script.
+    """
+    environment: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    Variables for it. They appear in no argument list, so secrets belong here.
+    """
+    interpreter: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+    """
+    timeout: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long it may run before it is stopped. Default: `"30m"`.
+    """
+    vm_id: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    Another guest to run it in.
+    """
+
+@pulumi.input_type
+class ContainerHookArgs:
+    def __init__(__self__, *,
+                 run: pulumi.Input[_builtins.str],
+                 environment: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 interpreter: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 timeout: pulumi.Input[Optional[_builtins.str]] = None,
+                 vm_id: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        :param pulumi.Input[_builtins.str] run: The script.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] environment: Variables for it. They appear in no argument list, so secrets belong here.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] interpreter: The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        :param pulumi.Input[_builtins.str] timeout: How long it may run before it is stopped. Default: `"30m"`.
+        :param pulumi.Input[_builtins.int] vm_id: Another guest to run it in.
+        """
+        pulumi.set(__self__, "run", run)
+        if environment is not None:
+            pulumi.set(__self__, "environment", environment)
+        if interpreter is not None:
+            pulumi.set(__self__, "interpreter", interpreter)
+        if timeout is not None:
+            pulumi.set(__self__, "timeout", timeout)
+        if vm_id is not None:
+            pulumi.set(__self__, "vm_id", vm_id)
+
+    @_builtins.property
+    @pulumi.getter
+    def run(self) -> pulumi.Input[_builtins.str]:
+        """
+        The script.
+        """
+        return pulumi.get(self, "run")
+
+    @run.setter
+    def run(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "run", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def environment(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        Variables for it. They appear in no argument list, so secrets belong here.
+        """
+        return pulumi.get(self, "environment")
+
+    @environment.setter
+    def environment(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "environment", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def interpreter(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        """
+        return pulumi.get(self, "interpreter")
+
+    @interpreter.setter
+    def interpreter(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "interpreter", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def timeout(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long it may run before it is stopped. Default: `"30m"`.
+        """
+        return pulumi.get(self, "timeout")
+
+    @timeout.setter
+    def timeout(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "timeout", value)
+
+    @_builtins.property
+    @pulumi.getter(name="vmId")
+    def vm_id(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        Another guest to run it in.
+        """
+        return pulumi.get(self, "vm_id")
+
+    @vm_id.setter
+    def vm_id(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "vm_id", value)
 
 
 class ContainerIdMapArgsDict(TypedDict):
@@ -1358,6 +1476,242 @@ class ContainerNicArgs:
         pulumi.set(self, "vlan", value)
 
 
+class ContainerProvisionArgsDict(TypedDict):
+    environment: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    Variables for it. They appear in no argument list, so secrets belong here.
+    """
+    file: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The path of a file to write, over any that is there.
+    """
+    interpreter: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+    """
+    mode: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+    """
+    owner: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    `user` or `user:group`, by name or number. If omitted, a new file is root's.
+    """
+    run: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    A script to run. Give this or `file`.
+    """
+    source: NotRequired[pulumi.Input[Optional[Union[pulumi.Asset, pulumi.Archive]]]]
+    """
+    Its content as a Pulumi asset, text or binary, of at most 64M.
+    """
+    text: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The file's content.
+    """
+    timeout: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long it may run before it is stopped. Default: `"30m"`.
+    """
+
+@pulumi.input_type
+class ContainerProvisionArgs:
+    def __init__(__self__, *,
+                 environment: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 file: pulumi.Input[Optional[_builtins.str]] = None,
+                 interpreter: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 mode: pulumi.Input[Optional[_builtins.str]] = None,
+                 owner: pulumi.Input[Optional[_builtins.str]] = None,
+                 run: pulumi.Input[Optional[_builtins.str]] = None,
+                 source: pulumi.Input[Optional[Union[pulumi.Asset, pulumi.Archive]]] = None,
+                 text: pulumi.Input[Optional[_builtins.str]] = None,
+                 timeout: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] environment: Variables for it. They appear in no argument list, so secrets belong here.
+        :param pulumi.Input[_builtins.str] file: The path of a file to write, over any that is there.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] interpreter: The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        :param pulumi.Input[_builtins.str] mode: Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+        :param pulumi.Input[_builtins.str] owner: `user` or `user:group`, by name or number. If omitted, a new file is root's.
+        :param pulumi.Input[_builtins.str] run: A script to run. Give this or `file`.
+        :param pulumi.Input[Union[pulumi.Asset, pulumi.Archive]] source: Its content as a Pulumi asset, text or binary, of at most 64M.
+        :param pulumi.Input[_builtins.str] text: The file's content.
+        :param pulumi.Input[_builtins.str] timeout: How long it may run before it is stopped. Default: `"30m"`.
+        """
+        if environment is not None:
+            pulumi.set(__self__, "environment", environment)
+        if file is not None:
+            pulumi.set(__self__, "file", file)
+        if interpreter is not None:
+            pulumi.set(__self__, "interpreter", interpreter)
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+        if owner is not None:
+            pulumi.set(__self__, "owner", owner)
+        if run is not None:
+            pulumi.set(__self__, "run", run)
+        if source is not None:
+            pulumi.set(__self__, "source", source)
+        if text is not None:
+            pulumi.set(__self__, "text", text)
+        if timeout is not None:
+            pulumi.set(__self__, "timeout", timeout)
+
+    @_builtins.property
+    @pulumi.getter
+    def environment(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        Variables for it. They appear in no argument list, so secrets belong here.
+        """
+        return pulumi.get(self, "environment")
+
+    @environment.setter
+    def environment(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "environment", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def file(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The path of a file to write, over any that is there.
+        """
+        return pulumi.get(self, "file")
+
+    @file.setter
+    def file(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "file", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def interpreter(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        """
+        return pulumi.get(self, "interpreter")
+
+    @interpreter.setter
+    def interpreter(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "interpreter", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+        """
+        return pulumi.get(self, "mode")
+
+    @mode.setter
+    def mode(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "mode", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def owner(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        `user` or `user:group`, by name or number. If omitted, a new file is root's.
+        """
+        return pulumi.get(self, "owner")
+
+    @owner.setter
+    def owner(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "owner", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def run(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        A script to run. Give this or `file`.
+        """
+        return pulumi.get(self, "run")
+
+    @run.setter
+    def run(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "run", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def source(self) -> pulumi.Input[Optional[Union[pulumi.Asset, pulumi.Archive]]]:
+        """
+        Its content as a Pulumi asset, text or binary, of at most 64M.
+        """
+        return pulumi.get(self, "source")
+
+    @source.setter
+    def source(self, value: pulumi.Input[Optional[Union[pulumi.Asset, pulumi.Archive]]]):
+        pulumi.set(self, "source", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def text(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The file's content.
+        """
+        return pulumi.get(self, "text")
+
+    @text.setter
+    def text(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "text", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def timeout(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long it may run before it is stopped. Default: `"30m"`.
+        """
+        return pulumi.get(self, "timeout")
+
+    @timeout.setter
+    def timeout(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "timeout", value)
+
+
+class ContainerRawConfigArgsDict(TypedDict):
+    key: pulumi.Input[_builtins.str]
+    """
+    The key, such as `lxc.mount.entry`. PVE: `key`.
+    """
+    value: pulumi.Input[_builtins.str]
+    """
+    Its value, which may be empty. PVE: `value`.
+    """
+
+@pulumi.input_type
+class ContainerRawConfigArgs:
+    def __init__(__self__, *,
+                 key: pulumi.Input[_builtins.str],
+                 value: pulumi.Input[_builtins.str]):
+        """
+        :param pulumi.Input[_builtins.str] key: The key, such as `lxc.mount.entry`. PVE: `key`.
+        :param pulumi.Input[_builtins.str] value: Its value, which may be empty. PVE: `value`.
+        """
+        pulumi.set(__self__, "key", key)
+        pulumi.set(__self__, "value", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def key(self) -> pulumi.Input[_builtins.str]:
+        """
+        The key, such as `lxc.mount.entry`. PVE: `key`.
+        """
+        return pulumi.get(self, "key")
+
+    @key.setter
+    def key(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "key", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def value(self) -> pulumi.Input[_builtins.str]:
+        """
+        Its value, which may be empty. PVE: `value`.
+        """
+        return pulumi.get(self, "value")
+
+    @value.setter
+    def value(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "value", value)
+
+
 class ContainerRestoreArgsDict(TypedDict):
     archive: pulumi.Input[_builtins.str]
     """
@@ -1717,6 +2071,10 @@ class ContainerWaitForArgsDict(TypedDict):
     """
     Wait for an IPv6 address that is not link-local.
     """
+    powered_off: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+    """
     timeout: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
     How long to wait for all of it. Default: `"5m"`.
@@ -1728,11 +2086,13 @@ class ContainerWaitForArgs:
                  cidr: pulumi.Input[Optional[_builtins.str]] = None,
                  ipv4: pulumi.Input[Optional[_builtins.bool]] = None,
                  ipv6: pulumi.Input[Optional[_builtins.bool]] = None,
+                 powered_off: pulumi.Input[Optional[_builtins.bool]] = None,
                  timeout: pulumi.Input[Optional[_builtins.str]] = None):
         """
         :param pulumi.Input[_builtins.str] cidr: Wait for an address in this network, and prefer it in the outputs.
         :param pulumi.Input[_builtins.bool] ipv4: Wait for an IPv4 address.
         :param pulumi.Input[_builtins.bool] ipv6: Wait for an IPv6 address that is not link-local.
+        :param pulumi.Input[_builtins.bool] powered_off: In a template's bake, wait until the guest has switched itself off. It is then not sealed.
         :param pulumi.Input[_builtins.str] timeout: How long to wait for all of it. Default: `"5m"`.
         """
         if cidr is not None:
@@ -1741,6 +2101,8 @@ class ContainerWaitForArgs:
             pulumi.set(__self__, "ipv4", ipv4)
         if ipv6 is not None:
             pulumi.set(__self__, "ipv6", ipv6)
+        if powered_off is not None:
+            pulumi.set(__self__, "powered_off", powered_off)
         if timeout is not None:
             pulumi.set(__self__, "timeout", timeout)
 
@@ -1781,6 +2143,18 @@ class ContainerWaitForArgs:
         pulumi.set(self, "ipv6", value)
 
     @_builtins.property
+    @pulumi.getter(name="poweredOff")
+    def powered_off(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+        """
+        return pulumi.get(self, "powered_off")
+
+    @powered_off.setter
+    def powered_off(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "powered_off", value)
+
+    @_builtins.property
     @pulumi.getter
     def timeout(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
@@ -1806,6 +2180,10 @@ class ProviderSshArgsDict(TypedDict):
     """
     The host keys to trust, or their fingerprints.
     """
+    jump_host: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    A bastion through which the nodes are reached, as `[user@]host[:port]`.
+    """
     known_hosts_file: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
     The file of known hosts, unless it is `~/.ssh/known_hosts`.
@@ -1826,6 +2204,10 @@ class ProviderSshArgsDict(TypedDict):
     """
     That user's private key.
     """
+    sudo: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    Work as root through `sudo`, which must ask the user for no password.
+    """
     username: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
     The user on the nodes.
@@ -1837,21 +2219,25 @@ class ProviderSshArgs:
                  agent: pulumi.Input[Optional[_builtins.bool]] = None,
                  agent_socket: pulumi.Input[Optional[_builtins.str]] = None,
                  host_keys: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 jump_host: pulumi.Input[Optional[_builtins.str]] = None,
                  known_hosts_file: pulumi.Input[Optional[_builtins.str]] = None,
                  nodes: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  password: pulumi.Input[Optional[_builtins.str]] = None,
                  port: pulumi.Input[Optional[_builtins.int]] = None,
                  private_key: pulumi.Input[Optional[_builtins.str]] = None,
+                 sudo: pulumi.Input[Optional[_builtins.bool]] = None,
                  username: pulumi.Input[Optional[_builtins.str]] = None):
         """
         :param pulumi.Input[_builtins.bool] agent: Log in through the SSH agent.
         :param pulumi.Input[_builtins.str] agent_socket: The agent's socket, unless it is `SSH_AUTH_SOCK`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] host_keys: The host keys to trust, or their fingerprints.
+        :param pulumi.Input[_builtins.str] jump_host: A bastion through which the nodes are reached, as `[user@]host[:port]`.
         :param pulumi.Input[_builtins.str] known_hosts_file: The file of known hosts, unless it is `~/.ssh/known_hosts`.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] nodes: The address of each node, where the one that the cluster reports cannot be reached.
         :param pulumi.Input[_builtins.str] password: That user's password.
         :param pulumi.Input[_builtins.int] port: The nodes' SSH port.
         :param pulumi.Input[_builtins.str] private_key: That user's private key.
+        :param pulumi.Input[_builtins.bool] sudo: Work as root through `sudo`, which must ask the user for no password.
         :param pulumi.Input[_builtins.str] username: The user on the nodes.
         """
         if agent is not None:
@@ -1860,6 +2246,8 @@ class ProviderSshArgs:
             pulumi.set(__self__, "agent_socket", agent_socket)
         if host_keys is not None:
             pulumi.set(__self__, "host_keys", host_keys)
+        if jump_host is not None:
+            pulumi.set(__self__, "jump_host", jump_host)
         if known_hosts_file is not None:
             pulumi.set(__self__, "known_hosts_file", known_hosts_file)
         if nodes is not None:
@@ -1870,6 +2258,8 @@ class ProviderSshArgs:
             pulumi.set(__self__, "port", port)
         if private_key is not None:
             pulumi.set(__self__, "private_key", private_key)
+        if sudo is not None:
+            pulumi.set(__self__, "sudo", sudo)
         if username is not None:
             pulumi.set(__self__, "username", username)
 
@@ -1908,6 +2298,18 @@ class ProviderSshArgs:
     @host_keys.setter
     def host_keys(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
         pulumi.set(self, "host_keys", value)
+
+    @_builtins.property
+    @pulumi.getter(name="jumpHost")
+    def jump_host(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        A bastion through which the nodes are reached, as `[user@]host[:port]`.
+        """
+        return pulumi.get(self, "jump_host")
+
+    @jump_host.setter
+    def jump_host(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "jump_host", value)
 
     @_builtins.property
     @pulumi.getter(name="knownHostsFile")
@@ -1968,6 +2370,18 @@ class ProviderSshArgs:
     @private_key.setter
     def private_key(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "private_key", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def sudo(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Work as root through `sudo`, which must ask the user for no password.
+        """
+        return pulumi.get(self, "sudo")
+
+    @sudo.setter
+    def sudo(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "sudo", value)
 
     @_builtins.property
     @pulumi.getter
@@ -2515,7 +2929,11 @@ class VirtualMachineCloudInitArgsDict(TypedDict):
     """
     user_data: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
-    Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+    Cloud-config YAML, a script, or data for Talos, Ignition or Cloudbase-Init. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+    """
+    user_data_format: NotRequired[pulumi.Input[Optional['VirtualMachineCloudInitUserDataFormat']]]
+    """
+    Whether `userData` reaches the guest byte for byte, or is checked and merged for cloud-init. If omitted, its content tells.
     """
     vendor_data: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
@@ -2540,6 +2958,7 @@ class VirtualMachineCloudInitArgs:
                  upgrade: pulumi.Input[Optional[_builtins.bool]] = None,
                  user: pulumi.Input[Optional[_builtins.str]] = None,
                  user_data: pulumi.Input[Optional[_builtins.str]] = None,
+                 user_data_format: pulumi.Input[Optional['VirtualMachineCloudInitUserDataFormat']] = None,
                  vendor_data: pulumi.Input[Optional[_builtins.str]] = None):
         """
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] dns_servers: Name servers; the node's if omitted. PVE: `nameserver`.
@@ -2556,7 +2975,8 @@ class VirtualMachineCloudInitArgs:
         :param pulumi.Input['VirtualMachineCloudInitType'] type: The format of the drive. PVE chooses by `osType` if omitted. PVE: `citype`.
         :param pulumi.Input[_builtins.bool] upgrade: Upgrade the packages at first boot. PVE: `ciupgrade`. PVE's default: `true`.
         :param pulumi.Input[_builtins.str] user: The user who gets the password and keys, in place of the image's own. PVE: `ciuser`.
-        :param pulumi.Input[_builtins.str] user_data: Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+        :param pulumi.Input[_builtins.str] user_data: Cloud-config YAML, a script, or data for Talos, Ignition or Cloudbase-Init. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+        :param pulumi.Input['VirtualMachineCloudInitUserDataFormat'] user_data_format: Whether `userData` reaches the guest byte for byte, or is checked and merged for cloud-init. If omitted, its content tells.
         :param pulumi.Input[_builtins.str] vendor_data: Cloud-config YAML or a script, which `userData` overrides key by key.
         """
         if dns_servers is not None:
@@ -2589,6 +3009,8 @@ class VirtualMachineCloudInitArgs:
             pulumi.set(__self__, "user", user)
         if user_data is not None:
             pulumi.set(__self__, "user_data", user_data)
+        if user_data_format is not None:
+            pulumi.set(__self__, "user_data_format", user_data_format)
         if vendor_data is not None:
             pulumi.set(__self__, "vendor_data", vendor_data)
 
@@ -2764,13 +3186,25 @@ class VirtualMachineCloudInitArgs:
     @pulumi.getter(name="userData")
     def user_data(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+        Cloud-config YAML, a script, or data for Talos, Ignition or Cloudbase-Init. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
         """
         return pulumi.get(self, "user_data")
 
     @user_data.setter
     def user_data(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "user_data", value)
+
+    @_builtins.property
+    @pulumi.getter(name="userDataFormat")
+    def user_data_format(self) -> pulumi.Input[Optional['VirtualMachineCloudInitUserDataFormat']]:
+        """
+        Whether `userData` reaches the guest byte for byte, or is checked and merged for cloud-init. If omitted, its content tells.
+        """
+        return pulumi.get(self, "user_data_format")
+
+    @user_data_format.setter
+    def user_data_format(self, value: pulumi.Input[Optional['VirtualMachineCloudInitUserDataFormat']]):
+        pulumi.set(self, "user_data_format", value)
 
     @_builtins.property
     @pulumi.getter(name="vendorData")
@@ -4359,6 +4793,114 @@ class VirtualMachineEfiDiskArgs:
         pulumi.set(self, "volume", value)
 
 
+class VirtualMachineHookArgsDict(TypedDict):
+    run: pulumi.Input[_builtins.str]
+    """
+    The script.
+    """
+    environment: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    Variables for it. They appear in no argument list, so secrets belong here.
+    """
+    interpreter: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+    """
+    timeout: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long it may run before it is stopped. Default: `"30m"`.
+    """
+    vm_id: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    Another guest to run it in.
+    """
+
+@pulumi.input_type
+class VirtualMachineHookArgs:
+    def __init__(__self__, *,
+                 run: pulumi.Input[_builtins.str],
+                 environment: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 interpreter: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 timeout: pulumi.Input[Optional[_builtins.str]] = None,
+                 vm_id: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        :param pulumi.Input[_builtins.str] run: The script.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] environment: Variables for it. They appear in no argument list, so secrets belong here.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] interpreter: The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        :param pulumi.Input[_builtins.str] timeout: How long it may run before it is stopped. Default: `"30m"`.
+        :param pulumi.Input[_builtins.int] vm_id: Another guest to run it in.
+        """
+        pulumi.set(__self__, "run", run)
+        if environment is not None:
+            pulumi.set(__self__, "environment", environment)
+        if interpreter is not None:
+            pulumi.set(__self__, "interpreter", interpreter)
+        if timeout is not None:
+            pulumi.set(__self__, "timeout", timeout)
+        if vm_id is not None:
+            pulumi.set(__self__, "vm_id", vm_id)
+
+    @_builtins.property
+    @pulumi.getter
+    def run(self) -> pulumi.Input[_builtins.str]:
+        """
+        The script.
+        """
+        return pulumi.get(self, "run")
+
+    @run.setter
+    def run(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "run", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def environment(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        Variables for it. They appear in no argument list, so secrets belong here.
+        """
+        return pulumi.get(self, "environment")
+
+    @environment.setter
+    def environment(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "environment", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def interpreter(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        """
+        return pulumi.get(self, "interpreter")
+
+    @interpreter.setter
+    def interpreter(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "interpreter", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def timeout(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long it may run before it is stopped. Default: `"30m"`.
+        """
+        return pulumi.get(self, "timeout")
+
+    @timeout.setter
+    def timeout(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "timeout", value)
+
+    @_builtins.property
+    @pulumi.getter(name="vmId")
+    def vm_id(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        Another guest to run it in.
+        """
+        return pulumi.get(self, "vm_id")
+
+    @vm_id.setter
+    def vm_id(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "vm_id", value)
+
+
 class VirtualMachineIntelTdxArgsDict(TypedDict):
     attestation: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
     """
@@ -5282,6 +5824,195 @@ class VirtualMachinePciDeviceArgs:
         pulumi.set(self, "vendor_id", value)
 
 
+class VirtualMachineProvisionArgsDict(TypedDict):
+    environment: NotRequired[pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]]
+    """
+    Variables for it. They appear in no argument list, so secrets belong here.
+    """
+    file: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The path of a file to write, over any that is there.
+    """
+    interpreter: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+    """
+    mode: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+    """
+    owner: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    `user` or `user:group`, by name or number. If omitted, a new file is root's.
+    """
+    run: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    A script to run. Give this or `file`.
+    """
+    source: NotRequired[pulumi.Input[Optional[Union[pulumi.Asset, pulumi.Archive]]]]
+    """
+    Its content as a Pulumi asset, text or binary, of at most 64M.
+    """
+    text: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The file's content.
+    """
+    timeout: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    How long it may run before it is stopped. Default: `"30m"`.
+    """
+
+@pulumi.input_type
+class VirtualMachineProvisionArgs:
+    def __init__(__self__, *,
+                 environment: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
+                 file: pulumi.Input[Optional[_builtins.str]] = None,
+                 interpreter: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 mode: pulumi.Input[Optional[_builtins.str]] = None,
+                 owner: pulumi.Input[Optional[_builtins.str]] = None,
+                 run: pulumi.Input[Optional[_builtins.str]] = None,
+                 source: pulumi.Input[Optional[Union[pulumi.Asset, pulumi.Archive]]] = None,
+                 text: pulumi.Input[Optional[_builtins.str]] = None,
+                 timeout: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] environment: Variables for it. They appear in no argument list, so secrets belong here.
+        :param pulumi.Input[_builtins.str] file: The path of a file to write, over any that is there.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] interpreter: The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        :param pulumi.Input[_builtins.str] mode: Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+        :param pulumi.Input[_builtins.str] owner: `user` or `user:group`, by name or number. If omitted, a new file is root's.
+        :param pulumi.Input[_builtins.str] run: A script to run. Give this or `file`.
+        :param pulumi.Input[Union[pulumi.Asset, pulumi.Archive]] source: Its content as a Pulumi asset, text or binary, of at most 64M.
+        :param pulumi.Input[_builtins.str] text: The file's content.
+        :param pulumi.Input[_builtins.str] timeout: How long it may run before it is stopped. Default: `"30m"`.
+        """
+        if environment is not None:
+            pulumi.set(__self__, "environment", environment)
+        if file is not None:
+            pulumi.set(__self__, "file", file)
+        if interpreter is not None:
+            pulumi.set(__self__, "interpreter", interpreter)
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+        if owner is not None:
+            pulumi.set(__self__, "owner", owner)
+        if run is not None:
+            pulumi.set(__self__, "run", run)
+        if source is not None:
+            pulumi.set(__self__, "source", source)
+        if text is not None:
+            pulumi.set(__self__, "text", text)
+        if timeout is not None:
+            pulumi.set(__self__, "timeout", timeout)
+
+    @_builtins.property
+    @pulumi.getter
+    def environment(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
+        """
+        Variables for it. They appear in no argument list, so secrets belong here.
+        """
+        return pulumi.get(self, "environment")
+
+    @environment.setter
+    def environment(self, value: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "environment", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def file(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The path of a file to write, over any that is there.
+        """
+        return pulumi.get(self, "file")
+
+    @file.setter
+    def file(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "file", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def interpreter(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        """
+        return pulumi.get(self, "interpreter")
+
+    @interpreter.setter
+    def interpreter(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "interpreter", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+        """
+        return pulumi.get(self, "mode")
+
+    @mode.setter
+    def mode(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "mode", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def owner(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        `user` or `user:group`, by name or number. If omitted, a new file is root's.
+        """
+        return pulumi.get(self, "owner")
+
+    @owner.setter
+    def owner(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "owner", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def run(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        A script to run. Give this or `file`.
+        """
+        return pulumi.get(self, "run")
+
+    @run.setter
+    def run(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "run", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def source(self) -> pulumi.Input[Optional[Union[pulumi.Asset, pulumi.Archive]]]:
+        """
+        Its content as a Pulumi asset, text or binary, of at most 64M.
+        """
+        return pulumi.get(self, "source")
+
+    @source.setter
+    def source(self, value: pulumi.Input[Optional[Union[pulumi.Asset, pulumi.Archive]]]):
+        pulumi.set(self, "source", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def text(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The file's content.
+        """
+        return pulumi.get(self, "text")
+
+    @text.setter
+    def text(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "text", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def timeout(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How long it may run before it is stopped. Default: `"30m"`.
+        """
+        return pulumi.get(self, "timeout")
+
+    @timeout.setter
+    def timeout(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "timeout", value)
+
+
 class VirtualMachineRestoreArgsDict(TypedDict):
     archive: pulumi.Input[_builtins.str]
     """
@@ -6116,6 +6847,10 @@ class VirtualMachineWaitForArgsDict(TypedDict):
     """
     Wait for an IPv6 address that is not link-local.
     """
+    powered_off: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+    """
     timeout: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
     How long to wait for all of it. Default: `"5m"`.
@@ -6130,6 +6865,7 @@ class VirtualMachineWaitForArgs:
                  command: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  ipv4: pulumi.Input[Optional[_builtins.bool]] = None,
                  ipv6: pulumi.Input[Optional[_builtins.bool]] = None,
+                 powered_off: pulumi.Input[Optional[_builtins.bool]] = None,
                  timeout: pulumi.Input[Optional[_builtins.str]] = None):
         """
         :param pulumi.Input[_builtins.bool] agent: Wait until the agent answers.
@@ -6138,6 +6874,7 @@ class VirtualMachineWaitForArgs:
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] command: A program and its arguments, run in the guest without a shell until it exits with 0.
         :param pulumi.Input[_builtins.bool] ipv4: Wait for an IPv4 address.
         :param pulumi.Input[_builtins.bool] ipv6: Wait for an IPv6 address that is not link-local.
+        :param pulumi.Input[_builtins.bool] powered_off: In a template's bake, wait until the guest has switched itself off. It is then not sealed.
         :param pulumi.Input[_builtins.str] timeout: How long to wait for all of it. Default: `"5m"`.
         """
         if agent is not None:
@@ -6152,6 +6889,8 @@ class VirtualMachineWaitForArgs:
             pulumi.set(__self__, "ipv4", ipv4)
         if ipv6 is not None:
             pulumi.set(__self__, "ipv6", ipv6)
+        if powered_off is not None:
+            pulumi.set(__self__, "powered_off", powered_off)
         if timeout is not None:
             pulumi.set(__self__, "timeout", timeout)
 
@@ -6226,6 +6965,18 @@ class VirtualMachineWaitForArgs:
     @ipv6.setter
     def ipv6(self, value: pulumi.Input[Optional[_builtins.bool]]):
         pulumi.set(self, "ipv6", value)
+
+    @_builtins.property
+    @pulumi.getter(name="poweredOff")
+    def powered_off(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+        """
+        return pulumi.get(self, "powered_off")
+
+    @powered_off.setter
+    def powered_off(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "powered_off", value)
 
     @_builtins.property
     @pulumi.getter

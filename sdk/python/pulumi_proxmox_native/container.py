@@ -22,8 +22,10 @@ __all__ = ['ContainerArgs', 'Container']
 @pulumi.input_type
 class ContainerArgs:
     def __init__(__self__, *,
+                 after_start: pulumi.Input[Optional['ContainerHookArgs']] = None,
                  allowed_nodes: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  arch: pulumi.Input[Optional[_builtins.str]] = None,
+                 before_stop: pulumi.Input[Optional['ContainerHookArgs']] = None,
                  clone: pulumi.Input[Optional['ContainerCloneArgs']] = None,
                  console: pulumi.Input[Optional['ContainerConsoleArgs']] = None,
                  cpu: pulumi.Input[Optional['ContainerCpuArgs']] = None,
@@ -45,18 +47,24 @@ class ContainerArgs:
                  node: pulumi.Input[Optional[_builtins.str]] = None,
                  on_boot: pulumi.Input[Optional[_builtins.bool]] = None,
                  on_disk_removal: pulumi.Input[Optional['ContainerOnDiskRemoval']] = None,
+                 on_source_change: pulumi.Input[Optional['ContainerOnSourceChange']] = None,
                  os_template: pulumi.Input[Optional[_builtins.str]] = None,
                  os_type: pulumi.Input[Optional[_builtins.str]] = None,
                  password: pulumi.Input[Optional[_builtins.str]] = None,
                  pool: pulumi.Input[Optional[_builtins.str]] = None,
                  protection: pulumi.Input[Optional[_builtins.bool]] = None,
+                 provision: pulumi.Input[Optional[Sequence[pulumi.Input['ContainerProvisionArgs']]]] = None,
+                 raw_config: pulumi.Input[Optional[Sequence[pulumi.Input['ContainerRawConfigArgs']]]] = None,
                  reboot: pulumi.Input[Optional['ContainerReboot']] = None,
                  reboot_group: pulumi.Input[Optional[_builtins.str]] = None,
                  remove: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 require_firewall: pulumi.Input[Optional[_builtins.bool]] = None,
                  restore: pulumi.Input[Optional['ContainerRestoreArgs']] = None,
                  rootfs: pulumi.Input[Optional['ContainerRootfsArgs']] = None,
+                 seal: pulumi.Input[Optional[_builtins.bool]] = None,
                  search_domains: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  shutdown_timeout: pulumi.Input[Optional[_builtins.str]] = None,
+                 source_revision: pulumi.Input[Optional[_builtins.str]] = None,
                  spread_group: pulumi.Input[Optional[_builtins.str]] = None,
                  ssh_keys: pulumi.Input[Optional[_builtins.str]] = None,
                  started: pulumi.Input[Optional[_builtins.bool]] = None,
@@ -72,8 +80,10 @@ class ContainerArgs:
         """
         The set of arguments for constructing a Container resource.
 
+        :param pulumi.Input['ContainerHookArgs'] after_start: Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] allowed_nodes: The nodes that may be chosen. A guest found elsewhere is migrated to one of them.
         :param pulumi.Input[_builtins.str] arch: Its CPU architecture. Detected if omitted. PVE: `arch`. PVE's default: `"amd64"`.
+        :param pulumi.Input['ContainerHookArgs'] before_stop: Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
         :param pulumi.Input['ContainerCloneArgs'] clone: What to copy. Whatever this program does not declare is inherited from it. Matters at create only.
         :param pulumi.Input['ContainerConsoleArgs'] console: Its terminals.
         :param pulumi.Input['ContainerCpuArgs'] cpu: Its share of the node's CPUs.
@@ -83,7 +93,7 @@ class ContainerArgs:
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] dns_servers: Its DNS servers. The node's if omitted. PVE: `nameserver`.
         :param pulumi.Input[_builtins.str] entrypoint: The command that runs as its first process. PVE: `entrypoint`. PVE's default: `"/sbin/init"`. Needs PVE 9.1.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] environment: That process's whole environment, as `NAME=value`. It replaces that of an OCI image. PVE: `env`. Needs PVE 9.1.
-        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] extra_config: Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] extra_config: Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
         :param pulumi.Input['ContainerFeaturesArgs'] features: What the container may do. All but `nesting` on an unprivileged container need a password login as root@pam.
         :param pulumi.Input[_builtins.str] hook_script: A script that PVE runs around each start and stop. PVE: `hookscript`. Only a password login as root@pam may set it.
         :param pulumi.Input[Sequence[pulumi.Input['ContainerIdMapArgs']]] id_maps: The whole map of user and group ids (`lxc.idmap`). Changing it needs the provider's `ssh`, and does not change the owners of existing files.
@@ -95,18 +105,24 @@ class ContainerArgs:
         :param pulumi.Input[_builtins.str] node: The node to run on; another one migrates the guest. If omitted, one is chosen and the guest is followed wherever it moves.
         :param pulumi.Input[_builtins.bool] on_boot: Start it when its node boots. PVE: `onboot`. PVE's default: `false`.
         :param pulumi.Input['ContainerOnDiskRemoval'] on_disk_removal: Whether a removed disk is kept in `unusedDisks`, or erased. Default: `"detach"`.
+        :param pulumi.Input['ContainerOnSourceChange'] on_source_change: What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
         :param pulumi.Input[_builtins.str] os_template: The template archive or OCI image to unpack. A new container needs this, `clone` or `restore`. Matters at create only.
         :param pulumi.Input[_builtins.str] os_type: How PVE writes its network and host files. Detected if omitted. PVE: `ostype`.
         :param pulumi.Input[_builtins.str] password: Root's password in a container made from `osTemplate`. Matters at create only.
         :param pulumi.Input[_builtins.str] pool: The pool that the guest belongs to.
         :param pulumi.Input[_builtins.bool] protection: Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
+        :param pulumi.Input[Sequence[pulumi.Input['ContainerProvisionArgs']]] provision: Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+        :param pulumi.Input[Sequence[pulumi.Input['ContainerRawConfigArgs']]] raw_config: Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
         :param pulumi.Input['ContainerReboot'] reboot: Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
         :param pulumi.Input[_builtins.str] reboot_group: Guests that share it go down one at a time, each meeting its `waitFor` before the next.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
+        :param pulumi.Input[_builtins.bool] require_firewall: Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
         :param pulumi.Input['ContainerRestoreArgs'] restore: A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
         :param pulumi.Input['ContainerRootfsArgs'] rootfs: The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
+        :param pulumi.Input[_builtins.bool] seal: Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] search_domains: Its DNS search domains. The node's if omitted. PVE: `searchdomain`.
         :param pulumi.Input[_builtins.str] shutdown_timeout: How long a shutdown may take before the guest is forced off. Default: `"3m"`.
+        :param pulumi.Input[_builtins.str] source_revision: The `revision` of its image or template. A change counts as a change of source.
         :param pulumi.Input[_builtins.str] spread_group: Guests that share it are placed on different nodes where possible. They carry the tag `spread-<group>`.
         :param pulumi.Input[_builtins.str] ssh_keys: Root's public keys in a container made from `osTemplate`, one to a line. Matters at create only.
         :param pulumi.Input[_builtins.bool] started: Whether it runs. If omitted, a new guest is started and an existing one is left as it is.
@@ -120,10 +136,14 @@ class ContainerArgs:
         :param pulumi.Input[_builtins.int] vm_id: The guest's id, which is also the resource's. A free one is allocated if omitted. Changing it replaces the resource.
         :param pulumi.Input['ContainerWaitForArgs'] wait_for: What must hold after the guest has been started or restarted. Nothing is awaited without it.
         """
+        if after_start is not None:
+            pulumi.set(__self__, "after_start", after_start)
         if allowed_nodes is not None:
             pulumi.set(__self__, "allowed_nodes", allowed_nodes)
         if arch is not None:
             pulumi.set(__self__, "arch", arch)
+        if before_stop is not None:
+            pulumi.set(__self__, "before_stop", before_stop)
         if clone is not None:
             pulumi.set(__self__, "clone", clone)
         if console is not None:
@@ -166,6 +186,8 @@ class ContainerArgs:
             pulumi.set(__self__, "on_boot", on_boot)
         if on_disk_removal is not None:
             pulumi.set(__self__, "on_disk_removal", on_disk_removal)
+        if on_source_change is not None:
+            pulumi.set(__self__, "on_source_change", on_source_change)
         if os_template is not None:
             pulumi.set(__self__, "os_template", os_template)
         if os_type is not None:
@@ -176,20 +198,30 @@ class ContainerArgs:
             pulumi.set(__self__, "pool", pool)
         if protection is not None:
             pulumi.set(__self__, "protection", protection)
+        if provision is not None:
+            pulumi.set(__self__, "provision", provision)
+        if raw_config is not None:
+            pulumi.set(__self__, "raw_config", raw_config)
         if reboot is not None:
             pulumi.set(__self__, "reboot", reboot)
         if reboot_group is not None:
             pulumi.set(__self__, "reboot_group", reboot_group)
         if remove is not None:
             pulumi.set(__self__, "remove", remove)
+        if require_firewall is not None:
+            pulumi.set(__self__, "require_firewall", require_firewall)
         if restore is not None:
             pulumi.set(__self__, "restore", restore)
         if rootfs is not None:
             pulumi.set(__self__, "rootfs", rootfs)
+        if seal is not None:
+            pulumi.set(__self__, "seal", seal)
         if search_domains is not None:
             pulumi.set(__self__, "search_domains", search_domains)
         if shutdown_timeout is not None:
             pulumi.set(__self__, "shutdown_timeout", shutdown_timeout)
+        if source_revision is not None:
+            pulumi.set(__self__, "source_revision", source_revision)
         if spread_group is not None:
             pulumi.set(__self__, "spread_group", spread_group)
         if ssh_keys is not None:
@@ -216,6 +248,18 @@ class ContainerArgs:
             pulumi.set(__self__, "wait_for", wait_for)
 
     @_builtins.property
+    @pulumi.getter(name="afterStart")
+    def after_start(self) -> pulumi.Input[Optional['ContainerHookArgs']]:
+        """
+        Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+        """
+        return pulumi.get(self, "after_start")
+
+    @after_start.setter
+    def after_start(self, value: pulumi.Input[Optional['ContainerHookArgs']]):
+        pulumi.set(self, "after_start", value)
+
+    @_builtins.property
     @pulumi.getter(name="allowedNodes")
     def allowed_nodes(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
         """
@@ -238,6 +282,18 @@ class ContainerArgs:
     @arch.setter
     def arch(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "arch", value)
+
+    @_builtins.property
+    @pulumi.getter(name="beforeStop")
+    def before_stop(self) -> pulumi.Input[Optional['ContainerHookArgs']]:
+        """
+        Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+        """
+        return pulumi.get(self, "before_stop")
+
+    @before_stop.setter
+    def before_stop(self, value: pulumi.Input[Optional['ContainerHookArgs']]):
+        pulumi.set(self, "before_stop", value)
 
     @_builtins.property
     @pulumi.getter
@@ -351,7 +407,7 @@ class ContainerArgs:
     @pulumi.getter(name="extraConfig")
     def extra_config(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
         """
-        Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+        Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
         """
         return pulumi.get(self, "extra_config")
 
@@ -492,6 +548,18 @@ class ContainerArgs:
         pulumi.set(self, "on_disk_removal", value)
 
     @_builtins.property
+    @pulumi.getter(name="onSourceChange")
+    def on_source_change(self) -> pulumi.Input[Optional['ContainerOnSourceChange']]:
+        """
+        What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+        """
+        return pulumi.get(self, "on_source_change")
+
+    @on_source_change.setter
+    def on_source_change(self, value: pulumi.Input[Optional['ContainerOnSourceChange']]):
+        pulumi.set(self, "on_source_change", value)
+
+    @_builtins.property
     @pulumi.getter(name="osTemplate")
     def os_template(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
@@ -553,6 +621,30 @@ class ContainerArgs:
 
     @_builtins.property
     @pulumi.getter
+    def provision(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['ContainerProvisionArgs']]]]:
+        """
+        Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+        """
+        return pulumi.get(self, "provision")
+
+    @provision.setter
+    def provision(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['ContainerProvisionArgs']]]]):
+        pulumi.set(self, "provision", value)
+
+    @_builtins.property
+    @pulumi.getter(name="rawConfig")
+    def raw_config(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['ContainerRawConfigArgs']]]]:
+        """
+        Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+        """
+        return pulumi.get(self, "raw_config")
+
+    @raw_config.setter
+    def raw_config(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['ContainerRawConfigArgs']]]]):
+        pulumi.set(self, "raw_config", value)
+
+    @_builtins.property
+    @pulumi.getter
     def reboot(self) -> pulumi.Input[Optional['ContainerReboot']]:
         """
         Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
@@ -588,6 +680,18 @@ class ContainerArgs:
         pulumi.set(self, "remove", value)
 
     @_builtins.property
+    @pulumi.getter(name="requireFirewall")
+    def require_firewall(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+        """
+        return pulumi.get(self, "require_firewall")
+
+    @require_firewall.setter
+    def require_firewall(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "require_firewall", value)
+
+    @_builtins.property
     @pulumi.getter
     def restore(self) -> pulumi.Input[Optional['ContainerRestoreArgs']]:
         """
@@ -612,6 +716,18 @@ class ContainerArgs:
         pulumi.set(self, "rootfs", value)
 
     @_builtins.property
+    @pulumi.getter
+    def seal(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+        """
+        return pulumi.get(self, "seal")
+
+    @seal.setter
+    def seal(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "seal", value)
+
+    @_builtins.property
     @pulumi.getter(name="searchDomains")
     def search_domains(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
         """
@@ -634,6 +750,18 @@ class ContainerArgs:
     @shutdown_timeout.setter
     def shutdown_timeout(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "shutdown_timeout", value)
+
+    @_builtins.property
+    @pulumi.getter(name="sourceRevision")
+    def source_revision(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The `revision` of its image or template. A change counts as a change of source.
+        """
+        return pulumi.get(self, "source_revision")
+
+    @source_revision.setter
+    def source_revision(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "source_revision", value)
 
     @_builtins.property
     @pulumi.getter(name="spreadGroup")
@@ -786,8 +914,10 @@ class Container(pulumi.CustomResource):
     def __init__(__self__,
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
+                 after_start: pulumi.Input[Optional[Union['ContainerHookArgs', 'ContainerHookArgsDict']]] = None,
                  allowed_nodes: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  arch: pulumi.Input[Optional[_builtins.str]] = None,
+                 before_stop: pulumi.Input[Optional[Union['ContainerHookArgs', 'ContainerHookArgsDict']]] = None,
                  clone: pulumi.Input[Optional[Union['ContainerCloneArgs', 'ContainerCloneArgsDict']]] = None,
                  console: pulumi.Input[Optional[Union['ContainerConsoleArgs', 'ContainerConsoleArgsDict']]] = None,
                  cpu: pulumi.Input[Optional[Union['ContainerCpuArgs', 'ContainerCpuArgsDict']]] = None,
@@ -809,18 +939,24 @@ class Container(pulumi.CustomResource):
                  node: pulumi.Input[Optional[_builtins.str]] = None,
                  on_boot: pulumi.Input[Optional[_builtins.bool]] = None,
                  on_disk_removal: pulumi.Input[Optional['ContainerOnDiskRemoval']] = None,
+                 on_source_change: pulumi.Input[Optional['ContainerOnSourceChange']] = None,
                  os_template: pulumi.Input[Optional[_builtins.str]] = None,
                  os_type: pulumi.Input[Optional[_builtins.str]] = None,
                  password: pulumi.Input[Optional[_builtins.str]] = None,
                  pool: pulumi.Input[Optional[_builtins.str]] = None,
                  protection: pulumi.Input[Optional[_builtins.bool]] = None,
+                 provision: pulumi.Input[Optional[Sequence[pulumi.Input[Union['ContainerProvisionArgs', 'ContainerProvisionArgsDict']]]]] = None,
+                 raw_config: pulumi.Input[Optional[Sequence[pulumi.Input[Union['ContainerRawConfigArgs', 'ContainerRawConfigArgsDict']]]]] = None,
                  reboot: pulumi.Input[Optional['ContainerReboot']] = None,
                  reboot_group: pulumi.Input[Optional[_builtins.str]] = None,
                  remove: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 require_firewall: pulumi.Input[Optional[_builtins.bool]] = None,
                  restore: pulumi.Input[Optional[Union['ContainerRestoreArgs', 'ContainerRestoreArgsDict']]] = None,
                  rootfs: pulumi.Input[Optional[Union['ContainerRootfsArgs', 'ContainerRootfsArgsDict']]] = None,
+                 seal: pulumi.Input[Optional[_builtins.bool]] = None,
                  search_domains: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  shutdown_timeout: pulumi.Input[Optional[_builtins.str]] = None,
+                 source_revision: pulumi.Input[Optional[_builtins.str]] = None,
                  spread_group: pulumi.Input[Optional[_builtins.str]] = None,
                  ssh_keys: pulumi.Input[Optional[_builtins.str]] = None,
                  started: pulumi.Input[Optional[_builtins.bool]] = None,
@@ -837,6 +973,32 @@ class Container(pulumi.CustomResource):
         """
         An LXC container, made from a template archive, a clone or a backup. What the program does not declare is left as it is.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        dns = proxmox.Container("dns",
+            os_template="local:vztmpl/debian-13-standard_13.1-2_amd64.tar.zst",
+            rootfs={
+                "storage": "local-lvm",
+                "size": "8G",
+            },
+            memory={
+                "size": "1G",
+            },
+            networks={
+                "net0": {
+                    "bridge": "vmbr0",
+                    "ipv4": "dhcp",
+                },
+            },
+            wait_for={
+                "ipv4": True,
+            })
+        pulumi.export("address", dns.ipv4_address)
+        ```
+
         ## Import
 
         ```sh
@@ -845,8 +1007,10 @@ class Container(pulumi.CustomResource):
 
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
+        :param pulumi.Input[Union['ContainerHookArgs', 'ContainerHookArgsDict']] after_start: Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] allowed_nodes: The nodes that may be chosen. A guest found elsewhere is migrated to one of them.
         :param pulumi.Input[_builtins.str] arch: Its CPU architecture. Detected if omitted. PVE: `arch`. PVE's default: `"amd64"`.
+        :param pulumi.Input[Union['ContainerHookArgs', 'ContainerHookArgsDict']] before_stop: Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
         :param pulumi.Input[Union['ContainerCloneArgs', 'ContainerCloneArgsDict']] clone: What to copy. Whatever this program does not declare is inherited from it. Matters at create only.
         :param pulumi.Input[Union['ContainerConsoleArgs', 'ContainerConsoleArgsDict']] console: Its terminals.
         :param pulumi.Input[Union['ContainerCpuArgs', 'ContainerCpuArgsDict']] cpu: Its share of the node's CPUs.
@@ -856,7 +1020,7 @@ class Container(pulumi.CustomResource):
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] dns_servers: Its DNS servers. The node's if omitted. PVE: `nameserver`.
         :param pulumi.Input[_builtins.str] entrypoint: The command that runs as its first process. PVE: `entrypoint`. PVE's default: `"/sbin/init"`. Needs PVE 9.1.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] environment: That process's whole environment, as `NAME=value`. It replaces that of an OCI image. PVE: `env`. Needs PVE 9.1.
-        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] extra_config: Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] extra_config: Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
         :param pulumi.Input[Union['ContainerFeaturesArgs', 'ContainerFeaturesArgsDict']] features: What the container may do. All but `nesting` on an unprivileged container need a password login as root@pam.
         :param pulumi.Input[_builtins.str] hook_script: A script that PVE runs around each start and stop. PVE: `hookscript`. Only a password login as root@pam may set it.
         :param pulumi.Input[Sequence[pulumi.Input[Union['ContainerIdMapArgs', 'ContainerIdMapArgsDict']]]] id_maps: The whole map of user and group ids (`lxc.idmap`). Changing it needs the provider's `ssh`, and does not change the owners of existing files.
@@ -868,18 +1032,24 @@ class Container(pulumi.CustomResource):
         :param pulumi.Input[_builtins.str] node: The node to run on; another one migrates the guest. If omitted, one is chosen and the guest is followed wherever it moves.
         :param pulumi.Input[_builtins.bool] on_boot: Start it when its node boots. PVE: `onboot`. PVE's default: `false`.
         :param pulumi.Input['ContainerOnDiskRemoval'] on_disk_removal: Whether a removed disk is kept in `unusedDisks`, or erased. Default: `"detach"`.
+        :param pulumi.Input['ContainerOnSourceChange'] on_source_change: What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
         :param pulumi.Input[_builtins.str] os_template: The template archive or OCI image to unpack. A new container needs this, `clone` or `restore`. Matters at create only.
         :param pulumi.Input[_builtins.str] os_type: How PVE writes its network and host files. Detected if omitted. PVE: `ostype`.
         :param pulumi.Input[_builtins.str] password: Root's password in a container made from `osTemplate`. Matters at create only.
         :param pulumi.Input[_builtins.str] pool: The pool that the guest belongs to.
         :param pulumi.Input[_builtins.bool] protection: Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
+        :param pulumi.Input[Sequence[pulumi.Input[Union['ContainerProvisionArgs', 'ContainerProvisionArgsDict']]]] provision: Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+        :param pulumi.Input[Sequence[pulumi.Input[Union['ContainerRawConfigArgs', 'ContainerRawConfigArgsDict']]]] raw_config: Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
         :param pulumi.Input['ContainerReboot'] reboot: Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
         :param pulumi.Input[_builtins.str] reboot_group: Guests that share it go down one at a time, each meeting its `waitFor` before the next.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
+        :param pulumi.Input[_builtins.bool] require_firewall: Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
         :param pulumi.Input[Union['ContainerRestoreArgs', 'ContainerRestoreArgsDict']] restore: A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
         :param pulumi.Input[Union['ContainerRootfsArgs', 'ContainerRootfsArgsDict']] rootfs: The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
+        :param pulumi.Input[_builtins.bool] seal: Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] search_domains: Its DNS search domains. The node's if omitted. PVE: `searchdomain`.
         :param pulumi.Input[_builtins.str] shutdown_timeout: How long a shutdown may take before the guest is forced off. Default: `"3m"`.
+        :param pulumi.Input[_builtins.str] source_revision: The `revision` of its image or template. A change counts as a change of source.
         :param pulumi.Input[_builtins.str] spread_group: Guests that share it are placed on different nodes where possible. They carry the tag `spread-<group>`.
         :param pulumi.Input[_builtins.str] ssh_keys: Root's public keys in a container made from `osTemplate`, one to a line. Matters at create only.
         :param pulumi.Input[_builtins.bool] started: Whether it runs. If omitted, a new guest is started and an existing one is left as it is.
@@ -902,6 +1072,32 @@ class Container(pulumi.CustomResource):
         """
         An LXC container, made from a template archive, a clone or a backup. What the program does not declare is left as it is.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        dns = proxmox.Container("dns",
+            os_template="local:vztmpl/debian-13-standard_13.1-2_amd64.tar.zst",
+            rootfs={
+                "storage": "local-lvm",
+                "size": "8G",
+            },
+            memory={
+                "size": "1G",
+            },
+            networks={
+                "net0": {
+                    "bridge": "vmbr0",
+                    "ipv4": "dhcp",
+                },
+            },
+            wait_for={
+                "ipv4": True,
+            })
+        pulumi.export("address", dns.ipv4_address)
+        ```
+
         ## Import
 
         ```sh
@@ -923,8 +1119,10 @@ class Container(pulumi.CustomResource):
     def _internal_init(__self__,
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
+                 after_start: pulumi.Input[Optional[Union['ContainerHookArgs', 'ContainerHookArgsDict']]] = None,
                  allowed_nodes: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  arch: pulumi.Input[Optional[_builtins.str]] = None,
+                 before_stop: pulumi.Input[Optional[Union['ContainerHookArgs', 'ContainerHookArgsDict']]] = None,
                  clone: pulumi.Input[Optional[Union['ContainerCloneArgs', 'ContainerCloneArgsDict']]] = None,
                  console: pulumi.Input[Optional[Union['ContainerConsoleArgs', 'ContainerConsoleArgsDict']]] = None,
                  cpu: pulumi.Input[Optional[Union['ContainerCpuArgs', 'ContainerCpuArgsDict']]] = None,
@@ -946,18 +1144,24 @@ class Container(pulumi.CustomResource):
                  node: pulumi.Input[Optional[_builtins.str]] = None,
                  on_boot: pulumi.Input[Optional[_builtins.bool]] = None,
                  on_disk_removal: pulumi.Input[Optional['ContainerOnDiskRemoval']] = None,
+                 on_source_change: pulumi.Input[Optional['ContainerOnSourceChange']] = None,
                  os_template: pulumi.Input[Optional[_builtins.str]] = None,
                  os_type: pulumi.Input[Optional[_builtins.str]] = None,
                  password: pulumi.Input[Optional[_builtins.str]] = None,
                  pool: pulumi.Input[Optional[_builtins.str]] = None,
                  protection: pulumi.Input[Optional[_builtins.bool]] = None,
+                 provision: pulumi.Input[Optional[Sequence[pulumi.Input[Union['ContainerProvisionArgs', 'ContainerProvisionArgsDict']]]]] = None,
+                 raw_config: pulumi.Input[Optional[Sequence[pulumi.Input[Union['ContainerRawConfigArgs', 'ContainerRawConfigArgsDict']]]]] = None,
                  reboot: pulumi.Input[Optional['ContainerReboot']] = None,
                  reboot_group: pulumi.Input[Optional[_builtins.str]] = None,
                  remove: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 require_firewall: pulumi.Input[Optional[_builtins.bool]] = None,
                  restore: pulumi.Input[Optional[Union['ContainerRestoreArgs', 'ContainerRestoreArgsDict']]] = None,
                  rootfs: pulumi.Input[Optional[Union['ContainerRootfsArgs', 'ContainerRootfsArgsDict']]] = None,
+                 seal: pulumi.Input[Optional[_builtins.bool]] = None,
                  search_domains: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  shutdown_timeout: pulumi.Input[Optional[_builtins.str]] = None,
+                 source_revision: pulumi.Input[Optional[_builtins.str]] = None,
                  spread_group: pulumi.Input[Optional[_builtins.str]] = None,
                  ssh_keys: pulumi.Input[Optional[_builtins.str]] = None,
                  started: pulumi.Input[Optional[_builtins.bool]] = None,
@@ -979,8 +1183,10 @@ class Container(pulumi.CustomResource):
                 raise TypeError('__props__ is only valid when passed in combination with a valid opts.id to get an existing resource')
             __props__ = ContainerArgs.__new__(ContainerArgs)
 
+            __props__.__dict__["after_start"] = after_start
             __props__.__dict__["allowed_nodes"] = allowed_nodes
             __props__.__dict__["arch"] = arch
+            __props__.__dict__["before_stop"] = before_stop
             __props__.__dict__["clone"] = clone
             __props__.__dict__["console"] = console
             __props__.__dict__["cpu"] = cpu
@@ -1002,18 +1208,24 @@ class Container(pulumi.CustomResource):
             __props__.__dict__["node"] = node
             __props__.__dict__["on_boot"] = on_boot
             __props__.__dict__["on_disk_removal"] = on_disk_removal
+            __props__.__dict__["on_source_change"] = on_source_change
             __props__.__dict__["os_template"] = os_template
             __props__.__dict__["os_type"] = os_type
             __props__.__dict__["password"] = None if password is None else pulumi.Output.secret(password)
             __props__.__dict__["pool"] = pool
             __props__.__dict__["protection"] = protection
+            __props__.__dict__["provision"] = provision
+            __props__.__dict__["raw_config"] = raw_config
             __props__.__dict__["reboot"] = reboot
             __props__.__dict__["reboot_group"] = reboot_group
             __props__.__dict__["remove"] = remove
+            __props__.__dict__["require_firewall"] = require_firewall
             __props__.__dict__["restore"] = restore
             __props__.__dict__["rootfs"] = rootfs
+            __props__.__dict__["seal"] = seal
             __props__.__dict__["search_domains"] = search_domains
             __props__.__dict__["shutdown_timeout"] = shutdown_timeout
+            __props__.__dict__["source_revision"] = source_revision
             __props__.__dict__["spread_group"] = spread_group
             __props__.__dict__["ssh_keys"] = ssh_keys
             __props__.__dict__["started"] = started
@@ -1030,6 +1242,7 @@ class Container(pulumi.CustomResource):
             __props__.__dict__["ipv4_address"] = None
             __props__.__dict__["ipv6_address"] = None
             __props__.__dict__["pending_changes"] = None
+            __props__.__dict__["revision"] = None
             __props__.__dict__["unused_disks"] = None
         alias_opts = pulumi.ResourceOptions(aliases=[pulumi.Alias(type_="proxmoxve:CT/container:Container"), pulumi.Alias(type_="proxmoxve:index/containerLegacy:ContainerLegacy")])
         opts = pulumi.ResourceOptions.merge(opts, alias_opts)
@@ -1057,8 +1270,10 @@ class Container(pulumi.CustomResource):
 
         __props__ = ContainerArgs.__new__(ContainerArgs)
 
+        __props__.__dict__["after_start"] = None
         __props__.__dict__["allowed_nodes"] = None
         __props__.__dict__["arch"] = None
+        __props__.__dict__["before_stop"] = None
         __props__.__dict__["clone"] = None
         __props__.__dict__["console"] = None
         __props__.__dict__["cpu"] = None
@@ -1083,19 +1298,26 @@ class Container(pulumi.CustomResource):
         __props__.__dict__["node"] = None
         __props__.__dict__["on_boot"] = None
         __props__.__dict__["on_disk_removal"] = None
+        __props__.__dict__["on_source_change"] = None
         __props__.__dict__["os_template"] = None
         __props__.__dict__["os_type"] = None
         __props__.__dict__["password"] = None
         __props__.__dict__["pending_changes"] = None
         __props__.__dict__["pool"] = None
         __props__.__dict__["protection"] = None
+        __props__.__dict__["provision"] = None
+        __props__.__dict__["raw_config"] = None
         __props__.__dict__["reboot"] = None
         __props__.__dict__["reboot_group"] = None
         __props__.__dict__["remove"] = None
+        __props__.__dict__["require_firewall"] = None
         __props__.__dict__["restore"] = None
+        __props__.__dict__["revision"] = None
         __props__.__dict__["rootfs"] = None
+        __props__.__dict__["seal"] = None
         __props__.__dict__["search_domains"] = None
         __props__.__dict__["shutdown_timeout"] = None
+        __props__.__dict__["source_revision"] = None
         __props__.__dict__["spread_group"] = None
         __props__.__dict__["ssh_keys"] = None
         __props__.__dict__["started"] = None
@@ -1112,6 +1334,14 @@ class Container(pulumi.CustomResource):
         return Container(resource_name, opts=opts, __props__=__props__)
 
     @_builtins.property
+    @pulumi.getter(name="afterStart")
+    def after_start(self) -> pulumi.Output[Optional['outputs.ContainerHookInfo']]:
+        """
+        Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+        """
+        return pulumi.get(self, "after_start")
+
+    @_builtins.property
     @pulumi.getter(name="allowedNodes")
     def allowed_nodes(self) -> pulumi.Output[Optional[Sequence[_builtins.str]]]:
         """
@@ -1126,6 +1356,14 @@ class Container(pulumi.CustomResource):
         Its CPU architecture. Detected if omitted. PVE: `arch`. PVE's default: `"amd64"`.
         """
         return pulumi.get(self, "arch")
+
+    @_builtins.property
+    @pulumi.getter(name="beforeStop")
+    def before_stop(self) -> pulumi.Output[Optional['outputs.ContainerHookInfo']]:
+        """
+        Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+        """
+        return pulumi.get(self, "before_stop")
 
     @_builtins.property
     @pulumi.getter
@@ -1203,7 +1441,7 @@ class Container(pulumi.CustomResource):
     @pulumi.getter(name="extraConfig")
     def extra_config(self) -> pulumi.Output[Mapping[str, _builtins.str]]:
         """
-        Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+        Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
         """
         return pulumi.get(self, "extra_config")
 
@@ -1243,7 +1481,7 @@ class Container(pulumi.CustomResource):
     @pulumi.getter(name="ipv4Address")
     def ipv4_address(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        The first IPv4 address that the running guest reports, or else its static one.
+        The first IPv4 address that the running guest reports; else its static one, or its last known one.
         """
         return pulumi.get(self, "ipv4_address")
 
@@ -1320,6 +1558,14 @@ class Container(pulumi.CustomResource):
         return pulumi.get(self, "on_disk_removal")
 
     @_builtins.property
+    @pulumi.getter(name="onSourceChange")
+    def on_source_change(self) -> pulumi.Output[_builtins.str]:
+        """
+        What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+        """
+        return pulumi.get(self, "on_source_change")
+
+    @_builtins.property
     @pulumi.getter(name="osTemplate")
     def os_template(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
@@ -1369,6 +1615,22 @@ class Container(pulumi.CustomResource):
 
     @_builtins.property
     @pulumi.getter
+    def provision(self) -> pulumi.Output[Optional[Sequence['outputs.ContainerProvisionInfo']]]:
+        """
+        Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+        """
+        return pulumi.get(self, "provision")
+
+    @_builtins.property
+    @pulumi.getter(name="rawConfig")
+    def raw_config(self) -> pulumi.Output[Optional[Sequence['outputs.ContainerRawConfigInfo']]]:
+        """
+        Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+        """
+        return pulumi.get(self, "raw_config")
+
+    @_builtins.property
+    @pulumi.getter
     def reboot(self) -> pulumi.Output[_builtins.str]:
         """
         Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
@@ -1392,6 +1654,14 @@ class Container(pulumi.CustomResource):
         return pulumi.get(self, "remove")
 
     @_builtins.property
+    @pulumi.getter(name="requireFirewall")
+    def require_firewall(self) -> pulumi.Output[_builtins.bool]:
+        """
+        Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+        """
+        return pulumi.get(self, "require_firewall")
+
+    @_builtins.property
     @pulumi.getter
     def restore(self) -> pulumi.Output['outputs.ContainerRestoreInfo']:
         """
@@ -1401,11 +1671,27 @@ class Container(pulumi.CustomResource):
 
     @_builtins.property
     @pulumi.getter
+    def revision(self) -> pulumi.Output[_builtins.str]:
+        """
+        Changes when the guest is made, baked or rebuilt.
+        """
+        return pulumi.get(self, "revision")
+
+    @_builtins.property
+    @pulumi.getter
     def rootfs(self) -> pulumi.Output['outputs.ContainerRootfsInfo']:
         """
         The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
         """
         return pulumi.get(self, "rootfs")
+
+    @_builtins.property
+    @pulumi.getter
+    def seal(self) -> pulumi.Output[_builtins.bool]:
+        """
+        Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+        """
+        return pulumi.get(self, "seal")
 
     @_builtins.property
     @pulumi.getter(name="searchDomains")
@@ -1422,6 +1708,14 @@ class Container(pulumi.CustomResource):
         How long a shutdown may take before the guest is forced off. Default: `"3m"`.
         """
         return pulumi.get(self, "shutdown_timeout")
+
+    @_builtins.property
+    @pulumi.getter(name="sourceRevision")
+    def source_revision(self) -> pulumi.Output[Optional[_builtins.str]]:
+        """
+        The `revision` of its image or template. A change counts as a change of source.
+        """
+        return pulumi.get(self, "source_revision")
 
     @_builtins.property
     @pulumi.getter(name="spreadGroup")

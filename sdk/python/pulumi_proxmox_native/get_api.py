@@ -52,6 +52,15 @@ def get_api(params: Optional[Mapping[str, _builtins.str]] = None,
     """
     Any read of PVE's API, for what has no function of its own. Wrap the result in `pulumi.secret` if the route returns secrets.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_api_output(path="/cluster/status")
+    pulumi.export("status", result.data)
+    ```
+
     :param Mapping[str, _builtins.str] params: Its parameters.
     :param _builtins.str path: The route, as PVE's API viewer shows it.
     """
@@ -68,6 +77,15 @@ def get_api_output(params: pulumi.Input[Optional[Optional[Mapping[str, _builtins
                    opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetApiResult]:
     """
     Any read of PVE's API, for what has no function of its own. Wrap the result in `pulumi.secret` if the route returns secrets.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_api_output(path="/cluster/status")
+    pulumi.export("status", result.data)
+    ```
 
     :param Mapping[str, _builtins.str] params: Its parameters.
     :param _builtins.str path: The route, as PVE's API viewer shows it.

@@ -24,7 +24,7 @@ __all__ = [
 
 @pulumi.output_type
 class GetContainerResult:
-    def __init__(__self__, arch=None, console=None, cpu=None, debug=None, description=None, devices=None, dns_servers=None, entrypoint=None, environment=None, extra_config=None, features=None, hook_script=None, id_maps=None, interfaces=None, ipv4_address=None, ipv6_address=None, memory=None, mount_points=None, name=None, networks=None, node=None, on_boot=None, os_type=None, pending_changes=None, pool=None, protection=None, rootfs=None, search_domains=None, started=None, startup=None, tags=None, template=None, timezone=None, unprivileged=None, unused_disks=None, vm_id=None):
+    def __init__(__self__, arch=None, console=None, cpu=None, debug=None, description=None, devices=None, dns_servers=None, entrypoint=None, environment=None, extra_config=None, features=None, hook_script=None, id_maps=None, interfaces=None, ipv4_address=None, ipv6_address=None, memory=None, mount_points=None, name=None, networks=None, node=None, on_boot=None, os_type=None, pending_changes=None, pool=None, protection=None, raw_config=None, revision=None, rootfs=None, search_domains=None, started=None, startup=None, tags=None, template=None, timezone=None, unprivileged=None, unused_disks=None, vm_id=None):
         if arch and not isinstance(arch, str):
             raise TypeError("Expected argument 'arch' to be a str")
         pulumi.set(__self__, "arch", arch)
@@ -103,6 +103,12 @@ class GetContainerResult:
         if protection and not isinstance(protection, bool):
             raise TypeError("Expected argument 'protection' to be a bool")
         pulumi.set(__self__, "protection", protection)
+        if raw_config and not isinstance(raw_config, list):
+            raise TypeError("Expected argument 'raw_config' to be a list")
+        pulumi.set(__self__, "raw_config", raw_config)
+        if revision and not isinstance(revision, str):
+            raise TypeError("Expected argument 'revision' to be a str")
+        pulumi.set(__self__, "revision", revision)
         if rootfs and not isinstance(rootfs, dict):
             raise TypeError("Expected argument 'rootfs' to be a dict")
         pulumi.set(__self__, "rootfs", rootfs)
@@ -210,7 +216,7 @@ class GetContainerResult:
     @pulumi.getter(name="extraConfig")
     def extra_config(self) -> Mapping[str, _builtins.str]:
         """
-        Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+        Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
         """
         return pulumi.get(self, "extra_config")
 
@@ -250,7 +256,7 @@ class GetContainerResult:
     @pulumi.getter(name="ipv4Address")
     def ipv4_address(self) -> Optional[_builtins.str]:
         """
-        The first IPv4 address that the running guest reports, or else its static one.
+        The first IPv4 address that the running guest reports; else its static one, or its last known one.
         """
         return pulumi.get(self, "ipv4_address")
 
@@ -341,6 +347,22 @@ class GetContainerResult:
         Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
         """
         return pulumi.get(self, "protection")
+
+    @_builtins.property
+    @pulumi.getter(name="rawConfig")
+    def raw_config(self) -> Optional[Sequence['outputs.ContainerRawConfigInfo']]:
+        """
+        Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+        """
+        return pulumi.get(self, "raw_config")
+
+    @_builtins.property
+    @pulumi.getter
+    def revision(self) -> _builtins.str:
+        """
+        Changes when the guest is made, baked or rebuilt.
+        """
+        return pulumi.get(self, "revision")
 
     @_builtins.property
     @pulumi.getter
@@ -455,6 +477,8 @@ class AwaitableGetContainerResult(GetContainerResult):
             pending_changes=self.pending_changes,
             pool=self.pool,
             protection=self.protection,
+            raw_config=self.raw_config,
+            revision=self.revision,
             rootfs=self.rootfs,
             search_domains=self.search_domains,
             started=self.started,
@@ -477,6 +501,17 @@ def get_container(most_recent: Optional[_builtins.bool] = None,
                   opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetContainerResult:
     """
     Reads the one `Container` that fits every filter given, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_container_output(tags=["debian"],
+        template=True,
+        most_recent=True)
+    pulumi.export("templateId", result.vm_id)
+    ```
 
     :param _builtins.bool most_recent: Of several that fit, take the newest instead of failing.
     :param _builtins.str name: Its name.
@@ -524,6 +559,8 @@ def get_container(most_recent: Optional[_builtins.bool] = None,
         pending_changes=pulumi.get(__ret__, 'pending_changes'),
         pool=pulumi.get(__ret__, 'pool'),
         protection=pulumi.get(__ret__, 'protection'),
+        raw_config=pulumi.get(__ret__, 'raw_config'),
+        revision=pulumi.get(__ret__, 'revision'),
         rootfs=pulumi.get(__ret__, 'rootfs'),
         search_domains=pulumi.get(__ret__, 'search_domains'),
         started=pulumi.get(__ret__, 'started'),
@@ -544,6 +581,17 @@ def get_container_output(most_recent: pulumi.Input[Optional[Optional[_builtins.b
                          opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetContainerResult]:
     """
     Reads the one `Container` that fits every filter given, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_container_output(tags=["debian"],
+        template=True,
+        most_recent=True)
+    pulumi.export("templateId", result.vm_id)
+    ```
 
     :param _builtins.bool most_recent: Of several that fit, take the newest instead of failing.
     :param _builtins.str name: Its name.
@@ -590,6 +638,8 @@ def get_container_output(most_recent: pulumi.Input[Optional[Optional[_builtins.b
         pending_changes=pulumi.get(__response__, 'pending_changes'),
         pool=pulumi.get(__response__, 'pool'),
         protection=pulumi.get(__response__, 'protection'),
+        raw_config=pulumi.get(__response__, 'raw_config'),
+        revision=pulumi.get(__response__, 'revision'),
         rootfs=pulumi.get(__response__, 'rootfs'),
         search_domains=pulumi.get(__response__, 'search_domains'),
         started=pulumi.get(__response__, 'started'),

@@ -57,6 +57,15 @@ def get_containers(name: Optional[_builtins.str] = None,
     """
     Lists every `Container` that fits the filters given.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_containers_output(pool="k8s")
+    pulumi.export("members", result.containers)
+    ```
+
     :param _builtins.str name: Its name.
     :param _builtins.str node: The node that it is on.
     :param _builtins.str pool: The pool that it is in.
@@ -85,6 +94,15 @@ def get_containers_output(name: pulumi.Input[Optional[Optional[_builtins.str]]] 
                           opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetContainersResult]:
     """
     Lists every `Container` that fits the filters given.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_containers_output(pool="k8s")
+    pulumi.export("members", result.containers)
+    ```
 
     :param _builtins.str name: Its name.
     :param _builtins.str node: The node that it is on.

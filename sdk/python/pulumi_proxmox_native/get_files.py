@@ -69,6 +69,18 @@ def get_files(content: Optional['GetFilesContent'] = None,
     """
     The files on the storages, by storage, node and name. Those of a shared storage are listed once.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_files_output(node="pve1",
+        content=proxmox.GetFilesContent.VZTMPL,
+        name="debian-13-*",
+        most_recent=True)
+    pulumi.export("template", result.volume_ids[0])
+    ```
+
     :param 'GetFilesContent' content: Only this type of content. Guests' volumes are listed only if it names them.
     :param _builtins.bool most_recent: Only the newest file that fits. It is then an error if none does.
     :param _builtins.str name: Only files of this name, in which `*` stands for any text.
@@ -95,6 +107,18 @@ def get_files_output(content: pulumi.Input[Optional[Optional['GetFilesContent']]
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetFilesResult]:
     """
     The files on the storages, by storage, node and name. Those of a shared storage are listed once.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_files_output(node="pve1",
+        content=proxmox.GetFilesContent.VZTMPL,
+        name="debian-13-*",
+        most_recent=True)
+    pulumi.export("template", result.volume_ids[0])
+    ```
 
     :param 'GetFilesContent' content: Only this type of content. Guests' volumes are listed only if it names them.
     :param _builtins.bool most_recent: Only the newest file that fits. It is then an error if none does.

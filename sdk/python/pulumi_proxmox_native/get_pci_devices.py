@@ -54,6 +54,16 @@ def get_pci_devices(class_code: Optional[_builtins.str] = None,
     """
     A node's PCI devices, in the order of their addresses, with what passthrough and a `cluster.PciMapping` need.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_pci_devices_output(node="pve1",
+        class_code="03")
+    pulumi.export("gpu", result.devices[0].address)
+    ```
+
     :param _builtins.str class_code: Only devices whose class starts so: `02` is network, `03` display. Without it, memory controllers, bridges and processors are left out.
     :param _builtins.str device_id: Only devices of this vendor (`10de`) or model (`10de:2204`).
     :param _builtins.str node: The node.
@@ -73,6 +83,16 @@ def get_pci_devices_output(class_code: pulumi.Input[Optional[Optional[_builtins.
                            opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetPciDevicesResult]:
     """
     A node's PCI devices, in the order of their addresses, with what passthrough and a `cluster.PciMapping` need.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_pci_devices_output(node="pve1",
+        class_code="03")
+    pulumi.export("gpu", result.devices[0].address)
+    ```
 
     :param _builtins.str class_code: Only devices whose class starts so: `02` is network, `03` display. Without it, memory controllers, bridges and processors are left out.
     :param _builtins.str device_id: Only devices of this vendor (`10de`) or model (`10de:2204`).

@@ -63,6 +63,15 @@ def get_pool(name: Optional[_builtins.str] = None,
     """
     Reads one `Pool`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_pool_output(name="k8s")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The pool's name; `parent/child` nests it.
     """
     __args__ = dict()
@@ -77,6 +86,15 @@ def get_pool_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetPoolResult]:
     """
     Reads one `Pool`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_pool_output(name="k8s")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The pool's name; `parent/child` nests it.
     """

@@ -77,6 +77,16 @@ def get_pool_member(pool: Optional[_builtins.str] = None,
     """
     Reads one `PoolMember`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_pool_member_output(pool="k8s",
+        vm_id=100)
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str pool: The pool.
     :param _builtins.str storage: The storage. Give this or `vmId`.
     :param _builtins.int vm_id: The guest. Give this or `storage`.
@@ -98,6 +108,16 @@ def get_pool_member_output(pool: pulumi.Input[Optional[_builtins.str]] = None,
                            opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetPoolMemberResult]:
     """
     Reads one `PoolMember`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_pool_member_output(pool="k8s",
+        vm_id=100)
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str pool: The pool.
     :param _builtins.str storage: The storage. Give this or `vmId`.

@@ -50,6 +50,15 @@ class AwaitableGetPoolMembersResult(GetPoolMembersResult):
 def get_pool_members(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetPoolMembersResult:
     """
     Lists every `PoolMember` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_pool_members_output()
+    pulumi.export("all", result.pool_members)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_pool_members(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_pool_members_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetPoolMembersResult]:
     """
     Lists every `PoolMember` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_pool_members_output()
+    pulumi.export("all", result.pool_members)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

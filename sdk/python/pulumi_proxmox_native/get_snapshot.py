@@ -112,6 +112,16 @@ def get_snapshot(name: Optional[_builtins.str] = None,
     """
     Reads one `Snapshot`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_snapshot_output(vm_id=100,
+        name="before-upgrade")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The snapshot's name.
     :param _builtins.int vm_id: The guest.
     """
@@ -133,6 +143,16 @@ def get_snapshot_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                         opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSnapshotResult]:
     """
     Reads one `Snapshot`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_snapshot_output(vm_id=100,
+        name="before-upgrade")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The snapshot's name.
     :param _builtins.int vm_id: The guest.

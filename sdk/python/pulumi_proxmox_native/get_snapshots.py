@@ -50,6 +50,15 @@ class AwaitableGetSnapshotsResult(GetSnapshotsResult):
 def get_snapshots(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSnapshotsResult:
     """
     Lists every `Snapshot` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_snapshots_output()
+    pulumi.export("all", result.snapshots)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_snapshots(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSn
 def get_snapshots_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSnapshotsResult]:
     """
     Lists every `Snapshot` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_snapshots_output()
+    pulumi.export("all", result.snapshots)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -67,6 +67,16 @@ def get_storages(content: Optional['GetStoragesContent'] = None,
     """
     The storages that each node may use, by name and node, with their free space.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_storages_output(node="pve1",
+        content=proxmox.GetStoragesContent.IMAGES)
+    pulumi.export("forDisks", result.names)
+    ```
+
     :param 'GetStoragesContent' content: Only those that hold this type of content.
     :param _builtins.str node: Only this node's. Otherwise every online node is asked.
     :param _builtins.bool shared: Only the shared ones, or only the others.
@@ -87,6 +97,16 @@ def get_storages_output(content: pulumi.Input[Optional[Optional['GetStoragesCont
                         opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetStoragesResult]:
     """
     The storages that each node may use, by name and node, with their free space.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_storages_output(node="pve1",
+        content=proxmox.GetStoragesContent.IMAGES)
+    pulumi.export("forDisks", result.names)
+    ```
 
     :param 'GetStoragesContent' content: Only those that hold this type of content.
     :param _builtins.str node: Only this node's. Otherwise every online node is asked.

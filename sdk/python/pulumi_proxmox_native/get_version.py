@@ -73,6 +73,15 @@ class AwaitableGetVersionResult(GetVersionResult):
 def get_version(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVersionResult:
     """
     The version of PVE that the endpoint runs.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_version_output()
+    pulumi.export("version", result.version)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -85,6 +94,15 @@ def get_version(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVers
 def get_version_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVersionResult]:
     """
     The version of PVE that the endpoint runs.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_version_output()
+    pulumi.export("version", result.version)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -24,7 +24,7 @@ __all__ = [
 
 @pulumi.output_type
 class GetVirtualMachineResult:
-    def __init__(__self__, acpi=None, agent=None, allow_reboot=None, amd_sev=None, args=None, audio=None, auto_restart=None, bios=None, boot_order=None, cdroms=None, cloud_init=None, cpu=None, description=None, disks=None, efi_disk=None, extra_config=None, freeze=None, generation_id=None, hook_script=None, hotplug=None, intel_tdx=None, interfaces=None, ipv4_address=None, ipv6_address=None, keyboard=None, kvm=None, local_time=None, machine=None, memory=None, migrate_downtime=None, migrate_speed=None, name=None, networks=None, node=None, numa_nodes=None, on_boot=None, os_type=None, parallel_ports=None, pci_devices=None, pending_changes=None, pool=None, protection=None, rng=None, scsi_controller=None, serial_ports=None, shared_memory=None, smbios=None, spice=None, start_date=None, started=None, startup=None, state_storage=None, tablet=None, tags=None, template=None, time_drift_fix=None, tpm=None, unused_disks=None, usb_devices=None, vga=None, virtiofs=None, vm_id=None, watchdog=None):
+    def __init__(__self__, acpi=None, agent=None, allow_reboot=None, amd_sev=None, args=None, audio=None, auto_restart=None, bios=None, boot_order=None, cdroms=None, cloud_init=None, cpu=None, description=None, disks=None, efi_disk=None, extra_config=None, freeze=None, generation_id=None, hook_script=None, hotplug=None, intel_tdx=None, interfaces=None, ipv4_address=None, ipv6_address=None, keyboard=None, kvm=None, local_time=None, machine=None, memory=None, migrate_downtime=None, migrate_speed=None, name=None, networks=None, node=None, numa_nodes=None, on_boot=None, os_type=None, parallel_ports=None, pci_devices=None, pending_changes=None, pool=None, protection=None, revision=None, rng=None, scsi_controller=None, serial_ports=None, shared_memory=None, smbios=None, spice=None, start_date=None, started=None, startup=None, state_storage=None, tablet=None, tags=None, template=None, time_drift_fix=None, tpm=None, unused_disks=None, usb_devices=None, vga=None, virtiofs=None, vm_id=None, watchdog=None):
         if acpi and not isinstance(acpi, bool):
             raise TypeError("Expected argument 'acpi' to be a bool")
         pulumi.set(__self__, "acpi", acpi)
@@ -151,6 +151,9 @@ class GetVirtualMachineResult:
         if protection and not isinstance(protection, bool):
             raise TypeError("Expected argument 'protection' to be a bool")
         pulumi.set(__self__, "protection", protection)
+        if revision and not isinstance(revision, str):
+            raise TypeError("Expected argument 'revision' to be a str")
+        pulumi.set(__self__, "revision", revision)
         if rng and not isinstance(rng, dict):
             raise TypeError("Expected argument 'rng' to be a dict")
         pulumi.set(__self__, "rng", rng)
@@ -339,7 +342,7 @@ class GetVirtualMachineResult:
     @pulumi.getter(name="extraConfig")
     def extra_config(self) -> Mapping[str, _builtins.str]:
         """
-        Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+        Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
         """
         return pulumi.get(self, "extra_config")
 
@@ -395,7 +398,7 @@ class GetVirtualMachineResult:
     @pulumi.getter(name="ipv4Address")
     def ipv4_address(self) -> Optional[_builtins.str]:
         """
-        The first IPv4 address that the running guest reports, or else its static one.
+        The first IPv4 address that the running guest reports; else its static one, or its last known one.
         """
         return pulumi.get(self, "ipv4_address")
 
@@ -550,6 +553,14 @@ class GetVirtualMachineResult:
         Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
         """
         return pulumi.get(self, "protection")
+
+    @_builtins.property
+    @pulumi.getter
+    def revision(self) -> _builtins.str:
+        """
+        Changes when the guest is made, baked or rebuilt.
+        """
+        return pulumi.get(self, "revision")
 
     @_builtins.property
     @pulumi.getter
@@ -768,6 +779,7 @@ class AwaitableGetVirtualMachineResult(GetVirtualMachineResult):
             pending_changes=self.pending_changes,
             pool=self.pool,
             protection=self.protection,
+            revision=self.revision,
             rng=self.rng,
             scsi_controller=self.scsi_controller,
             serial_ports=self.serial_ports,
@@ -801,6 +813,17 @@ def get_virtual_machine(most_recent: Optional[_builtins.bool] = None,
                         opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVirtualMachineResult:
     """
     Reads the one `VirtualMachine` that fits every filter given, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_virtual_machine_output(tags=["debian"],
+        template=True,
+        most_recent=True)
+    pulumi.export("templateId", result.vm_id)
+    ```
 
     :param _builtins.bool most_recent: Of several that fit, take the newest instead of failing.
     :param _builtins.str name: Its name.
@@ -864,6 +887,7 @@ def get_virtual_machine(most_recent: Optional[_builtins.bool] = None,
         pending_changes=pulumi.get(__ret__, 'pending_changes'),
         pool=pulumi.get(__ret__, 'pool'),
         protection=pulumi.get(__ret__, 'protection'),
+        revision=pulumi.get(__ret__, 'revision'),
         rng=pulumi.get(__ret__, 'rng'),
         scsi_controller=pulumi.get(__ret__, 'scsi_controller'),
         serial_ports=pulumi.get(__ret__, 'serial_ports'),
@@ -895,6 +919,17 @@ def get_virtual_machine_output(most_recent: pulumi.Input[Optional[Optional[_buil
                                opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVirtualMachineResult]:
     """
     Reads the one `VirtualMachine` that fits every filter given, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_virtual_machine_output(tags=["debian"],
+        template=True,
+        most_recent=True)
+    pulumi.export("templateId", result.vm_id)
+    ```
 
     :param _builtins.bool most_recent: Of several that fit, take the newest instead of failing.
     :param _builtins.str name: Its name.
@@ -957,6 +992,7 @@ def get_virtual_machine_output(most_recent: pulumi.Input[Optional[Optional[_buil
         pending_changes=pulumi.get(__response__, 'pending_changes'),
         pool=pulumi.get(__response__, 'pool'),
         protection=pulumi.get(__response__, 'protection'),
+        revision=pulumi.get(__response__, 'revision'),
         rng=pulumi.get(__response__, 'rng'),
         scsi_controller=pulumi.get(__response__, 'scsi_controller'),
         serial_ports=pulumi.get(__response__, 'serial_ports'),

@@ -57,6 +57,15 @@ def get_virtual_machines(name: Optional[_builtins.str] = None,
     """
     Lists every `VirtualMachine` that fits the filters given.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_virtual_machines_output(pool="k8s")
+    pulumi.export("members", result.virtual_machines)
+    ```
+
     :param _builtins.str name: Its name.
     :param _builtins.str node: The node that it is on.
     :param _builtins.str pool: The pool that it is in.
@@ -85,6 +94,15 @@ def get_virtual_machines_output(name: pulumi.Input[Optional[Optional[_builtins.s
                                 opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVirtualMachinesResult]:
     """
     Lists every `VirtualMachine` that fits the filters given.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.get_virtual_machines_output(pool="k8s")
+    pulumi.export("members", result.virtual_machines)
+    ```
 
     :param _builtins.str name: Its name.
     :param _builtins.str node: The node that it is on.

@@ -22,6 +22,7 @@ __all__ = [
     'ContainerCpuInfo',
     'ContainerDeviceInfo',
     'ContainerFeaturesInfo',
+    'ContainerHookInfo',
     'ContainerIdMapInfo',
     'ContainerInfo',
     'ContainerInterfaceInfo',
@@ -29,6 +30,8 @@ __all__ = [
     'ContainerMigrationInfo',
     'ContainerMountPointInfo',
     'ContainerNicInfo',
+    'ContainerProvisionInfo',
+    'ContainerRawConfigInfo',
     'ContainerRestoreInfo',
     'ContainerRootfsInfo',
     'ContainerStartupInfo',
@@ -50,6 +53,7 @@ __all__ = [
     'VirtualMachineCpuInfo',
     'VirtualMachineDiskInfo',
     'VirtualMachineEfiDiskInfo',
+    'VirtualMachineHookInfo',
     'VirtualMachineInfo',
     'VirtualMachineIntelTdxInfo',
     'VirtualMachineInterfaceInfo',
@@ -59,6 +63,7 @@ __all__ = [
     'VirtualMachineNicInfo',
     'VirtualMachineNumaNodeInfo',
     'VirtualMachinePciDeviceInfo',
+    'VirtualMachineProvisionInfo',
     'VirtualMachineRestoreInfo',
     'VirtualMachineRngInfo',
     'VirtualMachineSharedDirectoryInfo',
@@ -427,6 +432,89 @@ class ContainerFeaturesInfo(dict):
 
 
 @pulumi.output_type
+class ContainerHookInfo(dict):
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "vmId":
+            suggest = "vm_id"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in ContainerHookInfo. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        ContainerHookInfo.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        ContainerHookInfo.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 timeout: _builtins.str,
+                 environment: Optional[Mapping[str, _builtins.str]] = None,
+                 interpreter: Optional[Sequence[_builtins.str]] = None,
+                 run: Optional[_builtins.str] = None,
+                 vm_id: Optional[_builtins.int] = None):
+        """
+        :param _builtins.str timeout: How long it may run before it is stopped. Default: `"30m"`.
+        :param Mapping[str, _builtins.str] environment: Variables for it. They appear in no argument list, so secrets belong here.
+        :param Sequence[_builtins.str] interpreter: The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        :param _builtins.str run: The script.
+        :param _builtins.int vm_id: Another guest to run it in.
+        """
+        pulumi.set(__self__, "timeout", timeout)
+        if environment is not None:
+            pulumi.set(__self__, "environment", environment)
+        if interpreter is not None:
+            pulumi.set(__self__, "interpreter", interpreter)
+        if run is not None:
+            pulumi.set(__self__, "run", run)
+        if vm_id is not None:
+            pulumi.set(__self__, "vm_id", vm_id)
+
+    @_builtins.property
+    @pulumi.getter
+    def timeout(self) -> _builtins.str:
+        """
+        How long it may run before it is stopped. Default: `"30m"`.
+        """
+        return pulumi.get(self, "timeout")
+
+    @_builtins.property
+    @pulumi.getter
+    def environment(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        Variables for it. They appear in no argument list, so secrets belong here.
+        """
+        return pulumi.get(self, "environment")
+
+    @_builtins.property
+    @pulumi.getter
+    def interpreter(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        """
+        return pulumi.get(self, "interpreter")
+
+    @_builtins.property
+    @pulumi.getter
+    def run(self) -> Optional[_builtins.str]:
+        """
+        The script.
+        """
+        return pulumi.get(self, "run")
+
+    @_builtins.property
+    @pulumi.getter(name="vmId")
+    def vm_id(self) -> Optional[_builtins.int]:
+        """
+        Another guest to run it in.
+        """
+        return pulumi.get(self, "vm_id")
+
+
+@pulumi.output_type
 class ContainerIdMapInfo(dict):
     @staticmethod
     def __key_warning(key: str):
@@ -516,6 +604,7 @@ class ContainerInfo(dict):
                  on_boot: _builtins.bool,
                  pending_changes: Sequence[_builtins.str],
                  protection: _builtins.bool,
+                 revision: _builtins.str,
                  rootfs: 'outputs.ContainerRootfsInfo',
                  started: _builtins.bool,
                  startup: 'outputs.ContainerStartupInfo',
@@ -533,6 +622,7 @@ class ContainerInfo(dict):
                  ipv6_address: Optional[_builtins.str] = None,
                  os_type: Optional[_builtins.str] = None,
                  pool: Optional[_builtins.str] = None,
+                 raw_config: Optional[Sequence['outputs.ContainerRawConfigInfo']] = None,
                  search_domains: Optional[Sequence[_builtins.str]] = None,
                  timezone: Optional[_builtins.str] = None):
         """
@@ -542,7 +632,7 @@ class ContainerInfo(dict):
         :param _builtins.bool debug: Log more when it starts. PVE: `debug`. PVE's default: `false`.
         :param Mapping[str, 'ContainerDeviceInfo'] devices: Device nodes of the host that appear in the container. Keys: dev0 to dev255.
         :param _builtins.str entrypoint: The command that runs as its first process. PVE: `entrypoint`. PVE's default: `"/sbin/init"`. Needs PVE 9.1.
-        :param Mapping[str, _builtins.str] extra_config: Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+        :param Mapping[str, _builtins.str] extra_config: Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
         :param 'ContainerFeaturesInfo' features: What the container may do. All but `nesting` on an unprivileged container need a password login as root@pam.
         :param Sequence['ContainerInterfaceInfo'] interfaces: The network cards as the guest last reported them.
         :param 'ContainerMemoryInfo' memory: Its memory limits.
@@ -553,6 +643,7 @@ class ContainerInfo(dict):
         :param _builtins.bool on_boot: Start it when its node boots. PVE: `onboot`. PVE's default: `false`.
         :param Sequence[_builtins.str] pending_changes: The fields whose new value waits for a restart.
         :param _builtins.bool protection: Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
+        :param _builtins.str revision: Changes when the guest is made, baked or rebuilt.
         :param 'ContainerRootfsInfo' rootfs: The root file system. A new one has 4G unless it says otherwise, and needs no `storage` if the node has only one for containers.
         :param _builtins.bool started: Whether it runs. If omitted, a new guest is started and an existing one is left as it is.
         :param 'ContainerStartupInfo' startup: Its turn when the node boots and shuts down.
@@ -566,10 +657,11 @@ class ContainerInfo(dict):
         :param Sequence[_builtins.str] environment: That process's whole environment, as `NAME=value`. It replaces that of an OCI image. PVE: `env`. Needs PVE 9.1.
         :param _builtins.str hook_script: A script that PVE runs around each start and stop. PVE: `hookscript`. Only a password login as root@pam may set it.
         :param Sequence['ContainerIdMapInfo'] id_maps: The whole map of user and group ids (`lxc.idmap`). Changing it needs the provider's `ssh`, and does not change the owners of existing files.
-        :param _builtins.str ipv4_address: The first IPv4 address that the running guest reports, or else its static one.
+        :param _builtins.str ipv4_address: The first IPv4 address that the running guest reports; else its static one, or its last known one.
         :param _builtins.str ipv6_address: Like `ipv4Address`, for IPv6. Never a link-local address.
         :param _builtins.str os_type: How PVE writes its network and host files. Detected if omitted. PVE: `ostype`.
         :param _builtins.str pool: The pool that the guest belongs to.
+        :param Sequence['ContainerRawConfigInfo'] raw_config: Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
         :param Sequence[_builtins.str] search_domains: Its DNS search domains. The node's if omitted. PVE: `searchdomain`.
         :param _builtins.str timezone: Its time zone, or `host` for the node's. PVE: `timezone`.
         """
@@ -590,6 +682,7 @@ class ContainerInfo(dict):
         pulumi.set(__self__, "on_boot", on_boot)
         pulumi.set(__self__, "pending_changes", pending_changes)
         pulumi.set(__self__, "protection", protection)
+        pulumi.set(__self__, "revision", revision)
         pulumi.set(__self__, "rootfs", rootfs)
         pulumi.set(__self__, "started", started)
         pulumi.set(__self__, "startup", startup)
@@ -616,6 +709,8 @@ class ContainerInfo(dict):
             pulumi.set(__self__, "os_type", os_type)
         if pool is not None:
             pulumi.set(__self__, "pool", pool)
+        if raw_config is not None:
+            pulumi.set(__self__, "raw_config", raw_config)
         if search_domains is not None:
             pulumi.set(__self__, "search_domains", search_domains)
         if timezone is not None:
@@ -673,7 +768,7 @@ class ContainerInfo(dict):
     @pulumi.getter(name="extraConfig")
     def extra_config(self) -> Mapping[str, _builtins.str]:
         """
-        Options that are newer than this provider, by PVE's keys. Keys: PVE options that have no field of their own.
+        Options that are newer than this provider, by PVE's keys. Keys: a PVE option that is no drive and that the program does not also declare as a field.
         """
         return pulumi.get(self, "extra_config")
 
@@ -756,6 +851,14 @@ class ContainerInfo(dict):
         Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
         """
         return pulumi.get(self, "protection")
+
+    @_builtins.property
+    @pulumi.getter
+    def revision(self) -> _builtins.str:
+        """
+        Changes when the guest is made, baked or rebuilt.
+        """
+        return pulumi.get(self, "revision")
 
     @_builtins.property
     @pulumi.getter
@@ -865,7 +968,7 @@ class ContainerInfo(dict):
     @pulumi.getter(name="ipv4Address")
     def ipv4_address(self) -> Optional[_builtins.str]:
         """
-        The first IPv4 address that the running guest reports, or else its static one.
+        The first IPv4 address that the running guest reports; else its static one, or its last known one.
         """
         return pulumi.get(self, "ipv4_address")
 
@@ -892,6 +995,14 @@ class ContainerInfo(dict):
         The pool that the guest belongs to.
         """
         return pulumi.get(self, "pool")
+
+    @_builtins.property
+    @pulumi.getter(name="rawConfig")
+    def raw_config(self) -> Optional[Sequence['outputs.ContainerRawConfigInfo']]:
+        """
+        Lines for LXC itself. Those that the program never declared stay. Changing them needs the provider's `ssh`.
+        """
+        return pulumi.get(self, "raw_config")
 
     @_builtins.property
     @pulumi.getter(name="searchDomains")
@@ -1427,6 +1538,149 @@ class ContainerNicInfo(dict):
 
 
 @pulumi.output_type
+class ContainerProvisionInfo(dict):
+    def __init__(__self__, *,
+                 timeout: _builtins.str,
+                 environment: Optional[Mapping[str, _builtins.str]] = None,
+                 file: Optional[_builtins.str] = None,
+                 interpreter: Optional[Sequence[_builtins.str]] = None,
+                 mode: Optional[_builtins.str] = None,
+                 owner: Optional[_builtins.str] = None,
+                 run: Optional[_builtins.str] = None,
+                 source: Optional[Union[pulumi.Asset, pulumi.Archive]] = None,
+                 text: Optional[_builtins.str] = None):
+        """
+        :param _builtins.str timeout: How long it may run before it is stopped. Default: `"30m"`.
+        :param Mapping[str, _builtins.str] environment: Variables for it. They appear in no argument list, so secrets belong here.
+        :param _builtins.str file: The path of a file to write, over any that is there.
+        :param Sequence[_builtins.str] interpreter: The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        :param _builtins.str mode: Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+        :param _builtins.str owner: `user` or `user:group`, by name or number. If omitted, a new file is root's.
+        :param _builtins.str run: A script to run. Give this or `file`.
+        :param Union[pulumi.Asset, pulumi.Archive] source: Its content as a Pulumi asset, text or binary, of at most 64M.
+        :param _builtins.str text: The file's content.
+        """
+        pulumi.set(__self__, "timeout", timeout)
+        if environment is not None:
+            pulumi.set(__self__, "environment", environment)
+        if file is not None:
+            pulumi.set(__self__, "file", file)
+        if interpreter is not None:
+            pulumi.set(__self__, "interpreter", interpreter)
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+        if owner is not None:
+            pulumi.set(__self__, "owner", owner)
+        if run is not None:
+            pulumi.set(__self__, "run", run)
+        if source is not None:
+            pulumi.set(__self__, "source", source)
+        if text is not None:
+            pulumi.set(__self__, "text", text)
+
+    @_builtins.property
+    @pulumi.getter
+    def timeout(self) -> _builtins.str:
+        """
+        How long it may run before it is stopped. Default: `"30m"`.
+        """
+        return pulumi.get(self, "timeout")
+
+    @_builtins.property
+    @pulumi.getter
+    def environment(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        Variables for it. They appear in no argument list, so secrets belong here.
+        """
+        return pulumi.get(self, "environment")
+
+    @_builtins.property
+    @pulumi.getter
+    def file(self) -> Optional[_builtins.str]:
+        """
+        The path of a file to write, over any that is there.
+        """
+        return pulumi.get(self, "file")
+
+    @_builtins.property
+    @pulumi.getter
+    def interpreter(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        """
+        return pulumi.get(self, "interpreter")
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> Optional[_builtins.str]:
+        """
+        Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+        """
+        return pulumi.get(self, "mode")
+
+    @_builtins.property
+    @pulumi.getter
+    def owner(self) -> Optional[_builtins.str]:
+        """
+        `user` or `user:group`, by name or number. If omitted, a new file is root's.
+        """
+        return pulumi.get(self, "owner")
+
+    @_builtins.property
+    @pulumi.getter
+    def run(self) -> Optional[_builtins.str]:
+        """
+        A script to run. Give this or `file`.
+        """
+        return pulumi.get(self, "run")
+
+    @_builtins.property
+    @pulumi.getter
+    def source(self) -> Optional[Union[pulumi.Asset, pulumi.Archive]]:
+        """
+        Its content as a Pulumi asset, text or binary, of at most 64M.
+        """
+        return pulumi.get(self, "source")
+
+    @_builtins.property
+    @pulumi.getter
+    def text(self) -> Optional[_builtins.str]:
+        """
+        The file's content.
+        """
+        return pulumi.get(self, "text")
+
+
+@pulumi.output_type
+class ContainerRawConfigInfo(dict):
+    def __init__(__self__, *,
+                 key: _builtins.str,
+                 value: _builtins.str):
+        """
+        :param _builtins.str key: The key, such as `lxc.mount.entry`. PVE: `key`.
+        :param _builtins.str value: Its value, which may be empty. PVE: `value`.
+        """
+        pulumi.set(__self__, "key", key)
+        pulumi.set(__self__, "value", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def key(self) -> _builtins.str:
+        """
+        The key, such as `lxc.mount.entry`. PVE: `key`.
+        """
+        return pulumi.get(self, "key")
+
+    @_builtins.property
+    @pulumi.getter
+    def value(self) -> _builtins.str:
+        """
+        Its value, which may be empty. PVE: `value`.
+        """
+        return pulumi.get(self, "value")
+
+
+@pulumi.output_type
 class ContainerRestoreInfo(dict):
     def __init__(__self__, *,
                  unique: _builtins.bool,
@@ -1676,16 +1930,35 @@ class ContainerStartupInfo(dict):
 
 @pulumi.output_type
 class ContainerWaitForInfo(dict):
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "poweredOff":
+            suggest = "powered_off"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in ContainerWaitForInfo. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        ContainerWaitForInfo.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        ContainerWaitForInfo.__key_warning(key)
+        return super().get(key, default)
+
     def __init__(__self__, *,
                  timeout: _builtins.str,
                  cidr: Optional[_builtins.str] = None,
                  ipv4: Optional[_builtins.bool] = None,
-                 ipv6: Optional[_builtins.bool] = None):
+                 ipv6: Optional[_builtins.bool] = None,
+                 powered_off: Optional[_builtins.bool] = None):
         """
         :param _builtins.str timeout: How long to wait for all of it. Default: `"5m"`.
         :param _builtins.str cidr: Wait for an address in this network, and prefer it in the outputs.
         :param _builtins.bool ipv4: Wait for an IPv4 address.
         :param _builtins.bool ipv6: Wait for an IPv6 address that is not link-local.
+        :param _builtins.bool powered_off: In a template's bake, wait until the guest has switched itself off. It is then not sealed.
         """
         pulumi.set(__self__, "timeout", timeout)
         if cidr is not None:
@@ -1694,6 +1967,8 @@ class ContainerWaitForInfo(dict):
             pulumi.set(__self__, "ipv4", ipv4)
         if ipv6 is not None:
             pulumi.set(__self__, "ipv6", ipv6)
+        if powered_off is not None:
+            pulumi.set(__self__, "powered_off", powered_off)
 
     @_builtins.property
     @pulumi.getter
@@ -1726,6 +2001,14 @@ class ContainerWaitForInfo(dict):
         Wait for an IPv6 address that is not link-local.
         """
         return pulumi.get(self, "ipv6")
+
+    @_builtins.property
+    @pulumi.getter(name="poweredOff")
+    def powered_off(self) -> Optional[_builtins.bool]:
+        """
+        In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+        """
+        return pulumi.get(self, "powered_off")
 
 
 @pulumi.output_type
@@ -1806,21 +2089,25 @@ class ProviderSsh(dict):
                  agent: Optional[_builtins.bool] = None,
                  agent_socket: Optional[_builtins.str] = None,
                  host_keys: Optional[Sequence[_builtins.str]] = None,
+                 jump_host: Optional[_builtins.str] = None,
                  known_hosts_file: Optional[_builtins.str] = None,
                  nodes: Optional[Mapping[str, _builtins.str]] = None,
                  password: Optional[_builtins.str] = None,
                  port: Optional[_builtins.int] = None,
                  private_key: Optional[_builtins.str] = None,
+                 sudo: Optional[_builtins.bool] = None,
                  username: Optional[_builtins.str] = None):
         """
         :param _builtins.bool agent: Log in through the SSH agent.
         :param _builtins.str agent_socket: The agent's socket, unless it is `SSH_AUTH_SOCK`.
         :param Sequence[_builtins.str] host_keys: The host keys to trust, or their fingerprints.
+        :param _builtins.str jump_host: A bastion through which the nodes are reached, as `[user@]host[:port]`.
         :param _builtins.str known_hosts_file: The file of known hosts, unless it is `~/.ssh/known_hosts`.
         :param Mapping[str, _builtins.str] nodes: The address of each node, where the one that the cluster reports cannot be reached.
         :param _builtins.str password: That user's password.
         :param _builtins.int port: The nodes' SSH port.
         :param _builtins.str private_key: That user's private key.
+        :param _builtins.bool sudo: Work as root through `sudo`, which must ask the user for no password.
         :param _builtins.str username: The user on the nodes.
         """
         if agent is not None:
@@ -1829,6 +2116,8 @@ class ProviderSsh(dict):
             pulumi.set(__self__, "agent_socket", agent_socket)
         if host_keys is not None:
             pulumi.set(__self__, "host_keys", host_keys)
+        if jump_host is not None:
+            pulumi.set(__self__, "jump_host", jump_host)
         if known_hosts_file is not None:
             pulumi.set(__self__, "known_hosts_file", known_hosts_file)
         if nodes is not None:
@@ -1839,6 +2128,8 @@ class ProviderSsh(dict):
             pulumi.set(__self__, "port", port)
         if private_key is not None:
             pulumi.set(__self__, "private_key", private_key)
+        if sudo is not None:
+            pulumi.set(__self__, "sudo", sudo)
         if username is not None:
             pulumi.set(__self__, "username", username)
 
@@ -1865,6 +2156,14 @@ class ProviderSsh(dict):
         The host keys to trust, or their fingerprints.
         """
         return pulumi.get(self, "host_keys")
+
+    @_builtins.property
+    @pulumi.getter(name="jumpHost")
+    def jump_host(self) -> Optional[_builtins.str]:
+        """
+        A bastion through which the nodes are reached, as `[user@]host[:port]`.
+        """
+        return pulumi.get(self, "jump_host")
 
     @_builtins.property
     @pulumi.getter(name="knownHostsFile")
@@ -1905,6 +2204,14 @@ class ProviderSsh(dict):
         That user's private key.
         """
         return pulumi.get(self, "private_key")
+
+    @_builtins.property
+    @pulumi.getter
+    def sudo(self) -> Optional[_builtins.bool]:
+        """
+        Work as root through `sudo`, which must ask the user for no password.
+        """
+        return pulumi.get(self, "sudo")
 
     @_builtins.property
     @pulumi.getter
@@ -2383,6 +2690,8 @@ class VirtualMachineCloudInitInfo(dict):
             suggest = "ssh_keys"
         elif key == "userData":
             suggest = "user_data"
+        elif key == "userDataFormat":
+            suggest = "user_data_format"
         elif key == "vendorData":
             suggest = "vendor_data"
 
@@ -2413,6 +2722,7 @@ class VirtualMachineCloudInitInfo(dict):
                  type: Optional[_builtins.str] = None,
                  user: Optional[_builtins.str] = None,
                  user_data: Optional[_builtins.str] = None,
+                 user_data_format: Optional[_builtins.str] = None,
                  vendor_data: Optional[_builtins.str] = None):
         """
         :param Mapping[str, 'VirtualMachineCloudInitIpConfigInfo'] ip_config: The addresses of each card. Keys: net0 to net31.
@@ -2429,7 +2739,8 @@ class VirtualMachineCloudInitInfo(dict):
         :param _builtins.str ssh_keys: That user's public keys: the text of an `authorized_keys` file. PVE: `sshkeys`.
         :param _builtins.str type: The format of the drive. PVE chooses by `osType` if omitted. PVE: `citype`.
         :param _builtins.str user: The user who gets the password and keys, in place of the image's own. PVE: `ciuser`.
-        :param _builtins.str user_data: Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+        :param _builtins.str user_data: Cloud-config YAML, a script, or data for Talos, Ignition or Cloudbase-Init. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+        :param _builtins.str user_data_format: Whether `userData` reaches the guest byte for byte, or is checked and merged for cloud-init. If omitted, its content tells.
         :param _builtins.str vendor_data: Cloud-config YAML or a script, which `userData` overrides key by key.
         """
         pulumi.set(__self__, "ip_config", ip_config)
@@ -2458,6 +2769,8 @@ class VirtualMachineCloudInitInfo(dict):
             pulumi.set(__self__, "user", user)
         if user_data is not None:
             pulumi.set(__self__, "user_data", user_data)
+        if user_data_format is not None:
+            pulumi.set(__self__, "user_data_format", user_data_format)
         if vendor_data is not None:
             pulumi.set(__self__, "vendor_data", vendor_data)
 
@@ -2577,9 +2890,17 @@ class VirtualMachineCloudInitInfo(dict):
     @pulumi.getter(name="userData")
     def user_data(self) -> Optional[_builtins.str]:
         """
-        Cloud-config YAML or a script. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
+        Cloud-config YAML, a script, or data for Talos, Ignition or Cloudbase-Init. With any of the four data fields, an image built from them and the VM's user, keys, name and addresses takes the place of PVE's drive.
         """
         return pulumi.get(self, "user_data")
+
+    @_builtins.property
+    @pulumi.getter(name="userDataFormat")
+    def user_data_format(self) -> Optional[_builtins.str]:
+        """
+        Whether `userData` reaches the guest byte for byte, or is checked and merged for cloud-init. If omitted, its content tells.
+        """
+        return pulumi.get(self, "user_data_format")
 
     @_builtins.property
     @pulumi.getter(name="vendorData")
@@ -3597,6 +3918,89 @@ class VirtualMachineEfiDiskInfo(dict):
 
 
 @pulumi.output_type
+class VirtualMachineHookInfo(dict):
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "vmId":
+            suggest = "vm_id"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in VirtualMachineHookInfo. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        VirtualMachineHookInfo.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        VirtualMachineHookInfo.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 timeout: _builtins.str,
+                 environment: Optional[Mapping[str, _builtins.str]] = None,
+                 interpreter: Optional[Sequence[_builtins.str]] = None,
+                 run: Optional[_builtins.str] = None,
+                 vm_id: Optional[_builtins.int] = None):
+        """
+        :param _builtins.str timeout: How long it may run before it is stopped. Default: `"30m"`.
+        :param Mapping[str, _builtins.str] environment: Variables for it. They appear in no argument list, so secrets belong here.
+        :param Sequence[_builtins.str] interpreter: The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        :param _builtins.str run: The script.
+        :param _builtins.int vm_id: Another guest to run it in.
+        """
+        pulumi.set(__self__, "timeout", timeout)
+        if environment is not None:
+            pulumi.set(__self__, "environment", environment)
+        if interpreter is not None:
+            pulumi.set(__self__, "interpreter", interpreter)
+        if run is not None:
+            pulumi.set(__self__, "run", run)
+        if vm_id is not None:
+            pulumi.set(__self__, "vm_id", vm_id)
+
+    @_builtins.property
+    @pulumi.getter
+    def timeout(self) -> _builtins.str:
+        """
+        How long it may run before it is stopped. Default: `"30m"`.
+        """
+        return pulumi.get(self, "timeout")
+
+    @_builtins.property
+    @pulumi.getter
+    def environment(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        Variables for it. They appear in no argument list, so secrets belong here.
+        """
+        return pulumi.get(self, "environment")
+
+    @_builtins.property
+    @pulumi.getter
+    def interpreter(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        """
+        return pulumi.get(self, "interpreter")
+
+    @_builtins.property
+    @pulumi.getter
+    def run(self) -> Optional[_builtins.str]:
+        """
+        The script.
+        """
+        return pulumi.get(self, "run")
+
+    @_builtins.property
+    @pulumi.getter(name="vmId")
+    def vm_id(self) -> Optional[_builtins.int]:
+        """
+        Another guest to run it in.
+        """
+        return pulumi.get(self, "vm_id")
+
+
+@pulumi.output_type
 class VirtualMachineInfo(dict):
     def __init__(__self__, *,
                  acpi: _builtins.bool,
@@ -3627,6 +4031,7 @@ class VirtualMachineInfo(dict):
                  pci_devices: Mapping[str, 'outputs.VirtualMachinePciDeviceInfo'],
                  pending_changes: Sequence[_builtins.str],
                  protection: _builtins.bool,
+                 revision: _builtins.str,
                  scsi_controller: _builtins.str,
                  serial_ports: Mapping[str, _builtins.str],
                  smbios: 'outputs.VirtualMachineSmbiosInfo',
@@ -3672,7 +4077,7 @@ class VirtualMachineInfo(dict):
         :param 'VirtualMachineCloudInitInfo' cloud_init: First-boot configuration, for images that run cloud-init.
         :param 'VirtualMachineCpuInfo' cpu: The processor.
         :param Mapping[str, 'VirtualMachineDiskInfo'] disks: Hard disks. A disk is its slot. Keys: ide0 to ide3, sata0 to sata5, scsi0 to scsi30, virtio0 to virtio15.
-        :param Mapping[str, _builtins.str] extra_config: Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+        :param Mapping[str, _builtins.str] extra_config: Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
         :param _builtins.bool freeze: Start with the CPUs halted. PVE: `freeze`. PVE's default: `false`.
         :param Sequence[_builtins.str] hotplug: What can be plugged in while it runs. PVE: `hotplug`. PVE's default: `["network","disk","usb"]`.
         :param Sequence['VirtualMachineInterfaceInfo'] interfaces: The network cards as the guest last reported them.
@@ -3691,6 +4096,7 @@ class VirtualMachineInfo(dict):
         :param Mapping[str, 'VirtualMachinePciDeviceInfo'] pci_devices: PCI devices of the node, passed through. One named by `host` needs root@pam; a `mapping` does not. Keys: hostpci0 to hostpci15.
         :param Sequence[_builtins.str] pending_changes: The fields whose new value waits for a restart.
         :param _builtins.bool protection: Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
+        :param _builtins.str revision: Changes when the guest is made, baked or rebuilt.
         :param _builtins.str scsi_controller: The controller of the scsi slots. A VM made from nothing gets `virtio-scsi-single`. PVE: `scsihw`. PVE's default: `"lsi"`.
         :param Mapping[str, _builtins.str] serial_ports: Serial ports: `socket` for a console, or a device of the node. Keys: serial0 to serial3.
         :param 'VirtualMachineSmbiosInfo' smbios: What the firmware tells the guest about its machine.
@@ -3716,7 +4122,7 @@ class VirtualMachineInfo(dict):
         :param _builtins.str generation_id: The id by which the guest notices a rollback or a copy. Generated if omitted. PVE: `vmgenid`. Only a password login as root@pam may set it.
         :param _builtins.str hook_script: A snippet that the node runs around each start and stop. PVE: `hookscript`. Only a password login as root@pam may set it.
         :param 'VirtualMachineIntelTdxInfo' intel_tdx: Memory encryption by Intel TDX. PVE: `intel-tdx`. Needs PVE 9.1. Only a password login as root@pam may set it.
-        :param _builtins.str ipv4_address: The first IPv4 address that the running guest reports, or else its static one.
+        :param _builtins.str ipv4_address: The first IPv4 address that the running guest reports; else its static one, or its last known one.
         :param _builtins.str ipv6_address: Like `ipv4Address`, for IPv6. Never a link-local address.
         :param _builtins.str keyboard: The console's keyboard layout, such as `en-gb`. PVE: `keyboard`.
         :param _builtins.bool local_time: Run its clock on local time. PVE does so for Windows unless told otherwise. PVE: `localtime`.
@@ -3755,6 +4161,7 @@ class VirtualMachineInfo(dict):
         pulumi.set(__self__, "pci_devices", pci_devices)
         pulumi.set(__self__, "pending_changes", pending_changes)
         pulumi.set(__self__, "protection", protection)
+        pulumi.set(__self__, "revision", revision)
         pulumi.set(__self__, "scsi_controller", scsi_controller)
         pulumi.set(__self__, "serial_ports", serial_ports)
         pulumi.set(__self__, "smbios", smbios)
@@ -3886,7 +4293,7 @@ class VirtualMachineInfo(dict):
     @pulumi.getter(name="extraConfig")
     def extra_config(self) -> Mapping[str, _builtins.str]:
         """
-        Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+        Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
         """
         return pulumi.get(self, "extra_config")
 
@@ -4033,6 +4440,14 @@ class VirtualMachineInfo(dict):
         Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
         """
         return pulumi.get(self, "protection")
+
+    @_builtins.property
+    @pulumi.getter
+    def revision(self) -> _builtins.str:
+        """
+        Changes when the guest is made, baked or rebuilt.
+        """
+        return pulumi.get(self, "revision")
 
     @_builtins.property
     @pulumi.getter(name="scsiController")
@@ -4238,7 +4653,7 @@ class VirtualMachineInfo(dict):
     @pulumi.getter(name="ipv4Address")
     def ipv4_address(self) -> Optional[_builtins.str]:
         """
-        The first IPv4 address that the running guest reports, or else its static one.
+        The first IPv4 address that the running guest reports; else its static one, or its last known one.
         """
         return pulumi.get(self, "ipv4_address")
 
@@ -5075,6 +5490,120 @@ class VirtualMachinePciDeviceInfo(dict):
 
 
 @pulumi.output_type
+class VirtualMachineProvisionInfo(dict):
+    def __init__(__self__, *,
+                 timeout: _builtins.str,
+                 environment: Optional[Mapping[str, _builtins.str]] = None,
+                 file: Optional[_builtins.str] = None,
+                 interpreter: Optional[Sequence[_builtins.str]] = None,
+                 mode: Optional[_builtins.str] = None,
+                 owner: Optional[_builtins.str] = None,
+                 run: Optional[_builtins.str] = None,
+                 source: Optional[Union[pulumi.Asset, pulumi.Archive]] = None,
+                 text: Optional[_builtins.str] = None):
+        """
+        :param _builtins.str timeout: How long it may run before it is stopped. Default: `"30m"`.
+        :param Mapping[str, _builtins.str] environment: Variables for it. They appear in no argument list, so secrets belong here.
+        :param _builtins.str file: The path of a file to write, over any that is there.
+        :param Sequence[_builtins.str] interpreter: The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        :param _builtins.str mode: Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+        :param _builtins.str owner: `user` or `user:group`, by name or number. If omitted, a new file is root's.
+        :param _builtins.str run: A script to run. Give this or `file`.
+        :param Union[pulumi.Asset, pulumi.Archive] source: Its content as a Pulumi asset, text or binary, of at most 64M.
+        :param _builtins.str text: The file's content.
+        """
+        pulumi.set(__self__, "timeout", timeout)
+        if environment is not None:
+            pulumi.set(__self__, "environment", environment)
+        if file is not None:
+            pulumi.set(__self__, "file", file)
+        if interpreter is not None:
+            pulumi.set(__self__, "interpreter", interpreter)
+        if mode is not None:
+            pulumi.set(__self__, "mode", mode)
+        if owner is not None:
+            pulumi.set(__self__, "owner", owner)
+        if run is not None:
+            pulumi.set(__self__, "run", run)
+        if source is not None:
+            pulumi.set(__self__, "source", source)
+        if text is not None:
+            pulumi.set(__self__, "text", text)
+
+    @_builtins.property
+    @pulumi.getter
+    def timeout(self) -> _builtins.str:
+        """
+        How long it may run before it is stopped. Default: `"30m"`.
+        """
+        return pulumi.get(self, "timeout")
+
+    @_builtins.property
+    @pulumi.getter
+    def environment(self) -> Optional[Mapping[str, _builtins.str]]:
+        """
+        Variables for it. They appear in no argument list, so secrets belong here.
+        """
+        return pulumi.get(self, "environment")
+
+    @_builtins.property
+    @pulumi.getter
+    def file(self) -> Optional[_builtins.str]:
+        """
+        The path of a file to write, over any that is there.
+        """
+        return pulumi.get(self, "file")
+
+    @_builtins.property
+    @pulumi.getter
+    def interpreter(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The program and arguments that get the script, as a file. If omitted, its `#!` line, else `/bin/sh -e`; on Windows, PowerShell.
+        """
+        return pulumi.get(self, "interpreter")
+
+    @_builtins.property
+    @pulumi.getter
+    def mode(self) -> Optional[_builtins.str]:
+        """
+        Its permissions, in octal. If omitted, a new file gets 0644 and an existing one keeps its own.
+        """
+        return pulumi.get(self, "mode")
+
+    @_builtins.property
+    @pulumi.getter
+    def owner(self) -> Optional[_builtins.str]:
+        """
+        `user` or `user:group`, by name or number. If omitted, a new file is root's.
+        """
+        return pulumi.get(self, "owner")
+
+    @_builtins.property
+    @pulumi.getter
+    def run(self) -> Optional[_builtins.str]:
+        """
+        A script to run. Give this or `file`.
+        """
+        return pulumi.get(self, "run")
+
+    @_builtins.property
+    @pulumi.getter
+    def source(self) -> Optional[Union[pulumi.Asset, pulumi.Archive]]:
+        """
+        Its content as a Pulumi asset, text or binary, of at most 64M.
+        """
+        return pulumi.get(self, "source")
+
+    @_builtins.property
+    @pulumi.getter
+    def text(self) -> Optional[_builtins.str]:
+        """
+        The file's content.
+        """
+        return pulumi.get(self, "text")
+
+
+@pulumi.output_type
 class VirtualMachineRestoreInfo(dict):
     def __init__(__self__, *,
                  unique: _builtins.bool,
@@ -5660,6 +6189,8 @@ class VirtualMachineWaitForInfo(dict):
         suggest = None
         if key == "cloudInit":
             suggest = "cloud_init"
+        elif key == "poweredOff":
+            suggest = "powered_off"
 
         if suggest:
             pulumi.log.warn(f"Key '{key}' not found in VirtualMachineWaitForInfo. Access the value via the '{suggest}' property getter instead.")
@@ -5679,7 +6210,8 @@ class VirtualMachineWaitForInfo(dict):
                  cloud_init: Optional[_builtins.bool] = None,
                  command: Optional[Sequence[_builtins.str]] = None,
                  ipv4: Optional[_builtins.bool] = None,
-                 ipv6: Optional[_builtins.bool] = None):
+                 ipv6: Optional[_builtins.bool] = None,
+                 powered_off: Optional[_builtins.bool] = None):
         """
         :param _builtins.str timeout: How long to wait for all of it. Default: `"5m"`.
         :param _builtins.bool agent: Wait until the agent answers.
@@ -5688,6 +6220,7 @@ class VirtualMachineWaitForInfo(dict):
         :param Sequence[_builtins.str] command: A program and its arguments, run in the guest without a shell until it exits with 0.
         :param _builtins.bool ipv4: Wait for an IPv4 address.
         :param _builtins.bool ipv6: Wait for an IPv6 address that is not link-local.
+        :param _builtins.bool powered_off: In a template's bake, wait until the guest has switched itself off. It is then not sealed.
         """
         pulumi.set(__self__, "timeout", timeout)
         if agent is not None:
@@ -5702,6 +6235,8 @@ class VirtualMachineWaitForInfo(dict):
             pulumi.set(__self__, "ipv4", ipv4)
         if ipv6 is not None:
             pulumi.set(__self__, "ipv6", ipv6)
+        if powered_off is not None:
+            pulumi.set(__self__, "powered_off", powered_off)
 
     @_builtins.property
     @pulumi.getter
@@ -5758,6 +6293,14 @@ class VirtualMachineWaitForInfo(dict):
         Wait for an IPv6 address that is not link-local.
         """
         return pulumi.get(self, "ipv6")
+
+    @_builtins.property
+    @pulumi.getter(name="poweredOff")
+    def powered_off(self) -> Optional[_builtins.bool]:
+        """
+        In a template's bake, wait until the guest has switched itself off. It is then not sealed.
+        """
+        return pulumi.get(self, "powered_off")
 
 
 @pulumi.output_type
@@ -5917,12 +6460,14 @@ class GetNodesNodeInfo(dict):
                  online: _builtins.bool,
                  cpus: Optional[_builtins.int] = None,
                  fingerprint: Optional[_builtins.str] = None,
+                 maintenance: Optional[_builtins.bool] = None,
                  memory: Optional[_builtins.str] = None):
         """
         :param _builtins.str name: The node's name.
         :param _builtins.bool online: Whether the cluster can reach it.
         :param _builtins.int cpus: Its logical CPUs.
         :param _builtins.str fingerprint: The SHA-256 fingerprint of its certificate.
+        :param _builtins.bool maintenance: Whether it is in HA maintenance mode. Unset if the login lacks Sys.Audit on `/`.
         :param _builtins.str memory: Its memory, as a size.
         """
         pulumi.set(__self__, "name", name)
@@ -5931,6 +6476,8 @@ class GetNodesNodeInfo(dict):
             pulumi.set(__self__, "cpus", cpus)
         if fingerprint is not None:
             pulumi.set(__self__, "fingerprint", fingerprint)
+        if maintenance is not None:
+            pulumi.set(__self__, "maintenance", maintenance)
         if memory is not None:
             pulumi.set(__self__, "memory", memory)
 
@@ -5965,6 +6512,14 @@ class GetNodesNodeInfo(dict):
         The SHA-256 fingerprint of its certificate.
         """
         return pulumi.get(self, "fingerprint")
+
+    @_builtins.property
+    @pulumi.getter
+    def maintenance(self) -> Optional[_builtins.bool]:
+        """
+        Whether it is in HA maintenance mode. Unset if the login lacks Sys.Audit on `/`.
+        """
+        return pulumi.get(self, "maintenance")
 
     @_builtins.property
     @pulumi.getter

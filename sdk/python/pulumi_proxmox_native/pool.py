@@ -104,6 +104,14 @@ class Pool(pulumi.CustomResource):
         """
         A group of guests and storages, on which permissions can be granted as one.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        pool = proxmox.Pool("k8s", comment="Kubernetes nodes")
+        ```
+
         ## Import
 
         ```sh
@@ -125,6 +133,14 @@ class Pool(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A group of guests and storages, on which permissions can be granted as one.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        pool = proxmox.Pool("k8s", comment="Kubernetes nodes")
+        ```
 
         ## Import
 

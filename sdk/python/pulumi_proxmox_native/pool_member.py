@@ -85,6 +85,16 @@ class PoolMember(pulumi.CustomResource):
         """
         Puts a storage, or a guest that this program does not manage, into a pool. For a guest of this program, set its own `pool` instead.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        k8s_images = proxmox.PoolMember("k8s-images",
+            pool="k8s",
+            storage="local-lvm")
+        ```
+
         ## Import
 
         ```sh
@@ -105,6 +115,16 @@ class PoolMember(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Puts a storage, or a guest that this program does not manage, into a pool. For a guest of this program, set its own `pool` instead.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        k8s_images = proxmox.PoolMember("k8s-images",
+            pool="k8s",
+            storage="local-lvm")
+        ```
 
         ## Import
 

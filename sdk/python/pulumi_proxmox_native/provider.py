@@ -20,7 +20,10 @@ __all__ = ['ProviderArgs', 'Provider']
 @pulumi.input_type
 class ProviderArgs:
     def __init__(__self__, *,
+                 accept_move_to: pulumi.Input[Optional[_builtins.str]] = None,
+                 always_refresh: pulumi.Input[Optional[_builtins.bool]] = None,
                  api_token: pulumi.Input[Optional[_builtins.str]] = None,
+                 avoid_nodes: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  ca_certificate: pulumi.Input[Optional[_builtins.str]] = None,
                  concurrency: pulumi.Input[Optional[_builtins.int]] = None,
                  default_tags: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
@@ -37,7 +40,10 @@ class ProviderArgs:
         """
         The set of arguments for constructing a Provider resource.
 
+        :param pulumi.Input[_builtins.str] accept_move_to: The endpoint of another cluster, to which the stack is meant to move. Variable: `PROXMOX_VE_ACCEPT_MOVE_TO`.
+        :param pulumi.Input[_builtins.bool] always_refresh: Refresh before every preview and update, so that they show the changes made by hand.
         :param pulumi.Input[_builtins.str] api_token: An API token, as `user@realm!name=secret`. Variable: `PROXMOX_VE_API_TOKEN`.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] avoid_nodes: Nodes to keep empty, as for maintenance. Guests that declare no `node` are not placed there, and are migrated away.
         :param pulumi.Input[_builtins.str] ca_certificate: The authority that signed the nodes' certificates. Variable: `PROXMOX_VE_CA_CERTIFICATE`.
         :param pulumi.Input[_builtins.int] concurrency: How many heavy tasks, such as full clones, run at once on one node or storage.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] default_tags: Tags that every guest gets, beside its own.
@@ -48,12 +54,18 @@ class ProviderArgs:
         :param pulumi.Input[_builtins.bool] insecure: Trust any certificate. Variable: `PROXMOX_VE_INSECURE`.
         :param pulumi.Input[_builtins.str] otp: That user's one-time code. Variable: `PROXMOX_VE_OTP`.
         :param pulumi.Input[_builtins.str] password: That user's password. Variable: `PROXMOX_VE_PASSWORD`.
-        :param pulumi.Input['ProviderSshArgs'] ssh: Access to the nodes' files, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
+        :param pulumi.Input['ProviderSshArgs'] ssh: A login on the nodes, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
         :param pulumi.Input[_builtins.str] username: The user of a password login, as `user@realm`. Variable: `PROXMOX_VE_USERNAME`.
         :param pulumi.Input['ProviderVmIdRangeArgs'] vm_id_range: Where the ids of guests without a `vmId` come from.
         """
+        if accept_move_to is not None:
+            pulumi.set(__self__, "accept_move_to", accept_move_to)
+        if always_refresh is not None:
+            pulumi.set(__self__, "always_refresh", always_refresh)
         if api_token is not None:
             pulumi.set(__self__, "api_token", api_token)
+        if avoid_nodes is not None:
+            pulumi.set(__self__, "avoid_nodes", avoid_nodes)
         if ca_certificate is not None:
             pulumi.set(__self__, "ca_certificate", ca_certificate)
         if concurrency is not None:
@@ -82,6 +94,30 @@ class ProviderArgs:
             pulumi.set(__self__, "vm_id_range", vm_id_range)
 
     @_builtins.property
+    @pulumi.getter(name="acceptMoveTo")
+    def accept_move_to(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The endpoint of another cluster, to which the stack is meant to move. Variable: `PROXMOX_VE_ACCEPT_MOVE_TO`.
+        """
+        return pulumi.get(self, "accept_move_to")
+
+    @accept_move_to.setter
+    def accept_move_to(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "accept_move_to", value)
+
+    @_builtins.property
+    @pulumi.getter(name="alwaysRefresh")
+    def always_refresh(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Refresh before every preview and update, so that they show the changes made by hand.
+        """
+        return pulumi.get(self, "always_refresh")
+
+    @always_refresh.setter
+    def always_refresh(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "always_refresh", value)
+
+    @_builtins.property
     @pulumi.getter(name="apiToken")
     def api_token(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
@@ -92,6 +128,18 @@ class ProviderArgs:
     @api_token.setter
     def api_token(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "api_token", value)
+
+    @_builtins.property
+    @pulumi.getter(name="avoidNodes")
+    def avoid_nodes(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        Nodes to keep empty, as for maintenance. Guests that declare no `node` are not placed there, and are migrated away.
+        """
+        return pulumi.get(self, "avoid_nodes")
+
+    @avoid_nodes.setter
+    def avoid_nodes(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "avoid_nodes", value)
 
     @_builtins.property
     @pulumi.getter(name="caCertificate")
@@ -217,7 +265,7 @@ class ProviderArgs:
     @pulumi.getter
     def ssh(self) -> pulumi.Input[Optional['ProviderSshArgs']]:
         """
-        Access to the nodes' files, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
+        A login on the nodes, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
         """
         return pulumi.get(self, "ssh")
 
@@ -256,7 +304,10 @@ class Provider(pulumi.ProviderResource):
     def __init__(__self__,
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
+                 accept_move_to: pulumi.Input[Optional[_builtins.str]] = None,
+                 always_refresh: pulumi.Input[Optional[_builtins.bool]] = None,
                  api_token: pulumi.Input[Optional[_builtins.str]] = None,
+                 avoid_nodes: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  ca_certificate: pulumi.Input[Optional[_builtins.str]] = None,
                  concurrency: pulumi.Input[Optional[_builtins.int]] = None,
                  default_tags: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
@@ -276,7 +327,10 @@ class Provider(pulumi.ProviderResource):
 
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
+        :param pulumi.Input[_builtins.str] accept_move_to: The endpoint of another cluster, to which the stack is meant to move. Variable: `PROXMOX_VE_ACCEPT_MOVE_TO`.
+        :param pulumi.Input[_builtins.bool] always_refresh: Refresh before every preview and update, so that they show the changes made by hand.
         :param pulumi.Input[_builtins.str] api_token: An API token, as `user@realm!name=secret`. Variable: `PROXMOX_VE_API_TOKEN`.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] avoid_nodes: Nodes to keep empty, as for maintenance. Guests that declare no `node` are not placed there, and are migrated away.
         :param pulumi.Input[_builtins.str] ca_certificate: The authority that signed the nodes' certificates. Variable: `PROXMOX_VE_CA_CERTIFICATE`.
         :param pulumi.Input[_builtins.int] concurrency: How many heavy tasks, such as full clones, run at once on one node or storage.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] default_tags: Tags that every guest gets, beside its own.
@@ -287,7 +341,7 @@ class Provider(pulumi.ProviderResource):
         :param pulumi.Input[_builtins.bool] insecure: Trust any certificate. Variable: `PROXMOX_VE_INSECURE`.
         :param pulumi.Input[_builtins.str] otp: That user's one-time code. Variable: `PROXMOX_VE_OTP`.
         :param pulumi.Input[_builtins.str] password: That user's password. Variable: `PROXMOX_VE_PASSWORD`.
-        :param pulumi.Input[Union['ProviderSshArgs', 'ProviderSshArgsDict']] ssh: Access to the nodes' files, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
+        :param pulumi.Input[Union['ProviderSshArgs', 'ProviderSshArgsDict']] ssh: A login on the nodes, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
         :param pulumi.Input[_builtins.str] username: The user of a password login, as `user@realm`. Variable: `PROXMOX_VE_USERNAME`.
         :param pulumi.Input[Union['ProviderVmIdRangeArgs', 'ProviderVmIdRangeArgsDict']] vm_id_range: Where the ids of guests without a `vmId` come from.
         """
@@ -315,7 +369,10 @@ class Provider(pulumi.ProviderResource):
     def _internal_init(__self__,
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
+                 accept_move_to: pulumi.Input[Optional[_builtins.str]] = None,
+                 always_refresh: pulumi.Input[Optional[_builtins.bool]] = None,
                  api_token: pulumi.Input[Optional[_builtins.str]] = None,
+                 avoid_nodes: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  ca_certificate: pulumi.Input[Optional[_builtins.str]] = None,
                  concurrency: pulumi.Input[Optional[_builtins.int]] = None,
                  default_tags: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
@@ -338,7 +395,10 @@ class Provider(pulumi.ProviderResource):
                 raise TypeError('__props__ is only valid when passed in combination with a valid opts.id to get an existing resource')
             __props__ = ProviderArgs.__new__(ProviderArgs)
 
+            __props__.__dict__["accept_move_to"] = accept_move_to
+            __props__.__dict__["always_refresh"] = pulumi.Output.from_input(always_refresh).apply(pulumi.runtime.to_json) if always_refresh is not None else None
             __props__.__dict__["api_token"] = None if api_token is None else pulumi.Output.secret(api_token)
+            __props__.__dict__["avoid_nodes"] = pulumi.Output.from_input(avoid_nodes).apply(pulumi.runtime.to_json) if avoid_nodes is not None else None
             __props__.__dict__["ca_certificate"] = ca_certificate
             __props__.__dict__["concurrency"] = pulumi.Output.from_input(concurrency).apply(pulumi.runtime.to_json) if concurrency is not None else None
             __props__.__dict__["default_tags"] = pulumi.Output.from_input(default_tags).apply(pulumi.runtime.to_json) if default_tags is not None else None

@@ -137,6 +137,16 @@ class Snapshot(pulumi.CustomResource):
         """
         A snapshot of a virtual machine or a container. Deleting it never rolls the guest back.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        before_upgrade = proxmox.Snapshot("before-upgrade",
+            vm_id=100,
+            description="Debian 12")
+        ```
+
         ## Import
 
         ```sh
@@ -160,6 +170,16 @@ class Snapshot(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A snapshot of a virtual machine or a container. Deleting it never rolls the guest back.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        before_upgrade = proxmox.Snapshot("before-upgrade",
+            vm_id=100,
+            description="Debian 12")
+        ```
 
         ## Import
 

@@ -23,6 +23,7 @@ __all__ = ['VirtualMachineArgs', 'VirtualMachine']
 class VirtualMachineArgs:
     def __init__(__self__, *,
                  acpi: pulumi.Input[Optional[_builtins.bool]] = None,
+                 after_start: pulumi.Input[Optional['VirtualMachineHookArgs']] = None,
                  agent: pulumi.Input[Optional['VirtualMachineAgentArgs']] = None,
                  allow_reboot: pulumi.Input[Optional[_builtins.bool]] = None,
                  allowed_nodes: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
@@ -30,6 +31,7 @@ class VirtualMachineArgs:
                  args: pulumi.Input[Optional[_builtins.str]] = None,
                  audio: pulumi.Input[Optional['VirtualMachineAudioArgs']] = None,
                  auto_restart: pulumi.Input[Optional[_builtins.bool]] = None,
+                 before_stop: pulumi.Input[Optional['VirtualMachineHookArgs']] = None,
                  bios: pulumi.Input[Optional['VirtualMachineBios']] = None,
                  boot_order: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  cdroms: pulumi.Input[Optional[Mapping[str, pulumi.Input['VirtualMachineCdromArgs']]]] = None,
@@ -59,21 +61,26 @@ class VirtualMachineArgs:
                  numa_nodes: pulumi.Input[Optional[Mapping[str, pulumi.Input['VirtualMachineNumaNodeArgs']]]] = None,
                  on_boot: pulumi.Input[Optional[_builtins.bool]] = None,
                  on_disk_removal: pulumi.Input[Optional['VirtualMachineOnDiskRemoval']] = None,
+                 on_source_change: pulumi.Input[Optional['VirtualMachineOnSourceChange']] = None,
                  os_type: pulumi.Input[Optional[_builtins.str]] = None,
                  parallel_ports: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  pci_devices: pulumi.Input[Optional[Mapping[str, pulumi.Input['VirtualMachinePciDeviceArgs']]]] = None,
                  pool: pulumi.Input[Optional[_builtins.str]] = None,
                  protection: pulumi.Input[Optional[_builtins.bool]] = None,
+                 provision: pulumi.Input[Optional[Sequence[pulumi.Input['VirtualMachineProvisionArgs']]]] = None,
                  reboot: pulumi.Input[Optional['VirtualMachineReboot']] = None,
                  reboot_group: pulumi.Input[Optional[_builtins.str]] = None,
                  remove: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 require_firewall: pulumi.Input[Optional[_builtins.bool]] = None,
                  restore: pulumi.Input[Optional['VirtualMachineRestoreArgs']] = None,
                  rng: pulumi.Input[Optional['VirtualMachineRngArgs']] = None,
                  scsi_controller: pulumi.Input[Optional[_builtins.str]] = None,
+                 seal: pulumi.Input[Optional[_builtins.bool]] = None,
                  serial_ports: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  shared_memory: pulumi.Input[Optional['VirtualMachineSharedMemoryArgs']] = None,
                  shutdown_timeout: pulumi.Input[Optional[_builtins.str]] = None,
                  smbios: pulumi.Input[Optional['VirtualMachineSmbiosArgs']] = None,
+                 source_revision: pulumi.Input[Optional[_builtins.str]] = None,
                  spice: pulumi.Input[Optional['VirtualMachineSpiceArgs']] = None,
                  spread_group: pulumi.Input[Optional[_builtins.str]] = None,
                  start_date: pulumi.Input[Optional[_builtins.str]] = None,
@@ -97,6 +104,7 @@ class VirtualMachineArgs:
         The set of arguments for constructing a VirtualMachine resource.
 
         :param pulumi.Input[_builtins.bool] acpi: Offer ACPI. PVE: `acpi`. PVE's default: `true`.
+        :param pulumi.Input['VirtualMachineHookArgs'] after_start: Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
         :param pulumi.Input['VirtualMachineAgentArgs'] agent: The channel to qemu-guest-agent, through which addresses are read and `waitFor` looks.
         :param pulumi.Input[_builtins.bool] allow_reboot: Whether a reboot inside the guest restarts it, rather than ending it. PVE: `reboot`. PVE's default: `true`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] allowed_nodes: The nodes that may be chosen. A guest found elsewhere is migrated to one of them.
@@ -104,6 +112,7 @@ class VirtualMachineArgs:
         :param pulumi.Input[_builtins.str] args: More arguments for QEMU, as on its command line. PVE: `args`. Only a password login as root@pam may set it.
         :param pulumi.Input['VirtualMachineAudioArgs'] audio: A sound card. PVE: `audio0`.
         :param pulumi.Input[_builtins.bool] auto_restart: Restart after a crash. PVE stores this, and does nothing with it. PVE: `autostart`. PVE's default: `false`.
+        :param pulumi.Input['VirtualMachineHookArgs'] before_stop: Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
         :param pulumi.Input['VirtualMachineBios'] bios: The firmware. `ovmf` is UEFI, and wants an `efiDisk`. PVE: `bios`. PVE's default: `"seabios"`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] boot_order: The slots to boot from, in turn. PVE: `boot: order=`.
         :param pulumi.Input[Mapping[str, pulumi.Input['VirtualMachineCdromArgs']]] cdroms: CD-ROM drives. Keys: ide0 to ide3, sata0 to sata5, scsi0 to scsi30.
@@ -113,7 +122,7 @@ class VirtualMachineArgs:
         :param pulumi.Input[_builtins.str] description: Notes, in Markdown. PVE: `description`.
         :param pulumi.Input[Mapping[str, pulumi.Input['VirtualMachineDiskArgs']]] disks: Hard disks. A disk is its slot. Keys: ide0 to ide3, sata0 to sata5, scsi0 to scsi30, virtio0 to virtio15.
         :param pulumi.Input['VirtualMachineEfiDiskArgs'] efi_disk: Where OVMF keeps its variables. A new one goes on the boot disk's storage unless told otherwise. PVE: `efidisk0`.
-        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] extra_config: Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] extra_config: Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
         :param pulumi.Input[_builtins.bool] freeze: Start with the CPUs halted. PVE: `freeze`. PVE's default: `false`.
         :param pulumi.Input[_builtins.str] generation_id: The id by which the guest notices a rollback or a copy. Generated if omitted. PVE: `vmgenid`. Only a password login as root@pam may set it.
         :param pulumi.Input[_builtins.str] hook_script: A snippet that the node runs around each start and stop. PVE: `hookscript`. Only a password login as root@pam may set it.
@@ -133,21 +142,26 @@ class VirtualMachineArgs:
         :param pulumi.Input[Mapping[str, pulumi.Input['VirtualMachineNumaNodeArgs']]] numa_nodes: The NUMA nodes that the guest sees. Keys: numa0 to numa7.
         :param pulumi.Input[_builtins.bool] on_boot: Start it when its node boots. PVE: `onboot`. PVE's default: `false`.
         :param pulumi.Input['VirtualMachineOnDiskRemoval'] on_disk_removal: Whether a removed disk is kept in `unusedDisks`, or erased. Default: `"detach"`.
+        :param pulumi.Input['VirtualMachineOnSourceChange'] on_source_change: What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
         :param pulumi.Input[_builtins.str] os_type: The kind of guest system, such as `l26` or `win11`. A VM made from nothing gets `l26`. PVE: `ostype`. PVE's default: `"other"`.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] parallel_ports: Parallel ports of the node. Keys: parallel0 to parallel2.
         :param pulumi.Input[Mapping[str, pulumi.Input['VirtualMachinePciDeviceArgs']]] pci_devices: PCI devices of the node, passed through. One named by `host` needs root@pam; a `mapping` does not. Keys: hostpci0 to hostpci15.
         :param pulumi.Input[_builtins.str] pool: The pool that the guest belongs to.
         :param pulumi.Input[_builtins.bool] protection: Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
+        :param pulumi.Input[Sequence[pulumi.Input['VirtualMachineProvisionArgs']]] provision: Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
         :param pulumi.Input['VirtualMachineReboot'] reboot: Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
         :param pulumi.Input[_builtins.str] reboot_group: Guests that share it go down one at a time, each meeting its `waitFor` before the next.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
+        :param pulumi.Input[_builtins.bool] require_firewall: Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
         :param pulumi.Input['VirtualMachineRestoreArgs'] restore: A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
         :param pulumi.Input['VirtualMachineRngArgs'] rng: A source of randomness from the node. PVE: `rng0`.
         :param pulumi.Input[_builtins.str] scsi_controller: The controller of the scsi slots. A VM made from nothing gets `virtio-scsi-single`. PVE: `scsihw`. PVE's default: `"lsi"`.
+        :param pulumi.Input[_builtins.bool] seal: Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] serial_ports: Serial ports: `socket` for a console, or a device of the node. Keys: serial0 to serial3.
         :param pulumi.Input['VirtualMachineSharedMemoryArgs'] shared_memory: Memory shared with the node or with other VMs. PVE: `ivshmem`. Only a password login as root@pam may set it.
         :param pulumi.Input[_builtins.str] shutdown_timeout: How long a shutdown may take before the guest is forced off. Default: `"3m"`.
         :param pulumi.Input['VirtualMachineSmbiosArgs'] smbios: What the firmware tells the guest about its machine.
+        :param pulumi.Input[_builtins.str] source_revision: The `revision` of its image or template. A change counts as a change of source.
         :param pulumi.Input['VirtualMachineSpiceArgs'] spice: Extras of a SPICE console. Only a password login as root@pam may set it.
         :param pulumi.Input[_builtins.str] spread_group: Guests that share it are placed on different nodes where possible. They carry the tag `spread-<group>`.
         :param pulumi.Input[_builtins.str] start_date: What its clock shows at start. PVE: `startdate`. PVE's default: `"now"`.
@@ -170,6 +184,8 @@ class VirtualMachineArgs:
         """
         if acpi is not None:
             pulumi.set(__self__, "acpi", acpi)
+        if after_start is not None:
+            pulumi.set(__self__, "after_start", after_start)
         if agent is not None:
             pulumi.set(__self__, "agent", agent)
         if allow_reboot is not None:
@@ -184,6 +200,8 @@ class VirtualMachineArgs:
             pulumi.set(__self__, "audio", audio)
         if auto_restart is not None:
             pulumi.set(__self__, "auto_restart", auto_restart)
+        if before_stop is not None:
+            pulumi.set(__self__, "before_stop", before_stop)
         if bios is not None:
             pulumi.set(__self__, "bios", bios)
         if boot_order is not None:
@@ -242,6 +260,8 @@ class VirtualMachineArgs:
             pulumi.set(__self__, "on_boot", on_boot)
         if on_disk_removal is not None:
             pulumi.set(__self__, "on_disk_removal", on_disk_removal)
+        if on_source_change is not None:
+            pulumi.set(__self__, "on_source_change", on_source_change)
         if os_type is not None:
             pulumi.set(__self__, "os_type", os_type)
         if parallel_ports is not None:
@@ -252,18 +272,24 @@ class VirtualMachineArgs:
             pulumi.set(__self__, "pool", pool)
         if protection is not None:
             pulumi.set(__self__, "protection", protection)
+        if provision is not None:
+            pulumi.set(__self__, "provision", provision)
         if reboot is not None:
             pulumi.set(__self__, "reboot", reboot)
         if reboot_group is not None:
             pulumi.set(__self__, "reboot_group", reboot_group)
         if remove is not None:
             pulumi.set(__self__, "remove", remove)
+        if require_firewall is not None:
+            pulumi.set(__self__, "require_firewall", require_firewall)
         if restore is not None:
             pulumi.set(__self__, "restore", restore)
         if rng is not None:
             pulumi.set(__self__, "rng", rng)
         if scsi_controller is not None:
             pulumi.set(__self__, "scsi_controller", scsi_controller)
+        if seal is not None:
+            pulumi.set(__self__, "seal", seal)
         if serial_ports is not None:
             pulumi.set(__self__, "serial_ports", serial_ports)
         if shared_memory is not None:
@@ -272,6 +298,8 @@ class VirtualMachineArgs:
             pulumi.set(__self__, "shutdown_timeout", shutdown_timeout)
         if smbios is not None:
             pulumi.set(__self__, "smbios", smbios)
+        if source_revision is not None:
+            pulumi.set(__self__, "source_revision", source_revision)
         if spice is not None:
             pulumi.set(__self__, "spice", spice)
         if spread_group is not None:
@@ -322,6 +350,18 @@ class VirtualMachineArgs:
     @acpi.setter
     def acpi(self, value: pulumi.Input[Optional[_builtins.bool]]):
         pulumi.set(self, "acpi", value)
+
+    @_builtins.property
+    @pulumi.getter(name="afterStart")
+    def after_start(self) -> pulumi.Input[Optional['VirtualMachineHookArgs']]:
+        """
+        Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+        """
+        return pulumi.get(self, "after_start")
+
+    @after_start.setter
+    def after_start(self, value: pulumi.Input[Optional['VirtualMachineHookArgs']]):
+        pulumi.set(self, "after_start", value)
 
     @_builtins.property
     @pulumi.getter
@@ -406,6 +446,18 @@ class VirtualMachineArgs:
     @auto_restart.setter
     def auto_restart(self, value: pulumi.Input[Optional[_builtins.bool]]):
         pulumi.set(self, "auto_restart", value)
+
+    @_builtins.property
+    @pulumi.getter(name="beforeStop")
+    def before_stop(self) -> pulumi.Input[Optional['VirtualMachineHookArgs']]:
+        """
+        Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+        """
+        return pulumi.get(self, "before_stop")
+
+    @before_stop.setter
+    def before_stop(self, value: pulumi.Input[Optional['VirtualMachineHookArgs']]):
+        pulumi.set(self, "before_stop", value)
 
     @_builtins.property
     @pulumi.getter
@@ -519,7 +571,7 @@ class VirtualMachineArgs:
     @pulumi.getter(name="extraConfig")
     def extra_config(self) -> pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]]:
         """
-        Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+        Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
         """
         return pulumi.get(self, "extra_config")
 
@@ -756,6 +808,18 @@ class VirtualMachineArgs:
         pulumi.set(self, "on_disk_removal", value)
 
     @_builtins.property
+    @pulumi.getter(name="onSourceChange")
+    def on_source_change(self) -> pulumi.Input[Optional['VirtualMachineOnSourceChange']]:
+        """
+        What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+        """
+        return pulumi.get(self, "on_source_change")
+
+    @on_source_change.setter
+    def on_source_change(self, value: pulumi.Input[Optional['VirtualMachineOnSourceChange']]):
+        pulumi.set(self, "on_source_change", value)
+
+    @_builtins.property
     @pulumi.getter(name="osType")
     def os_type(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
@@ -817,6 +881,18 @@ class VirtualMachineArgs:
 
     @_builtins.property
     @pulumi.getter
+    def provision(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['VirtualMachineProvisionArgs']]]]:
+        """
+        Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+        """
+        return pulumi.get(self, "provision")
+
+    @provision.setter
+    def provision(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['VirtualMachineProvisionArgs']]]]):
+        pulumi.set(self, "provision", value)
+
+    @_builtins.property
+    @pulumi.getter
     def reboot(self) -> pulumi.Input[Optional['VirtualMachineReboot']]:
         """
         Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
@@ -850,6 +926,18 @@ class VirtualMachineArgs:
     @remove.setter
     def remove(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
         pulumi.set(self, "remove", value)
+
+    @_builtins.property
+    @pulumi.getter(name="requireFirewall")
+    def require_firewall(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+        """
+        return pulumi.get(self, "require_firewall")
+
+    @require_firewall.setter
+    def require_firewall(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "require_firewall", value)
 
     @_builtins.property
     @pulumi.getter
@@ -886,6 +974,18 @@ class VirtualMachineArgs:
     @scsi_controller.setter
     def scsi_controller(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "scsi_controller", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def seal(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+        """
+        return pulumi.get(self, "seal")
+
+    @seal.setter
+    def seal(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "seal", value)
 
     @_builtins.property
     @pulumi.getter(name="serialPorts")
@@ -934,6 +1034,18 @@ class VirtualMachineArgs:
     @smbios.setter
     def smbios(self, value: pulumi.Input[Optional['VirtualMachineSmbiosArgs']]):
         pulumi.set(self, "smbios", value)
+
+    @_builtins.property
+    @pulumi.getter(name="sourceRevision")
+    def source_revision(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The `revision` of its image or template. A change counts as a change of source.
+        """
+        return pulumi.get(self, "source_revision")
+
+    @source_revision.setter
+    def source_revision(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "source_revision", value)
 
     @_builtins.property
     @pulumi.getter
@@ -1171,6 +1283,7 @@ class VirtualMachine(pulumi.CustomResource):
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
                  acpi: pulumi.Input[Optional[_builtins.bool]] = None,
+                 after_start: pulumi.Input[Optional[Union['VirtualMachineHookArgs', 'VirtualMachineHookArgsDict']]] = None,
                  agent: pulumi.Input[Optional[Union['VirtualMachineAgentArgs', 'VirtualMachineAgentArgsDict']]] = None,
                  allow_reboot: pulumi.Input[Optional[_builtins.bool]] = None,
                  allowed_nodes: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
@@ -1178,6 +1291,7 @@ class VirtualMachine(pulumi.CustomResource):
                  args: pulumi.Input[Optional[_builtins.str]] = None,
                  audio: pulumi.Input[Optional[Union['VirtualMachineAudioArgs', 'VirtualMachineAudioArgsDict']]] = None,
                  auto_restart: pulumi.Input[Optional[_builtins.bool]] = None,
+                 before_stop: pulumi.Input[Optional[Union['VirtualMachineHookArgs', 'VirtualMachineHookArgsDict']]] = None,
                  bios: pulumi.Input[Optional['VirtualMachineBios']] = None,
                  boot_order: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  cdroms: pulumi.Input[Optional[Mapping[str, pulumi.Input[Union['VirtualMachineCdromArgs', 'VirtualMachineCdromArgsDict']]]]] = None,
@@ -1207,21 +1321,26 @@ class VirtualMachine(pulumi.CustomResource):
                  numa_nodes: pulumi.Input[Optional[Mapping[str, pulumi.Input[Union['VirtualMachineNumaNodeArgs', 'VirtualMachineNumaNodeArgsDict']]]]] = None,
                  on_boot: pulumi.Input[Optional[_builtins.bool]] = None,
                  on_disk_removal: pulumi.Input[Optional['VirtualMachineOnDiskRemoval']] = None,
+                 on_source_change: pulumi.Input[Optional['VirtualMachineOnSourceChange']] = None,
                  os_type: pulumi.Input[Optional[_builtins.str]] = None,
                  parallel_ports: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  pci_devices: pulumi.Input[Optional[Mapping[str, pulumi.Input[Union['VirtualMachinePciDeviceArgs', 'VirtualMachinePciDeviceArgsDict']]]]] = None,
                  pool: pulumi.Input[Optional[_builtins.str]] = None,
                  protection: pulumi.Input[Optional[_builtins.bool]] = None,
+                 provision: pulumi.Input[Optional[Sequence[pulumi.Input[Union['VirtualMachineProvisionArgs', 'VirtualMachineProvisionArgsDict']]]]] = None,
                  reboot: pulumi.Input[Optional['VirtualMachineReboot']] = None,
                  reboot_group: pulumi.Input[Optional[_builtins.str]] = None,
                  remove: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 require_firewall: pulumi.Input[Optional[_builtins.bool]] = None,
                  restore: pulumi.Input[Optional[Union['VirtualMachineRestoreArgs', 'VirtualMachineRestoreArgsDict']]] = None,
                  rng: pulumi.Input[Optional[Union['VirtualMachineRngArgs', 'VirtualMachineRngArgsDict']]] = None,
                  scsi_controller: pulumi.Input[Optional[_builtins.str]] = None,
+                 seal: pulumi.Input[Optional[_builtins.bool]] = None,
                  serial_ports: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  shared_memory: pulumi.Input[Optional[Union['VirtualMachineSharedMemoryArgs', 'VirtualMachineSharedMemoryArgsDict']]] = None,
                  shutdown_timeout: pulumi.Input[Optional[_builtins.str]] = None,
                  smbios: pulumi.Input[Optional[Union['VirtualMachineSmbiosArgs', 'VirtualMachineSmbiosArgsDict']]] = None,
+                 source_revision: pulumi.Input[Optional[_builtins.str]] = None,
                  spice: pulumi.Input[Optional[Union['VirtualMachineSpiceArgs', 'VirtualMachineSpiceArgsDict']]] = None,
                  spread_group: pulumi.Input[Optional[_builtins.str]] = None,
                  start_date: pulumi.Input[Optional[_builtins.str]] = None,
@@ -1245,6 +1364,37 @@ class VirtualMachine(pulumi.CustomResource):
         """
         A QEMU virtual machine: cloned from a template, restored from a backup, made from nothing or imported. Only what the program declares is managed; the rest is inherited, left alone, and reported in the outputs.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        web = proxmox.VirtualMachine("web",
+            clone={
+                "name": "ubuntu-2404",
+            },
+            cpu={
+                "cores": 4,
+            },
+            memory={
+                "size": "8G",
+            },
+            disks={
+                "scsi0": {
+                    "size": "50G",
+                },
+            },
+            cloud_init={
+                "ip_config": {
+                    "net0": {
+                        "ipv4": "192.0.2.11/24",
+                        "gateway4": "192.0.2.1",
+                    },
+                },
+            })
+        pulumi.export("mac", web.networks["net0"].mac_address)
+        ```
+
         ## Import
 
         ```sh
@@ -1254,6 +1404,7 @@ class VirtualMachine(pulumi.CustomResource):
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
         :param pulumi.Input[_builtins.bool] acpi: Offer ACPI. PVE: `acpi`. PVE's default: `true`.
+        :param pulumi.Input[Union['VirtualMachineHookArgs', 'VirtualMachineHookArgsDict']] after_start: Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
         :param pulumi.Input[Union['VirtualMachineAgentArgs', 'VirtualMachineAgentArgsDict']] agent: The channel to qemu-guest-agent, through which addresses are read and `waitFor` looks.
         :param pulumi.Input[_builtins.bool] allow_reboot: Whether a reboot inside the guest restarts it, rather than ending it. PVE: `reboot`. PVE's default: `true`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] allowed_nodes: The nodes that may be chosen. A guest found elsewhere is migrated to one of them.
@@ -1261,6 +1412,7 @@ class VirtualMachine(pulumi.CustomResource):
         :param pulumi.Input[_builtins.str] args: More arguments for QEMU, as on its command line. PVE: `args`. Only a password login as root@pam may set it.
         :param pulumi.Input[Union['VirtualMachineAudioArgs', 'VirtualMachineAudioArgsDict']] audio: A sound card. PVE: `audio0`.
         :param pulumi.Input[_builtins.bool] auto_restart: Restart after a crash. PVE stores this, and does nothing with it. PVE: `autostart`. PVE's default: `false`.
+        :param pulumi.Input[Union['VirtualMachineHookArgs', 'VirtualMachineHookArgsDict']] before_stop: Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
         :param pulumi.Input['VirtualMachineBios'] bios: The firmware. `ovmf` is UEFI, and wants an `efiDisk`. PVE: `bios`. PVE's default: `"seabios"`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] boot_order: The slots to boot from, in turn. PVE: `boot: order=`.
         :param pulumi.Input[Mapping[str, pulumi.Input[Union['VirtualMachineCdromArgs', 'VirtualMachineCdromArgsDict']]]] cdroms: CD-ROM drives. Keys: ide0 to ide3, sata0 to sata5, scsi0 to scsi30.
@@ -1270,7 +1422,7 @@ class VirtualMachine(pulumi.CustomResource):
         :param pulumi.Input[_builtins.str] description: Notes, in Markdown. PVE: `description`.
         :param pulumi.Input[Mapping[str, pulumi.Input[Union['VirtualMachineDiskArgs', 'VirtualMachineDiskArgsDict']]]] disks: Hard disks. A disk is its slot. Keys: ide0 to ide3, sata0 to sata5, scsi0 to scsi30, virtio0 to virtio15.
         :param pulumi.Input[Union['VirtualMachineEfiDiskArgs', 'VirtualMachineEfiDiskArgsDict']] efi_disk: Where OVMF keeps its variables. A new one goes on the boot disk's storage unless told otherwise. PVE: `efidisk0`.
-        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] extra_config: Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+        :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] extra_config: Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
         :param pulumi.Input[_builtins.bool] freeze: Start with the CPUs halted. PVE: `freeze`. PVE's default: `false`.
         :param pulumi.Input[_builtins.str] generation_id: The id by which the guest notices a rollback or a copy. Generated if omitted. PVE: `vmgenid`. Only a password login as root@pam may set it.
         :param pulumi.Input[_builtins.str] hook_script: A snippet that the node runs around each start and stop. PVE: `hookscript`. Only a password login as root@pam may set it.
@@ -1290,21 +1442,26 @@ class VirtualMachine(pulumi.CustomResource):
         :param pulumi.Input[Mapping[str, pulumi.Input[Union['VirtualMachineNumaNodeArgs', 'VirtualMachineNumaNodeArgsDict']]]] numa_nodes: The NUMA nodes that the guest sees. Keys: numa0 to numa7.
         :param pulumi.Input[_builtins.bool] on_boot: Start it when its node boots. PVE: `onboot`. PVE's default: `false`.
         :param pulumi.Input['VirtualMachineOnDiskRemoval'] on_disk_removal: Whether a removed disk is kept in `unusedDisks`, or erased. Default: `"detach"`.
+        :param pulumi.Input['VirtualMachineOnSourceChange'] on_source_change: What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
         :param pulumi.Input[_builtins.str] os_type: The kind of guest system, such as `l26` or `win11`. A VM made from nothing gets `l26`. PVE: `ostype`. PVE's default: `"other"`.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] parallel_ports: Parallel ports of the node. Keys: parallel0 to parallel2.
         :param pulumi.Input[Mapping[str, pulumi.Input[Union['VirtualMachinePciDeviceArgs', 'VirtualMachinePciDeviceArgsDict']]]] pci_devices: PCI devices of the node, passed through. One named by `host` needs root@pam; a `mapping` does not. Keys: hostpci0 to hostpci15.
         :param pulumi.Input[_builtins.str] pool: The pool that the guest belongs to.
         :param pulumi.Input[_builtins.bool] protection: Refuse to delete the guest or its disks. Only a declared `false` lifts it. PVE: `protection`. PVE's default: `false`.
+        :param pulumi.Input[Sequence[pulumi.Input[Union['VirtualMachineProvisionArgs', 'VirtualMachineProvisionArgsDict']]]] provision: Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
         :param pulumi.Input['VirtualMachineReboot'] reboot: Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
         :param pulumi.Input[_builtins.str] reboot_group: Guests that share it go down one at a time, each meeting its `waitFor` before the next.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
+        :param pulumi.Input[_builtins.bool] require_firewall: Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
         :param pulumi.Input[Union['VirtualMachineRestoreArgs', 'VirtualMachineRestoreArgsDict']] restore: A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
         :param pulumi.Input[Union['VirtualMachineRngArgs', 'VirtualMachineRngArgsDict']] rng: A source of randomness from the node. PVE: `rng0`.
         :param pulumi.Input[_builtins.str] scsi_controller: The controller of the scsi slots. A VM made from nothing gets `virtio-scsi-single`. PVE: `scsihw`. PVE's default: `"lsi"`.
+        :param pulumi.Input[_builtins.bool] seal: Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] serial_ports: Serial ports: `socket` for a console, or a device of the node. Keys: serial0 to serial3.
         :param pulumi.Input[Union['VirtualMachineSharedMemoryArgs', 'VirtualMachineSharedMemoryArgsDict']] shared_memory: Memory shared with the node or with other VMs. PVE: `ivshmem`. Only a password login as root@pam may set it.
         :param pulumi.Input[_builtins.str] shutdown_timeout: How long a shutdown may take before the guest is forced off. Default: `"3m"`.
         :param pulumi.Input[Union['VirtualMachineSmbiosArgs', 'VirtualMachineSmbiosArgsDict']] smbios: What the firmware tells the guest about its machine.
+        :param pulumi.Input[_builtins.str] source_revision: The `revision` of its image or template. A change counts as a change of source.
         :param pulumi.Input[Union['VirtualMachineSpiceArgs', 'VirtualMachineSpiceArgsDict']] spice: Extras of a SPICE console. Only a password login as root@pam may set it.
         :param pulumi.Input[_builtins.str] spread_group: Guests that share it are placed on different nodes where possible. They carry the tag `spread-<group>`.
         :param pulumi.Input[_builtins.str] start_date: What its clock shows at start. PVE: `startdate`. PVE's default: `"now"`.
@@ -1334,6 +1491,37 @@ class VirtualMachine(pulumi.CustomResource):
         """
         A QEMU virtual machine: cloned from a template, restored from a backup, made from nothing or imported. Only what the program declares is managed; the rest is inherited, left alone, and reported in the outputs.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        web = proxmox.VirtualMachine("web",
+            clone={
+                "name": "ubuntu-2404",
+            },
+            cpu={
+                "cores": 4,
+            },
+            memory={
+                "size": "8G",
+            },
+            disks={
+                "scsi0": {
+                    "size": "50G",
+                },
+            },
+            cloud_init={
+                "ip_config": {
+                    "net0": {
+                        "ipv4": "192.0.2.11/24",
+                        "gateway4": "192.0.2.1",
+                    },
+                },
+            })
+        pulumi.export("mac", web.networks["net0"].mac_address)
+        ```
+
         ## Import
 
         ```sh
@@ -1356,6 +1544,7 @@ class VirtualMachine(pulumi.CustomResource):
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
                  acpi: pulumi.Input[Optional[_builtins.bool]] = None,
+                 after_start: pulumi.Input[Optional[Union['VirtualMachineHookArgs', 'VirtualMachineHookArgsDict']]] = None,
                  agent: pulumi.Input[Optional[Union['VirtualMachineAgentArgs', 'VirtualMachineAgentArgsDict']]] = None,
                  allow_reboot: pulumi.Input[Optional[_builtins.bool]] = None,
                  allowed_nodes: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
@@ -1363,6 +1552,7 @@ class VirtualMachine(pulumi.CustomResource):
                  args: pulumi.Input[Optional[_builtins.str]] = None,
                  audio: pulumi.Input[Optional[Union['VirtualMachineAudioArgs', 'VirtualMachineAudioArgsDict']]] = None,
                  auto_restart: pulumi.Input[Optional[_builtins.bool]] = None,
+                 before_stop: pulumi.Input[Optional[Union['VirtualMachineHookArgs', 'VirtualMachineHookArgsDict']]] = None,
                  bios: pulumi.Input[Optional['VirtualMachineBios']] = None,
                  boot_order: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  cdroms: pulumi.Input[Optional[Mapping[str, pulumi.Input[Union['VirtualMachineCdromArgs', 'VirtualMachineCdromArgsDict']]]]] = None,
@@ -1392,21 +1582,26 @@ class VirtualMachine(pulumi.CustomResource):
                  numa_nodes: pulumi.Input[Optional[Mapping[str, pulumi.Input[Union['VirtualMachineNumaNodeArgs', 'VirtualMachineNumaNodeArgsDict']]]]] = None,
                  on_boot: pulumi.Input[Optional[_builtins.bool]] = None,
                  on_disk_removal: pulumi.Input[Optional['VirtualMachineOnDiskRemoval']] = None,
+                 on_source_change: pulumi.Input[Optional['VirtualMachineOnSourceChange']] = None,
                  os_type: pulumi.Input[Optional[_builtins.str]] = None,
                  parallel_ports: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  pci_devices: pulumi.Input[Optional[Mapping[str, pulumi.Input[Union['VirtualMachinePciDeviceArgs', 'VirtualMachinePciDeviceArgsDict']]]]] = None,
                  pool: pulumi.Input[Optional[_builtins.str]] = None,
                  protection: pulumi.Input[Optional[_builtins.bool]] = None,
+                 provision: pulumi.Input[Optional[Sequence[pulumi.Input[Union['VirtualMachineProvisionArgs', 'VirtualMachineProvisionArgsDict']]]]] = None,
                  reboot: pulumi.Input[Optional['VirtualMachineReboot']] = None,
                  reboot_group: pulumi.Input[Optional[_builtins.str]] = None,
                  remove: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 require_firewall: pulumi.Input[Optional[_builtins.bool]] = None,
                  restore: pulumi.Input[Optional[Union['VirtualMachineRestoreArgs', 'VirtualMachineRestoreArgsDict']]] = None,
                  rng: pulumi.Input[Optional[Union['VirtualMachineRngArgs', 'VirtualMachineRngArgsDict']]] = None,
                  scsi_controller: pulumi.Input[Optional[_builtins.str]] = None,
+                 seal: pulumi.Input[Optional[_builtins.bool]] = None,
                  serial_ports: pulumi.Input[Optional[Mapping[str, pulumi.Input[_builtins.str]]]] = None,
                  shared_memory: pulumi.Input[Optional[Union['VirtualMachineSharedMemoryArgs', 'VirtualMachineSharedMemoryArgsDict']]] = None,
                  shutdown_timeout: pulumi.Input[Optional[_builtins.str]] = None,
                  smbios: pulumi.Input[Optional[Union['VirtualMachineSmbiosArgs', 'VirtualMachineSmbiosArgsDict']]] = None,
+                 source_revision: pulumi.Input[Optional[_builtins.str]] = None,
                  spice: pulumi.Input[Optional[Union['VirtualMachineSpiceArgs', 'VirtualMachineSpiceArgsDict']]] = None,
                  spread_group: pulumi.Input[Optional[_builtins.str]] = None,
                  start_date: pulumi.Input[Optional[_builtins.str]] = None,
@@ -1436,6 +1631,7 @@ class VirtualMachine(pulumi.CustomResource):
             __props__ = VirtualMachineArgs.__new__(VirtualMachineArgs)
 
             __props__.__dict__["acpi"] = acpi
+            __props__.__dict__["after_start"] = after_start
             __props__.__dict__["agent"] = agent
             __props__.__dict__["allow_reboot"] = allow_reboot
             __props__.__dict__["allowed_nodes"] = allowed_nodes
@@ -1443,6 +1639,7 @@ class VirtualMachine(pulumi.CustomResource):
             __props__.__dict__["args"] = args
             __props__.__dict__["audio"] = audio
             __props__.__dict__["auto_restart"] = auto_restart
+            __props__.__dict__["before_stop"] = before_stop
             __props__.__dict__["bios"] = bios
             __props__.__dict__["boot_order"] = boot_order
             __props__.__dict__["cdroms"] = cdroms
@@ -1472,21 +1669,26 @@ class VirtualMachine(pulumi.CustomResource):
             __props__.__dict__["numa_nodes"] = numa_nodes
             __props__.__dict__["on_boot"] = on_boot
             __props__.__dict__["on_disk_removal"] = on_disk_removal
+            __props__.__dict__["on_source_change"] = on_source_change
             __props__.__dict__["os_type"] = os_type
             __props__.__dict__["parallel_ports"] = parallel_ports
             __props__.__dict__["pci_devices"] = pci_devices
             __props__.__dict__["pool"] = pool
             __props__.__dict__["protection"] = protection
+            __props__.__dict__["provision"] = provision
             __props__.__dict__["reboot"] = reboot
             __props__.__dict__["reboot_group"] = reboot_group
             __props__.__dict__["remove"] = remove
+            __props__.__dict__["require_firewall"] = require_firewall
             __props__.__dict__["restore"] = restore
             __props__.__dict__["rng"] = rng
             __props__.__dict__["scsi_controller"] = scsi_controller
+            __props__.__dict__["seal"] = seal
             __props__.__dict__["serial_ports"] = serial_ports
             __props__.__dict__["shared_memory"] = shared_memory
             __props__.__dict__["shutdown_timeout"] = shutdown_timeout
             __props__.__dict__["smbios"] = smbios
+            __props__.__dict__["source_revision"] = source_revision
             __props__.__dict__["spice"] = spice
             __props__.__dict__["spread_group"] = spread_group
             __props__.__dict__["start_date"] = start_date
@@ -1510,6 +1712,7 @@ class VirtualMachine(pulumi.CustomResource):
             __props__.__dict__["ipv4_address"] = None
             __props__.__dict__["ipv6_address"] = None
             __props__.__dict__["pending_changes"] = None
+            __props__.__dict__["revision"] = None
             __props__.__dict__["unused_disks"] = None
         alias_opts = pulumi.ResourceOptions(aliases=[pulumi.Alias(type_="proxmoxve:VM/virtualMachine:VirtualMachine"), pulumi.Alias(type_="proxmoxve:VM/virtualMachine2:VirtualMachine2"), pulumi.Alias(type_="proxmoxve:VM/clonedVirtualMachine:ClonedVirtualMachine"), pulumi.Alias(type_="proxmoxve:index/vmLegacy:VmLegacy"), pulumi.Alias(type_="proxmoxve:index/vm:Vm"), pulumi.Alias(type_="proxmoxve:index/vm2Legacy:Vm2Legacy"), pulumi.Alias(type_="proxmoxve:cloned/vm:Vm"), pulumi.Alias(type_="proxmoxve:cloned/vmLegacy:VmLegacy")])
         opts = pulumi.ResourceOptions.merge(opts, alias_opts)
@@ -1536,6 +1739,7 @@ class VirtualMachine(pulumi.CustomResource):
         __props__ = VirtualMachineArgs.__new__(VirtualMachineArgs)
 
         __props__.__dict__["acpi"] = None
+        __props__.__dict__["after_start"] = None
         __props__.__dict__["agent"] = None
         __props__.__dict__["allow_reboot"] = None
         __props__.__dict__["allowed_nodes"] = None
@@ -1543,6 +1747,7 @@ class VirtualMachine(pulumi.CustomResource):
         __props__.__dict__["args"] = None
         __props__.__dict__["audio"] = None
         __props__.__dict__["auto_restart"] = None
+        __props__.__dict__["before_stop"] = None
         __props__.__dict__["bios"] = None
         __props__.__dict__["boot_order"] = None
         __props__.__dict__["cdroms"] = None
@@ -1575,22 +1780,28 @@ class VirtualMachine(pulumi.CustomResource):
         __props__.__dict__["numa_nodes"] = None
         __props__.__dict__["on_boot"] = None
         __props__.__dict__["on_disk_removal"] = None
+        __props__.__dict__["on_source_change"] = None
         __props__.__dict__["os_type"] = None
         __props__.__dict__["parallel_ports"] = None
         __props__.__dict__["pci_devices"] = None
         __props__.__dict__["pending_changes"] = None
         __props__.__dict__["pool"] = None
         __props__.__dict__["protection"] = None
+        __props__.__dict__["provision"] = None
         __props__.__dict__["reboot"] = None
         __props__.__dict__["reboot_group"] = None
         __props__.__dict__["remove"] = None
+        __props__.__dict__["require_firewall"] = None
         __props__.__dict__["restore"] = None
+        __props__.__dict__["revision"] = None
         __props__.__dict__["rng"] = None
         __props__.__dict__["scsi_controller"] = None
+        __props__.__dict__["seal"] = None
         __props__.__dict__["serial_ports"] = None
         __props__.__dict__["shared_memory"] = None
         __props__.__dict__["shutdown_timeout"] = None
         __props__.__dict__["smbios"] = None
+        __props__.__dict__["source_revision"] = None
         __props__.__dict__["spice"] = None
         __props__.__dict__["spread_group"] = None
         __props__.__dict__["start_date"] = None
@@ -1620,6 +1831,14 @@ class VirtualMachine(pulumi.CustomResource):
         Offer ACPI. PVE: `acpi`. PVE's default: `true`.
         """
         return pulumi.get(self, "acpi")
+
+    @_builtins.property
+    @pulumi.getter(name="afterStart")
+    def after_start(self) -> pulumi.Output[Optional['outputs.VirtualMachineHookInfo']]:
+        """
+        Runs once `waitFor` is met after the provider has started the guest again, within its turn in `rebootGroup`.
+        """
+        return pulumi.get(self, "after_start")
 
     @_builtins.property
     @pulumi.getter
@@ -1676,6 +1895,14 @@ class VirtualMachine(pulumi.CustomResource):
         Restart after a crash. PVE stores this, and does nothing with it. PVE: `autostart`. PVE's default: `false`.
         """
         return pulumi.get(self, "auto_restart")
+
+    @_builtins.property
+    @pulumi.getter(name="beforeStop")
+    def before_stop(self) -> pulumi.Output[Optional['outputs.VirtualMachineHookInfo']]:
+        """
+        Runs before the provider stops or deletes the guest. If it fails, the guest keeps running.
+        """
+        return pulumi.get(self, "before_stop")
 
     @_builtins.property
     @pulumi.getter
@@ -1753,7 +1980,7 @@ class VirtualMachine(pulumi.CustomResource):
     @pulumi.getter(name="extraConfig")
     def extra_config(self) -> pulumi.Output[Mapping[str, _builtins.str]]:
         """
-        Options of a newer PVE, as PVE writes them. Keys: PVE options that have no field of their own.
+        Options of a newer PVE, as PVE writes them. Keys: a PVE option that is no drive and that the program does not also declare as a field.
         """
         return pulumi.get(self, "extra_config")
 
@@ -1809,7 +2036,7 @@ class VirtualMachine(pulumi.CustomResource):
     @pulumi.getter(name="ipv4Address")
     def ipv4_address(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        The first IPv4 address that the running guest reports, or else its static one.
+        The first IPv4 address that the running guest reports; else its static one, or its last known one.
         """
         return pulumi.get(self, "ipv4_address")
 
@@ -1934,6 +2161,14 @@ class VirtualMachine(pulumi.CustomResource):
         return pulumi.get(self, "on_disk_removal")
 
     @_builtins.property
+    @pulumi.getter(name="onSourceChange")
+    def on_source_change(self) -> pulumi.Output[_builtins.str]:
+        """
+        What a change of `clone`, `importFrom`, `osTemplate` or `sourceRevision` does. A VM is rebuilt in place; a container or a template is replaced. Default: `"ignore"`.
+        """
+        return pulumi.get(self, "on_source_change")
+
+    @_builtins.property
     @pulumi.getter(name="osType")
     def os_type(self) -> pulumi.Output[_builtins.str]:
         """
@@ -1983,6 +2218,14 @@ class VirtualMachine(pulumi.CustomResource):
 
     @_builtins.property
     @pulumi.getter
+    def provision(self) -> pulumi.Output[Optional[Sequence['outputs.VirtualMachineProvisionInfo']]]:
+        """
+        Scripts and files, in order, after the first start and after each rebuild. A new or changed step runs with those after it. A template is booted for them.
+        """
+        return pulumi.get(self, "provision")
+
+    @_builtins.property
+    @pulumi.getter
     def reboot(self) -> pulumi.Output[_builtins.str]:
         """
         Whether a running guest is restarted for a change that needs it, or the change is left in `pendingChanges`. Default: `"ifNeeded"`.
@@ -2006,12 +2249,28 @@ class VirtualMachine(pulumi.CustomResource):
         return pulumi.get(self, "remove")
 
     @_builtins.property
+    @pulumi.getter(name="requireFirewall")
+    def require_firewall(self) -> pulumi.Output[_builtins.bool]:
+        """
+        Start the guest only behind a firewall that is in force. A new guest's own is switched on before its first start. Default: `false`.
+        """
+        return pulumi.get(self, "require_firewall")
+
+    @_builtins.property
     @pulumi.getter
     def restore(self) -> pulumi.Output['outputs.VirtualMachineRestoreInfo']:
         """
         A backup to start from. Whatever this program does not declare comes from it. Matters at create only.
         """
         return pulumi.get(self, "restore")
+
+    @_builtins.property
+    @pulumi.getter
+    def revision(self) -> pulumi.Output[_builtins.str]:
+        """
+        Changes when the guest is made, baked or rebuilt.
+        """
+        return pulumi.get(self, "revision")
 
     @_builtins.property
     @pulumi.getter
@@ -2028,6 +2287,14 @@ class VirtualMachine(pulumi.CustomResource):
         The controller of the scsi slots. A VM made from nothing gets `virtio-scsi-single`. PVE: `scsihw`. PVE's default: `"lsi"`.
         """
         return pulumi.get(self, "scsi_controller")
+
+    @_builtins.property
+    @pulumi.getter
+    def seal(self) -> pulumi.Output[_builtins.bool]:
+        """
+        Whether a baked template loses its machine id, SSH host keys and cloud-init state. Default: `true`.
+        """
+        return pulumi.get(self, "seal")
 
     @_builtins.property
     @pulumi.getter(name="serialPorts")
@@ -2060,6 +2327,14 @@ class VirtualMachine(pulumi.CustomResource):
         What the firmware tells the guest about its machine.
         """
         return pulumi.get(self, "smbios")
+
+    @_builtins.property
+    @pulumi.getter(name="sourceRevision")
+    def source_revision(self) -> pulumi.Output[Optional[_builtins.str]]:
+        """
+        The `revision` of its image or template. A change counts as a change of source.
+        """
+        return pulumi.get(self, "source_revision")
 
     @_builtins.property
     @pulumi.getter

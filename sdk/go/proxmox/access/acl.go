@@ -14,6 +14,34 @@ import (
 
 // Grants one role on one path to one user, group or token. It owns exactly that entry, and leaves the path's others alone.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := access.NewAcl(ctx, "admins-everywhere", &access.AclArgs{
+//				Path:  pulumi.String("/"),
+//				Role:  pulumi.String("Administrator"),
+//				Group: pulumi.String("admins"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

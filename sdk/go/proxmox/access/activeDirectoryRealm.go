@@ -14,6 +14,34 @@ import (
 
 // Lets users log in with their password in Active Directory. Deleting it leaves its users in PVE.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := access.NewActiveDirectoryRealm(ctx, "office", &access.ActiveDirectoryRealmArgs{
+//				Server: pulumi.String("dc1.example.com"),
+//				Domain: pulumi.String("example.com"),
+//				Mode:   access.ActiveDirectoryRealmModeLdaps,
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

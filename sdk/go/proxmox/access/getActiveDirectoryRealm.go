@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `ActiveDirectoryRealm`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := access.LookupActiveDirectoryRealmOutput(ctx, access.LookupActiveDirectoryRealmOutputArgs{
+//				Name: pulumi.String("office"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupActiveDirectoryRealm(ctx *pulumi.Context, args *LookupActiveDirectoryRealmArgs, opts ...pulumi.InvokeOption) (*LookupActiveDirectoryRealmResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupActiveDirectoryRealmResult

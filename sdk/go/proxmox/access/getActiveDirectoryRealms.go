@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `ActiveDirectoryRealm` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := access.GetActiveDirectoryRealms(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result access.GetActiveDirectoryRealmsResult) ([]access.ActiveDirectoryRealmInfo, error) {
+//				return []access.ActiveDirectoryRealmInfo(result.ActiveDirectoryRealms), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetActiveDirectoryRealms(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetActiveDirectoryRealmsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetActiveDirectoryRealmsResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `LdapRealm`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := access.LookupLdapRealmOutput(ctx, access.LookupLdapRealmOutputArgs{
+//				Name: pulumi.String("corp"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupLdapRealm(ctx *pulumi.Context, args *LookupLdapRealmArgs, opts ...pulumi.InvokeOption) (*LookupLdapRealmResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupLdapRealmResult

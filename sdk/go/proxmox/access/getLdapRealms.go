@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `LdapRealm` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := access.GetLdapRealms(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result access.GetLdapRealmsResult) ([]access.LdapRealmInfo, error) {
+//				return []access.LdapRealmInfo(result.LdapRealms), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetLdapRealms(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetLdapRealmsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetLdapRealmsResult

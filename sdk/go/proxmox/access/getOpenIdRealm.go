@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `OpenIdRealm`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := access.LookupOpenIdRealmOutput(ctx, access.LookupOpenIdRealmOutputArgs{
+//				Name: pulumi.String("sso"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupOpenIdRealm(ctx *pulumi.Context, args *LookupOpenIdRealmArgs, opts ...pulumi.InvokeOption) (*LookupOpenIdRealmResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupOpenIdRealmResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `OpenIdRealm` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := access.GetOpenIdRealms(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result access.GetOpenIdRealmsResult) ([]access.OpenIdRealmInfo, error) {
+//				return []access.OpenIdRealmInfo(result.OpenIdRealms), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetOpenIdRealms(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetOpenIdRealmsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetOpenIdRealmsResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `RealmSyncJob`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := access.LookupRealmSyncJobOutput(ctx, access.LookupRealmSyncJobOutputArgs{
+//				Name: pulumi.String("corp-nightly"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupRealmSyncJob(ctx *pulumi.Context, args *LookupRealmSyncJobArgs, opts ...pulumi.InvokeOption) (*LookupRealmSyncJobResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupRealmSyncJobResult
@@ -28,7 +52,7 @@ type LookupRealmSyncJobArgs struct {
 }
 
 type LookupRealmSyncJobResult struct {
-	// Free text. PVE: `comment`.
+	// Free text, on one line. PVE: `comment`.
 	Comment *string `pulumi:"comment"`
 	// Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `enable-new`.
 	EnableNew *bool `pulumi:"enableNew"`
@@ -78,7 +102,7 @@ func (o LookupRealmSyncJobResultOutput) ToLookupRealmSyncJobResultOutputWithCont
 	return o
 }
 
-// Free text. PVE: `comment`.
+// Free text, on one line. PVE: `comment`.
 func (o LookupRealmSyncJobResultOutput) Comment() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupRealmSyncJobResult) *string { return v.Comment }).(pulumi.StringPtrOutput)
 }

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `RealmSyncJob` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := access.GetRealmSyncJobs(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result access.GetRealmSyncJobsResult) ([]access.RealmSyncJobInfo, error) {
+//				return []access.RealmSyncJobInfo(result.RealmSyncJobs), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetRealmSyncJobs(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetRealmSyncJobsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetRealmSyncJobsResult

@@ -31,6 +31,8 @@ func (m *module) Construct(ctx *pulumi.Context, name, typ, urn string) (r pulumi
 		r = &LdapRealm{}
 	case "proxmox:access:OpenIdRealm":
 		r = &OpenIdRealm{}
+	case "proxmox:access:RealmSync":
+		r = &RealmSync{}
 	case "proxmox:access:RealmSyncJob":
 		r = &RealmSyncJob{}
 	case "proxmox:access:Role":

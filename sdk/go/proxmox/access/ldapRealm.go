@@ -14,6 +14,36 @@ import (
 
 // Lets users log in with their password in an LDAP directory. Deleting it leaves its users in PVE.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := access.NewLdapRealm(ctx, "corp", &access.LdapRealmArgs{
+//				Server:        pulumi.String("ldap.example.com"),
+//				Mode:          access.LdapRealmModeLdaps,
+//				Verify:        pulumi.Bool(true),
+//				BaseDn:        pulumi.String("ou=people,dc=example,dc=com"),
+//				UserAttribute: pulumi.String("uid"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,35 @@ import (
 
 // Lets users log in through an OpenID Connect provider. Deleting it leaves its users in PVE.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := access.NewOpenIdRealm(ctx, "sso", &access.OpenIdRealmArgs{
+//				IssuerUrl:     pulumi.String("https://login.example.com/realms/lab"),
+//				ClientId:      pulumi.String("proxmox"),
+//				UsernameClaim: pulumi.String("email"),
+//				AutoCreate:    pulumi.Bool(true),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -3139,6 +3139,385 @@ func (in *realmSyncJobUndeclaredPtr) ToRealmSyncJobUndeclaredPtrOutputWithContex
 	return pulumi.ToOutputWithContext(ctx, in).(RealmSyncJobUndeclaredPtrOutput)
 }
 
+type RealmSyncRemoveVanished string
+
+const (
+	RealmSyncRemoveVanishedAcl        = RealmSyncRemoveVanished("acl")
+	RealmSyncRemoveVanishedEntry      = RealmSyncRemoveVanished("entry")
+	RealmSyncRemoveVanishedProperties = RealmSyncRemoveVanished("properties")
+)
+
+func (RealmSyncRemoveVanished) ElementType() reflect.Type {
+	return reflect.TypeOf((*RealmSyncRemoveVanished)(nil)).Elem()
+}
+
+func (e RealmSyncRemoveVanished) ToRealmSyncRemoveVanishedOutput() RealmSyncRemoveVanishedOutput {
+	return pulumi.ToOutput(e).(RealmSyncRemoveVanishedOutput)
+}
+
+func (e RealmSyncRemoveVanished) ToRealmSyncRemoveVanishedOutputWithContext(ctx context.Context) RealmSyncRemoveVanishedOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(RealmSyncRemoveVanishedOutput)
+}
+
+func (e RealmSyncRemoveVanished) ToRealmSyncRemoveVanishedPtrOutput() RealmSyncRemoveVanishedPtrOutput {
+	return e.ToRealmSyncRemoveVanishedPtrOutputWithContext(context.Background())
+}
+
+func (e RealmSyncRemoveVanished) ToRealmSyncRemoveVanishedPtrOutputWithContext(ctx context.Context) RealmSyncRemoveVanishedPtrOutput {
+	return RealmSyncRemoveVanished(e).ToRealmSyncRemoveVanishedOutputWithContext(ctx).ToRealmSyncRemoveVanishedPtrOutputWithContext(ctx)
+}
+
+func (e RealmSyncRemoveVanished) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e RealmSyncRemoveVanished) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e RealmSyncRemoveVanished) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e RealmSyncRemoveVanished) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type RealmSyncRemoveVanishedOutput struct{ *pulumi.OutputState }
+
+func (RealmSyncRemoveVanishedOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*RealmSyncRemoveVanished)(nil)).Elem()
+}
+
+func (o RealmSyncRemoveVanishedOutput) ToRealmSyncRemoveVanishedOutput() RealmSyncRemoveVanishedOutput {
+	return o
+}
+
+func (o RealmSyncRemoveVanishedOutput) ToRealmSyncRemoveVanishedOutputWithContext(ctx context.Context) RealmSyncRemoveVanishedOutput {
+	return o
+}
+
+func (o RealmSyncRemoveVanishedOutput) ToRealmSyncRemoveVanishedPtrOutput() RealmSyncRemoveVanishedPtrOutput {
+	return o.ToRealmSyncRemoveVanishedPtrOutputWithContext(context.Background())
+}
+
+func (o RealmSyncRemoveVanishedOutput) ToRealmSyncRemoveVanishedPtrOutputWithContext(ctx context.Context) RealmSyncRemoveVanishedPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v RealmSyncRemoveVanished) *RealmSyncRemoveVanished {
+		return &v
+	}).(RealmSyncRemoveVanishedPtrOutput)
+}
+
+func (o RealmSyncRemoveVanishedOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o RealmSyncRemoveVanishedOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e RealmSyncRemoveVanished) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o RealmSyncRemoveVanishedOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o RealmSyncRemoveVanishedOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e RealmSyncRemoveVanished) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type RealmSyncRemoveVanishedPtrOutput struct{ *pulumi.OutputState }
+
+func (RealmSyncRemoveVanishedPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**RealmSyncRemoveVanished)(nil)).Elem()
+}
+
+func (o RealmSyncRemoveVanishedPtrOutput) ToRealmSyncRemoveVanishedPtrOutput() RealmSyncRemoveVanishedPtrOutput {
+	return o
+}
+
+func (o RealmSyncRemoveVanishedPtrOutput) ToRealmSyncRemoveVanishedPtrOutputWithContext(ctx context.Context) RealmSyncRemoveVanishedPtrOutput {
+	return o
+}
+
+func (o RealmSyncRemoveVanishedPtrOutput) Elem() RealmSyncRemoveVanishedOutput {
+	return o.ApplyT(func(v *RealmSyncRemoveVanished) RealmSyncRemoveVanished {
+		if v != nil {
+			return *v
+		}
+		var ret RealmSyncRemoveVanished
+		return ret
+	}).(RealmSyncRemoveVanishedOutput)
+}
+
+func (o RealmSyncRemoveVanishedPtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o RealmSyncRemoveVanishedPtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *RealmSyncRemoveVanished) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// RealmSyncRemoveVanishedInput is an input type that accepts values of the RealmSyncRemoveVanished enum
+// A concrete instance of `RealmSyncRemoveVanishedInput` can be one of the following:
+//
+//	RealmSyncRemoveVanishedAcl
+//	RealmSyncRemoveVanishedEntry
+//	RealmSyncRemoveVanishedProperties
+type RealmSyncRemoveVanishedInput interface {
+	pulumi.Input
+
+	ToRealmSyncRemoveVanishedOutput() RealmSyncRemoveVanishedOutput
+	ToRealmSyncRemoveVanishedOutputWithContext(context.Context) RealmSyncRemoveVanishedOutput
+}
+
+var realmSyncRemoveVanishedPtrType = reflect.TypeOf((**RealmSyncRemoveVanished)(nil)).Elem()
+
+type RealmSyncRemoveVanishedPtrInput interface {
+	pulumi.Input
+
+	ToRealmSyncRemoveVanishedPtrOutput() RealmSyncRemoveVanishedPtrOutput
+	ToRealmSyncRemoveVanishedPtrOutputWithContext(context.Context) RealmSyncRemoveVanishedPtrOutput
+}
+
+type realmSyncRemoveVanishedPtr string
+
+func RealmSyncRemoveVanishedPtr(v string) RealmSyncRemoveVanishedPtrInput {
+	return (*realmSyncRemoveVanishedPtr)(&v)
+}
+
+func (*realmSyncRemoveVanishedPtr) ElementType() reflect.Type {
+	return realmSyncRemoveVanishedPtrType
+}
+
+func (in *realmSyncRemoveVanishedPtr) ToRealmSyncRemoveVanishedPtrOutput() RealmSyncRemoveVanishedPtrOutput {
+	return pulumi.ToOutput(in).(RealmSyncRemoveVanishedPtrOutput)
+}
+
+func (in *realmSyncRemoveVanishedPtr) ToRealmSyncRemoveVanishedPtrOutputWithContext(ctx context.Context) RealmSyncRemoveVanishedPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(RealmSyncRemoveVanishedPtrOutput)
+}
+
+// RealmSyncRemoveVanishedArrayInput is an input type that accepts RealmSyncRemoveVanishedArray and RealmSyncRemoveVanishedArrayOutput values.
+// You can construct a concrete instance of `RealmSyncRemoveVanishedArrayInput` via:
+//
+//	RealmSyncRemoveVanishedArray{ RealmSyncRemoveVanishedArgs{...} }
+type RealmSyncRemoveVanishedArrayInput interface {
+	pulumi.Input
+
+	ToRealmSyncRemoveVanishedArrayOutput() RealmSyncRemoveVanishedArrayOutput
+	ToRealmSyncRemoveVanishedArrayOutputWithContext(context.Context) RealmSyncRemoveVanishedArrayOutput
+}
+
+type RealmSyncRemoveVanishedArray []RealmSyncRemoveVanished
+
+func (RealmSyncRemoveVanishedArray) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]RealmSyncRemoveVanished)(nil)).Elem()
+}
+
+func (i RealmSyncRemoveVanishedArray) ToRealmSyncRemoveVanishedArrayOutput() RealmSyncRemoveVanishedArrayOutput {
+	return i.ToRealmSyncRemoveVanishedArrayOutputWithContext(context.Background())
+}
+
+func (i RealmSyncRemoveVanishedArray) ToRealmSyncRemoveVanishedArrayOutputWithContext(ctx context.Context) RealmSyncRemoveVanishedArrayOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(RealmSyncRemoveVanishedArrayOutput)
+}
+
+type RealmSyncRemoveVanishedArrayOutput struct{ *pulumi.OutputState }
+
+func (RealmSyncRemoveVanishedArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]RealmSyncRemoveVanished)(nil)).Elem()
+}
+
+func (o RealmSyncRemoveVanishedArrayOutput) ToRealmSyncRemoveVanishedArrayOutput() RealmSyncRemoveVanishedArrayOutput {
+	return o
+}
+
+func (o RealmSyncRemoveVanishedArrayOutput) ToRealmSyncRemoveVanishedArrayOutputWithContext(ctx context.Context) RealmSyncRemoveVanishedArrayOutput {
+	return o
+}
+
+func (o RealmSyncRemoveVanishedArrayOutput) Index(i pulumi.IntInput) RealmSyncRemoveVanishedOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) RealmSyncRemoveVanished {
+		return vs[0].([]RealmSyncRemoveVanished)[vs[1].(int)]
+	}).(RealmSyncRemoveVanishedOutput)
+}
+
+type RealmSyncScope string
+
+const (
+	RealmSyncScopeUsers  = RealmSyncScope("users")
+	RealmSyncScopeGroups = RealmSyncScope("groups")
+	RealmSyncScopeBoth   = RealmSyncScope("both")
+)
+
+func (RealmSyncScope) ElementType() reflect.Type {
+	return reflect.TypeOf((*RealmSyncScope)(nil)).Elem()
+}
+
+func (e RealmSyncScope) ToRealmSyncScopeOutput() RealmSyncScopeOutput {
+	return pulumi.ToOutput(e).(RealmSyncScopeOutput)
+}
+
+func (e RealmSyncScope) ToRealmSyncScopeOutputWithContext(ctx context.Context) RealmSyncScopeOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(RealmSyncScopeOutput)
+}
+
+func (e RealmSyncScope) ToRealmSyncScopePtrOutput() RealmSyncScopePtrOutput {
+	return e.ToRealmSyncScopePtrOutputWithContext(context.Background())
+}
+
+func (e RealmSyncScope) ToRealmSyncScopePtrOutputWithContext(ctx context.Context) RealmSyncScopePtrOutput {
+	return RealmSyncScope(e).ToRealmSyncScopeOutputWithContext(ctx).ToRealmSyncScopePtrOutputWithContext(ctx)
+}
+
+func (e RealmSyncScope) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e RealmSyncScope) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e RealmSyncScope) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e RealmSyncScope) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type RealmSyncScopeOutput struct{ *pulumi.OutputState }
+
+func (RealmSyncScopeOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*RealmSyncScope)(nil)).Elem()
+}
+
+func (o RealmSyncScopeOutput) ToRealmSyncScopeOutput() RealmSyncScopeOutput {
+	return o
+}
+
+func (o RealmSyncScopeOutput) ToRealmSyncScopeOutputWithContext(ctx context.Context) RealmSyncScopeOutput {
+	return o
+}
+
+func (o RealmSyncScopeOutput) ToRealmSyncScopePtrOutput() RealmSyncScopePtrOutput {
+	return o.ToRealmSyncScopePtrOutputWithContext(context.Background())
+}
+
+func (o RealmSyncScopeOutput) ToRealmSyncScopePtrOutputWithContext(ctx context.Context) RealmSyncScopePtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v RealmSyncScope) *RealmSyncScope {
+		return &v
+	}).(RealmSyncScopePtrOutput)
+}
+
+func (o RealmSyncScopeOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o RealmSyncScopeOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e RealmSyncScope) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o RealmSyncScopeOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o RealmSyncScopeOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e RealmSyncScope) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type RealmSyncScopePtrOutput struct{ *pulumi.OutputState }
+
+func (RealmSyncScopePtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**RealmSyncScope)(nil)).Elem()
+}
+
+func (o RealmSyncScopePtrOutput) ToRealmSyncScopePtrOutput() RealmSyncScopePtrOutput {
+	return o
+}
+
+func (o RealmSyncScopePtrOutput) ToRealmSyncScopePtrOutputWithContext(ctx context.Context) RealmSyncScopePtrOutput {
+	return o
+}
+
+func (o RealmSyncScopePtrOutput) Elem() RealmSyncScopeOutput {
+	return o.ApplyT(func(v *RealmSyncScope) RealmSyncScope {
+		if v != nil {
+			return *v
+		}
+		var ret RealmSyncScope
+		return ret
+	}).(RealmSyncScopeOutput)
+}
+
+func (o RealmSyncScopePtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o RealmSyncScopePtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *RealmSyncScope) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// RealmSyncScopeInput is an input type that accepts values of the RealmSyncScope enum
+// A concrete instance of `RealmSyncScopeInput` can be one of the following:
+//
+//	RealmSyncScopeUsers
+//	RealmSyncScopeGroups
+//	RealmSyncScopeBoth
+type RealmSyncScopeInput interface {
+	pulumi.Input
+
+	ToRealmSyncScopeOutput() RealmSyncScopeOutput
+	ToRealmSyncScopeOutputWithContext(context.Context) RealmSyncScopeOutput
+}
+
+var realmSyncScopePtrType = reflect.TypeOf((**RealmSyncScope)(nil)).Elem()
+
+type RealmSyncScopePtrInput interface {
+	pulumi.Input
+
+	ToRealmSyncScopePtrOutput() RealmSyncScopePtrOutput
+	ToRealmSyncScopePtrOutputWithContext(context.Context) RealmSyncScopePtrOutput
+}
+
+type realmSyncScopePtr string
+
+func RealmSyncScopePtr(v string) RealmSyncScopePtrInput {
+	return (*realmSyncScopePtr)(&v)
+}
+
+func (*realmSyncScopePtr) ElementType() reflect.Type {
+	return realmSyncScopePtrType
+}
+
+func (in *realmSyncScopePtr) ToRealmSyncScopePtrOutput() RealmSyncScopePtrOutput {
+	return pulumi.ToOutput(in).(RealmSyncScopePtrOutput)
+}
+
+func (in *realmSyncScopePtr) ToRealmSyncScopePtrOutputWithContext(ctx context.Context) RealmSyncScopePtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(RealmSyncScopePtrOutput)
+}
+
 type RoleUndeclared string
 
 const (
@@ -3674,6 +4053,11 @@ func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*RealmSyncJobScopePtrInput)(nil)).Elem(), RealmSyncJobScope("users"))
 	pulumi.RegisterInputType(reflect.TypeOf((*RealmSyncJobUndeclaredInput)(nil)).Elem(), RealmSyncJobUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*RealmSyncJobUndeclaredPtrInput)(nil)).Elem(), RealmSyncJobUndeclared("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*RealmSyncRemoveVanishedInput)(nil)).Elem(), RealmSyncRemoveVanished("acl"))
+	pulumi.RegisterInputType(reflect.TypeOf((*RealmSyncRemoveVanishedPtrInput)(nil)).Elem(), RealmSyncRemoveVanished("acl"))
+	pulumi.RegisterInputType(reflect.TypeOf((*RealmSyncRemoveVanishedArrayInput)(nil)).Elem(), RealmSyncRemoveVanishedArray{})
+	pulumi.RegisterInputType(reflect.TypeOf((*RealmSyncScopeInput)(nil)).Elem(), RealmSyncScope("users"))
+	pulumi.RegisterInputType(reflect.TypeOf((*RealmSyncScopePtrInput)(nil)).Elem(), RealmSyncScope("users"))
 	pulumi.RegisterInputType(reflect.TypeOf((*RoleUndeclaredInput)(nil)).Elem(), RoleUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*RoleUndeclaredPtrInput)(nil)).Elem(), RoleUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*TokenUndeclaredInput)(nil)).Elem(), TokenUndeclared("ignore"))
@@ -3719,6 +4103,11 @@ func init() {
 	pulumi.RegisterOutputType(RealmSyncJobScopePtrOutput{})
 	pulumi.RegisterOutputType(RealmSyncJobUndeclaredOutput{})
 	pulumi.RegisterOutputType(RealmSyncJobUndeclaredPtrOutput{})
+	pulumi.RegisterOutputType(RealmSyncRemoveVanishedOutput{})
+	pulumi.RegisterOutputType(RealmSyncRemoveVanishedPtrOutput{})
+	pulumi.RegisterOutputType(RealmSyncRemoveVanishedArrayOutput{})
+	pulumi.RegisterOutputType(RealmSyncScopeOutput{})
+	pulumi.RegisterOutputType(RealmSyncScopePtrOutput{})
 	pulumi.RegisterOutputType(RoleUndeclaredOutput{})
 	pulumi.RegisterOutputType(RoleUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(TokenUndeclaredOutput{})

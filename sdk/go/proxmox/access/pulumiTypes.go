@@ -2395,8 +2395,59 @@ func (o OpenIdRealmInfoArrayOutput) Index(i pulumi.IntInput) OpenIdRealmInfoOutp
 	}).(OpenIdRealmInfoOutput)
 }
 
+type RealmSyncInfo struct {
+	// The realm's groups in PVE. Each is named `GROUP-REALM`.
+	Groups []string `pulumi:"groups"`
+	// The realm to sync. PVE: `realm`. Changing it replaces the resource.
+	Realm string `pulumi:"realm"`
+}
+
+type RealmSyncInfoOutput struct{ *pulumi.OutputState }
+
+func (RealmSyncInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*RealmSyncInfo)(nil)).Elem()
+}
+
+func (o RealmSyncInfoOutput) ToRealmSyncInfoOutput() RealmSyncInfoOutput {
+	return o
+}
+
+func (o RealmSyncInfoOutput) ToRealmSyncInfoOutputWithContext(ctx context.Context) RealmSyncInfoOutput {
+	return o
+}
+
+// The realm's groups in PVE. Each is named `GROUP-REALM`.
+func (o RealmSyncInfoOutput) Groups() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v RealmSyncInfo) []string { return v.Groups }).(pulumi.StringArrayOutput)
+}
+
+// The realm to sync. PVE: `realm`. Changing it replaces the resource.
+func (o RealmSyncInfoOutput) Realm() pulumi.StringOutput {
+	return o.ApplyT(func(v RealmSyncInfo) string { return v.Realm }).(pulumi.StringOutput)
+}
+
+type RealmSyncInfoArrayOutput struct{ *pulumi.OutputState }
+
+func (RealmSyncInfoArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]RealmSyncInfo)(nil)).Elem()
+}
+
+func (o RealmSyncInfoArrayOutput) ToRealmSyncInfoArrayOutput() RealmSyncInfoArrayOutput {
+	return o
+}
+
+func (o RealmSyncInfoArrayOutput) ToRealmSyncInfoArrayOutputWithContext(ctx context.Context) RealmSyncInfoArrayOutput {
+	return o
+}
+
+func (o RealmSyncInfoArrayOutput) Index(i pulumi.IntInput) RealmSyncInfoOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) RealmSyncInfo {
+		return vs[0].([]RealmSyncInfo)[vs[1].(int)]
+	}).(RealmSyncInfoOutput)
+}
+
 type RealmSyncJobInfo struct {
-	// Free text. PVE: `comment`.
+	// Free text, on one line. PVE: `comment`.
 	Comment *string `pulumi:"comment"`
 	// Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `enable-new`.
 	EnableNew *bool `pulumi:"enableNew"`
@@ -2428,7 +2479,7 @@ func (o RealmSyncJobInfoOutput) ToRealmSyncJobInfoOutputWithContext(ctx context.
 	return o
 }
 
-// Free text. PVE: `comment`.
+// Free text, on one line. PVE: `comment`.
 func (o RealmSyncJobInfoOutput) Comment() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v RealmSyncJobInfo) *string { return v.Comment }).(pulumi.StringPtrOutput)
 }
@@ -2780,6 +2831,8 @@ func init() {
 	pulumi.RegisterOutputType(LdapRealmSyncDefaultsInfoOutput{})
 	pulumi.RegisterOutputType(OpenIdRealmInfoOutput{})
 	pulumi.RegisterOutputType(OpenIdRealmInfoArrayOutput{})
+	pulumi.RegisterOutputType(RealmSyncInfoOutput{})
+	pulumi.RegisterOutputType(RealmSyncInfoArrayOutput{})
 	pulumi.RegisterOutputType(RealmSyncJobInfoOutput{})
 	pulumi.RegisterOutputType(RealmSyncJobInfoArrayOutput{})
 	pulumi.RegisterOutputType(RoleInfoOutput{})

@@ -14,6 +14,34 @@ import (
 
 // Copies the users and groups of an LDAP or Active Directory realm into PVE on a schedule.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := access.NewRealmSyncJob(ctx, "corp-nightly", &access.RealmSyncJobArgs{
+//				Realm:    pulumi.String("corp"),
+//				Schedule: pulumi.String("02:30"),
+//				Scope:    access.RealmSyncJobScopeBoth,
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh
@@ -22,7 +50,7 @@ import (
 type RealmSyncJob struct {
 	pulumi.CustomResourceState
 
-	// Free text. PVE: `comment`.
+	// Free text, on one line. PVE: `comment`.
 	Comment pulumi.StringPtrOutput `pulumi:"comment"`
 	// Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `enable-new`.
 	EnableNew pulumi.BoolPtrOutput `pulumi:"enableNew"`
@@ -93,7 +121,7 @@ func (RealmSyncJobState) ElementType() reflect.Type {
 }
 
 type realmSyncJobArgs struct {
-	// Free text. PVE: `comment`.
+	// Free text, on one line. PVE: `comment`.
 	Comment *string `pulumi:"comment"`
 	// Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `enable-new`.
 	EnableNew *bool `pulumi:"enableNew"`
@@ -117,7 +145,7 @@ type realmSyncJobArgs struct {
 
 // The set of arguments for constructing a RealmSyncJob resource.
 type RealmSyncJobArgs struct {
-	// Free text. PVE: `comment`.
+	// Free text, on one line. PVE: `comment`.
 	Comment pulumi.StringPtrInput
 	// Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `enable-new`.
 	EnableNew pulumi.BoolPtrInput
@@ -176,7 +204,7 @@ func (o RealmSyncJobOutput) ToRealmSyncJobOutputWithContext(ctx context.Context)
 	return o
 }
 
-// Free text. PVE: `comment`.
+// Free text, on one line. PVE: `comment`.
 func (o RealmSyncJobOutput) Comment() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *RealmSyncJob) pulumi.StringPtrOutput { return v.Comment }).(pulumi.StringPtrOutput)
 }

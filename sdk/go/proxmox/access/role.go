@@ -13,6 +13,35 @@ import (
 
 // A named set of privileges, which an `Acl` grants. Deleting it also deletes the ACL entries that use it.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := access.NewRole(ctx, "Operator", &access.RoleArgs{
+//				Privileges: pulumi.StringArray{
+//					pulumi.String("VM.Audit"),
+//					pulumi.String("VM.PowerMgmt"),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

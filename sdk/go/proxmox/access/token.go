@@ -14,6 +14,41 @@ import (
 
 // An API token of a user. PVE tells its secret only once, so the stack's state keeps it, encrypted.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			deploy, err := access.NewToken(ctx, "deploy", &access.TokenArgs{
+//				User: pulumi.String("ci@pve"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			_, err = access.NewAcl(ctx, "deploy-vms", &access.AclArgs{
+//				Path:  pulumi.String("/vms"),
+//				Role:  pulumi.String("PVEVMAdmin"),
+//				Token: deploy.FullId,
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("apiToken", deploy.ApiToken)
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -13,6 +13,35 @@ import (
 
 // A user. Deleting it also deletes its tokens and ACL entries; `root@pam` is only forgotten.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/access"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := access.NewUser(ctx, "ann@pve", &access.UserArgs{
+//				Email: pulumi.String("ann@example.com"),
+//				Groups: pulumi.StringArray{
+//					pulumi.String("admins"),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -13,6 +13,35 @@ import (
 
 // An account with an ACME authority, such as Let's Encrypt. It needs a password login as root@pam. Deleting it deactivates the account for good.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := cluster.NewAcmeAccount(ctx, "default", &cluster.AcmeAccountArgs{
+//				Contacts: pulumi.StringArray{
+//					pulumi.String("ops@example.com"),
+//				},
+//				AcceptTerms: pulumi.Bool(true),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -13,6 +13,38 @@ import (
 
 // How the nodes prove to an ACME authority that a domain is theirs.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi/config"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			cfg := config.New(ctx, "")
+//			cloudflareToken := cfg.RequireSecret("cloudflareToken")
+//			_, err := cluster.NewAcmePlugin(ctx, "cloudflare", &cluster.AcmePluginArgs{
+//				Api: pulumi.String("cf"),
+//				Data: pulumi.StringMap{
+//					"CF_Token": cloudflareToken,
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,39 @@ import (
 
 // Backs guests up on a schedule. Deleting the job keeps the backups that it made.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := cluster.NewBackupJob(ctx, "nightly", &cluster.BackupJobArgs{
+//				Schedule:    pulumi.String("02:30"),
+//				All:         pulumi.Bool(true),
+//				Storage:     pulumi.String("backups"),
+//				Compression: cluster.BackupJobCompressionZstd,
+//				Retention: &cluster.BackupJobRetentionArgs{
+//					KeepDaily:  pulumi.Int(7),
+//					KeepWeekly: pulumi.Int(4),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

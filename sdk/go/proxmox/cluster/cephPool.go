@@ -13,6 +13,45 @@ import (
 
 // A pool of the cluster's own Ceph. Guests use it through a `storage.Rbd`. It is never deleted while it holds data.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			pool, err := cluster.NewCephPool(ctx, "guests", &cluster.CephPoolArgs{
+//				Size:      pulumi.Int(3),
+//				MinSize:   pulumi.Int(2),
+//				Autoscale: cluster.CephPoolAutoscaleOn,
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			_, err = storage.NewRbd(ctx, "guests", &storage.RbdArgs{
+//				Pool: pool.Pool,
+//				Content: storage.RbdContentArray{
+//					storage.RbdContentImages,
+//					storage.RbdContentRootdir,
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,37 @@ import (
 
 // One name for a folder on several nodes, which VMs mount through virtiofs. The folders must exist. Needs PVE 8.4.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := cluster.NewDirectoryMapping(ctx, "media", &cluster.DirectoryMappingArgs{
+//				Directories: cluster.DirectoryMappingDirectoryArray{
+//					&cluster.DirectoryMappingDirectoryArgs{
+//						Node: pulumi.String("pve1"),
+//						Path: pulumi.String("/mnt/media"),
+//					},
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `AcmeAccount`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := cluster.LookupAcmeAccountOutput(ctx, cluster.LookupAcmeAccountOutputArgs{
+//				Name: pulumi.String("default"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupAcmeAccount(ctx *pulumi.Context, args *LookupAcmeAccountArgs, opts ...pulumi.InvokeOption) (*LookupAcmeAccountResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupAcmeAccountResult

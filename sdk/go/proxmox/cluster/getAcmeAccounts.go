@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `AcmeAccount` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := cluster.GetAcmeAccounts(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result cluster.GetAcmeAccountsResult) ([]cluster.AcmeAccountInfo, error) {
+//				return []cluster.AcmeAccountInfo(result.AcmeAccounts), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetAcmeAccounts(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetAcmeAccountsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetAcmeAccountsResult

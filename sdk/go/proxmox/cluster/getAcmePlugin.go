@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `AcmePlugin`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := cluster.LookupAcmePluginOutput(ctx, cluster.LookupAcmePluginOutputArgs{
+//				Name: pulumi.String("cloudflare"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupAcmePlugin(ctx *pulumi.Context, args *LookupAcmePluginArgs, opts ...pulumi.InvokeOption) (*LookupAcmePluginResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupAcmePluginResult

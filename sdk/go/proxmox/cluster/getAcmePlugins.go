@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `AcmePlugin` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := cluster.GetAcmePlugins(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result cluster.GetAcmePluginsResult) ([]cluster.AcmePluginInfo, error) {
+//				return []cluster.AcmePluginInfo(result.AcmePlugins), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetAcmePlugins(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetAcmePluginsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetAcmePluginsResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `BackupJob`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := cluster.LookupBackupJobOutput(ctx, cluster.LookupBackupJobOutputArgs{
+//				Name: pulumi.String("nightly"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupBackupJob(ctx *pulumi.Context, args *LookupBackupJobArgs, opts ...pulumi.InvokeOption) (*LookupBackupJobResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupBackupJobResult

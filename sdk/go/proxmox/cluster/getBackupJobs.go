@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `BackupJob` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := cluster.GetBackupJobs(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result cluster.GetBackupJobsResult) ([]cluster.BackupJobInfo, error) {
+//				return []cluster.BackupJobInfo(result.BackupJobs), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetBackupJobs(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetBackupJobsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetBackupJobsResult

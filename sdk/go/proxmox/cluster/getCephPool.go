@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `CephPool`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := cluster.LookupCephPoolOutput(ctx, cluster.LookupCephPoolOutputArgs{
+//				Name: pulumi.String("guests"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupCephPool(ctx *pulumi.Context, args *LookupCephPoolArgs, opts ...pulumi.InvokeOption) (*LookupCephPoolResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupCephPoolResult

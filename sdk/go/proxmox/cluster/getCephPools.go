@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `CephPool` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := cluster.GetCephPools(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result cluster.GetCephPoolsResult) ([]cluster.CephPoolInfo, error) {
+//				return []cluster.CephPoolInfo(result.CephPools), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetCephPools(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetCephPoolsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetCephPoolsResult

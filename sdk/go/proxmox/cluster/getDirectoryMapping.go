@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `DirectoryMapping`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := cluster.LookupDirectoryMappingOutput(ctx, cluster.LookupDirectoryMappingOutputArgs{
+//				Name: pulumi.String("media"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupDirectoryMapping(ctx *pulumi.Context, args *LookupDirectoryMappingArgs, opts ...pulumi.InvokeOption) (*LookupDirectoryMappingResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupDirectoryMappingResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `DirectoryMapping` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := cluster.GetDirectoryMappings(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result cluster.GetDirectoryMappingsResult) ([]cluster.DirectoryMappingInfo, error) {
+//				return []cluster.DirectoryMappingInfo(result.DirectoryMappings), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetDirectoryMappings(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetDirectoryMappingsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetDirectoryMappingsResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `MetricsServer`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := cluster.LookupMetricsServerOutput(ctx, cluster.LookupMetricsServerOutputArgs{
+//				Name: pulumi.String("influx"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupMetricsServer(ctx *pulumi.Context, args *LookupMetricsServerArgs, opts ...pulumi.InvokeOption) (*LookupMetricsServerResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupMetricsServerResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `MetricsServer` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := cluster.GetMetricsServers(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result cluster.GetMetricsServersResult) ([]cluster.MetricsServerInfo, error) {
+//				return []cluster.MetricsServerInfo(result.MetricsServers), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetMetricsServers(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetMetricsServersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetMetricsServersResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `PciMapping`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := cluster.LookupPciMappingOutput(ctx, cluster.LookupPciMappingOutputArgs{
+//				Name: pulumi.String("gpu"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupPciMapping(ctx *pulumi.Context, args *LookupPciMappingArgs, opts ...pulumi.InvokeOption) (*LookupPciMappingResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupPciMappingResult

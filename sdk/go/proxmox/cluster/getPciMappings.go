@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `PciMapping` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := cluster.GetPciMappings(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result cluster.GetPciMappingsResult) ([]cluster.PciMappingInfo, error) {
+//				return []cluster.PciMappingInfo(result.PciMappings), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetPciMappings(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetPciMappingsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetPciMappingsResult

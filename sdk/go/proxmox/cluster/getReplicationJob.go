@@ -12,6 +12,31 @@ import (
 )
 
 // Reads one `ReplicationJob`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := cluster.LookupReplicationJobOutput(ctx, cluster.LookupReplicationJobOutputArgs{
+//				VmId:      pulumi.Int(100),
+//				JobNumber: pulumi.Int(0),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupReplicationJob(ctx *pulumi.Context, args *LookupReplicationJobArgs, opts ...pulumi.InvokeOption) (*LookupReplicationJobResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupReplicationJobResult

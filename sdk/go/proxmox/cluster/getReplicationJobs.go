@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `ReplicationJob` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := cluster.GetReplicationJobs(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result cluster.GetReplicationJobsResult) ([]cluster.ReplicationJobInfo, error) {
+//				return []cluster.ReplicationJobInfo(result.ReplicationJobs), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetReplicationJobs(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetReplicationJobsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetReplicationJobsResult

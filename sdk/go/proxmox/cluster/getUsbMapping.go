@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `UsbMapping`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := cluster.LookupUsbMappingOutput(ctx, cluster.LookupUsbMappingOutputArgs{
+//				Name: pulumi.String("zigbee"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupUsbMapping(ctx *pulumi.Context, args *LookupUsbMappingArgs, opts ...pulumi.InvokeOption) (*LookupUsbMappingResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupUsbMappingResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `UsbMapping` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := cluster.GetUsbMappings(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result cluster.GetUsbMappingsResult) ([]cluster.UsbMappingInfo, error) {
+//				return []cluster.UsbMappingInfo(result.UsbMappings), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetUsbMappings(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetUsbMappingsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetUsbMappingsResult

@@ -29,6 +29,8 @@ func (m *module) Construct(ctx *pulumi.Context, name, typ, urn string) (r pulumi
 		r = &BackupJob{}
 	case "proxmox:cluster:CephPool":
 		r = &CephPool{}
+	case "proxmox:cluster:CpuModel":
+		r = &CpuModel{}
 	case "proxmox:cluster:DirectoryMapping":
 		r = &DirectoryMapping{}
 	case "proxmox:cluster:MetricsServer":

@@ -14,6 +14,39 @@ import (
 
 // A server to which the nodes send their metrics. PVE tests the connection at each change.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := cluster.NewMetricsServer(ctx, "influx", &cluster.MetricsServerArgs{
+//				Type:   cluster.MetricsServerTypeInfluxdb,
+//				Server: pulumi.String("metrics.example.com"),
+//				Port:   pulumi.Int(8086),
+//				InfluxDb: &cluster.MetricsServerInfluxDbArgs{
+//					Protocol:     cluster.MetricsServerInfluxDbProtocolHttps,
+//					Organization: pulumi.String("ops"),
+//					Bucket:       pulumi.String("pve"),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

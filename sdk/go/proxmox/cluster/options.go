@@ -13,6 +13,37 @@ import (
 
 // The datacenter's options. Only those that are declared are managed, and deleting the resource puts them back.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := cluster.NewOptions(ctx, "datacenter", &cluster.OptionsArgs{
+//				Migration: &cluster.OptionsMigrationArgs{
+//					Network: pulumi.String("192.0.2.0/24"),
+//				},
+//				Ha: &cluster.OptionsHaArgs{
+//					ShutdownPolicy: cluster.OptionsHaShutdownPolicyMigrate,
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

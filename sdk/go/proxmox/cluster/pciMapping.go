@@ -14,6 +14,42 @@ import (
 
 // One name for PCI devices on several nodes. Any login with `Mapping.Use` can pass it through to a VM.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := cluster.NewPciMapping(ctx, "gpu", &cluster.PciMappingArgs{
+//				Devices: cluster.PciMappingPciDeviceArray{
+//					&cluster.PciMappingPciDeviceArgs{
+//						Node: pulumi.String("pve1"),
+//						Paths: pulumi.StringArray{
+//							pulumi.String("0000:01:00.0"),
+//						},
+//						DeviceId:    pulumi.String("10de:2684"),
+//						SubsystemId: pulumi.String("10de:165b"),
+//						IommuGroup:  pulumi.Int(14),
+//					},
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

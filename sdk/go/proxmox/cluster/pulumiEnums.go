@@ -2004,6 +2004,171 @@ func (in *cephPoolUndeclaredPtr) ToCephPoolUndeclaredPtrOutputWithContext(ctx co
 	return pulumi.ToOutputWithContext(ctx, in).(CephPoolUndeclaredPtrOutput)
 }
 
+type CpuModelUndeclared string
+
+const (
+	CpuModelUndeclaredIgnore = CpuModelUndeclared("ignore")
+	CpuModelUndeclaredRevert = CpuModelUndeclared("revert")
+)
+
+func (CpuModelUndeclared) ElementType() reflect.Type {
+	return reflect.TypeOf((*CpuModelUndeclared)(nil)).Elem()
+}
+
+func (e CpuModelUndeclared) ToCpuModelUndeclaredOutput() CpuModelUndeclaredOutput {
+	return pulumi.ToOutput(e).(CpuModelUndeclaredOutput)
+}
+
+func (e CpuModelUndeclared) ToCpuModelUndeclaredOutputWithContext(ctx context.Context) CpuModelUndeclaredOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(CpuModelUndeclaredOutput)
+}
+
+func (e CpuModelUndeclared) ToCpuModelUndeclaredPtrOutput() CpuModelUndeclaredPtrOutput {
+	return e.ToCpuModelUndeclaredPtrOutputWithContext(context.Background())
+}
+
+func (e CpuModelUndeclared) ToCpuModelUndeclaredPtrOutputWithContext(ctx context.Context) CpuModelUndeclaredPtrOutput {
+	return CpuModelUndeclared(e).ToCpuModelUndeclaredOutputWithContext(ctx).ToCpuModelUndeclaredPtrOutputWithContext(ctx)
+}
+
+func (e CpuModelUndeclared) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e CpuModelUndeclared) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e CpuModelUndeclared) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e CpuModelUndeclared) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type CpuModelUndeclaredOutput struct{ *pulumi.OutputState }
+
+func (CpuModelUndeclaredOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*CpuModelUndeclared)(nil)).Elem()
+}
+
+func (o CpuModelUndeclaredOutput) ToCpuModelUndeclaredOutput() CpuModelUndeclaredOutput {
+	return o
+}
+
+func (o CpuModelUndeclaredOutput) ToCpuModelUndeclaredOutputWithContext(ctx context.Context) CpuModelUndeclaredOutput {
+	return o
+}
+
+func (o CpuModelUndeclaredOutput) ToCpuModelUndeclaredPtrOutput() CpuModelUndeclaredPtrOutput {
+	return o.ToCpuModelUndeclaredPtrOutputWithContext(context.Background())
+}
+
+func (o CpuModelUndeclaredOutput) ToCpuModelUndeclaredPtrOutputWithContext(ctx context.Context) CpuModelUndeclaredPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v CpuModelUndeclared) *CpuModelUndeclared {
+		return &v
+	}).(CpuModelUndeclaredPtrOutput)
+}
+
+func (o CpuModelUndeclaredOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o CpuModelUndeclaredOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e CpuModelUndeclared) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o CpuModelUndeclaredOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o CpuModelUndeclaredOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e CpuModelUndeclared) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type CpuModelUndeclaredPtrOutput struct{ *pulumi.OutputState }
+
+func (CpuModelUndeclaredPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**CpuModelUndeclared)(nil)).Elem()
+}
+
+func (o CpuModelUndeclaredPtrOutput) ToCpuModelUndeclaredPtrOutput() CpuModelUndeclaredPtrOutput {
+	return o
+}
+
+func (o CpuModelUndeclaredPtrOutput) ToCpuModelUndeclaredPtrOutputWithContext(ctx context.Context) CpuModelUndeclaredPtrOutput {
+	return o
+}
+
+func (o CpuModelUndeclaredPtrOutput) Elem() CpuModelUndeclaredOutput {
+	return o.ApplyT(func(v *CpuModelUndeclared) CpuModelUndeclared {
+		if v != nil {
+			return *v
+		}
+		var ret CpuModelUndeclared
+		return ret
+	}).(CpuModelUndeclaredOutput)
+}
+
+func (o CpuModelUndeclaredPtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o CpuModelUndeclaredPtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *CpuModelUndeclared) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// CpuModelUndeclaredInput is an input type that accepts values of the CpuModelUndeclared enum
+// A concrete instance of `CpuModelUndeclaredInput` can be one of the following:
+//
+//	CpuModelUndeclaredIgnore
+//	CpuModelUndeclaredRevert
+type CpuModelUndeclaredInput interface {
+	pulumi.Input
+
+	ToCpuModelUndeclaredOutput() CpuModelUndeclaredOutput
+	ToCpuModelUndeclaredOutputWithContext(context.Context) CpuModelUndeclaredOutput
+}
+
+var cpuModelUndeclaredPtrType = reflect.TypeOf((**CpuModelUndeclared)(nil)).Elem()
+
+type CpuModelUndeclaredPtrInput interface {
+	pulumi.Input
+
+	ToCpuModelUndeclaredPtrOutput() CpuModelUndeclaredPtrOutput
+	ToCpuModelUndeclaredPtrOutputWithContext(context.Context) CpuModelUndeclaredPtrOutput
+}
+
+type cpuModelUndeclaredPtr string
+
+func CpuModelUndeclaredPtr(v string) CpuModelUndeclaredPtrInput {
+	return (*cpuModelUndeclaredPtr)(&v)
+}
+
+func (*cpuModelUndeclaredPtr) ElementType() reflect.Type {
+	return cpuModelUndeclaredPtrType
+}
+
+func (in *cpuModelUndeclaredPtr) ToCpuModelUndeclaredPtrOutput() CpuModelUndeclaredPtrOutput {
+	return pulumi.ToOutput(in).(CpuModelUndeclaredPtrOutput)
+}
+
+func (in *cpuModelUndeclaredPtr) ToCpuModelUndeclaredPtrOutputWithContext(ctx context.Context) CpuModelUndeclaredPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(CpuModelUndeclaredPtrOutput)
+}
+
 type DirectoryMappingUndeclared string
 
 const (
@@ -5516,6 +5681,8 @@ func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*CephPoolAutoscalePtrInput)(nil)).Elem(), CephPoolAutoscale("on"))
 	pulumi.RegisterInputType(reflect.TypeOf((*CephPoolUndeclaredInput)(nil)).Elem(), CephPoolUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*CephPoolUndeclaredPtrInput)(nil)).Elem(), CephPoolUndeclared("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*CpuModelUndeclaredInput)(nil)).Elem(), CpuModelUndeclared("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*CpuModelUndeclaredPtrInput)(nil)).Elem(), CpuModelUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*DirectoryMappingUndeclaredInput)(nil)).Elem(), DirectoryMappingUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*DirectoryMappingUndeclaredPtrInput)(nil)).Elem(), DirectoryMappingUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*MetricsServerGraphiteProtocolInput)(nil)).Elem(), MetricsServerGraphiteProtocol("udp"))
@@ -5582,6 +5749,8 @@ func init() {
 	pulumi.RegisterOutputType(CephPoolAutoscalePtrOutput{})
 	pulumi.RegisterOutputType(CephPoolUndeclaredOutput{})
 	pulumi.RegisterOutputType(CephPoolUndeclaredPtrOutput{})
+	pulumi.RegisterOutputType(CpuModelUndeclaredOutput{})
+	pulumi.RegisterOutputType(CpuModelUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(DirectoryMappingUndeclaredOutput{})
 	pulumi.RegisterOutputType(DirectoryMappingUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(MetricsServerGraphiteProtocolOutput{})

@@ -1530,6 +1530,106 @@ func (o CephPoolInfoArrayOutput) Index(i pulumi.IntInput) CephPoolInfoOutput {
 	}).(CephPoolInfoOutput)
 }
 
+type CpuModelInfo struct {
+	// The `cpu.type` of a VM that uses it.
+	CpuType string `pulumi:"cpuType"`
+	// Flags to add (`+`) or to take away (`-`). PVE: `flags`.
+	Flags []string `pulumi:"flags"`
+	// The address width that the firmware may use. PVE: `guest-phys-bits`.
+	GuestPhysicalBits *int `pulumi:"guestPhysicalBits"`
+	// Do not tell the guest that it runs on KVM. PVE: `hidden`. PVE's default: `false`.
+	Hidden bool `pulumi:"hidden"`
+	// The vendor id in the Hyper-V interface. PVE: `hv-vendor-id`.
+	HypervVendorId *string `pulumi:"hypervVendorId"`
+	// The highest basic CPUID leaf. PVE: `level`.
+	Level *int `pulumi:"level"`
+	// The model's name, without `custom-`. Defaults to the resource's Pulumi name. PVE: `cputype`. Changing it replaces the resource.
+	Name string `pulumi:"name"`
+	// The width of physical addresses. PVE: `phys-bits`.
+	PhysicalBits *string `pulumi:"physicalBits"`
+	// The model of QEMU that it starts from, and that guests see. PVE: `reported-model`.
+	ReportedModel string `pulumi:"reportedModel"`
+}
+
+type CpuModelInfoOutput struct{ *pulumi.OutputState }
+
+func (CpuModelInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*CpuModelInfo)(nil)).Elem()
+}
+
+func (o CpuModelInfoOutput) ToCpuModelInfoOutput() CpuModelInfoOutput {
+	return o
+}
+
+func (o CpuModelInfoOutput) ToCpuModelInfoOutputWithContext(ctx context.Context) CpuModelInfoOutput {
+	return o
+}
+
+// The `cpu.type` of a VM that uses it.
+func (o CpuModelInfoOutput) CpuType() pulumi.StringOutput {
+	return o.ApplyT(func(v CpuModelInfo) string { return v.CpuType }).(pulumi.StringOutput)
+}
+
+// Flags to add (`+`) or to take away (`-`). PVE: `flags`.
+func (o CpuModelInfoOutput) Flags() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v CpuModelInfo) []string { return v.Flags }).(pulumi.StringArrayOutput)
+}
+
+// The address width that the firmware may use. PVE: `guest-phys-bits`.
+func (o CpuModelInfoOutput) GuestPhysicalBits() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v CpuModelInfo) *int { return v.GuestPhysicalBits }).(pulumi.IntPtrOutput)
+}
+
+// Do not tell the guest that it runs on KVM. PVE: `hidden`. PVE's default: `false`.
+func (o CpuModelInfoOutput) Hidden() pulumi.BoolOutput {
+	return o.ApplyT(func(v CpuModelInfo) bool { return v.Hidden }).(pulumi.BoolOutput)
+}
+
+// The vendor id in the Hyper-V interface. PVE: `hv-vendor-id`.
+func (o CpuModelInfoOutput) HypervVendorId() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v CpuModelInfo) *string { return v.HypervVendorId }).(pulumi.StringPtrOutput)
+}
+
+// The highest basic CPUID leaf. PVE: `level`.
+func (o CpuModelInfoOutput) Level() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v CpuModelInfo) *int { return v.Level }).(pulumi.IntPtrOutput)
+}
+
+// The model's name, without `custom-`. Defaults to the resource's Pulumi name. PVE: `cputype`. Changing it replaces the resource.
+func (o CpuModelInfoOutput) Name() pulumi.StringOutput {
+	return o.ApplyT(func(v CpuModelInfo) string { return v.Name }).(pulumi.StringOutput)
+}
+
+// The width of physical addresses. PVE: `phys-bits`.
+func (o CpuModelInfoOutput) PhysicalBits() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v CpuModelInfo) *string { return v.PhysicalBits }).(pulumi.StringPtrOutput)
+}
+
+// The model of QEMU that it starts from, and that guests see. PVE: `reported-model`.
+func (o CpuModelInfoOutput) ReportedModel() pulumi.StringOutput {
+	return o.ApplyT(func(v CpuModelInfo) string { return v.ReportedModel }).(pulumi.StringOutput)
+}
+
+type CpuModelInfoArrayOutput struct{ *pulumi.OutputState }
+
+func (CpuModelInfoArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]CpuModelInfo)(nil)).Elem()
+}
+
+func (o CpuModelInfoArrayOutput) ToCpuModelInfoArrayOutput() CpuModelInfoArrayOutput {
+	return o
+}
+
+func (o CpuModelInfoArrayOutput) ToCpuModelInfoArrayOutputWithContext(ctx context.Context) CpuModelInfoArrayOutput {
+	return o
+}
+
+func (o CpuModelInfoArrayOutput) Index(i pulumi.IntInput) CpuModelInfoOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) CpuModelInfo {
+		return vs[0].([]CpuModelInfo)[vs[1].(int)]
+	}).(CpuModelInfoOutput)
+}
+
 type DirectoryMappingDirectory struct {
 	// The node that has it. PVE: `node`.
 	Node string `pulumi:"node"`
@@ -6118,6 +6218,8 @@ func init() {
 	pulumi.RegisterOutputType(CephPoolErasureCodingInfoOutput{})
 	pulumi.RegisterOutputType(CephPoolInfoOutput{})
 	pulumi.RegisterOutputType(CephPoolInfoArrayOutput{})
+	pulumi.RegisterOutputType(CpuModelInfoOutput{})
+	pulumi.RegisterOutputType(CpuModelInfoArrayOutput{})
 	pulumi.RegisterOutputType(DirectoryMappingDirectoryOutput{})
 	pulumi.RegisterOutputType(DirectoryMappingDirectoryArrayOutput{})
 	pulumi.RegisterOutputType(DirectoryMappingDirectoryInfoOutput{})

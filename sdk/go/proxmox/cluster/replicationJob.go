@@ -14,6 +14,34 @@ import (
 
 // Keeps a copy of a guest's ZFS volumes on another node.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := cluster.NewReplicationJob(ctx, "db-to-pve2", &cluster.ReplicationJobArgs{
+//				VmId:     pulumi.Int(100),
+//				Target:   pulumi.String("pve2"),
+//				Schedule: pulumi.String("hourly"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

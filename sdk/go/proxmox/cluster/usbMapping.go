@@ -14,6 +14,37 @@ import (
 
 // One name for a USB device on several nodes. Any login with `Mapping.Use` can pass it through to a VM.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/cluster"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := cluster.NewUsbMapping(ctx, "zigbee", &cluster.UsbMappingArgs{
+//				Devices: cluster.UsbMappingUsbDeviceArray{
+//					&cluster.UsbMappingUsbDeviceArgs{
+//						Node:     pulumi.String("pve1"),
+//						DeviceId: pulumi.String("10c4:ea60"),
+//					},
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -11,9 +11,24 @@ import (
 
 var _ = internal.GetEnvOrDefault
 
+// The endpoint of another cluster, to which the stack is meant to move. Variable: `PROXMOX_VE_ACCEPT_MOVE_TO`.
+func GetAcceptMoveTo(ctx *pulumi.Context) string {
+	return config.Get(ctx, "proxmox:acceptMoveTo")
+}
+
+// Refresh before every preview and update, so that they show the changes made by hand.
+func GetAlwaysRefresh(ctx *pulumi.Context) bool {
+	return config.GetBool(ctx, "proxmox:alwaysRefresh")
+}
+
 // An API token, as `user@realm!name=secret`. Variable: `PROXMOX_VE_API_TOKEN`.
 func GetApiToken(ctx *pulumi.Context) string {
 	return config.Get(ctx, "proxmox:apiToken")
+}
+
+// Nodes to keep empty, as for maintenance. Guests that declare no `node` are not placed there, and are migrated away.
+func GetAvoidNodes(ctx *pulumi.Context) string {
+	return config.Get(ctx, "proxmox:avoidNodes")
 }
 
 // The authority that signed the nodes' certificates. Variable: `PROXMOX_VE_CA_CERTIFICATE`.
@@ -66,7 +81,7 @@ func GetPassword(ctx *pulumi.Context) string {
 	return config.Get(ctx, "proxmox:password")
 }
 
-// Access to the nodes' files, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
+// A login on the nodes, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
 func GetSsh(ctx *pulumi.Context) string {
 	return config.Get(ctx, "proxmox:ssh")
 }

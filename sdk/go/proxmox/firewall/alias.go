@@ -14,6 +14,33 @@ import (
 
 // A name for an address or a network, for use in rules and IP sets.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/firewall"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := firewall.NewAlias(ctx, "office", &firewall.AliasArgs{
+//				Cluster: pulumi.Bool(true),
+//				Cidr:    pulumi.String("192.0.2.0/24"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

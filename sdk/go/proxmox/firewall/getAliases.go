@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Alias` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/firewall"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := firewall.GetAliases(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result firewall.GetAliasesResult) ([]firewall.AliasInfo, error) {
+//				return []firewall.AliasInfo(result.Aliases), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetAliases(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetAliasesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetAliasesResult

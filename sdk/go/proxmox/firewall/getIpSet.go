@@ -12,6 +12,31 @@ import (
 )
 
 // Reads one `IpSet`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/firewall"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := firewall.LookupIpSetOutput(ctx, firewall.LookupIpSetOutputArgs{
+//				Cluster: pulumi.Bool(true),
+//				Name:    pulumi.String("admins"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupIpSet(ctx *pulumi.Context, args *LookupIpSetArgs, opts ...pulumi.InvokeOption) (*LookupIpSetResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupIpSetResult

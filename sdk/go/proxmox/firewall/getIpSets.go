@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `IpSet` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/firewall"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := firewall.GetIpSets(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result firewall.GetIpSetsResult) ([]firewall.IpSetInfo, error) {
+//				return []firewall.IpSetInfo(result.IpSets), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetIpSets(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetIpSetsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetIpSetsResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Options`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/firewall"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := firewall.LookupOptionsOutput(ctx, firewall.LookupOptionsOutputArgs{
+//				Cluster: pulumi.Bool(true),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupOptions(ctx *pulumi.Context, args *LookupOptionsArgs, opts ...pulumi.InvokeOption) (*LookupOptionsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupOptionsResult
@@ -29,6 +53,8 @@ type LookupOptionsArgs struct {
 	Node *string `pulumi:"node"`
 	// The VM or container whose firewall is meant.
 	VmId *int `pulumi:"vmId"`
+	// The SDN vnet whose firewall is meant. It filters on nodes that use nftables.
+	Vnet *string `pulumi:"vnet"`
 }
 
 type LookupOptionsResult struct {
@@ -40,11 +66,11 @@ type LookupOptionsResult struct {
 	Dhcp *bool `pulumi:"dhcp"`
 	// Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
 	Ebtables *bool `pulumi:"ebtables"`
-	// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+	// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
 	Enabled *bool `pulumi:"enabled"`
 	// Guest: may send only from the addresses in its IP sets `ipfilter-net0` and so on. PVE: `ipfilter`.
 	IpFilter *bool `pulumi:"ipFilter"`
-	// Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+	// Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
 	LogLevelForward *string `pulumi:"logLevelForward"`
 	// Node or guest: the level for incoming packets that the policy stops. PVE: `log_level_in`.
 	LogLevelIn *string `pulumi:"logLevelIn"`
@@ -60,7 +86,7 @@ type LookupOptionsResult struct {
 	Nftables *bool `pulumi:"nftables"`
 	// The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
 	Node *string `pulumi:"node"`
-	// Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+	// Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
 	PolicyForward *string `pulumi:"policyForward"`
 	// Cluster or guest: the fate of incoming packets that no rule matches. PVE drops them unless told. PVE: `policy_in`.
 	PolicyIn *string `pulumi:"policyIn"`
@@ -80,6 +106,8 @@ type LookupOptionsResult struct {
 	TcpFlagsLogLevel *string `pulumi:"tcpFlagsLogLevel"`
 	// The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 	VmId *int `pulumi:"vmId"`
+	// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+	Vnet *string `pulumi:"vnet"`
 }
 
 func LookupOptionsOutput(ctx *pulumi.Context, args LookupOptionsOutputArgs, opts ...pulumi.InvokeOption) LookupOptionsResultOutput {
@@ -98,6 +126,8 @@ type LookupOptionsOutputArgs struct {
 	Node pulumi.StringPtrInput `pulumi:"node"`
 	// The VM or container whose firewall is meant.
 	VmId pulumi.IntPtrInput `pulumi:"vmId"`
+	// The SDN vnet whose firewall is meant. It filters on nodes that use nftables.
+	Vnet pulumi.StringPtrInput `pulumi:"vnet"`
 }
 
 func (LookupOptionsOutputArgs) ElementType() reflect.Type {
@@ -138,7 +168,7 @@ func (o LookupOptionsResultOutput) Ebtables() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v LookupOptionsResult) *bool { return v.Ebtables }).(pulumi.BoolPtrOutput)
 }
 
-// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
 func (o LookupOptionsResultOutput) Enabled() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v LookupOptionsResult) *bool { return v.Enabled }).(pulumi.BoolPtrOutput)
 }
@@ -148,7 +178,7 @@ func (o LookupOptionsResultOutput) IpFilter() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v LookupOptionsResult) *bool { return v.IpFilter }).(pulumi.BoolPtrOutput)
 }
 
-// Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+// Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
 func (o LookupOptionsResultOutput) LogLevelForward() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupOptionsResult) *string { return v.LogLevelForward }).(pulumi.StringPtrOutput)
 }
@@ -188,7 +218,7 @@ func (o LookupOptionsResultOutput) Node() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupOptionsResult) *string { return v.Node }).(pulumi.StringPtrOutput)
 }
 
-// Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+// Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
 func (o LookupOptionsResultOutput) PolicyForward() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupOptionsResult) *string { return v.PolicyForward }).(pulumi.StringPtrOutput)
 }
@@ -236,6 +266,11 @@ func (o LookupOptionsResultOutput) TcpFlagsLogLevel() pulumi.StringPtrOutput {
 // The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 func (o LookupOptionsResultOutput) VmId() pulumi.IntPtrOutput {
 	return o.ApplyT(func(v LookupOptionsResult) *int { return v.VmId }).(pulumi.IntPtrOutput)
+}
+
+// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+func (o LookupOptionsResultOutput) Vnet() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v LookupOptionsResult) *string { return v.Vnet }).(pulumi.StringPtrOutput)
 }
 
 func init() {

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `RuleSet`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/firewall"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := firewall.LookupRuleSetOutput(ctx, firewall.LookupRuleSetOutputArgs{
+//				VmId: pulumi.Int(100),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupRuleSet(ctx *pulumi.Context, args *LookupRuleSetArgs, opts ...pulumi.InvokeOption) (*LookupRuleSetResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupRuleSetResult
@@ -29,6 +53,8 @@ type LookupRuleSetArgs struct {
 	Node *string `pulumi:"node"`
 	// The VM or container whose firewall is meant.
 	VmId *int `pulumi:"vmId"`
+	// The SDN vnet whose firewall is meant. It filters on nodes that use nftables.
+	Vnet *string `pulumi:"vnet"`
 }
 
 type LookupRuleSetResult struct {
@@ -44,6 +70,8 @@ type LookupRuleSetResult struct {
 	Rules []RuleSetRuleInfo `pulumi:"rules"`
 	// The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 	VmId *int `pulumi:"vmId"`
+	// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+	Vnet *string `pulumi:"vnet"`
 }
 
 func LookupRuleSetOutput(ctx *pulumi.Context, args LookupRuleSetOutputArgs, opts ...pulumi.InvokeOption) LookupRuleSetResultOutput {
@@ -62,6 +90,8 @@ type LookupRuleSetOutputArgs struct {
 	Node pulumi.StringPtrInput `pulumi:"node"`
 	// The VM or container whose firewall is meant.
 	VmId pulumi.IntPtrInput `pulumi:"vmId"`
+	// The SDN vnet whose firewall is meant. It filters on nodes that use nftables.
+	Vnet pulumi.StringPtrInput `pulumi:"vnet"`
 }
 
 func (LookupRuleSetOutputArgs) ElementType() reflect.Type {
@@ -110,6 +140,11 @@ func (o LookupRuleSetResultOutput) Rules() RuleSetRuleInfoArrayOutput {
 // The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 func (o LookupRuleSetResultOutput) VmId() pulumi.IntPtrOutput {
 	return o.ApplyT(func(v LookupRuleSetResult) *int { return v.VmId }).(pulumi.IntPtrOutput)
+}
+
+// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+func (o LookupRuleSetResultOutput) Vnet() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v LookupRuleSetResult) *string { return v.Vnet }).(pulumi.StringPtrOutput)
 }
 
 func init() {

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `RuleSet` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/firewall"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := firewall.GetRuleSets(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result firewall.GetRuleSetsResult) ([]firewall.RuleSetInfo, error) {
+//				return []firewall.RuleSetInfo(result.RuleSets), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetRuleSets(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetRuleSetsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetRuleSetsResult

@@ -13,6 +13,42 @@ import (
 
 // A named set of addresses, which rules refer to as `+name`. The cluster's set `management` may always reach the API and SSH; a guest's set `ipfilter-net0` holds the addresses that its NIC may send from.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/firewall"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := firewall.NewIpSet(ctx, "admins", &firewall.IpSetArgs{
+//				Cluster: pulumi.Bool(true),
+//				Entries: firewall.IpSetIpSetEntryArray{
+//					&firewall.IpSetIpSetEntryArgs{
+//						Cidr:    pulumi.String("192.0.2.0/24"),
+//						Comment: pulumi.String("Office"),
+//					},
+//					&firewall.IpSetIpSetEntryArgs{
+//						Cidr:    pulumi.String("192.0.2.13"),
+//						NoMatch: pulumi.Bool(true),
+//					},
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -11,7 +11,35 @@ import (
 	"pulumi-proxmox/sdk/go/proxmox/internal"
 )
 
-// Turns the firewall of the cluster, a node or a guest on, and sets its policies. Deleting this puts the declared options back as they were.
+// Turns the firewall of the cluster, a node, a guest or a vnet on, and sets its policies. Deleting this puts the declared options back as they were.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/firewall"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := firewall.NewOptions(ctx, "web", &firewall.OptionsArgs{
+//				VmId:     pulumi.Int(100),
+//				Enabled:  pulumi.Bool(true),
+//				PolicyIn: firewall.OptionsPolicyInDROP,
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
 //
 // ## Import
 //
@@ -29,11 +57,11 @@ type Options struct {
 	Dhcp pulumi.BoolPtrOutput `pulumi:"dhcp"`
 	// Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
 	Ebtables pulumi.BoolPtrOutput `pulumi:"ebtables"`
-	// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+	// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
 	Enabled pulumi.BoolPtrOutput `pulumi:"enabled"`
 	// Guest: may send only from the addresses in its IP sets `ipfilter-net0` and so on. PVE: `ipfilter`.
 	IpFilter pulumi.BoolPtrOutput `pulumi:"ipFilter"`
-	// Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+	// Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
 	LogLevelForward pulumi.StringPtrOutput `pulumi:"logLevelForward"`
 	// Node or guest: the level for incoming packets that the policy stops. PVE: `log_level_in`.
 	LogLevelIn pulumi.StringPtrOutput `pulumi:"logLevelIn"`
@@ -49,7 +77,7 @@ type Options struct {
 	Nftables pulumi.BoolPtrOutput `pulumi:"nftables"`
 	// The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
 	Node pulumi.StringPtrOutput `pulumi:"node"`
-	// Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+	// Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
 	PolicyForward pulumi.StringPtrOutput `pulumi:"policyForward"`
 	// Cluster or guest: the fate of incoming packets that no rule matches. PVE drops them unless told. PVE: `policy_in`.
 	PolicyIn pulumi.StringPtrOutput `pulumi:"policyIn"`
@@ -73,6 +101,8 @@ type Options struct {
 	Undeclared pulumi.StringOutput `pulumi:"undeclared"`
 	// The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 	VmId pulumi.IntPtrOutput `pulumi:"vmId"`
+	// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+	Vnet pulumi.StringPtrOutput `pulumi:"vnet"`
 }
 
 // NewOptions registers a new resource with the given unique name, arguments, and options.
@@ -123,11 +153,11 @@ type optionsArgs struct {
 	Dhcp *bool `pulumi:"dhcp"`
 	// Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
 	Ebtables *bool `pulumi:"ebtables"`
-	// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+	// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
 	Enabled *bool `pulumi:"enabled"`
 	// Guest: may send only from the addresses in its IP sets `ipfilter-net0` and so on. PVE: `ipfilter`.
 	IpFilter *bool `pulumi:"ipFilter"`
-	// Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+	// Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
 	LogLevelForward *OptionsLogLevelForward `pulumi:"logLevelForward"`
 	// Node or guest: the level for incoming packets that the policy stops. PVE: `log_level_in`.
 	LogLevelIn *OptionsLogLevelIn `pulumi:"logLevelIn"`
@@ -143,7 +173,7 @@ type optionsArgs struct {
 	Nftables *bool `pulumi:"nftables"`
 	// The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
 	Node *string `pulumi:"node"`
-	// Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+	// Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
 	PolicyForward *OptionsPolicyForward `pulumi:"policyForward"`
 	// Cluster or guest: the fate of incoming packets that no rule matches. PVE drops them unless told. PVE: `policy_in`.
 	PolicyIn *OptionsPolicyIn `pulumi:"policyIn"`
@@ -167,6 +197,8 @@ type optionsArgs struct {
 	Undeclared *OptionsUndeclared `pulumi:"undeclared"`
 	// The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 	VmId *int `pulumi:"vmId"`
+	// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+	Vnet *string `pulumi:"vnet"`
 }
 
 // The set of arguments for constructing a Options resource.
@@ -179,11 +211,11 @@ type OptionsArgs struct {
 	Dhcp pulumi.BoolPtrInput
 	// Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
 	Ebtables pulumi.BoolPtrInput
-	// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+	// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
 	Enabled pulumi.BoolPtrInput
 	// Guest: may send only from the addresses in its IP sets `ipfilter-net0` and so on. PVE: `ipfilter`.
 	IpFilter pulumi.BoolPtrInput
-	// Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+	// Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
 	LogLevelForward OptionsLogLevelForwardPtrInput
 	// Node or guest: the level for incoming packets that the policy stops. PVE: `log_level_in`.
 	LogLevelIn OptionsLogLevelInPtrInput
@@ -199,7 +231,7 @@ type OptionsArgs struct {
 	Nftables pulumi.BoolPtrInput
 	// The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
 	Node pulumi.StringPtrInput
-	// Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+	// Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
 	PolicyForward OptionsPolicyForwardPtrInput
 	// Cluster or guest: the fate of incoming packets that no rule matches. PVE drops them unless told. PVE: `policy_in`.
 	PolicyIn OptionsPolicyInPtrInput
@@ -223,6 +255,8 @@ type OptionsArgs struct {
 	Undeclared OptionsUndeclaredPtrInput
 	// The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 	VmId pulumi.IntPtrInput
+	// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+	Vnet pulumi.StringPtrInput
 }
 
 func (OptionsArgs) ElementType() reflect.Type {
@@ -282,7 +316,7 @@ func (o OptionsOutput) Ebtables() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *Options) pulumi.BoolPtrOutput { return v.Ebtables }).(pulumi.BoolPtrOutput)
 }
 
-// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
 func (o OptionsOutput) Enabled() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *Options) pulumi.BoolPtrOutput { return v.Enabled }).(pulumi.BoolPtrOutput)
 }
@@ -292,7 +326,7 @@ func (o OptionsOutput) IpFilter() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *Options) pulumi.BoolPtrOutput { return v.IpFilter }).(pulumi.BoolPtrOutput)
 }
 
-// Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+// Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
 func (o OptionsOutput) LogLevelForward() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Options) pulumi.StringPtrOutput { return v.LogLevelForward }).(pulumi.StringPtrOutput)
 }
@@ -332,7 +366,7 @@ func (o OptionsOutput) Node() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Options) pulumi.StringPtrOutput { return v.Node }).(pulumi.StringPtrOutput)
 }
 
-// Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+// Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
 func (o OptionsOutput) PolicyForward() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Options) pulumi.StringPtrOutput { return v.PolicyForward }).(pulumi.StringPtrOutput)
 }
@@ -390,6 +424,11 @@ func (o OptionsOutput) Undeclared() pulumi.StringOutput {
 // The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 func (o OptionsOutput) VmId() pulumi.IntPtrOutput {
 	return o.ApplyT(func(v *Options) pulumi.IntPtrOutput { return v.VmId }).(pulumi.IntPtrOutput)
+}
+
+// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+func (o OptionsOutput) Vnet() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *Options) pulumi.StringPtrOutput { return v.Vnet }).(pulumi.StringPtrOutput)
 }
 
 func init() {

@@ -630,11 +630,11 @@ type OptionsInfo struct {
 	Dhcp *bool `pulumi:"dhcp"`
 	// Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
 	Ebtables *bool `pulumi:"ebtables"`
-	// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+	// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
 	Enabled *bool `pulumi:"enabled"`
 	// Guest: may send only from the addresses in its IP sets `ipfilter-net0` and so on. PVE: `ipfilter`.
 	IpFilter *bool `pulumi:"ipFilter"`
-	// Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+	// Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
 	LogLevelForward *string `pulumi:"logLevelForward"`
 	// Node or guest: the level for incoming packets that the policy stops. PVE: `log_level_in`.
 	LogLevelIn *string `pulumi:"logLevelIn"`
@@ -650,7 +650,7 @@ type OptionsInfo struct {
 	Nftables *bool `pulumi:"nftables"`
 	// The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
 	Node *string `pulumi:"node"`
-	// Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+	// Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
 	PolicyForward *string `pulumi:"policyForward"`
 	// Cluster or guest: the fate of incoming packets that no rule matches. PVE drops them unless told. PVE: `policy_in`.
 	PolicyIn *string `pulumi:"policyIn"`
@@ -670,6 +670,8 @@ type OptionsInfo struct {
 	TcpFlagsLogLevel *string `pulumi:"tcpFlagsLogLevel"`
 	// The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 	VmId *int `pulumi:"vmId"`
+	// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+	Vnet *string `pulumi:"vnet"`
 }
 
 type OptionsInfoOutput struct{ *pulumi.OutputState }
@@ -706,7 +708,7 @@ func (o OptionsInfoOutput) Ebtables() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v OptionsInfo) *bool { return v.Ebtables }).(pulumi.BoolPtrOutput)
 }
 
-// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+// Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
 func (o OptionsInfoOutput) Enabled() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v OptionsInfo) *bool { return v.Enabled }).(pulumi.BoolPtrOutput)
 }
@@ -716,7 +718,7 @@ func (o OptionsInfoOutput) IpFilter() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v OptionsInfo) *bool { return v.IpFilter }).(pulumi.BoolPtrOutput)
 }
 
-// Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+// Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
 func (o OptionsInfoOutput) LogLevelForward() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v OptionsInfo) *string { return v.LogLevelForward }).(pulumi.StringPtrOutput)
 }
@@ -756,7 +758,7 @@ func (o OptionsInfoOutput) Node() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v OptionsInfo) *string { return v.Node }).(pulumi.StringPtrOutput)
 }
 
-// Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+// Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
 func (o OptionsInfoOutput) PolicyForward() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v OptionsInfo) *string { return v.PolicyForward }).(pulumi.StringPtrOutput)
 }
@@ -804,6 +806,11 @@ func (o OptionsInfoOutput) TcpFlagsLogLevel() pulumi.StringPtrOutput {
 // The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 func (o OptionsInfoOutput) VmId() pulumi.IntPtrOutput {
 	return o.ApplyT(func(v OptionsInfo) *int { return v.VmId }).(pulumi.IntPtrOutput)
+}
+
+// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+func (o OptionsInfoOutput) Vnet() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v OptionsInfo) *string { return v.Vnet }).(pulumi.StringPtrOutput)
 }
 
 type OptionsInfoArrayOutput struct{ *pulumi.OutputState }
@@ -1265,6 +1272,8 @@ type RuleSetInfo struct {
 	Rules []RuleSetRuleInfo `pulumi:"rules"`
 	// The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 	VmId *int `pulumi:"vmId"`
+	// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+	Vnet *string `pulumi:"vnet"`
 }
 
 type RuleSetInfoOutput struct{ *pulumi.OutputState }
@@ -1309,6 +1318,11 @@ func (o RuleSetInfoOutput) Rules() RuleSetRuleInfoArrayOutput {
 // The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 func (o RuleSetInfoOutput) VmId() pulumi.IntPtrOutput {
 	return o.ApplyT(func(v RuleSetInfo) *int { return v.VmId }).(pulumi.IntPtrOutput)
+}
+
+// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+func (o RuleSetInfoOutput) Vnet() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v RuleSetInfo) *string { return v.Vnet }).(pulumi.StringPtrOutput)
 }
 
 type RuleSetInfoArrayOutput struct{ *pulumi.OutputState }

@@ -11,7 +11,47 @@ import (
 	"pulumi-proxmox/sdk/go/proxmox/internal"
 )
 
-// The rules of a guest, a node or the cluster. Rules that were there first, such as those a clone has from its template, stay below them. Updates never leave a packet with a verdict that neither the old nor the new list gives.
+// The rules of a guest, a node, a vnet or the cluster. Rules that were there first, such as those a clone has from its template, stay below them. Updates never leave a packet with a verdict that neither the old nor the new list gives.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/firewall"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := firewall.NewRuleSet(ctx, "web", &firewall.RuleSetArgs{
+//				VmId: pulumi.Int(100),
+//				Rules: firewall.RuleSetRuleArray{
+//					&firewall.RuleSetRuleArgs{
+//						Direction: firewall.RuleSetRuleDirectionIn,
+//						Action:    firewall.RuleSetRuleActionACCEPT,
+//						Macro:     pulumi.String("SSH"),
+//						Source:    pulumi.String("192.0.2.0/24"),
+//					},
+//					&firewall.RuleSetRuleArgs{
+//						Direction:       firewall.RuleSetRuleDirectionIn,
+//						Action:          firewall.RuleSetRuleActionACCEPT,
+//						Protocol:        pulumi.String("tcp"),
+//						DestinationPort: pulumi.String("80,443"),
+//					},
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
 //
 // ## Import
 //
@@ -37,6 +77,8 @@ type RuleSet struct {
 	Undeclared pulumi.StringOutput `pulumi:"undeclared"`
 	// The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 	VmId pulumi.IntPtrOutput `pulumi:"vmId"`
+	// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+	Vnet pulumi.StringPtrOutput `pulumi:"vnet"`
 }
 
 // NewRuleSet registers a new resource with the given unique name, arguments, and options.
@@ -93,6 +135,8 @@ type ruleSetArgs struct {
 	Undeclared *RuleSetUndeclared `pulumi:"undeclared"`
 	// The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 	VmId *int `pulumi:"vmId"`
+	// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+	Vnet *string `pulumi:"vnet"`
 }
 
 // The set of arguments for constructing a RuleSet resource.
@@ -111,6 +155,8 @@ type RuleSetArgs struct {
 	Undeclared RuleSetUndeclaredPtrInput
 	// The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 	VmId pulumi.IntPtrInput
+	// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+	Vnet pulumi.StringPtrInput
 }
 
 func (RuleSetArgs) ElementType() reflect.Type {
@@ -188,6 +234,11 @@ func (o RuleSetOutput) Undeclared() pulumi.StringOutput {
 // The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
 func (o RuleSetOutput) VmId() pulumi.IntPtrOutput {
 	return o.ApplyT(func(v *RuleSet) pulumi.IntPtrOutput { return v.VmId }).(pulumi.IntPtrOutput)
+}
+
+// The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+func (o RuleSetOutput) Vnet() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *RuleSet) pulumi.StringPtrOutput { return v.Vnet }).(pulumi.StringPtrOutput)
 }
 
 func init() {

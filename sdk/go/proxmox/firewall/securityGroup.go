@@ -13,6 +13,45 @@ import (
 
 // A named list of rules that any `RuleSet` can apply with `securityGroup`.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/firewall"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := firewall.NewSecurityGroup(ctx, "web", &firewall.SecurityGroupArgs{
+//				Comment: pulumi.String("Web servers"),
+//				Rules: firewall.SecurityGroupRuleArray{
+//					&firewall.SecurityGroupRuleArgs{
+//						Direction: firewall.SecurityGroupRuleDirectionIn,
+//						Action:    firewall.SecurityGroupRuleActionACCEPT,
+//						Macro:     pulumi.String("Ping"),
+//					},
+//					&firewall.SecurityGroupRuleArgs{
+//						Direction:       firewall.SecurityGroupRuleDirectionIn,
+//						Action:          firewall.SecurityGroupRuleActionACCEPT,
+//						Protocol:        pulumi.String("tcp"),
+//						DestinationPort: pulumi.String("80,443"),
+//					},
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

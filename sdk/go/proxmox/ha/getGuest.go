@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Guest`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/ha"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := ha.LookupGuestOutput(ctx, ha.LookupGuestOutputArgs{
+//				VmId: pulumi.Int(100),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupGuest(ctx *pulumi.Context, args *LookupGuestArgs, opts ...pulumi.InvokeOption) (*LookupGuestResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupGuestResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Guest` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/ha"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := ha.GetGuests(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result ha.GetGuestsResult) ([]ha.GuestInfo, error) {
+//				return []ha.GuestInfo(result.Guests), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetGuests(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetGuestsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetGuestsResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Rule`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/ha"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := ha.LookupRuleOutput(ctx, ha.LookupRuleOutputArgs{
+//				Name: pulumi.String("db-nodes"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupRule(ctx *pulumi.Context, args *LookupRuleArgs, opts ...pulumi.InvokeOption) (*LookupRuleResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupRuleResult
@@ -28,7 +52,7 @@ type LookupRuleArgs struct {
 }
 
 type LookupRuleResult struct {
-	// Keep the guests on one node, or each on its own. PVE: `affinity`.
+	// Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
 	Affinity *string `pulumi:"affinity"`
 	// Free text, on one line. PVE: `comment`.
 	Comment *string `pulumi:"comment"`
@@ -40,7 +64,7 @@ type LookupRuleResult struct {
 	Nodes []string `pulumi:"nodes"`
 	// The guests, by the `sid` output of each `ha.Guest`. PVE: `resources`.
 	Resources []string `pulumi:"resources"`
-	// Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+	// Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
 	Strict bool `pulumi:"strict"`
 	// `node-affinity` or `resource-affinity`.
 	Type string `pulumi:"type"`
@@ -78,7 +102,7 @@ func (o LookupRuleResultOutput) ToLookupRuleResultOutputWithContext(ctx context.
 	return o
 }
 
-// Keep the guests on one node, or each on its own. PVE: `affinity`.
+// Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
 func (o LookupRuleResultOutput) Affinity() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupRuleResult) *string { return v.Affinity }).(pulumi.StringPtrOutput)
 }
@@ -108,7 +132,7 @@ func (o LookupRuleResultOutput) Resources() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v LookupRuleResult) []string { return v.Resources }).(pulumi.StringArrayOutput)
 }
 
-// Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+// Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
 func (o LookupRuleResultOutput) Strict() pulumi.BoolOutput {
 	return o.ApplyT(func(v LookupRuleResult) bool { return v.Strict }).(pulumi.BoolOutput)
 }

@@ -14,6 +14,43 @@ import (
 
 // The nodes on which HA runs the guests that name this group. PVE 8 only: PVE 9 has `ha.Rule`.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/ha"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			fast, err := ha.NewGroup(ctx, "fast", &ha.GroupArgs{
+//				Nodes: pulumi.StringArray{
+//					pulumi.String("pve1:2"),
+//					pulumi.String("pve2"),
+//				},
+//				Restricted: pulumi.Bool(true),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			_, err = ha.NewGuest(ctx, "db", &ha.GuestArgs{
+//				VmId:  pulumi.Int(100),
+//				Group: fast.Name,
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,42 @@ import (
 
 // Puts a VM or container under high availability, so that another node restarts it when its own fails. Deleting it leaves the guest as it is.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox"
+//	"pulumi-proxmox/sdk/go/proxmox/ha"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			vm, err := proxmox.NewVirtualMachine(ctx, "db", &proxmox.VirtualMachineArgs{
+//				Clone: &proxmox.VirtualMachineCloneArgs{
+//					Name: pulumi.String("debian-13"),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			_, err = ha.NewGuest(ctx, "db", &ha.GuestArgs{
+//				VmId:       vm.VmId,
+//				MaxRestart: pulumi.Int(2),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

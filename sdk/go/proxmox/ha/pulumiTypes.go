@@ -186,7 +186,7 @@ func (o GuestInfoArrayOutput) Index(i pulumi.IntInput) GuestInfoOutput {
 }
 
 type RuleInfo struct {
-	// Keep the guests on one node, or each on its own. PVE: `affinity`.
+	// Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
 	Affinity *string `pulumi:"affinity"`
 	// Free text, on one line. PVE: `comment`.
 	Comment *string `pulumi:"comment"`
@@ -198,7 +198,7 @@ type RuleInfo struct {
 	Nodes []string `pulumi:"nodes"`
 	// The guests, by the `sid` output of each `ha.Guest`. PVE: `resources`.
 	Resources []string `pulumi:"resources"`
-	// Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+	// Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
 	Strict bool `pulumi:"strict"`
 	// `node-affinity` or `resource-affinity`.
 	Type string `pulumi:"type"`
@@ -218,7 +218,7 @@ func (o RuleInfoOutput) ToRuleInfoOutputWithContext(ctx context.Context) RuleInf
 	return o
 }
 
-// Keep the guests on one node, or each on its own. PVE: `affinity`.
+// Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
 func (o RuleInfoOutput) Affinity() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v RuleInfo) *string { return v.Affinity }).(pulumi.StringPtrOutput)
 }
@@ -248,7 +248,7 @@ func (o RuleInfoOutput) Resources() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v RuleInfo) []string { return v.Resources }).(pulumi.StringArrayOutput)
 }
 
-// Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+// Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
 func (o RuleInfoOutput) Strict() pulumi.BoolOutput {
 	return o.ApplyT(func(v RuleInfo) bool { return v.Strict }).(pulumi.BoolOutput)
 }

@@ -12,7 +12,46 @@ import (
 	"pulumi-proxmox/sdk/go/proxmox/internal"
 )
 
-// Says where HA runs guests: on certain `nodes`, or with an `affinity` for one another. It needs PVE 9; PVE 8 has `ha.Group`.
+// Says where HA runs guests: on certain `nodes` or off them, or together or apart. It needs PVE 9; PVE 8 has `ha.Group`.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/ha"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			db, err := ha.NewGuest(ctx, "db", &ha.GuestArgs{
+//				VmId: pulumi.Int(100),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			_, err = ha.NewRule(ctx, "db-nodes", &ha.RuleArgs{
+//				Resources: pulumi.StringArray{
+//					db.Sid,
+//				},
+//				Nodes: pulumi.StringArray{
+//					pulumi.String("pve1:2"),
+//					pulumi.String("pve2"),
+//				},
+//				Strict: pulumi.Bool(true),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
 //
 // ## Import
 //
@@ -22,7 +61,7 @@ import (
 type Rule struct {
 	pulumi.CustomResourceState
 
-	// Keep the guests on one node, or each on its own. PVE: `affinity`.
+	// Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
 	Affinity pulumi.StringPtrOutput `pulumi:"affinity"`
 	// Free text, on one line. PVE: `comment`.
 	Comment pulumi.StringPtrOutput `pulumi:"comment"`
@@ -36,7 +75,7 @@ type Rule struct {
 	Remove pulumi.StringArrayOutput `pulumi:"remove"`
 	// The guests, by the `sid` output of each `ha.Guest`. PVE: `resources`.
 	Resources pulumi.StringArrayOutput `pulumi:"resources"`
-	// Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+	// Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
 	Strict pulumi.BoolOutput `pulumi:"strict"`
 	// `node-affinity` or `resource-affinity`.
 	Type pulumi.StringOutput `pulumi:"type"`
@@ -87,7 +126,7 @@ func (RuleState) ElementType() reflect.Type {
 }
 
 type ruleArgs struct {
-	// Keep the guests on one node, or each on its own. PVE: `affinity`.
+	// Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
 	Affinity *RuleAffinity `pulumi:"affinity"`
 	// Free text, on one line. PVE: `comment`.
 	Comment *string `pulumi:"comment"`
@@ -101,7 +140,7 @@ type ruleArgs struct {
 	Remove []string `pulumi:"remove"`
 	// The guests, by the `sid` output of each `ha.Guest`. PVE: `resources`.
 	Resources []string `pulumi:"resources"`
-	// Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+	// Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
 	Strict *bool `pulumi:"strict"`
 	// What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
 	Undeclared *RuleUndeclared `pulumi:"undeclared"`
@@ -109,7 +148,7 @@ type ruleArgs struct {
 
 // The set of arguments for constructing a Rule resource.
 type RuleArgs struct {
-	// Keep the guests on one node, or each on its own. PVE: `affinity`.
+	// Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
 	Affinity RuleAffinityPtrInput
 	// Free text, on one line. PVE: `comment`.
 	Comment pulumi.StringPtrInput
@@ -123,7 +162,7 @@ type RuleArgs struct {
 	Remove pulumi.StringArrayInput
 	// The guests, by the `sid` output of each `ha.Guest`. PVE: `resources`.
 	Resources pulumi.StringArrayInput
-	// Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+	// Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
 	Strict pulumi.BoolPtrInput
 	// What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
 	Undeclared RuleUndeclaredPtrInput
@@ -166,7 +205,7 @@ func (o RuleOutput) ToRuleOutputWithContext(ctx context.Context) RuleOutput {
 	return o
 }
 
-// Keep the guests on one node, or each on its own. PVE: `affinity`.
+// Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
 func (o RuleOutput) Affinity() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Rule) pulumi.StringPtrOutput { return v.Affinity }).(pulumi.StringPtrOutput)
 }
@@ -201,7 +240,7 @@ func (o RuleOutput) Resources() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v *Rule) pulumi.StringArrayOutput { return v.Resources }).(pulumi.StringArrayOutput)
 }
 
-// Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+// Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
 func (o RuleOutput) Strict() pulumi.BoolOutput {
 	return o.ApplyT(func(v *Rule) pulumi.BoolOutput { return v.Strict }).(pulumi.BoolOutput)
 }

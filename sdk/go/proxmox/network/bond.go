@@ -14,6 +14,37 @@ import (
 
 // Several network cards of one node acting as one link. Changes apply themselves.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := network.NewBond(ctx, "bond0", &network.BondArgs{
+//				Node: pulumi.String("pve1"),
+//				Members: pulumi.StringArray{
+//					pulumi.String("eno2"),
+//					pulumi.String("eno3"),
+//				},
+//				Mode: network.BondModeValue8023ad,
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,36 @@ import (
 
 // A Linux bridge on one node, to which guests can be connected. Changes apply themselves.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := network.NewBridge(ctx, "vmbr2", &network.BridgeArgs{
+//				Node: pulumi.String("pve1"),
+//				Ports: pulumi.StringArray{
+//					pulumi.String("eno2"),
+//				},
+//				VlanAware: pulumi.Bool(true),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

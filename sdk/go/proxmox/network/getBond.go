@@ -12,6 +12,31 @@ import (
 )
 
 // Reads one `Bond`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := network.LookupBondOutput(ctx, network.LookupBondOutputArgs{
+//				Node: pulumi.String("pve1"),
+//				Name: pulumi.String("bond0"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupBond(ctx *pulumi.Context, args *LookupBondArgs, opts ...pulumi.InvokeOption) (*LookupBondResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupBondResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Bond` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := network.GetBonds(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result network.GetBondsResult) ([]network.BondInfo, error) {
+//				return []network.BondInfo(result.Bonds), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetBonds(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetBondsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetBondsResult

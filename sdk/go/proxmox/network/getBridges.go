@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Bridge` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := network.GetBridges(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result network.GetBridgesResult) ([]network.BridgeInfo, error) {
+//				return []network.BridgeInfo(result.Bridges), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetBridges(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetBridgesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetBridgesResult

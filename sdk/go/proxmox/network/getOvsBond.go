@@ -12,6 +12,31 @@ import (
 )
 
 // Reads one `OvsBond`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := network.LookupOvsBondOutput(ctx, network.LookupOvsBondOutputArgs{
+//				Node: pulumi.String("pve1"),
+//				Name: pulumi.String("bond1"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupOvsBond(ctx *pulumi.Context, args *LookupOvsBondArgs, opts ...pulumi.InvokeOption) (*LookupOvsBondResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupOvsBondResult

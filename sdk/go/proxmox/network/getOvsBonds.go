@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `OvsBond` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := network.GetOvsBonds(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result network.GetOvsBondsResult) ([]network.OvsBondInfo, error) {
+//				return []network.OvsBondInfo(result.OvsBonds), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetOvsBonds(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetOvsBondsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetOvsBondsResult

@@ -12,6 +12,31 @@ import (
 )
 
 // Reads one `OvsBridge`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := network.LookupOvsBridgeOutput(ctx, network.LookupOvsBridgeOutputArgs{
+//				Node: pulumi.String("pve1"),
+//				Name: pulumi.String("vmbr3"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupOvsBridge(ctx *pulumi.Context, args *LookupOvsBridgeArgs, opts ...pulumi.InvokeOption) (*LookupOvsBridgeResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupOvsBridgeResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `OvsBridge` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := network.GetOvsBridges(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result network.GetOvsBridgesResult) ([]network.OvsBridgeInfo, error) {
+//				return []network.OvsBridgeInfo(result.OvsBridges), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetOvsBridges(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetOvsBridgesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetOvsBridgesResult

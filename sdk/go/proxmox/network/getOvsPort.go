@@ -12,6 +12,31 @@ import (
 )
 
 // Reads one `OvsPort`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := network.LookupOvsPortOutput(ctx, network.LookupOvsPortOutputArgs{
+//				Node: pulumi.String("pve1"),
+//				Name: pulumi.String("storage"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupOvsPort(ctx *pulumi.Context, args *LookupOvsPortArgs, opts ...pulumi.InvokeOption) (*LookupOvsPortResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupOvsPortResult

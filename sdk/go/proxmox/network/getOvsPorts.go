@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `OvsPort` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := network.GetOvsPorts(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result network.GetOvsPortsResult) ([]network.OvsPortInfo, error) {
+//				return []network.OvsPortInfo(result.OvsPorts), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetOvsPorts(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetOvsPortsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetOvsPortsResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Vlan` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := network.GetVlans(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result network.GetVlansResult) ([]network.VlanInfo, error) {
+//				return []network.VlanInfo(result.Vlans), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetVlans(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetVlansResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetVlansResult

@@ -14,6 +14,37 @@ import (
 
 // Several network cards as one uplink of an Open vSwitch bridge. The node needs the package `openvswitch-switch`. Changes apply themselves.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := network.NewOvsBond(ctx, "bond1", &network.OvsBondArgs{
+//				Node:   pulumi.String("pve1"),
+//				Bridge: pulumi.String("vmbr3"),
+//				Members: pulumi.StringArray{
+//					pulumi.String("eno3"),
+//					pulumi.String("eno4"),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

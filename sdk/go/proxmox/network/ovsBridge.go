@@ -14,6 +14,35 @@ import (
 
 // An Open vSwitch bridge on one node. The node needs the package `openvswitch-switch`. Changes apply themselves.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := network.NewOvsBridge(ctx, "vmbr3", &network.OvsBridgeArgs{
+//				Node: pulumi.String("pve1"),
+//				Ports: pulumi.StringArray{
+//					pulumi.String("eno2"),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,35 @@ import (
 
 // An internal port of an Open vSwitch bridge, which gives the node an address in a VLAN. The node needs the package `openvswitch-switch`. Changes apply themselves.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := network.NewOvsPort(ctx, "storage", &network.OvsPortArgs{
+//				Node:   pulumi.String("pve1"),
+//				Bridge: pulumi.String("vmbr3"),
+//				Tag:    pulumi.Int(30),
+//				Ipv4:   pulumi.String("198.51.100.10/24"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

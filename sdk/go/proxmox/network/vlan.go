@@ -14,6 +14,33 @@ import (
 
 // One VLAN of a network card, bond or bridge, as an interface of its own. Changes apply themselves.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/network"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := network.NewVlan(ctx, "vmbr0.20", &network.VlanArgs{
+//				Node: pulumi.String("pve1"),
+//				Ipv4: pulumi.String("198.51.100.10/24"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,39 @@ import (
 
 // A certificate from an ACME authority for a node's API and web interface. PVE renews it by itself. Deleting the resource brings back the certificate of the cluster's own authority, and revokes nothing.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := node.NewAcmeCertificate(ctx, "pve1", &node.AcmeCertificateArgs{
+//				Node:    pulumi.String("pve1"),
+//				Account: pulumi.String("default"),
+//				Domains: node.AcmeCertificateAcmeDomainArray{
+//					&node.AcmeCertificateAcmeDomainArgs{
+//						Name:   pulumi.String("pve1.example.com"),
+//						Plugin: pulumi.String("cloudflare"),
+//					},
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

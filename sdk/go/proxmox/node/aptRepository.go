@@ -14,6 +14,42 @@ import (
 
 // Turns one of a node's package repositories on or off. A standard one is added if it is missing. Deleting the resource puts the earlier state back; PVE cannot remove an entry, so an added one stays, turned off.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := node.NewAptRepository(ctx, "free", &node.AptRepositoryArgs{
+//				Node:    pulumi.String("pve1"),
+//				Handle:  pulumi.String("no-subscription"),
+//				Enabled: pulumi.Bool(true),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			_, err = node.NewAptRepository(ctx, "paid", &node.AptRepositoryArgs{
+//				Node:    pulumi.String("pve1"),
+//				Handle:  pulumi.String("enterprise"),
+//				Enabled: pulumi.Bool(false),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,38 @@ import (
 
 // Your own certificate for a node's API and web interface. The run in progress goes on with it. Deleting the resource brings back the certificate of the cluster's own authority.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi/config"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			cfg := config.New(ctx, "")
+//			certificateChain := cfg.Require("certificateChain")
+//			certificateKey := cfg.RequireSecret("certificateKey")
+//			_, err := node.NewCertificate(ctx, "pve1", &node.CertificateArgs{
+//				Node:       pulumi.String("pve1"),
+//				Chain:      pulumi.String(certificateChain),
+//				PrivateKey: certificateKey,
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

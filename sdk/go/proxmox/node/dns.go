@@ -14,6 +14,36 @@ import (
 
 // A node's resolver, which its containers and cloud-init guests inherit. Only what is declared is changed, and deleting the resource puts that back.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := node.NewDns(ctx, "pve1", &node.DnsArgs{
+//				Node: pulumi.String("pve1"),
+//				Servers: pulumi.StringArray{
+//					pulumi.String("192.0.2.53"),
+//				},
+//				SearchDomain: pulumi.String("lab.example.com"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

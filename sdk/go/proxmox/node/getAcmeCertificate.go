@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `AcmeCertificate`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := node.LookupAcmeCertificateOutput(ctx, node.LookupAcmeCertificateOutputArgs{
+//				Node: pulumi.String("pve1"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupAcmeCertificate(ctx *pulumi.Context, args *LookupAcmeCertificateArgs, opts ...pulumi.InvokeOption) (*LookupAcmeCertificateResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupAcmeCertificateResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `AcmeCertificate` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := node.GetAcmeCertificates(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result node.GetAcmeCertificatesResult) ([]node.AcmeCertificateInfo, error) {
+//				return []node.AcmeCertificateInfo(result.AcmeCertificates), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetAcmeCertificates(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetAcmeCertificatesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetAcmeCertificatesResult

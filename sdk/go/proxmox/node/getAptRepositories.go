@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `AptRepository` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := node.GetAptRepositories(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result node.GetAptRepositoriesResult) ([]node.AptRepositoryInfo, error) {
+//				return []node.AptRepositoryInfo(result.AptRepositories), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetAptRepositories(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetAptRepositoriesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetAptRepositoriesResult

@@ -12,6 +12,31 @@ import (
 )
 
 // Reads one `AptRepository`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := node.LookupAptRepositoryOutput(ctx, node.LookupAptRepositoryOutputArgs{
+//				Node:   pulumi.String("pve1"),
+//				Handle: pulumi.String("no-subscription"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupAptRepository(ctx *pulumi.Context, args *LookupAptRepositoryArgs, opts ...pulumi.InvokeOption) (*LookupAptRepositoryResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupAptRepositoryResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Dns`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := node.LookupDnsOutput(ctx, node.LookupDnsOutputArgs{
+//				Node: pulumi.String("pve1"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupDns(ctx *pulumi.Context, args *LookupDnsArgs, opts ...pulumi.InvokeOption) (*LookupDnsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupDnsResult

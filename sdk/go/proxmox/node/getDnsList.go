@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Dns` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := node.GetDnsList(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result node.GetDnsListResult) ([]node.DnsInfo, error) {
+//				return []node.DnsInfo(result.DnsList), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetDnsList(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetDnsListResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetDnsListResult

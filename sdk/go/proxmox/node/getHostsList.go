@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Hosts` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := node.GetHostsList(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result node.GetHostsListResult) ([]node.HostsInfo, error) {
+//				return []node.HostsInfo(result.HostsList), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetHostsList(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetHostsListResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetHostsListResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Options`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := node.LookupOptionsOutput(ctx, node.LookupOptionsOutputArgs{
+//				Node: pulumi.String("pve1"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupOptions(ctx *pulumi.Context, args *LookupOptionsArgs, opts ...pulumi.InvokeOption) (*LookupOptionsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupOptionsResult

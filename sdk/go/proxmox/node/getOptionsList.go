@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Options` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := node.GetOptionsList(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result node.GetOptionsListResult) ([]node.OptionsInfo, error) {
+//				return []node.OptionsInfo(result.OptionsList), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetOptionsList(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetOptionsListResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetOptionsListResult

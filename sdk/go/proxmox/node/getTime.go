@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Time`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := node.LookupTimeOutput(ctx, node.LookupTimeOutputArgs{
+//				Node: pulumi.String("pve1"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupTime(ctx *pulumi.Context, args *LookupTimeArgs, opts ...pulumi.InvokeOption) (*LookupTimeResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupTimeResult

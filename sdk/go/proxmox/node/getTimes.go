@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Time` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := node.GetTimes(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result node.GetTimesResult) ([]node.TimeInfo, error) {
+//				return []node.TimeInfo(result.Times), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetTimes(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetTimesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetTimesResult

@@ -12,6 +12,31 @@ import (
 )
 
 // Reads one `Zpool`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := node.LookupZpoolOutput(ctx, node.LookupZpoolOutputArgs{
+//				Node: pulumi.String("pve1"),
+//				Name: pulumi.String("tank"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupZpool(ctx *pulumi.Context, args *LookupZpoolArgs, opts ...pulumi.InvokeOption) (*LookupZpoolResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupZpoolResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Zpool` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := node.GetZpools(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result node.GetZpoolsResult) ([]node.ZpoolInfo, error) {
+//				return []node.ZpoolInfo(result.Zpools), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetZpools(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetZpoolsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetZpoolsResult

@@ -14,6 +14,38 @@ import (
 
 // Entries of a node's `/etc/hosts`. Only what is declared is changed, and deleting the resource puts that back.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := node.NewHosts(ctx, "pve1", &node.HostsArgs{
+//				Node: pulumi.String("pve1"),
+//				Entries: pulumi.StringArrayMap{
+//					"192.0.2.20": pulumi.StringArray{
+//						pulumi.String("nas.example.com"),
+//						pulumi.String("nas"),
+//					},
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

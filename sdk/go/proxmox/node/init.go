@@ -27,12 +27,20 @@ func (m *module) Construct(ctx *pulumi.Context, name, typ, urn string) (r pulumi
 		r = &AptRepository{}
 	case "proxmox:node:Certificate":
 		r = &Certificate{}
+	case "proxmox:node:Directory":
+		r = &Directory{}
 	case "proxmox:node:Dns":
 		r = &Dns{}
 	case "proxmox:node:Hosts":
 		r = &Hosts{}
+	case "proxmox:node:Lvm":
+		r = &Lvm{}
+	case "proxmox:node:LvmThin":
+		r = &LvmThin{}
 	case "proxmox:node:Options":
 		r = &Options{}
+	case "proxmox:node:Subscription":
+		r = &Subscription{}
 	case "proxmox:node:Time":
 		r = &Time{}
 	case "proxmox:node:Zpool":

@@ -14,6 +14,34 @@ import (
 
 // A node's own options. Only what is declared is changed, and deleting the resource puts that back. Its ACME settings belong to `AcmeCertificate`.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := node.NewOptions(ctx, "pve1", &node.OptionsArgs{
+//				Node:        pulumi.String("pve1"),
+//				Description: pulumi.String("Rack 2, slot 4"),
+//				OnBootDelay: pulumi.String("30s"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -505,6 +505,171 @@ func (in *certificateUndeclaredPtr) ToCertificateUndeclaredPtrOutputWithContext(
 	return pulumi.ToOutputWithContext(ctx, in).(CertificateUndeclaredPtrOutput)
 }
 
+type DirectoryFileSystem string
+
+const (
+	DirectoryFileSystemExt4 = DirectoryFileSystem("ext4")
+	DirectoryFileSystemXfs  = DirectoryFileSystem("xfs")
+)
+
+func (DirectoryFileSystem) ElementType() reflect.Type {
+	return reflect.TypeOf((*DirectoryFileSystem)(nil)).Elem()
+}
+
+func (e DirectoryFileSystem) ToDirectoryFileSystemOutput() DirectoryFileSystemOutput {
+	return pulumi.ToOutput(e).(DirectoryFileSystemOutput)
+}
+
+func (e DirectoryFileSystem) ToDirectoryFileSystemOutputWithContext(ctx context.Context) DirectoryFileSystemOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(DirectoryFileSystemOutput)
+}
+
+func (e DirectoryFileSystem) ToDirectoryFileSystemPtrOutput() DirectoryFileSystemPtrOutput {
+	return e.ToDirectoryFileSystemPtrOutputWithContext(context.Background())
+}
+
+func (e DirectoryFileSystem) ToDirectoryFileSystemPtrOutputWithContext(ctx context.Context) DirectoryFileSystemPtrOutput {
+	return DirectoryFileSystem(e).ToDirectoryFileSystemOutputWithContext(ctx).ToDirectoryFileSystemPtrOutputWithContext(ctx)
+}
+
+func (e DirectoryFileSystem) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e DirectoryFileSystem) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e DirectoryFileSystem) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e DirectoryFileSystem) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type DirectoryFileSystemOutput struct{ *pulumi.OutputState }
+
+func (DirectoryFileSystemOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*DirectoryFileSystem)(nil)).Elem()
+}
+
+func (o DirectoryFileSystemOutput) ToDirectoryFileSystemOutput() DirectoryFileSystemOutput {
+	return o
+}
+
+func (o DirectoryFileSystemOutput) ToDirectoryFileSystemOutputWithContext(ctx context.Context) DirectoryFileSystemOutput {
+	return o
+}
+
+func (o DirectoryFileSystemOutput) ToDirectoryFileSystemPtrOutput() DirectoryFileSystemPtrOutput {
+	return o.ToDirectoryFileSystemPtrOutputWithContext(context.Background())
+}
+
+func (o DirectoryFileSystemOutput) ToDirectoryFileSystemPtrOutputWithContext(ctx context.Context) DirectoryFileSystemPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v DirectoryFileSystem) *DirectoryFileSystem {
+		return &v
+	}).(DirectoryFileSystemPtrOutput)
+}
+
+func (o DirectoryFileSystemOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o DirectoryFileSystemOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e DirectoryFileSystem) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o DirectoryFileSystemOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o DirectoryFileSystemOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e DirectoryFileSystem) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type DirectoryFileSystemPtrOutput struct{ *pulumi.OutputState }
+
+func (DirectoryFileSystemPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**DirectoryFileSystem)(nil)).Elem()
+}
+
+func (o DirectoryFileSystemPtrOutput) ToDirectoryFileSystemPtrOutput() DirectoryFileSystemPtrOutput {
+	return o
+}
+
+func (o DirectoryFileSystemPtrOutput) ToDirectoryFileSystemPtrOutputWithContext(ctx context.Context) DirectoryFileSystemPtrOutput {
+	return o
+}
+
+func (o DirectoryFileSystemPtrOutput) Elem() DirectoryFileSystemOutput {
+	return o.ApplyT(func(v *DirectoryFileSystem) DirectoryFileSystem {
+		if v != nil {
+			return *v
+		}
+		var ret DirectoryFileSystem
+		return ret
+	}).(DirectoryFileSystemOutput)
+}
+
+func (o DirectoryFileSystemPtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o DirectoryFileSystemPtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *DirectoryFileSystem) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// DirectoryFileSystemInput is an input type that accepts values of the DirectoryFileSystem enum
+// A concrete instance of `DirectoryFileSystemInput` can be one of the following:
+//
+//	DirectoryFileSystemExt4
+//	DirectoryFileSystemXfs
+type DirectoryFileSystemInput interface {
+	pulumi.Input
+
+	ToDirectoryFileSystemOutput() DirectoryFileSystemOutput
+	ToDirectoryFileSystemOutputWithContext(context.Context) DirectoryFileSystemOutput
+}
+
+var directoryFileSystemPtrType = reflect.TypeOf((**DirectoryFileSystem)(nil)).Elem()
+
+type DirectoryFileSystemPtrInput interface {
+	pulumi.Input
+
+	ToDirectoryFileSystemPtrOutput() DirectoryFileSystemPtrOutput
+	ToDirectoryFileSystemPtrOutputWithContext(context.Context) DirectoryFileSystemPtrOutput
+}
+
+type directoryFileSystemPtr string
+
+func DirectoryFileSystemPtr(v string) DirectoryFileSystemPtrInput {
+	return (*directoryFileSystemPtr)(&v)
+}
+
+func (*directoryFileSystemPtr) ElementType() reflect.Type {
+	return directoryFileSystemPtrType
+}
+
+func (in *directoryFileSystemPtr) ToDirectoryFileSystemPtrOutput() DirectoryFileSystemPtrOutput {
+	return pulumi.ToOutput(in).(DirectoryFileSystemPtrOutput)
+}
+
+func (in *directoryFileSystemPtr) ToDirectoryFileSystemPtrOutputWithContext(ctx context.Context) DirectoryFileSystemPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(DirectoryFileSystemPtrOutput)
+}
+
 type DnsUndeclared string
 
 const (
@@ -833,6 +998,171 @@ func (in *optionsUndeclaredPtr) ToOptionsUndeclaredPtrOutput() OptionsUndeclared
 
 func (in *optionsUndeclaredPtr) ToOptionsUndeclaredPtrOutputWithContext(ctx context.Context) OptionsUndeclaredPtrOutput {
 	return pulumi.ToOutputWithContext(ctx, in).(OptionsUndeclaredPtrOutput)
+}
+
+type SubscriptionUndeclared string
+
+const (
+	SubscriptionUndeclaredIgnore = SubscriptionUndeclared("ignore")
+	SubscriptionUndeclaredRevert = SubscriptionUndeclared("revert")
+)
+
+func (SubscriptionUndeclared) ElementType() reflect.Type {
+	return reflect.TypeOf((*SubscriptionUndeclared)(nil)).Elem()
+}
+
+func (e SubscriptionUndeclared) ToSubscriptionUndeclaredOutput() SubscriptionUndeclaredOutput {
+	return pulumi.ToOutput(e).(SubscriptionUndeclaredOutput)
+}
+
+func (e SubscriptionUndeclared) ToSubscriptionUndeclaredOutputWithContext(ctx context.Context) SubscriptionUndeclaredOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(SubscriptionUndeclaredOutput)
+}
+
+func (e SubscriptionUndeclared) ToSubscriptionUndeclaredPtrOutput() SubscriptionUndeclaredPtrOutput {
+	return e.ToSubscriptionUndeclaredPtrOutputWithContext(context.Background())
+}
+
+func (e SubscriptionUndeclared) ToSubscriptionUndeclaredPtrOutputWithContext(ctx context.Context) SubscriptionUndeclaredPtrOutput {
+	return SubscriptionUndeclared(e).ToSubscriptionUndeclaredOutputWithContext(ctx).ToSubscriptionUndeclaredPtrOutputWithContext(ctx)
+}
+
+func (e SubscriptionUndeclared) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e SubscriptionUndeclared) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e SubscriptionUndeclared) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e SubscriptionUndeclared) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type SubscriptionUndeclaredOutput struct{ *pulumi.OutputState }
+
+func (SubscriptionUndeclaredOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*SubscriptionUndeclared)(nil)).Elem()
+}
+
+func (o SubscriptionUndeclaredOutput) ToSubscriptionUndeclaredOutput() SubscriptionUndeclaredOutput {
+	return o
+}
+
+func (o SubscriptionUndeclaredOutput) ToSubscriptionUndeclaredOutputWithContext(ctx context.Context) SubscriptionUndeclaredOutput {
+	return o
+}
+
+func (o SubscriptionUndeclaredOutput) ToSubscriptionUndeclaredPtrOutput() SubscriptionUndeclaredPtrOutput {
+	return o.ToSubscriptionUndeclaredPtrOutputWithContext(context.Background())
+}
+
+func (o SubscriptionUndeclaredOutput) ToSubscriptionUndeclaredPtrOutputWithContext(ctx context.Context) SubscriptionUndeclaredPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v SubscriptionUndeclared) *SubscriptionUndeclared {
+		return &v
+	}).(SubscriptionUndeclaredPtrOutput)
+}
+
+func (o SubscriptionUndeclaredOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o SubscriptionUndeclaredOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e SubscriptionUndeclared) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o SubscriptionUndeclaredOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o SubscriptionUndeclaredOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e SubscriptionUndeclared) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type SubscriptionUndeclaredPtrOutput struct{ *pulumi.OutputState }
+
+func (SubscriptionUndeclaredPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**SubscriptionUndeclared)(nil)).Elem()
+}
+
+func (o SubscriptionUndeclaredPtrOutput) ToSubscriptionUndeclaredPtrOutput() SubscriptionUndeclaredPtrOutput {
+	return o
+}
+
+func (o SubscriptionUndeclaredPtrOutput) ToSubscriptionUndeclaredPtrOutputWithContext(ctx context.Context) SubscriptionUndeclaredPtrOutput {
+	return o
+}
+
+func (o SubscriptionUndeclaredPtrOutput) Elem() SubscriptionUndeclaredOutput {
+	return o.ApplyT(func(v *SubscriptionUndeclared) SubscriptionUndeclared {
+		if v != nil {
+			return *v
+		}
+		var ret SubscriptionUndeclared
+		return ret
+	}).(SubscriptionUndeclaredOutput)
+}
+
+func (o SubscriptionUndeclaredPtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o SubscriptionUndeclaredPtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *SubscriptionUndeclared) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// SubscriptionUndeclaredInput is an input type that accepts values of the SubscriptionUndeclared enum
+// A concrete instance of `SubscriptionUndeclaredInput` can be one of the following:
+//
+//	SubscriptionUndeclaredIgnore
+//	SubscriptionUndeclaredRevert
+type SubscriptionUndeclaredInput interface {
+	pulumi.Input
+
+	ToSubscriptionUndeclaredOutput() SubscriptionUndeclaredOutput
+	ToSubscriptionUndeclaredOutputWithContext(context.Context) SubscriptionUndeclaredOutput
+}
+
+var subscriptionUndeclaredPtrType = reflect.TypeOf((**SubscriptionUndeclared)(nil)).Elem()
+
+type SubscriptionUndeclaredPtrInput interface {
+	pulumi.Input
+
+	ToSubscriptionUndeclaredPtrOutput() SubscriptionUndeclaredPtrOutput
+	ToSubscriptionUndeclaredPtrOutputWithContext(context.Context) SubscriptionUndeclaredPtrOutput
+}
+
+type subscriptionUndeclaredPtr string
+
+func SubscriptionUndeclaredPtr(v string) SubscriptionUndeclaredPtrInput {
+	return (*subscriptionUndeclaredPtr)(&v)
+}
+
+func (*subscriptionUndeclaredPtr) ElementType() reflect.Type {
+	return subscriptionUndeclaredPtrType
+}
+
+func (in *subscriptionUndeclaredPtr) ToSubscriptionUndeclaredPtrOutput() SubscriptionUndeclaredPtrOutput {
+	return pulumi.ToOutput(in).(SubscriptionUndeclaredPtrOutput)
+}
+
+func (in *subscriptionUndeclaredPtr) ToSubscriptionUndeclaredPtrOutputWithContext(ctx context.Context) SubscriptionUndeclaredPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(SubscriptionUndeclaredPtrOutput)
 }
 
 type TimeUndeclared string
@@ -1361,10 +1691,14 @@ func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*AptRepositoryUndeclaredPtrInput)(nil)).Elem(), AptRepositoryUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*CertificateUndeclaredInput)(nil)).Elem(), CertificateUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*CertificateUndeclaredPtrInput)(nil)).Elem(), CertificateUndeclared("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*DirectoryFileSystemInput)(nil)).Elem(), DirectoryFileSystem("ext4"))
+	pulumi.RegisterInputType(reflect.TypeOf((*DirectoryFileSystemPtrInput)(nil)).Elem(), DirectoryFileSystem("ext4"))
 	pulumi.RegisterInputType(reflect.TypeOf((*DnsUndeclaredInput)(nil)).Elem(), DnsUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*DnsUndeclaredPtrInput)(nil)).Elem(), DnsUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*OptionsUndeclaredInput)(nil)).Elem(), OptionsUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*OptionsUndeclaredPtrInput)(nil)).Elem(), OptionsUndeclared("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*SubscriptionUndeclaredInput)(nil)).Elem(), SubscriptionUndeclared("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*SubscriptionUndeclaredPtrInput)(nil)).Elem(), SubscriptionUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*TimeUndeclaredInput)(nil)).Elem(), TimeUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*TimeUndeclaredPtrInput)(nil)).Elem(), TimeUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*ZpoolCompressionInput)(nil)).Elem(), ZpoolCompression("on"))
@@ -1377,10 +1711,14 @@ func init() {
 	pulumi.RegisterOutputType(AptRepositoryUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(CertificateUndeclaredOutput{})
 	pulumi.RegisterOutputType(CertificateUndeclaredPtrOutput{})
+	pulumi.RegisterOutputType(DirectoryFileSystemOutput{})
+	pulumi.RegisterOutputType(DirectoryFileSystemPtrOutput{})
 	pulumi.RegisterOutputType(DnsUndeclaredOutput{})
 	pulumi.RegisterOutputType(DnsUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(OptionsUndeclaredOutput{})
 	pulumi.RegisterOutputType(OptionsUndeclaredPtrOutput{})
+	pulumi.RegisterOutputType(SubscriptionUndeclaredOutput{})
+	pulumi.RegisterOutputType(SubscriptionUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(TimeUndeclaredOutput{})
 	pulumi.RegisterOutputType(TimeUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(ZpoolCompressionOutput{})

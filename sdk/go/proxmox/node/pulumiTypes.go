@@ -451,6 +451,64 @@ func (o CertificateInfoArrayOutput) Index(i pulumi.IntInput) CertificateInfoOutp
 	}).(CertificateInfoOutput)
 }
 
+type DirectoryInfo struct {
+	// The file system's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+	Name string `pulumi:"name"`
+	// The node. PVE: `node`. Changing it replaces the resource.
+	Node string `pulumi:"node"`
+	// Where it is mounted: the `path` of a `storage.Directory` on it.
+	Path string `pulumi:"path"`
+}
+
+type DirectoryInfoOutput struct{ *pulumi.OutputState }
+
+func (DirectoryInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*DirectoryInfo)(nil)).Elem()
+}
+
+func (o DirectoryInfoOutput) ToDirectoryInfoOutput() DirectoryInfoOutput {
+	return o
+}
+
+func (o DirectoryInfoOutput) ToDirectoryInfoOutputWithContext(ctx context.Context) DirectoryInfoOutput {
+	return o
+}
+
+// The file system's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+func (o DirectoryInfoOutput) Name() pulumi.StringOutput {
+	return o.ApplyT(func(v DirectoryInfo) string { return v.Name }).(pulumi.StringOutput)
+}
+
+// The node. PVE: `node`. Changing it replaces the resource.
+func (o DirectoryInfoOutput) Node() pulumi.StringOutput {
+	return o.ApplyT(func(v DirectoryInfo) string { return v.Node }).(pulumi.StringOutput)
+}
+
+// Where it is mounted: the `path` of a `storage.Directory` on it.
+func (o DirectoryInfoOutput) Path() pulumi.StringOutput {
+	return o.ApplyT(func(v DirectoryInfo) string { return v.Path }).(pulumi.StringOutput)
+}
+
+type DirectoryInfoArrayOutput struct{ *pulumi.OutputState }
+
+func (DirectoryInfoArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]DirectoryInfo)(nil)).Elem()
+}
+
+func (o DirectoryInfoArrayOutput) ToDirectoryInfoArrayOutput() DirectoryInfoArrayOutput {
+	return o
+}
+
+func (o DirectoryInfoArrayOutput) ToDirectoryInfoArrayOutputWithContext(ctx context.Context) DirectoryInfoArrayOutput {
+	return o
+}
+
+func (o DirectoryInfoArrayOutput) Index(i pulumi.IntInput) DirectoryInfoOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) DirectoryInfo {
+		return vs[0].([]DirectoryInfo)[vs[1].(int)]
+	}).(DirectoryInfoOutput)
+}
+
 type DnsInfo struct {
 	// The node. PVE: `node`. Changing it replaces the resource.
 	Node string `pulumi:"node"`
@@ -558,6 +616,129 @@ func (o HostsInfoArrayOutput) Index(i pulumi.IntInput) HostsInfoOutput {
 	return pulumi.All(o, i).ApplyT(func(vs []interface{}) HostsInfo {
 		return vs[0].([]HostsInfo)[vs[1].(int)]
 	}).(HostsInfoOutput)
+}
+
+type LvmInfo struct {
+	// The volume group's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+	Name string `pulumi:"name"`
+	// The node. PVE: `node`. Changing it replaces the resource.
+	Node string `pulumi:"node"`
+	// Its size.
+	Size *string `pulumi:"size"`
+}
+
+type LvmInfoOutput struct{ *pulumi.OutputState }
+
+func (LvmInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*LvmInfo)(nil)).Elem()
+}
+
+func (o LvmInfoOutput) ToLvmInfoOutput() LvmInfoOutput {
+	return o
+}
+
+func (o LvmInfoOutput) ToLvmInfoOutputWithContext(ctx context.Context) LvmInfoOutput {
+	return o
+}
+
+// The volume group's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+func (o LvmInfoOutput) Name() pulumi.StringOutput {
+	return o.ApplyT(func(v LvmInfo) string { return v.Name }).(pulumi.StringOutput)
+}
+
+// The node. PVE: `node`. Changing it replaces the resource.
+func (o LvmInfoOutput) Node() pulumi.StringOutput {
+	return o.ApplyT(func(v LvmInfo) string { return v.Node }).(pulumi.StringOutput)
+}
+
+// Its size.
+func (o LvmInfoOutput) Size() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v LvmInfo) *string { return v.Size }).(pulumi.StringPtrOutput)
+}
+
+type LvmInfoArrayOutput struct{ *pulumi.OutputState }
+
+func (LvmInfoArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]LvmInfo)(nil)).Elem()
+}
+
+func (o LvmInfoArrayOutput) ToLvmInfoArrayOutput() LvmInfoArrayOutput {
+	return o
+}
+
+func (o LvmInfoArrayOutput) ToLvmInfoArrayOutputWithContext(ctx context.Context) LvmInfoArrayOutput {
+	return o
+}
+
+func (o LvmInfoArrayOutput) Index(i pulumi.IntInput) LvmInfoOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) LvmInfo {
+		return vs[0].([]LvmInfo)[vs[1].(int)]
+	}).(LvmInfoOutput)
+}
+
+type LvmThinInfo struct {
+	// The thin pool's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+	Name string `pulumi:"name"`
+	// The node. PVE: `node`. Changing it replaces the resource.
+	Node string `pulumi:"node"`
+	// The room for data.
+	Size *string `pulumi:"size"`
+	// Only for an imported pool whose group has another name than itself. PVE: `volume-group`. Changing it replaces the resource.
+	VolumeGroup *string `pulumi:"volumeGroup"`
+}
+
+type LvmThinInfoOutput struct{ *pulumi.OutputState }
+
+func (LvmThinInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*LvmThinInfo)(nil)).Elem()
+}
+
+func (o LvmThinInfoOutput) ToLvmThinInfoOutput() LvmThinInfoOutput {
+	return o
+}
+
+func (o LvmThinInfoOutput) ToLvmThinInfoOutputWithContext(ctx context.Context) LvmThinInfoOutput {
+	return o
+}
+
+// The thin pool's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+func (o LvmThinInfoOutput) Name() pulumi.StringOutput {
+	return o.ApplyT(func(v LvmThinInfo) string { return v.Name }).(pulumi.StringOutput)
+}
+
+// The node. PVE: `node`. Changing it replaces the resource.
+func (o LvmThinInfoOutput) Node() pulumi.StringOutput {
+	return o.ApplyT(func(v LvmThinInfo) string { return v.Node }).(pulumi.StringOutput)
+}
+
+// The room for data.
+func (o LvmThinInfoOutput) Size() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v LvmThinInfo) *string { return v.Size }).(pulumi.StringPtrOutput)
+}
+
+// Only for an imported pool whose group has another name than itself. PVE: `volume-group`. Changing it replaces the resource.
+func (o LvmThinInfoOutput) VolumeGroup() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v LvmThinInfo) *string { return v.VolumeGroup }).(pulumi.StringPtrOutput)
+}
+
+type LvmThinInfoArrayOutput struct{ *pulumi.OutputState }
+
+func (LvmThinInfoArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]LvmThinInfo)(nil)).Elem()
+}
+
+func (o LvmThinInfoArrayOutput) ToLvmThinInfoArrayOutput() LvmThinInfoArrayOutput {
+	return o
+}
+
+func (o LvmThinInfoArrayOutput) ToLvmThinInfoArrayOutputWithContext(ctx context.Context) LvmThinInfoArrayOutput {
+	return o
+}
+
+func (o LvmThinInfoArrayOutput) Index(i pulumi.IntInput) LvmThinInfoOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) LvmThinInfo {
+		return vs[0].([]LvmThinInfo)[vs[1].(int)]
+	}).(LvmThinInfoOutput)
 }
 
 type OptionsInfo struct {
@@ -1065,6 +1246,92 @@ func (o OptionsWakeOnLanInfoOutput) MacAddress() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v OptionsWakeOnLanInfo) *string { return v.MacAddress }).(pulumi.StringPtrOutput)
 }
 
+type SubscriptionInfo struct {
+	// The day on which it must be renewed.
+	DueDate *string `pulumi:"dueDate"`
+	// The key. PVE: `key`.
+	Key *string `pulumi:"key"`
+	// The plan's letter: `c`, `b`, `s` or `p`.
+	Level *string `pulumi:"level"`
+	// The node. PVE: `node`. Changing it replaces the resource.
+	Node string `pulumi:"node"`
+	// The plan's name.
+	ProductName *string `pulumi:"productName"`
+	// The id to which the shop ties the key.
+	ServerId string `pulumi:"serverId"`
+	// `active`, or else why not: `new`, `invalid`, `expired`, `suspended`, `notfound`.
+	Status string `pulumi:"status"`
+}
+
+type SubscriptionInfoOutput struct{ *pulumi.OutputState }
+
+func (SubscriptionInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*SubscriptionInfo)(nil)).Elem()
+}
+
+func (o SubscriptionInfoOutput) ToSubscriptionInfoOutput() SubscriptionInfoOutput {
+	return o
+}
+
+func (o SubscriptionInfoOutput) ToSubscriptionInfoOutputWithContext(ctx context.Context) SubscriptionInfoOutput {
+	return o
+}
+
+// The day on which it must be renewed.
+func (o SubscriptionInfoOutput) DueDate() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v SubscriptionInfo) *string { return v.DueDate }).(pulumi.StringPtrOutput)
+}
+
+// The key. PVE: `key`.
+func (o SubscriptionInfoOutput) Key() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v SubscriptionInfo) *string { return v.Key }).(pulumi.StringPtrOutput)
+}
+
+// The plan's letter: `c`, `b`, `s` or `p`.
+func (o SubscriptionInfoOutput) Level() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v SubscriptionInfo) *string { return v.Level }).(pulumi.StringPtrOutput)
+}
+
+// The node. PVE: `node`. Changing it replaces the resource.
+func (o SubscriptionInfoOutput) Node() pulumi.StringOutput {
+	return o.ApplyT(func(v SubscriptionInfo) string { return v.Node }).(pulumi.StringOutput)
+}
+
+// The plan's name.
+func (o SubscriptionInfoOutput) ProductName() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v SubscriptionInfo) *string { return v.ProductName }).(pulumi.StringPtrOutput)
+}
+
+// The id to which the shop ties the key.
+func (o SubscriptionInfoOutput) ServerId() pulumi.StringOutput {
+	return o.ApplyT(func(v SubscriptionInfo) string { return v.ServerId }).(pulumi.StringOutput)
+}
+
+// `active`, or else why not: `new`, `invalid`, `expired`, `suspended`, `notfound`.
+func (o SubscriptionInfoOutput) Status() pulumi.StringOutput {
+	return o.ApplyT(func(v SubscriptionInfo) string { return v.Status }).(pulumi.StringOutput)
+}
+
+type SubscriptionInfoArrayOutput struct{ *pulumi.OutputState }
+
+func (SubscriptionInfoArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]SubscriptionInfo)(nil)).Elem()
+}
+
+func (o SubscriptionInfoArrayOutput) ToSubscriptionInfoArrayOutput() SubscriptionInfoArrayOutput {
+	return o
+}
+
+func (o SubscriptionInfoArrayOutput) ToSubscriptionInfoArrayOutputWithContext(ctx context.Context) SubscriptionInfoArrayOutput {
+	return o
+}
+
+func (o SubscriptionInfoArrayOutput) Index(i pulumi.IntInput) SubscriptionInfoOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) SubscriptionInfo {
+		return vs[0].([]SubscriptionInfo)[vs[1].(int)]
+	}).(SubscriptionInfoOutput)
+}
+
 type TimeInfo struct {
 	// The node. PVE: `node`. Changing it replaces the resource.
 	Node string `pulumi:"node"`
@@ -1380,10 +1647,16 @@ func init() {
 	pulumi.RegisterOutputType(AptRepositoryInfoArrayOutput{})
 	pulumi.RegisterOutputType(CertificateInfoOutput{})
 	pulumi.RegisterOutputType(CertificateInfoArrayOutput{})
+	pulumi.RegisterOutputType(DirectoryInfoOutput{})
+	pulumi.RegisterOutputType(DirectoryInfoArrayOutput{})
 	pulumi.RegisterOutputType(DnsInfoOutput{})
 	pulumi.RegisterOutputType(DnsInfoArrayOutput{})
 	pulumi.RegisterOutputType(HostsInfoOutput{})
 	pulumi.RegisterOutputType(HostsInfoArrayOutput{})
+	pulumi.RegisterOutputType(LvmInfoOutput{})
+	pulumi.RegisterOutputType(LvmInfoArrayOutput{})
+	pulumi.RegisterOutputType(LvmThinInfoOutput{})
+	pulumi.RegisterOutputType(LvmThinInfoArrayOutput{})
 	pulumi.RegisterOutputType(OptionsInfoOutput{})
 	pulumi.RegisterOutputType(OptionsInfoArrayOutput{})
 	pulumi.RegisterOutputType(OptionsLocationOutput{})
@@ -1392,6 +1665,8 @@ func init() {
 	pulumi.RegisterOutputType(OptionsWakeOnLanOutput{})
 	pulumi.RegisterOutputType(OptionsWakeOnLanPtrOutput{})
 	pulumi.RegisterOutputType(OptionsWakeOnLanInfoOutput{})
+	pulumi.RegisterOutputType(SubscriptionInfoOutput{})
+	pulumi.RegisterOutputType(SubscriptionInfoArrayOutput{})
 	pulumi.RegisterOutputType(TimeInfoOutput{})
 	pulumi.RegisterOutputType(TimeInfoArrayOutput{})
 	pulumi.RegisterOutputType(ZpoolDraidOutput{})

@@ -14,6 +14,33 @@ import (
 
 // A node's time zone, in which its backup schedules run. Deleting the resource puts the earlier one back.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := node.NewTime(ctx, "pve1", &node.TimeArgs{
+//				Node:     pulumi.String("pve1"),
+//				TimeZone: pulumi.String("Europe/Vienna"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,37 @@ import (
 
 // A ZFS pool on a node's own disks. It takes only unused disks, and is not deleted while it holds data. To keep guests on it, add a `storage.ZfsPool`.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/node"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := node.NewZpool(ctx, "tank", &node.ZpoolArgs{
+//				Node:      pulumi.String("pve1"),
+//				RaidLevel: node.ZpoolRaidLevelMirror,
+//				Devices: pulumi.StringArray{
+//					pulumi.String("/dev/sdb"),
+//					pulumi.String("/dev/sdc"),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Gotify` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/notifications"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := notifications.GetGotifies(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result notifications.GetGotifiesResult) ([]notifications.GotifyInfo, error) {
+//				return []notifications.GotifyInfo(result.Gotifies), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetGotifies(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetGotifiesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetGotifiesResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Gotify`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/notifications"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := notifications.LookupGotifyOutput(ctx, notifications.LookupGotifyOutputArgs{
+//				Name: pulumi.String("phone"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupGotify(ctx *pulumi.Context, args *LookupGotifyArgs, opts ...pulumi.InvokeOption) (*LookupGotifyResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupGotifyResult

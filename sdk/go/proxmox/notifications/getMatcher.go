@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Matcher`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/notifications"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := notifications.LookupMatcherOutput(ctx, notifications.LookupMatcherOutputArgs{
+//				Name: pulumi.String("failed-backups"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupMatcher(ctx *pulumi.Context, args *LookupMatcherArgs, opts ...pulumi.InvokeOption) (*LookupMatcherResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupMatcherResult

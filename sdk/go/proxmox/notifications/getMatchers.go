@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Matcher` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/notifications"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := notifications.GetMatchers(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result notifications.GetMatchersResult) ([]notifications.MatcherInfo, error) {
+//				return []notifications.MatcherInfo(result.Matchers), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetMatchers(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetMatchersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetMatchersResult

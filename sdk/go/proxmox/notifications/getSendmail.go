@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Sendmail`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/notifications"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := notifications.LookupSendmailOutput(ctx, notifications.LookupSendmailOutputArgs{
+//				Name: pulumi.String("admins"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupSendmail(ctx *pulumi.Context, args *LookupSendmailArgs, opts ...pulumi.InvokeOption) (*LookupSendmailResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupSendmailResult

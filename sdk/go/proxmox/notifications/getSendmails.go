@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Sendmail` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/notifications"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := notifications.GetSendmails(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result notifications.GetSendmailsResult) ([]notifications.SendmailInfo, error) {
+//				return []notifications.SendmailInfo(result.Sendmails), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetSendmails(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetSendmailsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetSendmailsResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Smtp`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/notifications"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := notifications.LookupSmtpOutput(ctx, notifications.LookupSmtpOutputArgs{
+//				Name: pulumi.String("relay"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupSmtp(ctx *pulumi.Context, args *LookupSmtpArgs, opts ...pulumi.InvokeOption) (*LookupSmtpResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupSmtpResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Smtp` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/notifications"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := notifications.GetSmtps(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result notifications.GetSmtpsResult) ([]notifications.SmtpInfo, error) {
+//				return []notifications.SmtpInfo(result.Smtps), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetSmtps(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetSmtpsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetSmtpsResult

@@ -14,6 +14,36 @@ import (
 
 // Pushes notifications to a Gotify server. A `Matcher` routes them here.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/notifications"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi/config"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			cfg := config.New(ctx, "")
+//			gotifyToken := cfg.RequireSecret("gotifyToken")
+//			_, err := notifications.NewGotify(ctx, "phone", &notifications.GotifyArgs{
+//				Server: pulumi.String("https://gotify.example.com"),
+//				Token:  gotifyToken,
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

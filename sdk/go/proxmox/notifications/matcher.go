@@ -13,6 +13,49 @@ import (
 
 // Routes the notifications that meet its conditions to targets. Without conditions it routes all.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/notifications"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			admins, err := notifications.NewSendmail(ctx, "admins", &notifications.SendmailArgs{
+//				MailTo: pulumi.StringArray{
+//					pulumi.String("ops@example.com"),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			_, err = notifications.NewMatcher(ctx, "failed-backups", &notifications.MatcherArgs{
+//				MatchFields: pulumi.StringArray{
+//					pulumi.String("exact:type=vzdump"),
+//				},
+//				MatchSeverity: notifications.MatcherMatchSeverityArray{
+//					notifications.MatcherMatchSeverityWarning,
+//					notifications.MatcherMatchSeverityError,
+//				},
+//				Targets: pulumi.StringArray{
+//					admins.Name,
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

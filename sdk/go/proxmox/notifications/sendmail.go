@@ -13,6 +13,34 @@ import (
 
 // Sends notifications through each node's own mail server. A `Matcher` routes them here.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/notifications"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := notifications.NewSendmail(ctx, "admins", &notifications.SendmailArgs{
+//				MailTo: pulumi.StringArray{
+//					pulumi.String("ops@example.com"),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,41 @@ import (
 
 // Sends notifications through a mail relay. A `Matcher` routes them here.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/notifications"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi/config"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			cfg := config.New(ctx, "")
+//			smtpPassword := cfg.RequireSecret("smtpPassword")
+//			_, err := notifications.NewSmtp(ctx, "relay", &notifications.SmtpArgs{
+//				Server:      pulumi.String("mail.example.com"),
+//				Username:    pulumi.String("pve"),
+//				Password:    smtpPassword,
+//				FromAddress: pulumi.String("pve@example.com"),
+//				MailTo: pulumi.StringArray{
+//					pulumi.String("ops@example.com"),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

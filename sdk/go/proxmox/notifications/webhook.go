@@ -14,6 +14,42 @@ import (
 
 // Sends notifications as HTTP requests. A `Matcher` routes them here. The URL, the headers and the body are templates, which may hold `{{ title }}`, `{{ message }}`, `{{ severity }}` and `{{ secrets.NAME }}`. Needs PVE 8.3.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/notifications"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi/config"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			cfg := config.New(ctx, "")
+//			chatKey := cfg.RequireSecret("chatKey")
+//			_, err := notifications.NewWebhook(ctx, "chat", &notifications.WebhookArgs{
+//				Url: pulumi.String("https://chat.example.com/hooks/{{ secrets.key }}"),
+//				Headers: pulumi.StringMap{
+//					"Content-Type": pulumi.String("application/json"),
+//				},
+//				Body: pulumi.String("{ \"text\": \"{{ escape title }}\" }"),
+//				Secrets: pulumi.StringMap{
+//					"key": chatKey,
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,37 @@ import (
 
 // One node's BGP sessions with routers outside. The node needs FRR. Changes apply themselves.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := sdn.NewBgpController(ctx, "bgppve1", &sdn.BgpControllerArgs{
+//				Node: pulumi.String("pve1"),
+//				Asn:  pulumi.Float64(65001),
+//				Peers: pulumi.StringArray{
+//					pulumi.String("192.0.2.1"),
+//				},
+//				Ebgp: pulumi.Bool(true),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,36 @@ import (
 
 // A PowerDNS server in which zones register their guests. PVE tries the settings when they are written.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi/config"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			cfg := config.New(ctx, "")
+//			powerDnsKey := cfg.RequireSecret("powerDnsKey")
+//			_, err := sdn.NewDns(ctx, "powerdns", &sdn.DnsArgs{
+//				Url: pulumi.String("https://dns.example.com:8081/api/v1/servers/localhost"),
+//				Key: powerDnsKey,
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

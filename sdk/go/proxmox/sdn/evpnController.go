@@ -14,6 +14,36 @@ import (
 
 // The BGP sessions over which EVPN zones share routes. The nodes need FRR. Changes apply themselves.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := sdn.NewEvpnController(ctx, "evpn1", &sdn.EvpnControllerArgs{
+//				Asn: pulumi.Float64(65000),
+//				Peers: pulumi.StringArray{
+//					pulumi.String("192.0.2.10"),
+//					pulumi.String("192.0.2.11"),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

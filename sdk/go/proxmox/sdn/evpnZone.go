@@ -14,6 +14,36 @@ import (
 
 // A zone of tunnelled vnets that BGP routes between. Changes apply themselves.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := sdn.NewEvpnZone(ctx, "routed", &sdn.EvpnZoneArgs{
+//				Controller: pulumi.String("evpn1"),
+//				VrfVxlan:   pulumi.Int(10000),
+//				ExitNodes: pulumi.StringArray{
+//					pulumi.String("pve1"),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,33 @@ import (
 
 // A routed network between nodes, on which VXLAN and EVPN can run. Changes apply themselves. Needs PVE 9.0.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := sdn.NewFabric(ctx, "mesh", &sdn.FabricArgs{
+//				Protocol:   sdn.FabricProtocolOpenfabric,
+//				Ipv4Prefix: pulumi.String("198.51.100.0/24"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh
@@ -24,20 +51,32 @@ type Fabric struct {
 
 	// The area, which OSPF needs. PVE: `area`.
 	Area pulumi.StringPtrOutput `pulumi:"area"`
+	// Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+	Bfd pulumi.BoolOutput `pulumi:"bfd"`
 	// How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
 	CsnpInterval pulumi.StringPtrOutput `pulumi:"csnpInterval"`
 	// How often OpenFabric greets its neighbours. PVE: `hello_interval`.
 	HelloInterval pulumi.StringPtrOutput `pulumi:"helloInterval"`
 	// The network of its nodes' IPv4 addresses. PVE cannot unset it. PVE: `ip_prefix`.
 	Ipv4Prefix pulumi.StringPtrOutput `pulumi:"ipv4Prefix"`
-	// The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+	// The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
 	Ipv6Prefix pulumi.StringPtrOutput `pulumi:"ipv6Prefix"`
 	// The fabric's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
 	Name pulumi.StringOutput `pulumi:"name"`
-	// The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+	// How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+	PersistentKeepalive pulumi.StringOutput `pulumi:"persistentKeepalive"`
+	// The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
 	Protocol pulumi.StringOutput `pulumi:"protocol"`
+	// Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+	Redistribute FabricRedistributionInfoArrayOutput `pulumi:"redistribute"`
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove pulumi.StringArrayOutput `pulumi:"remove"`
+	// The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+	RouteFilter pulumi.StringPtrOutput `pulumi:"routeFilter"`
+	// The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+	RouteMapIn pulumi.StringPtrOutput `pulumi:"routeMapIn"`
+	// The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+	RouteMapOut pulumi.StringPtrOutput `pulumi:"routeMapOut"`
 	// What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
 	Undeclared pulumi.StringOutput `pulumi:"undeclared"`
 }
@@ -87,20 +126,32 @@ func (FabricState) ElementType() reflect.Type {
 type fabricArgs struct {
 	// The area, which OSPF needs. PVE: `area`.
 	Area *string `pulumi:"area"`
+	// Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+	Bfd *bool `pulumi:"bfd"`
 	// How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
 	CsnpInterval *string `pulumi:"csnpInterval"`
 	// How often OpenFabric greets its neighbours. PVE: `hello_interval`.
 	HelloInterval *string `pulumi:"helloInterval"`
 	// The network of its nodes' IPv4 addresses. PVE cannot unset it. PVE: `ip_prefix`.
 	Ipv4Prefix *string `pulumi:"ipv4Prefix"`
-	// The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+	// The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
 	Ipv6Prefix *string `pulumi:"ipv6Prefix"`
 	// The fabric's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
 	Name *string `pulumi:"name"`
-	// The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+	// How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+	PersistentKeepalive *string `pulumi:"persistentKeepalive"`
+	// The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
 	Protocol FabricProtocol `pulumi:"protocol"`
+	// Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+	Redistribute []FabricRedistribution `pulumi:"redistribute"`
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove []string `pulumi:"remove"`
+	// The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+	RouteFilter *string `pulumi:"routeFilter"`
+	// The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+	RouteMapIn *string `pulumi:"routeMapIn"`
+	// The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+	RouteMapOut *string `pulumi:"routeMapOut"`
 	// What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
 	Undeclared *FabricUndeclared `pulumi:"undeclared"`
 }
@@ -109,20 +160,32 @@ type fabricArgs struct {
 type FabricArgs struct {
 	// The area, which OSPF needs. PVE: `area`.
 	Area pulumi.StringPtrInput
+	// Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+	Bfd pulumi.BoolPtrInput
 	// How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
 	CsnpInterval pulumi.StringPtrInput
 	// How often OpenFabric greets its neighbours. PVE: `hello_interval`.
 	HelloInterval pulumi.StringPtrInput
 	// The network of its nodes' IPv4 addresses. PVE cannot unset it. PVE: `ip_prefix`.
 	Ipv4Prefix pulumi.StringPtrInput
-	// The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+	// The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
 	Ipv6Prefix pulumi.StringPtrInput
 	// The fabric's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
 	Name pulumi.StringPtrInput
-	// The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+	// How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+	PersistentKeepalive pulumi.StringPtrInput
+	// The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
 	Protocol FabricProtocolInput
+	// Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+	Redistribute FabricRedistributionArrayInput
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove pulumi.StringArrayInput
+	// The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+	RouteFilter pulumi.StringPtrInput
+	// The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+	RouteMapIn pulumi.StringPtrInput
+	// The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+	RouteMapOut pulumi.StringPtrInput
 	// What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
 	Undeclared FabricUndeclaredPtrInput
 }
@@ -169,6 +232,11 @@ func (o FabricOutput) Area() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Fabric) pulumi.StringPtrOutput { return v.Area }).(pulumi.StringPtrOutput)
 }
 
+// Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+func (o FabricOutput) Bfd() pulumi.BoolOutput {
+	return o.ApplyT(func(v *Fabric) pulumi.BoolOutput { return v.Bfd }).(pulumi.BoolOutput)
+}
+
 // How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
 func (o FabricOutput) CsnpInterval() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Fabric) pulumi.StringPtrOutput { return v.CsnpInterval }).(pulumi.StringPtrOutput)
@@ -184,7 +252,7 @@ func (o FabricOutput) Ipv4Prefix() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Fabric) pulumi.StringPtrOutput { return v.Ipv4Prefix }).(pulumi.StringPtrOutput)
 }
 
-// The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+// The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
 func (o FabricOutput) Ipv6Prefix() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Fabric) pulumi.StringPtrOutput { return v.Ipv6Prefix }).(pulumi.StringPtrOutput)
 }
@@ -194,14 +262,39 @@ func (o FabricOutput) Name() pulumi.StringOutput {
 	return o.ApplyT(func(v *Fabric) pulumi.StringOutput { return v.Name }).(pulumi.StringOutput)
 }
 
-// The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+// How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+func (o FabricOutput) PersistentKeepalive() pulumi.StringOutput {
+	return o.ApplyT(func(v *Fabric) pulumi.StringOutput { return v.PersistentKeepalive }).(pulumi.StringOutput)
+}
+
+// The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
 func (o FabricOutput) Protocol() pulumi.StringOutput {
 	return o.ApplyT(func(v *Fabric) pulumi.StringOutput { return v.Protocol }).(pulumi.StringOutput)
+}
+
+// Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+func (o FabricOutput) Redistribute() FabricRedistributionInfoArrayOutput {
+	return o.ApplyT(func(v *Fabric) FabricRedistributionInfoArrayOutput { return v.Redistribute }).(FabricRedistributionInfoArrayOutput)
 }
 
 // Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 func (o FabricOutput) Remove() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v *Fabric) pulumi.StringArrayOutput { return v.Remove }).(pulumi.StringArrayOutput)
+}
+
+// The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+func (o FabricOutput) RouteFilter() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *Fabric) pulumi.StringPtrOutput { return v.RouteFilter }).(pulumi.StringPtrOutput)
+}
+
+// The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+func (o FabricOutput) RouteMapIn() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *Fabric) pulumi.StringPtrOutput { return v.RouteMapIn }).(pulumi.StringPtrOutput)
+}
+
+// The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+func (o FabricOutput) RouteMapOut() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *Fabric) pulumi.StringPtrOutput { return v.RouteMapOut }).(pulumi.StringPtrOutput)
 }
 
 // What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.

@@ -12,7 +12,40 @@ import (
 	"pulumi-proxmox/sdk/go/proxmox/internal"
 )
 
-// A node's part in a fabric. The node needs FRR. Changes apply themselves. Needs PVE 9.0.
+// A node's part in a fabric. The node needs FRR, or `wireguard-tools` for WireGuard. Changes apply themselves. Needs PVE 9.0.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := sdn.NewFabricNode(ctx, "mesh-pve1", &sdn.FabricNodeArgs{
+//				Fabric: pulumi.String("mesh"),
+//				Node:   pulumi.String("pve1"),
+//				Ipv4:   pulumi.String("198.51.100.1"),
+//				Interfaces: sdn.FabricNodeFabricInterfaceArray{
+//					&sdn.FabricNodeFabricInterfaceArgs{
+//						Name: pulumi.String("eno2"),
+//					},
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
 //
 // ## Import
 //
@@ -22,6 +55,12 @@ import (
 type FabricNode struct {
 	pulumi.CustomResourceState
 
+	// The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+	AllowedIps pulumi.StringArrayOutput `pulumi:"allowedIps"`
+	// The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+	Asn pulumi.Float64PtrOutput `pulumi:"asn"`
+	// Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+	Endpoint pulumi.StringPtrOutput `pulumi:"endpoint"`
 	// The fabric. PVE: `fabric_id`. Changing it replaces the resource.
 	Fabric pulumi.StringOutput `pulumi:"fabric"`
 	// The interfaces that lead to its neighbours. PVE: `interfaces`.
@@ -30,10 +69,16 @@ type FabricNode struct {
 	Ipv4 pulumi.StringPtrOutput `pulumi:"ipv4"`
 	// The node's address within the fabric's `ipv6Prefix`. PVE: `ip6`.
 	Ipv6 pulumi.StringPtrOutput `pulumi:"ipv6"`
-	// The node. PVE: `node_id`. Changing it replaces the resource.
+	// The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
 	Node pulumi.StringOutput `pulumi:"node"`
+	// The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+	PublicKey pulumi.StringPtrOutput `pulumi:"publicKey"`
+	// By interface: the WireGuard key that PVE made for it.
+	PublicKeys pulumi.StringMapOutput `pulumi:"publicKeys"`
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove pulumi.StringArrayOutput `pulumi:"remove"`
+	// Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+	Role pulumi.StringOutput `pulumi:"role"`
 	// What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
 	Undeclared pulumi.StringOutput `pulumi:"undeclared"`
 }
@@ -84,6 +129,12 @@ func (FabricNodeState) ElementType() reflect.Type {
 }
 
 type fabricNodeArgs struct {
+	// The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+	AllowedIps []string `pulumi:"allowedIps"`
+	// The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+	Asn *float64 `pulumi:"asn"`
+	// Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+	Endpoint *string `pulumi:"endpoint"`
 	// The fabric. PVE: `fabric_id`. Changing it replaces the resource.
 	Fabric string `pulumi:"fabric"`
 	// The interfaces that lead to its neighbours. PVE: `interfaces`.
@@ -92,16 +143,26 @@ type fabricNodeArgs struct {
 	Ipv4 *string `pulumi:"ipv4"`
 	// The node's address within the fabric's `ipv6Prefix`. PVE: `ip6`.
 	Ipv6 *string `pulumi:"ipv6"`
-	// The node. PVE: `node_id`. Changing it replaces the resource.
+	// The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
 	Node string `pulumi:"node"`
+	// The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+	PublicKey *string `pulumi:"publicKey"`
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove []string `pulumi:"remove"`
+	// Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+	Role *FabricNodeRole `pulumi:"role"`
 	// What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
 	Undeclared *FabricNodeUndeclared `pulumi:"undeclared"`
 }
 
 // The set of arguments for constructing a FabricNode resource.
 type FabricNodeArgs struct {
+	// The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+	AllowedIps pulumi.StringArrayInput
+	// The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+	Asn pulumi.Float64PtrInput
+	// Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+	Endpoint pulumi.StringPtrInput
 	// The fabric. PVE: `fabric_id`. Changing it replaces the resource.
 	Fabric pulumi.StringInput
 	// The interfaces that lead to its neighbours. PVE: `interfaces`.
@@ -110,10 +171,14 @@ type FabricNodeArgs struct {
 	Ipv4 pulumi.StringPtrInput
 	// The node's address within the fabric's `ipv6Prefix`. PVE: `ip6`.
 	Ipv6 pulumi.StringPtrInput
-	// The node. PVE: `node_id`. Changing it replaces the resource.
+	// The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
 	Node pulumi.StringInput
+	// The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+	PublicKey pulumi.StringPtrInput
 	// Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 	Remove pulumi.StringArrayInput
+	// Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+	Role FabricNodeRolePtrInput
 	// What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
 	Undeclared FabricNodeUndeclaredPtrInput
 }
@@ -155,6 +220,21 @@ func (o FabricNodeOutput) ToFabricNodeOutputWithContext(ctx context.Context) Fab
 	return o
 }
 
+// The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+func (o FabricNodeOutput) AllowedIps() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v *FabricNode) pulumi.StringArrayOutput { return v.AllowedIps }).(pulumi.StringArrayOutput)
+}
+
+// The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+func (o FabricNodeOutput) Asn() pulumi.Float64PtrOutput {
+	return o.ApplyT(func(v *FabricNode) pulumi.Float64PtrOutput { return v.Asn }).(pulumi.Float64PtrOutput)
+}
+
+// Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+func (o FabricNodeOutput) Endpoint() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *FabricNode) pulumi.StringPtrOutput { return v.Endpoint }).(pulumi.StringPtrOutput)
+}
+
 // The fabric. PVE: `fabric_id`. Changing it replaces the resource.
 func (o FabricNodeOutput) Fabric() pulumi.StringOutput {
 	return o.ApplyT(func(v *FabricNode) pulumi.StringOutput { return v.Fabric }).(pulumi.StringOutput)
@@ -175,14 +255,29 @@ func (o FabricNodeOutput) Ipv6() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *FabricNode) pulumi.StringPtrOutput { return v.Ipv6 }).(pulumi.StringPtrOutput)
 }
 
-// The node. PVE: `node_id`. Changing it replaces the resource.
+// The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
 func (o FabricNodeOutput) Node() pulumi.StringOutput {
 	return o.ApplyT(func(v *FabricNode) pulumi.StringOutput { return v.Node }).(pulumi.StringOutput)
+}
+
+// The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+func (o FabricNodeOutput) PublicKey() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *FabricNode) pulumi.StringPtrOutput { return v.PublicKey }).(pulumi.StringPtrOutput)
+}
+
+// By interface: the WireGuard key that PVE made for it.
+func (o FabricNodeOutput) PublicKeys() pulumi.StringMapOutput {
+	return o.ApplyT(func(v *FabricNode) pulumi.StringMapOutput { return v.PublicKeys }).(pulumi.StringMapOutput)
 }
 
 // Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
 func (o FabricNodeOutput) Remove() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v *FabricNode) pulumi.StringArrayOutput { return v.Remove }).(pulumi.StringArrayOutput)
+}
+
+// Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+func (o FabricNodeOutput) Role() pulumi.StringOutput {
+	return o.ApplyT(func(v *FabricNode) pulumi.StringOutput { return v.Role }).(pulumi.StringOutput)
 }
 
 // What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.

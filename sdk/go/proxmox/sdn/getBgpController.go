@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `BgpController`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := sdn.LookupBgpControllerOutput(ctx, sdn.LookupBgpControllerOutputArgs{
+//				Name: pulumi.String("bgppve1"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupBgpController(ctx *pulumi.Context, args *LookupBgpControllerArgs, opts ...pulumi.InvokeOption) (*LookupBgpControllerResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupBgpControllerResult

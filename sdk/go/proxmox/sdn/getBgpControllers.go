@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `BgpController` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := sdn.GetBgpControllers(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result sdn.GetBgpControllersResult) ([]sdn.BgpControllerInfo, error) {
+//				return []sdn.BgpControllerInfo(result.BgpControllers), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetBgpControllers(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetBgpControllersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetBgpControllersResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `EvpnController`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := sdn.LookupEvpnControllerOutput(ctx, sdn.LookupEvpnControllerOutputArgs{
+//				Name: pulumi.String("evpn1"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupEvpnController(ctx *pulumi.Context, args *LookupEvpnControllerArgs, opts ...pulumi.InvokeOption) (*LookupEvpnControllerResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupEvpnControllerResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `EvpnController` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := sdn.GetEvpnControllers(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result sdn.GetEvpnControllersResult) ([]sdn.EvpnControllerInfo, error) {
+//				return []sdn.EvpnControllerInfo(result.EvpnControllers), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetEvpnControllers(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetEvpnControllersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetEvpnControllersResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `EvpnZone`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := sdn.LookupEvpnZoneOutput(ctx, sdn.LookupEvpnZoneOutputArgs{
+//				Name: pulumi.String("lab"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupEvpnZone(ctx *pulumi.Context, args *LookupEvpnZoneArgs, opts ...pulumi.InvokeOption) (*LookupEvpnZoneResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupEvpnZoneResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `EvpnZone` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := sdn.GetEvpnZones(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result sdn.GetEvpnZonesResult) ([]sdn.EvpnZoneInfo, error) {
+//				return []sdn.EvpnZoneInfo(result.EvpnZones), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetEvpnZones(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetEvpnZonesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetEvpnZonesResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Fabric`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := sdn.LookupFabricOutput(ctx, sdn.LookupFabricOutputArgs{
+//				Name: pulumi.String("mesh"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupFabric(ctx *pulumi.Context, args *LookupFabricArgs, opts ...pulumi.InvokeOption) (*LookupFabricResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupFabricResult
@@ -30,18 +54,30 @@ type LookupFabricArgs struct {
 type LookupFabricResult struct {
 	// The area, which OSPF needs. PVE: `area`.
 	Area *string `pulumi:"area"`
+	// Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+	Bfd bool `pulumi:"bfd"`
 	// How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
 	CsnpInterval *string `pulumi:"csnpInterval"`
 	// How often OpenFabric greets its neighbours. PVE: `hello_interval`.
 	HelloInterval *string `pulumi:"helloInterval"`
 	// The network of its nodes' IPv4 addresses. PVE cannot unset it. PVE: `ip_prefix`.
 	Ipv4Prefix *string `pulumi:"ipv4Prefix"`
-	// The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+	// The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
 	Ipv6Prefix *string `pulumi:"ipv6Prefix"`
 	// The fabric's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
 	Name string `pulumi:"name"`
-	// The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+	// How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+	PersistentKeepalive string `pulumi:"persistentKeepalive"`
+	// The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
 	Protocol string `pulumi:"protocol"`
+	// Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+	Redistribute []FabricRedistributionInfo `pulumi:"redistribute"`
+	// The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+	RouteFilter *string `pulumi:"routeFilter"`
+	// The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+	RouteMapIn *string `pulumi:"routeMapIn"`
+	// The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+	RouteMapOut *string `pulumi:"routeMapOut"`
 }
 
 func LookupFabricOutput(ctx *pulumi.Context, args LookupFabricOutputArgs, opts ...pulumi.InvokeOption) LookupFabricResultOutput {
@@ -81,6 +117,11 @@ func (o LookupFabricResultOutput) Area() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupFabricResult) *string { return v.Area }).(pulumi.StringPtrOutput)
 }
 
+// Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+func (o LookupFabricResultOutput) Bfd() pulumi.BoolOutput {
+	return o.ApplyT(func(v LookupFabricResult) bool { return v.Bfd }).(pulumi.BoolOutput)
+}
+
 // How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
 func (o LookupFabricResultOutput) CsnpInterval() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupFabricResult) *string { return v.CsnpInterval }).(pulumi.StringPtrOutput)
@@ -96,7 +137,7 @@ func (o LookupFabricResultOutput) Ipv4Prefix() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupFabricResult) *string { return v.Ipv4Prefix }).(pulumi.StringPtrOutput)
 }
 
-// The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+// The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
 func (o LookupFabricResultOutput) Ipv6Prefix() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupFabricResult) *string { return v.Ipv6Prefix }).(pulumi.StringPtrOutput)
 }
@@ -106,9 +147,34 @@ func (o LookupFabricResultOutput) Name() pulumi.StringOutput {
 	return o.ApplyT(func(v LookupFabricResult) string { return v.Name }).(pulumi.StringOutput)
 }
 
-// The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+// How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+func (o LookupFabricResultOutput) PersistentKeepalive() pulumi.StringOutput {
+	return o.ApplyT(func(v LookupFabricResult) string { return v.PersistentKeepalive }).(pulumi.StringOutput)
+}
+
+// The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
 func (o LookupFabricResultOutput) Protocol() pulumi.StringOutput {
 	return o.ApplyT(func(v LookupFabricResult) string { return v.Protocol }).(pulumi.StringOutput)
+}
+
+// Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+func (o LookupFabricResultOutput) Redistribute() FabricRedistributionInfoArrayOutput {
+	return o.ApplyT(func(v LookupFabricResult) []FabricRedistributionInfo { return v.Redistribute }).(FabricRedistributionInfoArrayOutput)
+}
+
+// The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+func (o LookupFabricResultOutput) RouteFilter() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v LookupFabricResult) *string { return v.RouteFilter }).(pulumi.StringPtrOutput)
+}
+
+// The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+func (o LookupFabricResultOutput) RouteMapIn() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v LookupFabricResult) *string { return v.RouteMapIn }).(pulumi.StringPtrOutput)
+}
+
+// The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+func (o LookupFabricResultOutput) RouteMapOut() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v LookupFabricResult) *string { return v.RouteMapOut }).(pulumi.StringPtrOutput)
 }
 
 func init() {

@@ -12,6 +12,31 @@ import (
 )
 
 // Reads one `FabricNode`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := sdn.LookupFabricNodeOutput(ctx, sdn.LookupFabricNodeOutputArgs{
+//				Fabric: pulumi.String("mesh"),
+//				Node:   pulumi.String("pve1"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupFabricNode(ctx *pulumi.Context, args *LookupFabricNodeArgs, opts ...pulumi.InvokeOption) (*LookupFabricNodeResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupFabricNodeResult
@@ -25,11 +50,17 @@ func LookupFabricNode(ctx *pulumi.Context, args *LookupFabricNodeArgs, opts ...p
 type LookupFabricNodeArgs struct {
 	// The fabric.
 	Fabric string `pulumi:"fabric"`
-	// The node.
+	// The node, or a name for an external WireGuard peer.
 	Node string `pulumi:"node"`
 }
 
 type LookupFabricNodeResult struct {
+	// The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+	AllowedIps []string `pulumi:"allowedIps"`
+	// The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+	Asn *float64 `pulumi:"asn"`
+	// Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+	Endpoint *string `pulumi:"endpoint"`
 	// The fabric. PVE: `fabric_id`. Changing it replaces the resource.
 	Fabric string `pulumi:"fabric"`
 	// The interfaces that lead to its neighbours. PVE: `interfaces`.
@@ -38,8 +69,14 @@ type LookupFabricNodeResult struct {
 	Ipv4 *string `pulumi:"ipv4"`
 	// The node's address within the fabric's `ipv6Prefix`. PVE: `ip6`.
 	Ipv6 *string `pulumi:"ipv6"`
-	// The node. PVE: `node_id`. Changing it replaces the resource.
+	// The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
 	Node string `pulumi:"node"`
+	// The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+	PublicKey *string `pulumi:"publicKey"`
+	// By interface: the WireGuard key that PVE made for it.
+	PublicKeys map[string]string `pulumi:"publicKeys"`
+	// Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+	Role string `pulumi:"role"`
 }
 
 func LookupFabricNodeOutput(ctx *pulumi.Context, args LookupFabricNodeOutputArgs, opts ...pulumi.InvokeOption) LookupFabricNodeResultOutput {
@@ -54,7 +91,7 @@ func LookupFabricNodeOutput(ctx *pulumi.Context, args LookupFabricNodeOutputArgs
 type LookupFabricNodeOutputArgs struct {
 	// The fabric.
 	Fabric pulumi.StringInput `pulumi:"fabric"`
-	// The node.
+	// The node, or a name for an external WireGuard peer.
 	Node pulumi.StringInput `pulumi:"node"`
 }
 
@@ -74,6 +111,21 @@ func (o LookupFabricNodeResultOutput) ToLookupFabricNodeResultOutput() LookupFab
 
 func (o LookupFabricNodeResultOutput) ToLookupFabricNodeResultOutputWithContext(ctx context.Context) LookupFabricNodeResultOutput {
 	return o
+}
+
+// The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+func (o LookupFabricNodeResultOutput) AllowedIps() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v LookupFabricNodeResult) []string { return v.AllowedIps }).(pulumi.StringArrayOutput)
+}
+
+// The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+func (o LookupFabricNodeResultOutput) Asn() pulumi.Float64PtrOutput {
+	return o.ApplyT(func(v LookupFabricNodeResult) *float64 { return v.Asn }).(pulumi.Float64PtrOutput)
+}
+
+// Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+func (o LookupFabricNodeResultOutput) Endpoint() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v LookupFabricNodeResult) *string { return v.Endpoint }).(pulumi.StringPtrOutput)
 }
 
 // The fabric. PVE: `fabric_id`. Changing it replaces the resource.
@@ -96,9 +148,24 @@ func (o LookupFabricNodeResultOutput) Ipv6() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v LookupFabricNodeResult) *string { return v.Ipv6 }).(pulumi.StringPtrOutput)
 }
 
-// The node. PVE: `node_id`. Changing it replaces the resource.
+// The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
 func (o LookupFabricNodeResultOutput) Node() pulumi.StringOutput {
 	return o.ApplyT(func(v LookupFabricNodeResult) string { return v.Node }).(pulumi.StringOutput)
+}
+
+// The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+func (o LookupFabricNodeResultOutput) PublicKey() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v LookupFabricNodeResult) *string { return v.PublicKey }).(pulumi.StringPtrOutput)
+}
+
+// By interface: the WireGuard key that PVE made for it.
+func (o LookupFabricNodeResultOutput) PublicKeys() pulumi.StringMapOutput {
+	return o.ApplyT(func(v LookupFabricNodeResult) map[string]string { return v.PublicKeys }).(pulumi.StringMapOutput)
+}
+
+// Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+func (o LookupFabricNodeResultOutput) Role() pulumi.StringOutput {
+	return o.ApplyT(func(v LookupFabricNodeResult) string { return v.Role }).(pulumi.StringOutput)
 }
 
 func init() {

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `FabricNode` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := sdn.GetFabricNodes(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result sdn.GetFabricNodesResult) ([]sdn.FabricNodeInfo, error) {
+//				return []sdn.FabricNodeInfo(result.FabricNodes), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetFabricNodes(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetFabricNodesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetFabricNodesResult

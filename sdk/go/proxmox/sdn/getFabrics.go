@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Fabric` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := sdn.GetFabrics(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result sdn.GetFabricsResult) ([]sdn.FabricInfo, error) {
+//				return []sdn.FabricInfo(result.Fabrics), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetFabrics(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetFabricsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetFabricsResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Ipam`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := sdn.LookupIpamOutput(ctx, sdn.LookupIpamOutputArgs{
+//				Name: pulumi.String("netbox"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupIpam(ctx *pulumi.Context, args *LookupIpamArgs, opts ...pulumi.InvokeOption) (*LookupIpamResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupIpamResult

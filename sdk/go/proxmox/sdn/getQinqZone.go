@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `QinqZone`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := sdn.LookupQinqZoneOutput(ctx, sdn.LookupQinqZoneOutputArgs{
+//				Name: pulumi.String("lab"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupQinqZone(ctx *pulumi.Context, args *LookupQinqZoneArgs, opts ...pulumi.InvokeOption) (*LookupQinqZoneResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupQinqZoneResult

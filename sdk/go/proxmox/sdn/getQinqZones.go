@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `QinqZone` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := sdn.GetQinqZones(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result sdn.GetQinqZonesResult) ([]sdn.QinqZoneInfo, error) {
+//				return []sdn.QinqZoneInfo(result.QinqZones), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetQinqZones(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetQinqZonesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetQinqZonesResult

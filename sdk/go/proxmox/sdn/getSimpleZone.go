@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `SimpleZone`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := sdn.LookupSimpleZoneOutput(ctx, sdn.LookupSimpleZoneOutputArgs{
+//				Name: pulumi.String("lab"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupSimpleZone(ctx *pulumi.Context, args *LookupSimpleZoneArgs, opts ...pulumi.InvokeOption) (*LookupSimpleZoneResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupSimpleZoneResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `SimpleZone` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := sdn.GetSimpleZones(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result sdn.GetSimpleZonesResult) ([]sdn.SimpleZoneInfo, error) {
+//				return []sdn.SimpleZoneInfo(result.SimpleZones), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetSimpleZones(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetSimpleZonesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetSimpleZonesResult

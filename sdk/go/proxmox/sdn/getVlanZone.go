@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `VlanZone`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := sdn.LookupVlanZoneOutput(ctx, sdn.LookupVlanZoneOutputArgs{
+//				Name: pulumi.String("lab"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupVlanZone(ctx *pulumi.Context, args *LookupVlanZoneArgs, opts ...pulumi.InvokeOption) (*LookupVlanZoneResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupVlanZoneResult

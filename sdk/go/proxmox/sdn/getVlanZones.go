@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `VlanZone` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := sdn.GetVlanZones(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result sdn.GetVlanZonesResult) ([]sdn.VlanZoneInfo, error) {
+//				return []sdn.VlanZoneInfo(result.VlanZones), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetVlanZones(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetVlanZonesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetVlanZonesResult

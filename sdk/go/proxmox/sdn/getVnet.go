@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Vnet`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := sdn.LookupVnetOutput(ctx, sdn.LookupVnetOutputArgs{
+//				Name: pulumi.String("web"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupVnet(ctx *pulumi.Context, args *LookupVnetArgs, opts ...pulumi.InvokeOption) (*LookupVnetResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupVnetResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Vnet` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := sdn.GetVnets(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result sdn.GetVnetsResult) ([]sdn.VnetInfo, error) {
+//				return []sdn.VnetInfo(result.Vnets), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetVnets(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetVnetsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetVnetsResult

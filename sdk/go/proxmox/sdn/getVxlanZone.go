@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `VxlanZone`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := sdn.LookupVxlanZoneOutput(ctx, sdn.LookupVxlanZoneOutputArgs{
+//				Name: pulumi.String("lab"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupVxlanZone(ctx *pulumi.Context, args *LookupVxlanZoneArgs, opts ...pulumi.InvokeOption) (*LookupVxlanZoneResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupVxlanZoneResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `VxlanZone` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := sdn.GetVxlanZones(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result sdn.GetVxlanZonesResult) ([]sdn.VxlanZoneInfo, error) {
+//				return []sdn.VxlanZoneInfo(result.VxlanZones), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetVxlanZones(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetVxlanZonesResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetVxlanZonesResult

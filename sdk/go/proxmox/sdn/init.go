@@ -21,6 +21,8 @@ func (m *module) Version() semver.Version {
 
 func (m *module) Construct(ctx *pulumi.Context, name, typ, urn string) (r pulumi.Resource, err error) {
 	switch typ {
+	case "proxmox:sdn:Address":
+		r = &Address{}
 	case "proxmox:sdn:BgpController":
 		r = &BgpController{}
 	case "proxmox:sdn:Dns":
@@ -33,8 +35,12 @@ func (m *module) Construct(ctx *pulumi.Context, name, typ, urn string) (r pulumi
 		r = &Fabric{}
 	case "proxmox:sdn:FabricNode":
 		r = &FabricNode{}
+	case "proxmox:sdn:FabricPeer":
+		r = &FabricPeer{}
 	case "proxmox:sdn:Ipam":
 		r = &Ipam{}
+	case "proxmox:sdn:IsisController":
+		r = &IsisController{}
 	case "proxmox:sdn:QinqZone":
 		r = &QinqZone{}
 	case "proxmox:sdn:SimpleZone":

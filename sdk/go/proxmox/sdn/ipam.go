@@ -14,6 +14,37 @@ import (
 
 // An outside register of addresses that zones can draw from. PVE tries the settings when they are written.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi/config"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			cfg := config.New(ctx, "")
+//			netboxToken := cfg.RequireSecret("netboxToken")
+//			_, err := sdn.NewIpam(ctx, "netbox", &sdn.IpamArgs{
+//				Type:  sdn.IpamTypeNetbox,
+//				Url:   pulumi.String("https://netbox.example.com/api"),
+//				Token: netboxToken,
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

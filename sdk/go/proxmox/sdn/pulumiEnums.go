@@ -10,6 +10,171 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
 
+type AddressUndeclared string
+
+const (
+	AddressUndeclaredIgnore = AddressUndeclared("ignore")
+	AddressUndeclaredRevert = AddressUndeclared("revert")
+)
+
+func (AddressUndeclared) ElementType() reflect.Type {
+	return reflect.TypeOf((*AddressUndeclared)(nil)).Elem()
+}
+
+func (e AddressUndeclared) ToAddressUndeclaredOutput() AddressUndeclaredOutput {
+	return pulumi.ToOutput(e).(AddressUndeclaredOutput)
+}
+
+func (e AddressUndeclared) ToAddressUndeclaredOutputWithContext(ctx context.Context) AddressUndeclaredOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(AddressUndeclaredOutput)
+}
+
+func (e AddressUndeclared) ToAddressUndeclaredPtrOutput() AddressUndeclaredPtrOutput {
+	return e.ToAddressUndeclaredPtrOutputWithContext(context.Background())
+}
+
+func (e AddressUndeclared) ToAddressUndeclaredPtrOutputWithContext(ctx context.Context) AddressUndeclaredPtrOutput {
+	return AddressUndeclared(e).ToAddressUndeclaredOutputWithContext(ctx).ToAddressUndeclaredPtrOutputWithContext(ctx)
+}
+
+func (e AddressUndeclared) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e AddressUndeclared) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e AddressUndeclared) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e AddressUndeclared) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type AddressUndeclaredOutput struct{ *pulumi.OutputState }
+
+func (AddressUndeclaredOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*AddressUndeclared)(nil)).Elem()
+}
+
+func (o AddressUndeclaredOutput) ToAddressUndeclaredOutput() AddressUndeclaredOutput {
+	return o
+}
+
+func (o AddressUndeclaredOutput) ToAddressUndeclaredOutputWithContext(ctx context.Context) AddressUndeclaredOutput {
+	return o
+}
+
+func (o AddressUndeclaredOutput) ToAddressUndeclaredPtrOutput() AddressUndeclaredPtrOutput {
+	return o.ToAddressUndeclaredPtrOutputWithContext(context.Background())
+}
+
+func (o AddressUndeclaredOutput) ToAddressUndeclaredPtrOutputWithContext(ctx context.Context) AddressUndeclaredPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v AddressUndeclared) *AddressUndeclared {
+		return &v
+	}).(AddressUndeclaredPtrOutput)
+}
+
+func (o AddressUndeclaredOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o AddressUndeclaredOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e AddressUndeclared) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o AddressUndeclaredOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o AddressUndeclaredOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e AddressUndeclared) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type AddressUndeclaredPtrOutput struct{ *pulumi.OutputState }
+
+func (AddressUndeclaredPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**AddressUndeclared)(nil)).Elem()
+}
+
+func (o AddressUndeclaredPtrOutput) ToAddressUndeclaredPtrOutput() AddressUndeclaredPtrOutput {
+	return o
+}
+
+func (o AddressUndeclaredPtrOutput) ToAddressUndeclaredPtrOutputWithContext(ctx context.Context) AddressUndeclaredPtrOutput {
+	return o
+}
+
+func (o AddressUndeclaredPtrOutput) Elem() AddressUndeclaredOutput {
+	return o.ApplyT(func(v *AddressUndeclared) AddressUndeclared {
+		if v != nil {
+			return *v
+		}
+		var ret AddressUndeclared
+		return ret
+	}).(AddressUndeclaredOutput)
+}
+
+func (o AddressUndeclaredPtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o AddressUndeclaredPtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *AddressUndeclared) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// AddressUndeclaredInput is an input type that accepts values of the AddressUndeclared enum
+// A concrete instance of `AddressUndeclaredInput` can be one of the following:
+//
+//	AddressUndeclaredIgnore
+//	AddressUndeclaredRevert
+type AddressUndeclaredInput interface {
+	pulumi.Input
+
+	ToAddressUndeclaredOutput() AddressUndeclaredOutput
+	ToAddressUndeclaredOutputWithContext(context.Context) AddressUndeclaredOutput
+}
+
+var addressUndeclaredPtrType = reflect.TypeOf((**AddressUndeclared)(nil)).Elem()
+
+type AddressUndeclaredPtrInput interface {
+	pulumi.Input
+
+	ToAddressUndeclaredPtrOutput() AddressUndeclaredPtrOutput
+	ToAddressUndeclaredPtrOutputWithContext(context.Context) AddressUndeclaredPtrOutput
+}
+
+type addressUndeclaredPtr string
+
+func AddressUndeclaredPtr(v string) AddressUndeclaredPtrInput {
+	return (*addressUndeclaredPtr)(&v)
+}
+
+func (*addressUndeclaredPtr) ElementType() reflect.Type {
+	return addressUndeclaredPtrType
+}
+
+func (in *addressUndeclaredPtr) ToAddressUndeclaredPtrOutput() AddressUndeclaredPtrOutput {
+	return pulumi.ToOutput(in).(AddressUndeclaredPtrOutput)
+}
+
+func (in *addressUndeclaredPtr) ToAddressUndeclaredPtrOutputWithContext(ctx context.Context) AddressUndeclaredPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(AddressUndeclaredPtrOutput)
+}
+
 type BgpControllerUndeclared string
 
 const (
@@ -670,6 +835,340 @@ func (in *evpnZoneUndeclaredPtr) ToEvpnZoneUndeclaredPtrOutputWithContext(ctx co
 	return pulumi.ToOutputWithContext(ctx, in).(EvpnZoneUndeclaredPtrOutput)
 }
 
+type FabricNodeFabricInterfaceNetworkType string
+
+const (
+	FabricNodeFabricInterfaceNetworkTypeBroadcast         = FabricNodeFabricInterfaceNetworkType("broadcast")
+	FabricNodeFabricInterfaceNetworkTypeNonBroadcast      = FabricNodeFabricInterfaceNetworkType("non-broadcast")
+	FabricNodeFabricInterfaceNetworkTypePointToMultipoint = FabricNodeFabricInterfaceNetworkType("point-to-multipoint")
+	FabricNodeFabricInterfaceNetworkTypePointToPoint      = FabricNodeFabricInterfaceNetworkType("point-to-point")
+)
+
+func (FabricNodeFabricInterfaceNetworkType) ElementType() reflect.Type {
+	return reflect.TypeOf((*FabricNodeFabricInterfaceNetworkType)(nil)).Elem()
+}
+
+func (e FabricNodeFabricInterfaceNetworkType) ToFabricNodeFabricInterfaceNetworkTypeOutput() FabricNodeFabricInterfaceNetworkTypeOutput {
+	return pulumi.ToOutput(e).(FabricNodeFabricInterfaceNetworkTypeOutput)
+}
+
+func (e FabricNodeFabricInterfaceNetworkType) ToFabricNodeFabricInterfaceNetworkTypeOutputWithContext(ctx context.Context) FabricNodeFabricInterfaceNetworkTypeOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(FabricNodeFabricInterfaceNetworkTypeOutput)
+}
+
+func (e FabricNodeFabricInterfaceNetworkType) ToFabricNodeFabricInterfaceNetworkTypePtrOutput() FabricNodeFabricInterfaceNetworkTypePtrOutput {
+	return e.ToFabricNodeFabricInterfaceNetworkTypePtrOutputWithContext(context.Background())
+}
+
+func (e FabricNodeFabricInterfaceNetworkType) ToFabricNodeFabricInterfaceNetworkTypePtrOutputWithContext(ctx context.Context) FabricNodeFabricInterfaceNetworkTypePtrOutput {
+	return FabricNodeFabricInterfaceNetworkType(e).ToFabricNodeFabricInterfaceNetworkTypeOutputWithContext(ctx).ToFabricNodeFabricInterfaceNetworkTypePtrOutputWithContext(ctx)
+}
+
+func (e FabricNodeFabricInterfaceNetworkType) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e FabricNodeFabricInterfaceNetworkType) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e FabricNodeFabricInterfaceNetworkType) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e FabricNodeFabricInterfaceNetworkType) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type FabricNodeFabricInterfaceNetworkTypeOutput struct{ *pulumi.OutputState }
+
+func (FabricNodeFabricInterfaceNetworkTypeOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*FabricNodeFabricInterfaceNetworkType)(nil)).Elem()
+}
+
+func (o FabricNodeFabricInterfaceNetworkTypeOutput) ToFabricNodeFabricInterfaceNetworkTypeOutput() FabricNodeFabricInterfaceNetworkTypeOutput {
+	return o
+}
+
+func (o FabricNodeFabricInterfaceNetworkTypeOutput) ToFabricNodeFabricInterfaceNetworkTypeOutputWithContext(ctx context.Context) FabricNodeFabricInterfaceNetworkTypeOutput {
+	return o
+}
+
+func (o FabricNodeFabricInterfaceNetworkTypeOutput) ToFabricNodeFabricInterfaceNetworkTypePtrOutput() FabricNodeFabricInterfaceNetworkTypePtrOutput {
+	return o.ToFabricNodeFabricInterfaceNetworkTypePtrOutputWithContext(context.Background())
+}
+
+func (o FabricNodeFabricInterfaceNetworkTypeOutput) ToFabricNodeFabricInterfaceNetworkTypePtrOutputWithContext(ctx context.Context) FabricNodeFabricInterfaceNetworkTypePtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v FabricNodeFabricInterfaceNetworkType) *FabricNodeFabricInterfaceNetworkType {
+		return &v
+	}).(FabricNodeFabricInterfaceNetworkTypePtrOutput)
+}
+
+func (o FabricNodeFabricInterfaceNetworkTypeOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o FabricNodeFabricInterfaceNetworkTypeOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e FabricNodeFabricInterfaceNetworkType) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o FabricNodeFabricInterfaceNetworkTypeOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o FabricNodeFabricInterfaceNetworkTypeOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e FabricNodeFabricInterfaceNetworkType) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type FabricNodeFabricInterfaceNetworkTypePtrOutput struct{ *pulumi.OutputState }
+
+func (FabricNodeFabricInterfaceNetworkTypePtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**FabricNodeFabricInterfaceNetworkType)(nil)).Elem()
+}
+
+func (o FabricNodeFabricInterfaceNetworkTypePtrOutput) ToFabricNodeFabricInterfaceNetworkTypePtrOutput() FabricNodeFabricInterfaceNetworkTypePtrOutput {
+	return o
+}
+
+func (o FabricNodeFabricInterfaceNetworkTypePtrOutput) ToFabricNodeFabricInterfaceNetworkTypePtrOutputWithContext(ctx context.Context) FabricNodeFabricInterfaceNetworkTypePtrOutput {
+	return o
+}
+
+func (o FabricNodeFabricInterfaceNetworkTypePtrOutput) Elem() FabricNodeFabricInterfaceNetworkTypeOutput {
+	return o.ApplyT(func(v *FabricNodeFabricInterfaceNetworkType) FabricNodeFabricInterfaceNetworkType {
+		if v != nil {
+			return *v
+		}
+		var ret FabricNodeFabricInterfaceNetworkType
+		return ret
+	}).(FabricNodeFabricInterfaceNetworkTypeOutput)
+}
+
+func (o FabricNodeFabricInterfaceNetworkTypePtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o FabricNodeFabricInterfaceNetworkTypePtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *FabricNodeFabricInterfaceNetworkType) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// FabricNodeFabricInterfaceNetworkTypeInput is an input type that accepts values of the FabricNodeFabricInterfaceNetworkType enum
+// A concrete instance of `FabricNodeFabricInterfaceNetworkTypeInput` can be one of the following:
+//
+//	FabricNodeFabricInterfaceNetworkTypeBroadcast
+//	FabricNodeFabricInterfaceNetworkTypeNonBroadcast
+//	FabricNodeFabricInterfaceNetworkTypePointToMultipoint
+//	FabricNodeFabricInterfaceNetworkTypePointToPoint
+type FabricNodeFabricInterfaceNetworkTypeInput interface {
+	pulumi.Input
+
+	ToFabricNodeFabricInterfaceNetworkTypeOutput() FabricNodeFabricInterfaceNetworkTypeOutput
+	ToFabricNodeFabricInterfaceNetworkTypeOutputWithContext(context.Context) FabricNodeFabricInterfaceNetworkTypeOutput
+}
+
+var fabricNodeFabricInterfaceNetworkTypePtrType = reflect.TypeOf((**FabricNodeFabricInterfaceNetworkType)(nil)).Elem()
+
+type FabricNodeFabricInterfaceNetworkTypePtrInput interface {
+	pulumi.Input
+
+	ToFabricNodeFabricInterfaceNetworkTypePtrOutput() FabricNodeFabricInterfaceNetworkTypePtrOutput
+	ToFabricNodeFabricInterfaceNetworkTypePtrOutputWithContext(context.Context) FabricNodeFabricInterfaceNetworkTypePtrOutput
+}
+
+type fabricNodeFabricInterfaceNetworkTypePtr string
+
+func FabricNodeFabricInterfaceNetworkTypePtr(v string) FabricNodeFabricInterfaceNetworkTypePtrInput {
+	return (*fabricNodeFabricInterfaceNetworkTypePtr)(&v)
+}
+
+func (*fabricNodeFabricInterfaceNetworkTypePtr) ElementType() reflect.Type {
+	return fabricNodeFabricInterfaceNetworkTypePtrType
+}
+
+func (in *fabricNodeFabricInterfaceNetworkTypePtr) ToFabricNodeFabricInterfaceNetworkTypePtrOutput() FabricNodeFabricInterfaceNetworkTypePtrOutput {
+	return pulumi.ToOutput(in).(FabricNodeFabricInterfaceNetworkTypePtrOutput)
+}
+
+func (in *fabricNodeFabricInterfaceNetworkTypePtr) ToFabricNodeFabricInterfaceNetworkTypePtrOutputWithContext(ctx context.Context) FabricNodeFabricInterfaceNetworkTypePtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(FabricNodeFabricInterfaceNetworkTypePtrOutput)
+}
+
+type FabricNodeRole string
+
+const (
+	FabricNodeRoleInternal = FabricNodeRole("internal")
+	FabricNodeRoleExternal = FabricNodeRole("external")
+)
+
+func (FabricNodeRole) ElementType() reflect.Type {
+	return reflect.TypeOf((*FabricNodeRole)(nil)).Elem()
+}
+
+func (e FabricNodeRole) ToFabricNodeRoleOutput() FabricNodeRoleOutput {
+	return pulumi.ToOutput(e).(FabricNodeRoleOutput)
+}
+
+func (e FabricNodeRole) ToFabricNodeRoleOutputWithContext(ctx context.Context) FabricNodeRoleOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(FabricNodeRoleOutput)
+}
+
+func (e FabricNodeRole) ToFabricNodeRolePtrOutput() FabricNodeRolePtrOutput {
+	return e.ToFabricNodeRolePtrOutputWithContext(context.Background())
+}
+
+func (e FabricNodeRole) ToFabricNodeRolePtrOutputWithContext(ctx context.Context) FabricNodeRolePtrOutput {
+	return FabricNodeRole(e).ToFabricNodeRoleOutputWithContext(ctx).ToFabricNodeRolePtrOutputWithContext(ctx)
+}
+
+func (e FabricNodeRole) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e FabricNodeRole) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e FabricNodeRole) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e FabricNodeRole) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type FabricNodeRoleOutput struct{ *pulumi.OutputState }
+
+func (FabricNodeRoleOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*FabricNodeRole)(nil)).Elem()
+}
+
+func (o FabricNodeRoleOutput) ToFabricNodeRoleOutput() FabricNodeRoleOutput {
+	return o
+}
+
+func (o FabricNodeRoleOutput) ToFabricNodeRoleOutputWithContext(ctx context.Context) FabricNodeRoleOutput {
+	return o
+}
+
+func (o FabricNodeRoleOutput) ToFabricNodeRolePtrOutput() FabricNodeRolePtrOutput {
+	return o.ToFabricNodeRolePtrOutputWithContext(context.Background())
+}
+
+func (o FabricNodeRoleOutput) ToFabricNodeRolePtrOutputWithContext(ctx context.Context) FabricNodeRolePtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v FabricNodeRole) *FabricNodeRole {
+		return &v
+	}).(FabricNodeRolePtrOutput)
+}
+
+func (o FabricNodeRoleOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o FabricNodeRoleOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e FabricNodeRole) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o FabricNodeRoleOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o FabricNodeRoleOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e FabricNodeRole) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type FabricNodeRolePtrOutput struct{ *pulumi.OutputState }
+
+func (FabricNodeRolePtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**FabricNodeRole)(nil)).Elem()
+}
+
+func (o FabricNodeRolePtrOutput) ToFabricNodeRolePtrOutput() FabricNodeRolePtrOutput {
+	return o
+}
+
+func (o FabricNodeRolePtrOutput) ToFabricNodeRolePtrOutputWithContext(ctx context.Context) FabricNodeRolePtrOutput {
+	return o
+}
+
+func (o FabricNodeRolePtrOutput) Elem() FabricNodeRoleOutput {
+	return o.ApplyT(func(v *FabricNodeRole) FabricNodeRole {
+		if v != nil {
+			return *v
+		}
+		var ret FabricNodeRole
+		return ret
+	}).(FabricNodeRoleOutput)
+}
+
+func (o FabricNodeRolePtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o FabricNodeRolePtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *FabricNodeRole) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// FabricNodeRoleInput is an input type that accepts values of the FabricNodeRole enum
+// A concrete instance of `FabricNodeRoleInput` can be one of the following:
+//
+//	FabricNodeRoleInternal
+//	FabricNodeRoleExternal
+type FabricNodeRoleInput interface {
+	pulumi.Input
+
+	ToFabricNodeRoleOutput() FabricNodeRoleOutput
+	ToFabricNodeRoleOutputWithContext(context.Context) FabricNodeRoleOutput
+}
+
+var fabricNodeRolePtrType = reflect.TypeOf((**FabricNodeRole)(nil)).Elem()
+
+type FabricNodeRolePtrInput interface {
+	pulumi.Input
+
+	ToFabricNodeRolePtrOutput() FabricNodeRolePtrOutput
+	ToFabricNodeRolePtrOutputWithContext(context.Context) FabricNodeRolePtrOutput
+}
+
+type fabricNodeRolePtr string
+
+func FabricNodeRolePtr(v string) FabricNodeRolePtrInput {
+	return (*fabricNodeRolePtr)(&v)
+}
+
+func (*fabricNodeRolePtr) ElementType() reflect.Type {
+	return fabricNodeRolePtrType
+}
+
+func (in *fabricNodeRolePtr) ToFabricNodeRolePtrOutput() FabricNodeRolePtrOutput {
+	return pulumi.ToOutput(in).(FabricNodeRolePtrOutput)
+}
+
+func (in *fabricNodeRolePtr) ToFabricNodeRolePtrOutputWithContext(ctx context.Context) FabricNodeRolePtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(FabricNodeRolePtrOutput)
+}
+
 type FabricNodeUndeclared string
 
 const (
@@ -835,11 +1334,178 @@ func (in *fabricNodeUndeclaredPtr) ToFabricNodeUndeclaredPtrOutputWithContext(ct
 	return pulumi.ToOutputWithContext(ctx, in).(FabricNodeUndeclaredPtrOutput)
 }
 
+type FabricPeerUndeclared string
+
+const (
+	FabricPeerUndeclaredIgnore = FabricPeerUndeclared("ignore")
+	FabricPeerUndeclaredRevert = FabricPeerUndeclared("revert")
+)
+
+func (FabricPeerUndeclared) ElementType() reflect.Type {
+	return reflect.TypeOf((*FabricPeerUndeclared)(nil)).Elem()
+}
+
+func (e FabricPeerUndeclared) ToFabricPeerUndeclaredOutput() FabricPeerUndeclaredOutput {
+	return pulumi.ToOutput(e).(FabricPeerUndeclaredOutput)
+}
+
+func (e FabricPeerUndeclared) ToFabricPeerUndeclaredOutputWithContext(ctx context.Context) FabricPeerUndeclaredOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(FabricPeerUndeclaredOutput)
+}
+
+func (e FabricPeerUndeclared) ToFabricPeerUndeclaredPtrOutput() FabricPeerUndeclaredPtrOutput {
+	return e.ToFabricPeerUndeclaredPtrOutputWithContext(context.Background())
+}
+
+func (e FabricPeerUndeclared) ToFabricPeerUndeclaredPtrOutputWithContext(ctx context.Context) FabricPeerUndeclaredPtrOutput {
+	return FabricPeerUndeclared(e).ToFabricPeerUndeclaredOutputWithContext(ctx).ToFabricPeerUndeclaredPtrOutputWithContext(ctx)
+}
+
+func (e FabricPeerUndeclared) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e FabricPeerUndeclared) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e FabricPeerUndeclared) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e FabricPeerUndeclared) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type FabricPeerUndeclaredOutput struct{ *pulumi.OutputState }
+
+func (FabricPeerUndeclaredOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*FabricPeerUndeclared)(nil)).Elem()
+}
+
+func (o FabricPeerUndeclaredOutput) ToFabricPeerUndeclaredOutput() FabricPeerUndeclaredOutput {
+	return o
+}
+
+func (o FabricPeerUndeclaredOutput) ToFabricPeerUndeclaredOutputWithContext(ctx context.Context) FabricPeerUndeclaredOutput {
+	return o
+}
+
+func (o FabricPeerUndeclaredOutput) ToFabricPeerUndeclaredPtrOutput() FabricPeerUndeclaredPtrOutput {
+	return o.ToFabricPeerUndeclaredPtrOutputWithContext(context.Background())
+}
+
+func (o FabricPeerUndeclaredOutput) ToFabricPeerUndeclaredPtrOutputWithContext(ctx context.Context) FabricPeerUndeclaredPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v FabricPeerUndeclared) *FabricPeerUndeclared {
+		return &v
+	}).(FabricPeerUndeclaredPtrOutput)
+}
+
+func (o FabricPeerUndeclaredOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o FabricPeerUndeclaredOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e FabricPeerUndeclared) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o FabricPeerUndeclaredOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o FabricPeerUndeclaredOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e FabricPeerUndeclared) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type FabricPeerUndeclaredPtrOutput struct{ *pulumi.OutputState }
+
+func (FabricPeerUndeclaredPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**FabricPeerUndeclared)(nil)).Elem()
+}
+
+func (o FabricPeerUndeclaredPtrOutput) ToFabricPeerUndeclaredPtrOutput() FabricPeerUndeclaredPtrOutput {
+	return o
+}
+
+func (o FabricPeerUndeclaredPtrOutput) ToFabricPeerUndeclaredPtrOutputWithContext(ctx context.Context) FabricPeerUndeclaredPtrOutput {
+	return o
+}
+
+func (o FabricPeerUndeclaredPtrOutput) Elem() FabricPeerUndeclaredOutput {
+	return o.ApplyT(func(v *FabricPeerUndeclared) FabricPeerUndeclared {
+		if v != nil {
+			return *v
+		}
+		var ret FabricPeerUndeclared
+		return ret
+	}).(FabricPeerUndeclaredOutput)
+}
+
+func (o FabricPeerUndeclaredPtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o FabricPeerUndeclaredPtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *FabricPeerUndeclared) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// FabricPeerUndeclaredInput is an input type that accepts values of the FabricPeerUndeclared enum
+// A concrete instance of `FabricPeerUndeclaredInput` can be one of the following:
+//
+//	FabricPeerUndeclaredIgnore
+//	FabricPeerUndeclaredRevert
+type FabricPeerUndeclaredInput interface {
+	pulumi.Input
+
+	ToFabricPeerUndeclaredOutput() FabricPeerUndeclaredOutput
+	ToFabricPeerUndeclaredOutputWithContext(context.Context) FabricPeerUndeclaredOutput
+}
+
+var fabricPeerUndeclaredPtrType = reflect.TypeOf((**FabricPeerUndeclared)(nil)).Elem()
+
+type FabricPeerUndeclaredPtrInput interface {
+	pulumi.Input
+
+	ToFabricPeerUndeclaredPtrOutput() FabricPeerUndeclaredPtrOutput
+	ToFabricPeerUndeclaredPtrOutputWithContext(context.Context) FabricPeerUndeclaredPtrOutput
+}
+
+type fabricPeerUndeclaredPtr string
+
+func FabricPeerUndeclaredPtr(v string) FabricPeerUndeclaredPtrInput {
+	return (*fabricPeerUndeclaredPtr)(&v)
+}
+
+func (*fabricPeerUndeclaredPtr) ElementType() reflect.Type {
+	return fabricPeerUndeclaredPtrType
+}
+
+func (in *fabricPeerUndeclaredPtr) ToFabricPeerUndeclaredPtrOutput() FabricPeerUndeclaredPtrOutput {
+	return pulumi.ToOutput(in).(FabricPeerUndeclaredPtrOutput)
+}
+
+func (in *fabricPeerUndeclaredPtr) ToFabricPeerUndeclaredPtrOutputWithContext(ctx context.Context) FabricPeerUndeclaredPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(FabricPeerUndeclaredPtrOutput)
+}
+
 type FabricProtocol string
 
 const (
 	FabricProtocolOpenfabric = FabricProtocol("openfabric")
 	FabricProtocolOspf       = FabricProtocol("ospf")
+	FabricProtocolBgp        = FabricProtocol("bgp")
+	FabricProtocolWireguard  = FabricProtocol("wireguard")
 )
 
 func (FabricProtocol) ElementType() reflect.Type {
@@ -966,6 +1632,8 @@ func (o FabricProtocolPtrOutput) ToStringPtrOutputWithContext(ctx context.Contex
 //
 //	FabricProtocolOpenfabric
 //	FabricProtocolOspf
+//	FabricProtocolBgp
+//	FabricProtocolWireguard
 type FabricProtocolInput interface {
 	pulumi.Input
 
@@ -998,6 +1666,177 @@ func (in *fabricProtocolPtr) ToFabricProtocolPtrOutput() FabricProtocolPtrOutput
 
 func (in *fabricProtocolPtr) ToFabricProtocolPtrOutputWithContext(ctx context.Context) FabricProtocolPtrOutput {
 	return pulumi.ToOutputWithContext(ctx, in).(FabricProtocolPtrOutput)
+}
+
+type FabricRedistributionSource string
+
+const (
+	FabricRedistributionSourceBgp       = FabricRedistributionSource("bgp")
+	FabricRedistributionSourceConnected = FabricRedistributionSource("connected")
+	FabricRedistributionSourceKernel    = FabricRedistributionSource("kernel")
+	FabricRedistributionSourceOspf      = FabricRedistributionSource("ospf")
+	FabricRedistributionSourceStatic    = FabricRedistributionSource("static")
+)
+
+func (FabricRedistributionSource) ElementType() reflect.Type {
+	return reflect.TypeOf((*FabricRedistributionSource)(nil)).Elem()
+}
+
+func (e FabricRedistributionSource) ToFabricRedistributionSourceOutput() FabricRedistributionSourceOutput {
+	return pulumi.ToOutput(e).(FabricRedistributionSourceOutput)
+}
+
+func (e FabricRedistributionSource) ToFabricRedistributionSourceOutputWithContext(ctx context.Context) FabricRedistributionSourceOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(FabricRedistributionSourceOutput)
+}
+
+func (e FabricRedistributionSource) ToFabricRedistributionSourcePtrOutput() FabricRedistributionSourcePtrOutput {
+	return e.ToFabricRedistributionSourcePtrOutputWithContext(context.Background())
+}
+
+func (e FabricRedistributionSource) ToFabricRedistributionSourcePtrOutputWithContext(ctx context.Context) FabricRedistributionSourcePtrOutput {
+	return FabricRedistributionSource(e).ToFabricRedistributionSourceOutputWithContext(ctx).ToFabricRedistributionSourcePtrOutputWithContext(ctx)
+}
+
+func (e FabricRedistributionSource) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e FabricRedistributionSource) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e FabricRedistributionSource) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e FabricRedistributionSource) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type FabricRedistributionSourceOutput struct{ *pulumi.OutputState }
+
+func (FabricRedistributionSourceOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*FabricRedistributionSource)(nil)).Elem()
+}
+
+func (o FabricRedistributionSourceOutput) ToFabricRedistributionSourceOutput() FabricRedistributionSourceOutput {
+	return o
+}
+
+func (o FabricRedistributionSourceOutput) ToFabricRedistributionSourceOutputWithContext(ctx context.Context) FabricRedistributionSourceOutput {
+	return o
+}
+
+func (o FabricRedistributionSourceOutput) ToFabricRedistributionSourcePtrOutput() FabricRedistributionSourcePtrOutput {
+	return o.ToFabricRedistributionSourcePtrOutputWithContext(context.Background())
+}
+
+func (o FabricRedistributionSourceOutput) ToFabricRedistributionSourcePtrOutputWithContext(ctx context.Context) FabricRedistributionSourcePtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v FabricRedistributionSource) *FabricRedistributionSource {
+		return &v
+	}).(FabricRedistributionSourcePtrOutput)
+}
+
+func (o FabricRedistributionSourceOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o FabricRedistributionSourceOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e FabricRedistributionSource) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o FabricRedistributionSourceOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o FabricRedistributionSourceOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e FabricRedistributionSource) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type FabricRedistributionSourcePtrOutput struct{ *pulumi.OutputState }
+
+func (FabricRedistributionSourcePtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**FabricRedistributionSource)(nil)).Elem()
+}
+
+func (o FabricRedistributionSourcePtrOutput) ToFabricRedistributionSourcePtrOutput() FabricRedistributionSourcePtrOutput {
+	return o
+}
+
+func (o FabricRedistributionSourcePtrOutput) ToFabricRedistributionSourcePtrOutputWithContext(ctx context.Context) FabricRedistributionSourcePtrOutput {
+	return o
+}
+
+func (o FabricRedistributionSourcePtrOutput) Elem() FabricRedistributionSourceOutput {
+	return o.ApplyT(func(v *FabricRedistributionSource) FabricRedistributionSource {
+		if v != nil {
+			return *v
+		}
+		var ret FabricRedistributionSource
+		return ret
+	}).(FabricRedistributionSourceOutput)
+}
+
+func (o FabricRedistributionSourcePtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o FabricRedistributionSourcePtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *FabricRedistributionSource) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// FabricRedistributionSourceInput is an input type that accepts values of the FabricRedistributionSource enum
+// A concrete instance of `FabricRedistributionSourceInput` can be one of the following:
+//
+//	FabricRedistributionSourceBgp
+//	FabricRedistributionSourceConnected
+//	FabricRedistributionSourceKernel
+//	FabricRedistributionSourceOspf
+//	FabricRedistributionSourceStatic
+type FabricRedistributionSourceInput interface {
+	pulumi.Input
+
+	ToFabricRedistributionSourceOutput() FabricRedistributionSourceOutput
+	ToFabricRedistributionSourceOutputWithContext(context.Context) FabricRedistributionSourceOutput
+}
+
+var fabricRedistributionSourcePtrType = reflect.TypeOf((**FabricRedistributionSource)(nil)).Elem()
+
+type FabricRedistributionSourcePtrInput interface {
+	pulumi.Input
+
+	ToFabricRedistributionSourcePtrOutput() FabricRedistributionSourcePtrOutput
+	ToFabricRedistributionSourcePtrOutputWithContext(context.Context) FabricRedistributionSourcePtrOutput
+}
+
+type fabricRedistributionSourcePtr string
+
+func FabricRedistributionSourcePtr(v string) FabricRedistributionSourcePtrInput {
+	return (*fabricRedistributionSourcePtr)(&v)
+}
+
+func (*fabricRedistributionSourcePtr) ElementType() reflect.Type {
+	return fabricRedistributionSourcePtrType
+}
+
+func (in *fabricRedistributionSourcePtr) ToFabricRedistributionSourcePtrOutput() FabricRedistributionSourcePtrOutput {
+	return pulumi.ToOutput(in).(FabricRedistributionSourcePtrOutput)
+}
+
+func (in *fabricRedistributionSourcePtr) ToFabricRedistributionSourcePtrOutputWithContext(ctx context.Context) FabricRedistributionSourcePtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(FabricRedistributionSourcePtrOutput)
 }
 
 type FabricUndeclared string
@@ -1495,6 +2334,171 @@ func (in *ipamUndeclaredPtr) ToIpamUndeclaredPtrOutput() IpamUndeclaredPtrOutput
 
 func (in *ipamUndeclaredPtr) ToIpamUndeclaredPtrOutputWithContext(ctx context.Context) IpamUndeclaredPtrOutput {
 	return pulumi.ToOutputWithContext(ctx, in).(IpamUndeclaredPtrOutput)
+}
+
+type IsisControllerUndeclared string
+
+const (
+	IsisControllerUndeclaredIgnore = IsisControllerUndeclared("ignore")
+	IsisControllerUndeclaredRevert = IsisControllerUndeclared("revert")
+)
+
+func (IsisControllerUndeclared) ElementType() reflect.Type {
+	return reflect.TypeOf((*IsisControllerUndeclared)(nil)).Elem()
+}
+
+func (e IsisControllerUndeclared) ToIsisControllerUndeclaredOutput() IsisControllerUndeclaredOutput {
+	return pulumi.ToOutput(e).(IsisControllerUndeclaredOutput)
+}
+
+func (e IsisControllerUndeclared) ToIsisControllerUndeclaredOutputWithContext(ctx context.Context) IsisControllerUndeclaredOutput {
+	return pulumi.ToOutputWithContext(ctx, e).(IsisControllerUndeclaredOutput)
+}
+
+func (e IsisControllerUndeclared) ToIsisControllerUndeclaredPtrOutput() IsisControllerUndeclaredPtrOutput {
+	return e.ToIsisControllerUndeclaredPtrOutputWithContext(context.Background())
+}
+
+func (e IsisControllerUndeclared) ToIsisControllerUndeclaredPtrOutputWithContext(ctx context.Context) IsisControllerUndeclaredPtrOutput {
+	return IsisControllerUndeclared(e).ToIsisControllerUndeclaredOutputWithContext(ctx).ToIsisControllerUndeclaredPtrOutputWithContext(ctx)
+}
+
+func (e IsisControllerUndeclared) ToStringOutput() pulumi.StringOutput {
+	return pulumi.ToOutput(pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e IsisControllerUndeclared) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return pulumi.ToOutputWithContext(ctx, pulumi.String(e)).(pulumi.StringOutput)
+}
+
+func (e IsisControllerUndeclared) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringPtrOutputWithContext(context.Background())
+}
+
+func (e IsisControllerUndeclared) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return pulumi.String(e).ToStringOutputWithContext(ctx).ToStringPtrOutputWithContext(ctx)
+}
+
+type IsisControllerUndeclaredOutput struct{ *pulumi.OutputState }
+
+func (IsisControllerUndeclaredOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*IsisControllerUndeclared)(nil)).Elem()
+}
+
+func (o IsisControllerUndeclaredOutput) ToIsisControllerUndeclaredOutput() IsisControllerUndeclaredOutput {
+	return o
+}
+
+func (o IsisControllerUndeclaredOutput) ToIsisControllerUndeclaredOutputWithContext(ctx context.Context) IsisControllerUndeclaredOutput {
+	return o
+}
+
+func (o IsisControllerUndeclaredOutput) ToIsisControllerUndeclaredPtrOutput() IsisControllerUndeclaredPtrOutput {
+	return o.ToIsisControllerUndeclaredPtrOutputWithContext(context.Background())
+}
+
+func (o IsisControllerUndeclaredOutput) ToIsisControllerUndeclaredPtrOutputWithContext(ctx context.Context) IsisControllerUndeclaredPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v IsisControllerUndeclared) *IsisControllerUndeclared {
+		return &v
+	}).(IsisControllerUndeclaredPtrOutput)
+}
+
+func (o IsisControllerUndeclaredOutput) ToStringOutput() pulumi.StringOutput {
+	return o.ToStringOutputWithContext(context.Background())
+}
+
+func (o IsisControllerUndeclaredOutput) ToStringOutputWithContext(ctx context.Context) pulumi.StringOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e IsisControllerUndeclared) string {
+		return string(e)
+	}).(pulumi.StringOutput)
+}
+
+func (o IsisControllerUndeclaredOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o IsisControllerUndeclaredOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e IsisControllerUndeclared) *string {
+		v := string(e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+type IsisControllerUndeclaredPtrOutput struct{ *pulumi.OutputState }
+
+func (IsisControllerUndeclaredPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**IsisControllerUndeclared)(nil)).Elem()
+}
+
+func (o IsisControllerUndeclaredPtrOutput) ToIsisControllerUndeclaredPtrOutput() IsisControllerUndeclaredPtrOutput {
+	return o
+}
+
+func (o IsisControllerUndeclaredPtrOutput) ToIsisControllerUndeclaredPtrOutputWithContext(ctx context.Context) IsisControllerUndeclaredPtrOutput {
+	return o
+}
+
+func (o IsisControllerUndeclaredPtrOutput) Elem() IsisControllerUndeclaredOutput {
+	return o.ApplyT(func(v *IsisControllerUndeclared) IsisControllerUndeclared {
+		if v != nil {
+			return *v
+		}
+		var ret IsisControllerUndeclared
+		return ret
+	}).(IsisControllerUndeclaredOutput)
+}
+
+func (o IsisControllerUndeclaredPtrOutput) ToStringPtrOutput() pulumi.StringPtrOutput {
+	return o.ToStringPtrOutputWithContext(context.Background())
+}
+
+func (o IsisControllerUndeclaredPtrOutput) ToStringPtrOutputWithContext(ctx context.Context) pulumi.StringPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, e *IsisControllerUndeclared) *string {
+		if e == nil {
+			return nil
+		}
+		v := string(*e)
+		return &v
+	}).(pulumi.StringPtrOutput)
+}
+
+// IsisControllerUndeclaredInput is an input type that accepts values of the IsisControllerUndeclared enum
+// A concrete instance of `IsisControllerUndeclaredInput` can be one of the following:
+//
+//	IsisControllerUndeclaredIgnore
+//	IsisControllerUndeclaredRevert
+type IsisControllerUndeclaredInput interface {
+	pulumi.Input
+
+	ToIsisControllerUndeclaredOutput() IsisControllerUndeclaredOutput
+	ToIsisControllerUndeclaredOutputWithContext(context.Context) IsisControllerUndeclaredOutput
+}
+
+var isisControllerUndeclaredPtrType = reflect.TypeOf((**IsisControllerUndeclared)(nil)).Elem()
+
+type IsisControllerUndeclaredPtrInput interface {
+	pulumi.Input
+
+	ToIsisControllerUndeclaredPtrOutput() IsisControllerUndeclaredPtrOutput
+	ToIsisControllerUndeclaredPtrOutputWithContext(context.Context) IsisControllerUndeclaredPtrOutput
+}
+
+type isisControllerUndeclaredPtr string
+
+func IsisControllerUndeclaredPtr(v string) IsisControllerUndeclaredPtrInput {
+	return (*isisControllerUndeclaredPtr)(&v)
+}
+
+func (*isisControllerUndeclaredPtr) ElementType() reflect.Type {
+	return isisControllerUndeclaredPtrType
+}
+
+func (in *isisControllerUndeclaredPtr) ToIsisControllerUndeclaredPtrOutput() IsisControllerUndeclaredPtrOutput {
+	return pulumi.ToOutput(in).(IsisControllerUndeclaredPtrOutput)
+}
+
+func (in *isisControllerUndeclaredPtr) ToIsisControllerUndeclaredPtrOutputWithContext(ctx context.Context) IsisControllerUndeclaredPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, in).(IsisControllerUndeclaredPtrOutput)
 }
 
 type QinqZoneUndeclared string
@@ -2816,6 +3820,8 @@ func (in *vxlanZoneUndeclaredPtr) ToVxlanZoneUndeclaredPtrOutputWithContext(ctx 
 }
 
 func init() {
+	pulumi.RegisterInputType(reflect.TypeOf((*AddressUndeclaredInput)(nil)).Elem(), AddressUndeclared("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*AddressUndeclaredPtrInput)(nil)).Elem(), AddressUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*BgpControllerUndeclaredInput)(nil)).Elem(), BgpControllerUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*BgpControllerUndeclaredPtrInput)(nil)).Elem(), BgpControllerUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*DnsUndeclaredInput)(nil)).Elem(), DnsUndeclared("ignore"))
@@ -2824,16 +3830,26 @@ func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*EvpnControllerUndeclaredPtrInput)(nil)).Elem(), EvpnControllerUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*EvpnZoneUndeclaredInput)(nil)).Elem(), EvpnZoneUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*EvpnZoneUndeclaredPtrInput)(nil)).Elem(), EvpnZoneUndeclared("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*FabricNodeFabricInterfaceNetworkTypeInput)(nil)).Elem(), FabricNodeFabricInterfaceNetworkType("broadcast"))
+	pulumi.RegisterInputType(reflect.TypeOf((*FabricNodeFabricInterfaceNetworkTypePtrInput)(nil)).Elem(), FabricNodeFabricInterfaceNetworkType("broadcast"))
+	pulumi.RegisterInputType(reflect.TypeOf((*FabricNodeRoleInput)(nil)).Elem(), FabricNodeRole("internal"))
+	pulumi.RegisterInputType(reflect.TypeOf((*FabricNodeRolePtrInput)(nil)).Elem(), FabricNodeRole("internal"))
 	pulumi.RegisterInputType(reflect.TypeOf((*FabricNodeUndeclaredInput)(nil)).Elem(), FabricNodeUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*FabricNodeUndeclaredPtrInput)(nil)).Elem(), FabricNodeUndeclared("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*FabricPeerUndeclaredInput)(nil)).Elem(), FabricPeerUndeclared("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*FabricPeerUndeclaredPtrInput)(nil)).Elem(), FabricPeerUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*FabricProtocolInput)(nil)).Elem(), FabricProtocol("openfabric"))
 	pulumi.RegisterInputType(reflect.TypeOf((*FabricProtocolPtrInput)(nil)).Elem(), FabricProtocol("openfabric"))
+	pulumi.RegisterInputType(reflect.TypeOf((*FabricRedistributionSourceInput)(nil)).Elem(), FabricRedistributionSource("bgp"))
+	pulumi.RegisterInputType(reflect.TypeOf((*FabricRedistributionSourcePtrInput)(nil)).Elem(), FabricRedistributionSource("bgp"))
 	pulumi.RegisterInputType(reflect.TypeOf((*FabricUndeclaredInput)(nil)).Elem(), FabricUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*FabricUndeclaredPtrInput)(nil)).Elem(), FabricUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*IpamTypeInput)(nil)).Elem(), IpamType("netbox"))
 	pulumi.RegisterInputType(reflect.TypeOf((*IpamTypePtrInput)(nil)).Elem(), IpamType("netbox"))
 	pulumi.RegisterInputType(reflect.TypeOf((*IpamUndeclaredInput)(nil)).Elem(), IpamUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*IpamUndeclaredPtrInput)(nil)).Elem(), IpamUndeclared("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*IsisControllerUndeclaredInput)(nil)).Elem(), IsisControllerUndeclared("ignore"))
+	pulumi.RegisterInputType(reflect.TypeOf((*IsisControllerUndeclaredPtrInput)(nil)).Elem(), IsisControllerUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*QinqZoneUndeclaredInput)(nil)).Elem(), QinqZoneUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*QinqZoneUndeclaredPtrInput)(nil)).Elem(), QinqZoneUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*QinqZoneVlanProtocolInput)(nil)).Elem(), QinqZoneVlanProtocol("802.1q"))
@@ -2850,6 +3866,8 @@ func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*VnetUndeclaredPtrInput)(nil)).Elem(), VnetUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*VxlanZoneUndeclaredInput)(nil)).Elem(), VxlanZoneUndeclared("ignore"))
 	pulumi.RegisterInputType(reflect.TypeOf((*VxlanZoneUndeclaredPtrInput)(nil)).Elem(), VxlanZoneUndeclared("ignore"))
+	pulumi.RegisterOutputType(AddressUndeclaredOutput{})
+	pulumi.RegisterOutputType(AddressUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(BgpControllerUndeclaredOutput{})
 	pulumi.RegisterOutputType(BgpControllerUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(DnsUndeclaredOutput{})
@@ -2858,16 +3876,26 @@ func init() {
 	pulumi.RegisterOutputType(EvpnControllerUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(EvpnZoneUndeclaredOutput{})
 	pulumi.RegisterOutputType(EvpnZoneUndeclaredPtrOutput{})
+	pulumi.RegisterOutputType(FabricNodeFabricInterfaceNetworkTypeOutput{})
+	pulumi.RegisterOutputType(FabricNodeFabricInterfaceNetworkTypePtrOutput{})
+	pulumi.RegisterOutputType(FabricNodeRoleOutput{})
+	pulumi.RegisterOutputType(FabricNodeRolePtrOutput{})
 	pulumi.RegisterOutputType(FabricNodeUndeclaredOutput{})
 	pulumi.RegisterOutputType(FabricNodeUndeclaredPtrOutput{})
+	pulumi.RegisterOutputType(FabricPeerUndeclaredOutput{})
+	pulumi.RegisterOutputType(FabricPeerUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(FabricProtocolOutput{})
 	pulumi.RegisterOutputType(FabricProtocolPtrOutput{})
+	pulumi.RegisterOutputType(FabricRedistributionSourceOutput{})
+	pulumi.RegisterOutputType(FabricRedistributionSourcePtrOutput{})
 	pulumi.RegisterOutputType(FabricUndeclaredOutput{})
 	pulumi.RegisterOutputType(FabricUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(IpamTypeOutput{})
 	pulumi.RegisterOutputType(IpamTypePtrOutput{})
 	pulumi.RegisterOutputType(IpamUndeclaredOutput{})
 	pulumi.RegisterOutputType(IpamUndeclaredPtrOutput{})
+	pulumi.RegisterOutputType(IsisControllerUndeclaredOutput{})
+	pulumi.RegisterOutputType(IsisControllerUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(QinqZoneUndeclaredOutput{})
 	pulumi.RegisterOutputType(QinqZoneUndeclaredPtrOutput{})
 	pulumi.RegisterOutputType(QinqZoneVlanProtocolOutput{})

@@ -13,6 +13,78 @@ import (
 
 var _ = internal.GetEnvOrDefault
 
+type AddressInfo struct {
+	// The address with its subnet's prefix length, as `ipConfig` takes it.
+	Cidr string `pulumi:"cidr"`
+	// The subnet's gateway, if it has one.
+	Gateway *string `pulumi:"gateway"`
+	// The address. If omitted, the next free one, which it then keeps. PVE: `ip`. Changing it replaces the resource.
+	Ip string `pulumi:"ip"`
+	// The MAC for which it is reserved. PVE: `mac`.
+	MacAddress string `pulumi:"macAddress"`
+	// The vnet. Give the `vnet` output of its `Subnet`, so that the subnet is made first. PVE: `vnet`. Changing it replaces the resource.
+	Vnet string `pulumi:"vnet"`
+}
+
+type AddressInfoOutput struct{ *pulumi.OutputState }
+
+func (AddressInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*AddressInfo)(nil)).Elem()
+}
+
+func (o AddressInfoOutput) ToAddressInfoOutput() AddressInfoOutput {
+	return o
+}
+
+func (o AddressInfoOutput) ToAddressInfoOutputWithContext(ctx context.Context) AddressInfoOutput {
+	return o
+}
+
+// The address with its subnet's prefix length, as `ipConfig` takes it.
+func (o AddressInfoOutput) Cidr() pulumi.StringOutput {
+	return o.ApplyT(func(v AddressInfo) string { return v.Cidr }).(pulumi.StringOutput)
+}
+
+// The subnet's gateway, if it has one.
+func (o AddressInfoOutput) Gateway() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v AddressInfo) *string { return v.Gateway }).(pulumi.StringPtrOutput)
+}
+
+// The address. If omitted, the next free one, which it then keeps. PVE: `ip`. Changing it replaces the resource.
+func (o AddressInfoOutput) Ip() pulumi.StringOutput {
+	return o.ApplyT(func(v AddressInfo) string { return v.Ip }).(pulumi.StringOutput)
+}
+
+// The MAC for which it is reserved. PVE: `mac`.
+func (o AddressInfoOutput) MacAddress() pulumi.StringOutput {
+	return o.ApplyT(func(v AddressInfo) string { return v.MacAddress }).(pulumi.StringOutput)
+}
+
+// The vnet. Give the `vnet` output of its `Subnet`, so that the subnet is made first. PVE: `vnet`. Changing it replaces the resource.
+func (o AddressInfoOutput) Vnet() pulumi.StringOutput {
+	return o.ApplyT(func(v AddressInfo) string { return v.Vnet }).(pulumi.StringOutput)
+}
+
+type AddressInfoArrayOutput struct{ *pulumi.OutputState }
+
+func (AddressInfoArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]AddressInfo)(nil)).Elem()
+}
+
+func (o AddressInfoArrayOutput) ToAddressInfoArrayOutput() AddressInfoArrayOutput {
+	return o
+}
+
+func (o AddressInfoArrayOutput) ToAddressInfoArrayOutputWithContext(ctx context.Context) AddressInfoArrayOutput {
+	return o
+}
+
+func (o AddressInfoArrayOutput) Index(i pulumi.IntInput) AddressInfoOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) AddressInfo {
+		return vs[0].([]AddressInfo)[vs[1].(int)]
+	}).(AddressInfoOutput)
+}
+
 type BgpControllerInfo struct {
 	// The number of the autonomous system. PVE: `asn`.
 	Asn float64 `pulumi:"asn"`
@@ -416,18 +488,30 @@ func (o EvpnZoneInfoArrayOutput) Index(i pulumi.IntInput) EvpnZoneInfoOutput {
 type FabricInfo struct {
 	// The area, which OSPF needs. PVE: `area`.
 	Area *string `pulumi:"area"`
+	// Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+	Bfd bool `pulumi:"bfd"`
 	// How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
 	CsnpInterval *string `pulumi:"csnpInterval"`
 	// How often OpenFabric greets its neighbours. PVE: `hello_interval`.
 	HelloInterval *string `pulumi:"helloInterval"`
 	// The network of its nodes' IPv4 addresses. PVE cannot unset it. PVE: `ip_prefix`.
 	Ipv4Prefix *string `pulumi:"ipv4Prefix"`
-	// The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+	// The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
 	Ipv6Prefix *string `pulumi:"ipv6Prefix"`
 	// The fabric's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
 	Name string `pulumi:"name"`
-	// The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+	// How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+	PersistentKeepalive string `pulumi:"persistentKeepalive"`
+	// The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
 	Protocol string `pulumi:"protocol"`
+	// Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+	Redistribute []FabricRedistributionInfo `pulumi:"redistribute"`
+	// The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+	RouteFilter *string `pulumi:"routeFilter"`
+	// The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+	RouteMapIn *string `pulumi:"routeMapIn"`
+	// The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+	RouteMapOut *string `pulumi:"routeMapOut"`
 }
 
 type FabricInfoOutput struct{ *pulumi.OutputState }
@@ -449,6 +533,11 @@ func (o FabricInfoOutput) Area() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v FabricInfo) *string { return v.Area }).(pulumi.StringPtrOutput)
 }
 
+// Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+func (o FabricInfoOutput) Bfd() pulumi.BoolOutput {
+	return o.ApplyT(func(v FabricInfo) bool { return v.Bfd }).(pulumi.BoolOutput)
+}
+
 // How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
 func (o FabricInfoOutput) CsnpInterval() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v FabricInfo) *string { return v.CsnpInterval }).(pulumi.StringPtrOutput)
@@ -464,7 +553,7 @@ func (o FabricInfoOutput) Ipv4Prefix() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v FabricInfo) *string { return v.Ipv4Prefix }).(pulumi.StringPtrOutput)
 }
 
-// The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+// The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
 func (o FabricInfoOutput) Ipv6Prefix() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v FabricInfo) *string { return v.Ipv6Prefix }).(pulumi.StringPtrOutput)
 }
@@ -474,9 +563,34 @@ func (o FabricInfoOutput) Name() pulumi.StringOutput {
 	return o.ApplyT(func(v FabricInfo) string { return v.Name }).(pulumi.StringOutput)
 }
 
-// The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+// How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+func (o FabricInfoOutput) PersistentKeepalive() pulumi.StringOutput {
+	return o.ApplyT(func(v FabricInfo) string { return v.PersistentKeepalive }).(pulumi.StringOutput)
+}
+
+// The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
 func (o FabricInfoOutput) Protocol() pulumi.StringOutput {
 	return o.ApplyT(func(v FabricInfo) string { return v.Protocol }).(pulumi.StringOutput)
+}
+
+// Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+func (o FabricInfoOutput) Redistribute() FabricRedistributionInfoArrayOutput {
+	return o.ApplyT(func(v FabricInfo) []FabricRedistributionInfo { return v.Redistribute }).(FabricRedistributionInfoArrayOutput)
+}
+
+// The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+func (o FabricInfoOutput) RouteFilter() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v FabricInfo) *string { return v.RouteFilter }).(pulumi.StringPtrOutput)
+}
+
+// The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+func (o FabricInfoOutput) RouteMapIn() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v FabricInfo) *string { return v.RouteMapIn }).(pulumi.StringPtrOutput)
+}
+
+// The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+func (o FabricInfoOutput) RouteMapOut() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v FabricInfo) *string { return v.RouteMapOut }).(pulumi.StringPtrOutput)
 }
 
 type FabricInfoArrayOutput struct{ *pulumi.OutputState }
@@ -502,12 +616,16 @@ func (o FabricInfoArrayOutput) Index(i pulumi.IntInput) FabricInfoOutput {
 type FabricNodeFabricInterface struct {
 	// How many missed greetings end a neighbourhood, under OpenFabric. PVE: `hello_multiplier`.
 	HelloMultiplier *int `pulumi:"helloMultiplier"`
-	// Its own IPv4 address, if it is not to borrow the node's. PVE: `ip`.
+	// Its own IPv4 address, if it is not to borrow the node's. Not under BGP. PVE: `ip`.
 	Ipv4 *string `pulumi:"ipv4"`
-	// Its own IPv6 address, under OpenFabric. PVE: `ip6`.
+	// Its own IPv6 address, under OpenFabric or WireGuard. PVE: `ip6`.
 	Ipv6 *string `pulumi:"ipv6"`
-	// The interface. PVE: `name`.
+	// The UDP port, which WireGuard needs. PVE: `listen_port`.
+	ListenPort *int `pulumi:"listenPort"`
+	// The interface. Under WireGuard PVE makes it, and the name has at most 8 letters, digits and -. PVE: `name`.
 	Name string `pulumi:"name"`
+	// The kind of link, under OSPF. Needs PVE 9.2. PVE: `network_type`.
+	NetworkType *FabricNodeFabricInterfaceNetworkType `pulumi:"networkType"`
 }
 
 // FabricNodeFabricInterfaceInput is an input type that accepts FabricNodeFabricInterfaceArgs and FabricNodeFabricInterfaceOutput values.
@@ -524,12 +642,16 @@ type FabricNodeFabricInterfaceInput interface {
 type FabricNodeFabricInterfaceArgs struct {
 	// How many missed greetings end a neighbourhood, under OpenFabric. PVE: `hello_multiplier`.
 	HelloMultiplier pulumi.IntPtrInput `pulumi:"helloMultiplier"`
-	// Its own IPv4 address, if it is not to borrow the node's. PVE: `ip`.
+	// Its own IPv4 address, if it is not to borrow the node's. Not under BGP. PVE: `ip`.
 	Ipv4 pulumi.StringPtrInput `pulumi:"ipv4"`
-	// Its own IPv6 address, under OpenFabric. PVE: `ip6`.
+	// Its own IPv6 address, under OpenFabric or WireGuard. PVE: `ip6`.
 	Ipv6 pulumi.StringPtrInput `pulumi:"ipv6"`
-	// The interface. PVE: `name`.
+	// The UDP port, which WireGuard needs. PVE: `listen_port`.
+	ListenPort pulumi.IntPtrInput `pulumi:"listenPort"`
+	// The interface. Under WireGuard PVE makes it, and the name has at most 8 letters, digits and -. PVE: `name`.
 	Name pulumi.StringInput `pulumi:"name"`
+	// The kind of link, under OSPF. Needs PVE 9.2. PVE: `network_type`.
+	NetworkType FabricNodeFabricInterfaceNetworkTypePtrInput `pulumi:"networkType"`
 }
 
 func (FabricNodeFabricInterfaceArgs) ElementType() reflect.Type {
@@ -588,19 +710,29 @@ func (o FabricNodeFabricInterfaceOutput) HelloMultiplier() pulumi.IntPtrOutput {
 	return o.ApplyT(func(v FabricNodeFabricInterface) *int { return v.HelloMultiplier }).(pulumi.IntPtrOutput)
 }
 
-// Its own IPv4 address, if it is not to borrow the node's. PVE: `ip`.
+// Its own IPv4 address, if it is not to borrow the node's. Not under BGP. PVE: `ip`.
 func (o FabricNodeFabricInterfaceOutput) Ipv4() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v FabricNodeFabricInterface) *string { return v.Ipv4 }).(pulumi.StringPtrOutput)
 }
 
-// Its own IPv6 address, under OpenFabric. PVE: `ip6`.
+// Its own IPv6 address, under OpenFabric or WireGuard. PVE: `ip6`.
 func (o FabricNodeFabricInterfaceOutput) Ipv6() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v FabricNodeFabricInterface) *string { return v.Ipv6 }).(pulumi.StringPtrOutput)
 }
 
-// The interface. PVE: `name`.
+// The UDP port, which WireGuard needs. PVE: `listen_port`.
+func (o FabricNodeFabricInterfaceOutput) ListenPort() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v FabricNodeFabricInterface) *int { return v.ListenPort }).(pulumi.IntPtrOutput)
+}
+
+// The interface. Under WireGuard PVE makes it, and the name has at most 8 letters, digits and -. PVE: `name`.
 func (o FabricNodeFabricInterfaceOutput) Name() pulumi.StringOutput {
 	return o.ApplyT(func(v FabricNodeFabricInterface) string { return v.Name }).(pulumi.StringOutput)
+}
+
+// The kind of link, under OSPF. Needs PVE 9.2. PVE: `network_type`.
+func (o FabricNodeFabricInterfaceOutput) NetworkType() FabricNodeFabricInterfaceNetworkTypePtrOutput {
+	return o.ApplyT(func(v FabricNodeFabricInterface) *FabricNodeFabricInterfaceNetworkType { return v.NetworkType }).(FabricNodeFabricInterfaceNetworkTypePtrOutput)
 }
 
 type FabricNodeFabricInterfaceArrayOutput struct{ *pulumi.OutputState }
@@ -626,12 +758,16 @@ func (o FabricNodeFabricInterfaceArrayOutput) Index(i pulumi.IntInput) FabricNod
 type FabricNodeFabricInterfaceInfo struct {
 	// How many missed greetings end a neighbourhood, under OpenFabric. PVE: `hello_multiplier`.
 	HelloMultiplier *int `pulumi:"helloMultiplier"`
-	// Its own IPv4 address, if it is not to borrow the node's. PVE: `ip`.
+	// Its own IPv4 address, if it is not to borrow the node's. Not under BGP. PVE: `ip`.
 	Ipv4 *string `pulumi:"ipv4"`
-	// Its own IPv6 address, under OpenFabric. PVE: `ip6`.
+	// Its own IPv6 address, under OpenFabric or WireGuard. PVE: `ip6`.
 	Ipv6 *string `pulumi:"ipv6"`
-	// The interface. PVE: `name`.
+	// The UDP port, which WireGuard needs. PVE: `listen_port`.
+	ListenPort *int `pulumi:"listenPort"`
+	// The interface. Under WireGuard PVE makes it, and the name has at most 8 letters, digits and -. PVE: `name`.
 	Name string `pulumi:"name"`
+	// The kind of link, under OSPF. Needs PVE 9.2. PVE: `network_type`.
+	NetworkType *string `pulumi:"networkType"`
 }
 
 type FabricNodeFabricInterfaceInfoOutput struct{ *pulumi.OutputState }
@@ -653,19 +789,29 @@ func (o FabricNodeFabricInterfaceInfoOutput) HelloMultiplier() pulumi.IntPtrOutp
 	return o.ApplyT(func(v FabricNodeFabricInterfaceInfo) *int { return v.HelloMultiplier }).(pulumi.IntPtrOutput)
 }
 
-// Its own IPv4 address, if it is not to borrow the node's. PVE: `ip`.
+// Its own IPv4 address, if it is not to borrow the node's. Not under BGP. PVE: `ip`.
 func (o FabricNodeFabricInterfaceInfoOutput) Ipv4() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v FabricNodeFabricInterfaceInfo) *string { return v.Ipv4 }).(pulumi.StringPtrOutput)
 }
 
-// Its own IPv6 address, under OpenFabric. PVE: `ip6`.
+// Its own IPv6 address, under OpenFabric or WireGuard. PVE: `ip6`.
 func (o FabricNodeFabricInterfaceInfoOutput) Ipv6() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v FabricNodeFabricInterfaceInfo) *string { return v.Ipv6 }).(pulumi.StringPtrOutput)
 }
 
-// The interface. PVE: `name`.
+// The UDP port, which WireGuard needs. PVE: `listen_port`.
+func (o FabricNodeFabricInterfaceInfoOutput) ListenPort() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v FabricNodeFabricInterfaceInfo) *int { return v.ListenPort }).(pulumi.IntPtrOutput)
+}
+
+// The interface. Under WireGuard PVE makes it, and the name has at most 8 letters, digits and -. PVE: `name`.
 func (o FabricNodeFabricInterfaceInfoOutput) Name() pulumi.StringOutput {
 	return o.ApplyT(func(v FabricNodeFabricInterfaceInfo) string { return v.Name }).(pulumi.StringOutput)
+}
+
+// The kind of link, under OSPF. Needs PVE 9.2. PVE: `network_type`.
+func (o FabricNodeFabricInterfaceInfoOutput) NetworkType() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v FabricNodeFabricInterfaceInfo) *string { return v.NetworkType }).(pulumi.StringPtrOutput)
 }
 
 type FabricNodeFabricInterfaceInfoArrayOutput struct{ *pulumi.OutputState }
@@ -689,6 +835,12 @@ func (o FabricNodeFabricInterfaceInfoArrayOutput) Index(i pulumi.IntInput) Fabri
 }
 
 type FabricNodeInfo struct {
+	// The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+	AllowedIps []string `pulumi:"allowedIps"`
+	// The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+	Asn *float64 `pulumi:"asn"`
+	// Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+	Endpoint *string `pulumi:"endpoint"`
 	// The fabric. PVE: `fabric_id`. Changing it replaces the resource.
 	Fabric string `pulumi:"fabric"`
 	// The interfaces that lead to its neighbours. PVE: `interfaces`.
@@ -697,8 +849,14 @@ type FabricNodeInfo struct {
 	Ipv4 *string `pulumi:"ipv4"`
 	// The node's address within the fabric's `ipv6Prefix`. PVE: `ip6`.
 	Ipv6 *string `pulumi:"ipv6"`
-	// The node. PVE: `node_id`. Changing it replaces the resource.
+	// The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
 	Node string `pulumi:"node"`
+	// The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+	PublicKey *string `pulumi:"publicKey"`
+	// By interface: the WireGuard key that PVE made for it.
+	PublicKeys map[string]string `pulumi:"publicKeys"`
+	// Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+	Role string `pulumi:"role"`
 }
 
 type FabricNodeInfoOutput struct{ *pulumi.OutputState }
@@ -713,6 +871,21 @@ func (o FabricNodeInfoOutput) ToFabricNodeInfoOutput() FabricNodeInfoOutput {
 
 func (o FabricNodeInfoOutput) ToFabricNodeInfoOutputWithContext(ctx context.Context) FabricNodeInfoOutput {
 	return o
+}
+
+// The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+func (o FabricNodeInfoOutput) AllowedIps() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v FabricNodeInfo) []string { return v.AllowedIps }).(pulumi.StringArrayOutput)
+}
+
+// The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+func (o FabricNodeInfoOutput) Asn() pulumi.Float64PtrOutput {
+	return o.ApplyT(func(v FabricNodeInfo) *float64 { return v.Asn }).(pulumi.Float64PtrOutput)
+}
+
+// Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+func (o FabricNodeInfoOutput) Endpoint() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v FabricNodeInfo) *string { return v.Endpoint }).(pulumi.StringPtrOutput)
 }
 
 // The fabric. PVE: `fabric_id`. Changing it replaces the resource.
@@ -735,9 +908,24 @@ func (o FabricNodeInfoOutput) Ipv6() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v FabricNodeInfo) *string { return v.Ipv6 }).(pulumi.StringPtrOutput)
 }
 
-// The node. PVE: `node_id`. Changing it replaces the resource.
+// The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
 func (o FabricNodeInfoOutput) Node() pulumi.StringOutput {
 	return o.ApplyT(func(v FabricNodeInfo) string { return v.Node }).(pulumi.StringOutput)
+}
+
+// The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+func (o FabricNodeInfoOutput) PublicKey() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v FabricNodeInfo) *string { return v.PublicKey }).(pulumi.StringPtrOutput)
+}
+
+// By interface: the WireGuard key that PVE made for it.
+func (o FabricNodeInfoOutput) PublicKeys() pulumi.StringMapOutput {
+	return o.ApplyT(func(v FabricNodeInfo) map[string]string { return v.PublicKeys }).(pulumi.StringMapOutput)
+}
+
+// Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+func (o FabricNodeInfoOutput) Role() pulumi.StringOutput {
+	return o.ApplyT(func(v FabricNodeInfo) string { return v.Role }).(pulumi.StringOutput)
 }
 
 type FabricNodeInfoArrayOutput struct{ *pulumi.OutputState }
@@ -758,6 +946,249 @@ func (o FabricNodeInfoArrayOutput) Index(i pulumi.IntInput) FabricNodeInfoOutput
 	return pulumi.All(o, i).ApplyT(func(vs []interface{}) FabricNodeInfo {
 		return vs[0].([]FabricNodeInfo)[vs[1].(int)]
 	}).(FabricNodeInfoOutput)
+}
+
+type FabricPeerInfo struct {
+	// Where this node reaches the peer, if not at the peer's own `endpoint`. PVE: `endpoint`.
+	Endpoint *string `pulumi:"endpoint"`
+	// The WireGuard fabric. Changing it replaces the resource.
+	Fabric string `pulumi:"fabric"`
+	// That node's interface. PVE: `iface`. Changing it replaces the resource.
+	Interface string `pulumi:"interface"`
+	// The `FabricNode` that gets the peer. Changing it replaces the resource.
+	Node string `pulumi:"node"`
+	// The `FabricNode` at the other end. PVE: `node`. Changing it replaces the resource.
+	Peer string `pulumi:"peer"`
+	// The peer's interface. An external peer has none. PVE: `node_iface`. Changing it replaces the resource.
+	PeerInterface *string `pulumi:"peerInterface"`
+	// Adds no routes to the peer's `allowedIps`. PVE: `skip_route_generation`. PVE's default: `false`.
+	SkipRoutes bool `pulumi:"skipRoutes"`
+}
+
+type FabricPeerInfoOutput struct{ *pulumi.OutputState }
+
+func (FabricPeerInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*FabricPeerInfo)(nil)).Elem()
+}
+
+func (o FabricPeerInfoOutput) ToFabricPeerInfoOutput() FabricPeerInfoOutput {
+	return o
+}
+
+func (o FabricPeerInfoOutput) ToFabricPeerInfoOutputWithContext(ctx context.Context) FabricPeerInfoOutput {
+	return o
+}
+
+// Where this node reaches the peer, if not at the peer's own `endpoint`. PVE: `endpoint`.
+func (o FabricPeerInfoOutput) Endpoint() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v FabricPeerInfo) *string { return v.Endpoint }).(pulumi.StringPtrOutput)
+}
+
+// The WireGuard fabric. Changing it replaces the resource.
+func (o FabricPeerInfoOutput) Fabric() pulumi.StringOutput {
+	return o.ApplyT(func(v FabricPeerInfo) string { return v.Fabric }).(pulumi.StringOutput)
+}
+
+// That node's interface. PVE: `iface`. Changing it replaces the resource.
+func (o FabricPeerInfoOutput) Interface() pulumi.StringOutput {
+	return o.ApplyT(func(v FabricPeerInfo) string { return v.Interface }).(pulumi.StringOutput)
+}
+
+// The `FabricNode` that gets the peer. Changing it replaces the resource.
+func (o FabricPeerInfoOutput) Node() pulumi.StringOutput {
+	return o.ApplyT(func(v FabricPeerInfo) string { return v.Node }).(pulumi.StringOutput)
+}
+
+// The `FabricNode` at the other end. PVE: `node`. Changing it replaces the resource.
+func (o FabricPeerInfoOutput) Peer() pulumi.StringOutput {
+	return o.ApplyT(func(v FabricPeerInfo) string { return v.Peer }).(pulumi.StringOutput)
+}
+
+// The peer's interface. An external peer has none. PVE: `node_iface`. Changing it replaces the resource.
+func (o FabricPeerInfoOutput) PeerInterface() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v FabricPeerInfo) *string { return v.PeerInterface }).(pulumi.StringPtrOutput)
+}
+
+// Adds no routes to the peer's `allowedIps`. PVE: `skip_route_generation`. PVE's default: `false`.
+func (o FabricPeerInfoOutput) SkipRoutes() pulumi.BoolOutput {
+	return o.ApplyT(func(v FabricPeerInfo) bool { return v.SkipRoutes }).(pulumi.BoolOutput)
+}
+
+type FabricPeerInfoArrayOutput struct{ *pulumi.OutputState }
+
+func (FabricPeerInfoArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]FabricPeerInfo)(nil)).Elem()
+}
+
+func (o FabricPeerInfoArrayOutput) ToFabricPeerInfoArrayOutput() FabricPeerInfoArrayOutput {
+	return o
+}
+
+func (o FabricPeerInfoArrayOutput) ToFabricPeerInfoArrayOutputWithContext(ctx context.Context) FabricPeerInfoArrayOutput {
+	return o
+}
+
+func (o FabricPeerInfoArrayOutput) Index(i pulumi.IntInput) FabricPeerInfoOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) FabricPeerInfo {
+		return vs[0].([]FabricPeerInfo)[vs[1].(int)]
+	}).(FabricPeerInfoOutput)
+}
+
+type FabricRedistribution struct {
+	// The route map that filters or changes them. PVE: `route-map`.
+	RouteMap *string `pulumi:"routeMap"`
+	// Where the routes come from. PVE: `source`.
+	Source FabricRedistributionSource `pulumi:"source"`
+}
+
+// FabricRedistributionInput is an input type that accepts FabricRedistributionArgs and FabricRedistributionOutput values.
+// You can construct a concrete instance of `FabricRedistributionInput` via:
+//
+//	FabricRedistributionArgs{...}
+type FabricRedistributionInput interface {
+	pulumi.Input
+
+	ToFabricRedistributionOutput() FabricRedistributionOutput
+	ToFabricRedistributionOutputWithContext(context.Context) FabricRedistributionOutput
+}
+
+type FabricRedistributionArgs struct {
+	// The route map that filters or changes them. PVE: `route-map`.
+	RouteMap pulumi.StringPtrInput `pulumi:"routeMap"`
+	// Where the routes come from. PVE: `source`.
+	Source FabricRedistributionSourceInput `pulumi:"source"`
+}
+
+func (FabricRedistributionArgs) ElementType() reflect.Type {
+	return reflect.TypeOf((*FabricRedistribution)(nil)).Elem()
+}
+
+func (i FabricRedistributionArgs) ToFabricRedistributionOutput() FabricRedistributionOutput {
+	return i.ToFabricRedistributionOutputWithContext(context.Background())
+}
+
+func (i FabricRedistributionArgs) ToFabricRedistributionOutputWithContext(ctx context.Context) FabricRedistributionOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(FabricRedistributionOutput)
+}
+
+// FabricRedistributionArrayInput is an input type that accepts FabricRedistributionArray and FabricRedistributionArrayOutput values.
+// You can construct a concrete instance of `FabricRedistributionArrayInput` via:
+//
+//	FabricRedistributionArray{ FabricRedistributionArgs{...} }
+type FabricRedistributionArrayInput interface {
+	pulumi.Input
+
+	ToFabricRedistributionArrayOutput() FabricRedistributionArrayOutput
+	ToFabricRedistributionArrayOutputWithContext(context.Context) FabricRedistributionArrayOutput
+}
+
+type FabricRedistributionArray []FabricRedistributionInput
+
+func (FabricRedistributionArray) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]FabricRedistribution)(nil)).Elem()
+}
+
+func (i FabricRedistributionArray) ToFabricRedistributionArrayOutput() FabricRedistributionArrayOutput {
+	return i.ToFabricRedistributionArrayOutputWithContext(context.Background())
+}
+
+func (i FabricRedistributionArray) ToFabricRedistributionArrayOutputWithContext(ctx context.Context) FabricRedistributionArrayOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(FabricRedistributionArrayOutput)
+}
+
+type FabricRedistributionOutput struct{ *pulumi.OutputState }
+
+func (FabricRedistributionOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*FabricRedistribution)(nil)).Elem()
+}
+
+func (o FabricRedistributionOutput) ToFabricRedistributionOutput() FabricRedistributionOutput {
+	return o
+}
+
+func (o FabricRedistributionOutput) ToFabricRedistributionOutputWithContext(ctx context.Context) FabricRedistributionOutput {
+	return o
+}
+
+// The route map that filters or changes them. PVE: `route-map`.
+func (o FabricRedistributionOutput) RouteMap() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v FabricRedistribution) *string { return v.RouteMap }).(pulumi.StringPtrOutput)
+}
+
+// Where the routes come from. PVE: `source`.
+func (o FabricRedistributionOutput) Source() FabricRedistributionSourceOutput {
+	return o.ApplyT(func(v FabricRedistribution) FabricRedistributionSource { return v.Source }).(FabricRedistributionSourceOutput)
+}
+
+type FabricRedistributionArrayOutput struct{ *pulumi.OutputState }
+
+func (FabricRedistributionArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]FabricRedistribution)(nil)).Elem()
+}
+
+func (o FabricRedistributionArrayOutput) ToFabricRedistributionArrayOutput() FabricRedistributionArrayOutput {
+	return o
+}
+
+func (o FabricRedistributionArrayOutput) ToFabricRedistributionArrayOutputWithContext(ctx context.Context) FabricRedistributionArrayOutput {
+	return o
+}
+
+func (o FabricRedistributionArrayOutput) Index(i pulumi.IntInput) FabricRedistributionOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) FabricRedistribution {
+		return vs[0].([]FabricRedistribution)[vs[1].(int)]
+	}).(FabricRedistributionOutput)
+}
+
+type FabricRedistributionInfo struct {
+	// The route map that filters or changes them. PVE: `route-map`.
+	RouteMap *string `pulumi:"routeMap"`
+	// Where the routes come from. PVE: `source`.
+	Source string `pulumi:"source"`
+}
+
+type FabricRedistributionInfoOutput struct{ *pulumi.OutputState }
+
+func (FabricRedistributionInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*FabricRedistributionInfo)(nil)).Elem()
+}
+
+func (o FabricRedistributionInfoOutput) ToFabricRedistributionInfoOutput() FabricRedistributionInfoOutput {
+	return o
+}
+
+func (o FabricRedistributionInfoOutput) ToFabricRedistributionInfoOutputWithContext(ctx context.Context) FabricRedistributionInfoOutput {
+	return o
+}
+
+// The route map that filters or changes them. PVE: `route-map`.
+func (o FabricRedistributionInfoOutput) RouteMap() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v FabricRedistributionInfo) *string { return v.RouteMap }).(pulumi.StringPtrOutput)
+}
+
+// Where the routes come from. PVE: `source`.
+func (o FabricRedistributionInfoOutput) Source() pulumi.StringOutput {
+	return o.ApplyT(func(v FabricRedistributionInfo) string { return v.Source }).(pulumi.StringOutput)
+}
+
+type FabricRedistributionInfoArrayOutput struct{ *pulumi.OutputState }
+
+func (FabricRedistributionInfoArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]FabricRedistributionInfo)(nil)).Elem()
+}
+
+func (o FabricRedistributionInfoArrayOutput) ToFabricRedistributionInfoArrayOutput() FabricRedistributionInfoArrayOutput {
+	return o
+}
+
+func (o FabricRedistributionInfoArrayOutput) ToFabricRedistributionInfoArrayOutputWithContext(ctx context.Context) FabricRedistributionInfoArrayOutput {
+	return o
+}
+
+func (o FabricRedistributionInfoArrayOutput) Index(i pulumi.IntInput) FabricRedistributionInfoOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) FabricRedistributionInfo {
+		return vs[0].([]FabricRedistributionInfo)[vs[1].(int)]
+	}).(FabricRedistributionInfoOutput)
 }
 
 type IpamInfo struct {
@@ -837,6 +1268,85 @@ func (o IpamInfoArrayOutput) Index(i pulumi.IntInput) IpamInfoOutput {
 	return pulumi.All(o, i).ApplyT(func(vs []interface{}) IpamInfo {
 		return vs[0].([]IpamInfo)[vs[1].(int)]
 	}).(IpamInfoOutput)
+}
+
+type IsisControllerInfo struct {
+	// The name of the IS-IS domain. PVE: `isis-domain`.
+	Domain string `pulumi:"domain"`
+	// The interfaces that lead to its neighbours. PVE: `isis-ifaces`.
+	Interfaces []string `pulumi:"interfaces"`
+	// The interface whose address the node's tunnels come from. PVE: `loopback`.
+	Loopback *string `pulumi:"loopback"`
+	// The controller's name. Defaults to the resource's Pulumi name. PVE: `controller`. Changing it replaces the resource.
+	Name string `pulumi:"name"`
+	// The node's network entity title: its area and system id. PVE: `isis-net`.
+	Net string `pulumi:"net"`
+	// The node that speaks IS-IS. PVE: `node`.
+	Node string `pulumi:"node"`
+}
+
+type IsisControllerInfoOutput struct{ *pulumi.OutputState }
+
+func (IsisControllerInfoOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*IsisControllerInfo)(nil)).Elem()
+}
+
+func (o IsisControllerInfoOutput) ToIsisControllerInfoOutput() IsisControllerInfoOutput {
+	return o
+}
+
+func (o IsisControllerInfoOutput) ToIsisControllerInfoOutputWithContext(ctx context.Context) IsisControllerInfoOutput {
+	return o
+}
+
+// The name of the IS-IS domain. PVE: `isis-domain`.
+func (o IsisControllerInfoOutput) Domain() pulumi.StringOutput {
+	return o.ApplyT(func(v IsisControllerInfo) string { return v.Domain }).(pulumi.StringOutput)
+}
+
+// The interfaces that lead to its neighbours. PVE: `isis-ifaces`.
+func (o IsisControllerInfoOutput) Interfaces() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v IsisControllerInfo) []string { return v.Interfaces }).(pulumi.StringArrayOutput)
+}
+
+// The interface whose address the node's tunnels come from. PVE: `loopback`.
+func (o IsisControllerInfoOutput) Loopback() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v IsisControllerInfo) *string { return v.Loopback }).(pulumi.StringPtrOutput)
+}
+
+// The controller's name. Defaults to the resource's Pulumi name. PVE: `controller`. Changing it replaces the resource.
+func (o IsisControllerInfoOutput) Name() pulumi.StringOutput {
+	return o.ApplyT(func(v IsisControllerInfo) string { return v.Name }).(pulumi.StringOutput)
+}
+
+// The node's network entity title: its area and system id. PVE: `isis-net`.
+func (o IsisControllerInfoOutput) Net() pulumi.StringOutput {
+	return o.ApplyT(func(v IsisControllerInfo) string { return v.Net }).(pulumi.StringOutput)
+}
+
+// The node that speaks IS-IS. PVE: `node`.
+func (o IsisControllerInfoOutput) Node() pulumi.StringOutput {
+	return o.ApplyT(func(v IsisControllerInfo) string { return v.Node }).(pulumi.StringOutput)
+}
+
+type IsisControllerInfoArrayOutput struct{ *pulumi.OutputState }
+
+func (IsisControllerInfoArrayOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*[]IsisControllerInfo)(nil)).Elem()
+}
+
+func (o IsisControllerInfoArrayOutput) ToIsisControllerInfoArrayOutput() IsisControllerInfoArrayOutput {
+	return o
+}
+
+func (o IsisControllerInfoArrayOutput) ToIsisControllerInfoArrayOutputWithContext(ctx context.Context) IsisControllerInfoArrayOutput {
+	return o
+}
+
+func (o IsisControllerInfoArrayOutput) Index(i pulumi.IntInput) IsisControllerInfoOutput {
+	return pulumi.All(o, i).ApplyT(func(vs []interface{}) IsisControllerInfo {
+		return vs[0].([]IsisControllerInfo)[vs[1].(int)]
+	}).(IsisControllerInfoOutput)
 }
 
 type QinqZoneInfo struct {
@@ -1578,8 +2088,12 @@ func (o VxlanZoneInfoArrayOutput) Index(i pulumi.IntInput) VxlanZoneInfoOutput {
 func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*FabricNodeFabricInterfaceInput)(nil)).Elem(), FabricNodeFabricInterfaceArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*FabricNodeFabricInterfaceArrayInput)(nil)).Elem(), FabricNodeFabricInterfaceArray{})
+	pulumi.RegisterInputType(reflect.TypeOf((*FabricRedistributionInput)(nil)).Elem(), FabricRedistributionArgs{})
+	pulumi.RegisterInputType(reflect.TypeOf((*FabricRedistributionArrayInput)(nil)).Elem(), FabricRedistributionArray{})
 	pulumi.RegisterInputType(reflect.TypeOf((*SubnetDhcpRangeInput)(nil)).Elem(), SubnetDhcpRangeArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*SubnetDhcpRangeArrayInput)(nil)).Elem(), SubnetDhcpRangeArray{})
+	pulumi.RegisterOutputType(AddressInfoOutput{})
+	pulumi.RegisterOutputType(AddressInfoArrayOutput{})
 	pulumi.RegisterOutputType(BgpControllerInfoOutput{})
 	pulumi.RegisterOutputType(BgpControllerInfoArrayOutput{})
 	pulumi.RegisterOutputType(DnsInfoOutput{})
@@ -1596,8 +2110,16 @@ func init() {
 	pulumi.RegisterOutputType(FabricNodeFabricInterfaceInfoArrayOutput{})
 	pulumi.RegisterOutputType(FabricNodeInfoOutput{})
 	pulumi.RegisterOutputType(FabricNodeInfoArrayOutput{})
+	pulumi.RegisterOutputType(FabricPeerInfoOutput{})
+	pulumi.RegisterOutputType(FabricPeerInfoArrayOutput{})
+	pulumi.RegisterOutputType(FabricRedistributionOutput{})
+	pulumi.RegisterOutputType(FabricRedistributionArrayOutput{})
+	pulumi.RegisterOutputType(FabricRedistributionInfoOutput{})
+	pulumi.RegisterOutputType(FabricRedistributionInfoArrayOutput{})
 	pulumi.RegisterOutputType(IpamInfoOutput{})
 	pulumi.RegisterOutputType(IpamInfoArrayOutput{})
+	pulumi.RegisterOutputType(IsisControllerInfoOutput{})
+	pulumi.RegisterOutputType(IsisControllerInfoArrayOutput{})
 	pulumi.RegisterOutputType(QinqZoneInfoOutput{})
 	pulumi.RegisterOutputType(QinqZoneInfoArrayOutput{})
 	pulumi.RegisterOutputType(SimpleZoneInfoOutput{})

@@ -13,6 +13,33 @@ import (
 
 // A zone whose vnets are isolated bridges on each node, routed or translated by that node. Changes apply themselves.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := sdn.NewSimpleZone(ctx, "lab", &sdn.SimpleZoneArgs{
+//				Ipam: pulumi.String("pve"),
+//				Dhcp: sdn.SimpleZoneDhcpDnsmasq,
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,40 @@ import (
 
 // A range of addresses in a vnet. Changes apply themselves.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := sdn.NewSubnet(ctx, "web", &sdn.SubnetArgs{
+//				Vnet:    pulumi.String("web"),
+//				Cidr:    pulumi.String("198.51.100.0/24"),
+//				Gateway: pulumi.String("198.51.100.1"),
+//				DhcpRanges: sdn.SubnetDhcpRangeArray{
+//					&sdn.SubnetDhcpRangeArgs{
+//						Start: pulumi.String("198.51.100.100"),
+//						End:   pulumi.String("198.51.100.199"),
+//					},
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,33 @@ import (
 
 // A virtual network in a zone. Guests use its name as their `bridge`. Changes apply themselves.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := sdn.NewVnet(ctx, "web", &sdn.VnetArgs{
+//				Zone: pulumi.String("office"),
+//				Tag:  pulumi.Int(20),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

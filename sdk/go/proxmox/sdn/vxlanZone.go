@@ -13,6 +13,36 @@ import (
 
 // A zone whose vnets are tunnelled between the nodes. Its `mtu` must be 50 below that of the network beneath. Changes apply themselves.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/sdn"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := sdn.NewVxlanZone(ctx, "overlay", &sdn.VxlanZoneArgs{
+//				Peers: pulumi.StringArray{
+//					pulumi.String("192.0.2.10"),
+//					pulumi.String("192.0.2.11"),
+//				},
+//				Mtu: pulumi.Int(1450),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

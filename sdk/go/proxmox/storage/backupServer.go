@@ -14,6 +14,38 @@ import (
 
 // A datastore of a Proxmox Backup Server. Deleting this resource removes the definition and leaves the data.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi/config"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			cfg := config.New(ctx, "")
+//			backupServerToken := cfg.RequireSecret("backupServerToken")
+//			_, err := storage.NewBackupServer(ctx, "pbs", &storage.BackupServerArgs{
+//				Server:    pulumi.String("pbs.example.com"),
+//				Datastore: pulumi.String("main"),
+//				Username:  pulumi.String("pve@pbs!cluster"),
+//				Password:  backupServerToken,
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,33 @@ import (
 
 // A folder on a Btrfs file system, with snapshots and linked clones as subvolumes. Deleting this resource removes the definition and leaves the data.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := storage.NewBtrfs(ctx, "fast", &storage.BtrfsArgs{
+//				Path:         pulumi.String("/mnt/btrfs/pve"),
+//				IsMountPoint: pulumi.String("/mnt/btrfs"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

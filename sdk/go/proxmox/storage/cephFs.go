@@ -13,6 +13,36 @@ import (
 
 // A Ceph file system that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := storage.NewCephFs(ctx, "cephfs", &storage.CephFsArgs{
+//				Content: storage.CephFsContentArray{
+//					storage.CephFsContentIso,
+//					storage.CephFsContentVztmpl,
+//					storage.CephFsContentSnippets,
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,36 @@ import (
 
 // An SMB share that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := storage.NewCifs(ctx, "office", &storage.CifsArgs{
+//				Server: pulumi.String("files.example.com"),
+//				Share:  pulumi.String("backups"),
+//				Content: storage.CifsContentArray{
+//					storage.CifsContentBackup,
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -14,6 +14,37 @@ import (
 
 // A folder on each node, used as a storage. Deleting this resource removes the definition and leaves the data.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := storage.NewDirectory(ctx, "media", &storage.DirectoryArgs{
+//				Path: pulumi.String("/srv/media"),
+//				Content: storage.DirectoryContentArray{
+//					storage.DirectoryContentIso,
+//					storage.DirectoryContentVztmpl,
+//					storage.DirectoryContentImport,
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

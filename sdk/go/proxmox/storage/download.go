@@ -11,7 +11,35 @@ import (
 	"pulumi-proxmox/sdk/go/proxmox/internal"
 )
 
-// A file that a node fetches from the web: an ISO, a container template or a disk image. Images named `.img` and compressed ones end up ready for a disk's `importFrom`; those that PVE cannot unpack pass through the machine that runs Pulumi.
+// A file that a node fetches from the web: an ISO, a container template or a disk image. Images named `.img` and compressed ones end up ready for a disk's `importFrom`; without the provider's `ssh`, those that PVE cannot unpack pass through the machine that runs Pulumi.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := storage.NewDownload(ctx, "ubuntu-2404", &storage.DownloadArgs{
+//				Node:    pulumi.String("pve1"),
+//				Storage: pulumi.String("local"),
+//				Url:     pulumi.String("https://cloud-images.ubuntu.com/noble/current/noble-server-cloudimg-amd64.img"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
 //
 // ## Import
 //
@@ -25,6 +53,8 @@ type Download struct {
 	Appliance pulumi.StringPtrOutput `pulumi:"appliance"`
 	// The digest of the file as it is served, before it is unpacked. Its length tells the algorithm.
 	Checksum pulumi.StringPtrOutput `pulumi:"checksum"`
+	// A list such as `SHA256SUMS` with a line for the file, in place of `checksum`. The machine that runs Pulumi reads it before each download.
+	ChecksumUrl pulumi.StringPtrOutput `pulumi:"checksumUrl"`
 	// How the file is compressed; it is stored unpacked. If omitted, the URL's ending tells, and container templates stay packed.
 	Compression pulumi.StringPtrOutput `pulumi:"compression"`
 	// What the file is for. If omitted, the names' endings tell, and `.img` is a disk image to import. PVE: `content`. Changing it replaces the resource.
@@ -35,6 +65,8 @@ type Download struct {
 	Node pulumi.StringOutput `pulumi:"node"`
 	// Take the place of a file of this name that the stack did not make, and undo changes made on the node. Default: `false`.
 	Overwrite pulumi.BoolOutput `pulumi:"overwrite"`
+	// Changes when its content does. For a guest's `sourceRevision`.
+	Revision pulumi.StringOutput `pulumi:"revision"`
 	// Its size on the storage.
 	Size pulumi.StringOutput `pulumi:"size"`
 	// The storage. It may be omitted where only one holds this type of content. PVE: `storage`. Changing it replaces the resource.
@@ -91,6 +123,8 @@ type downloadArgs struct {
 	Appliance *string `pulumi:"appliance"`
 	// The digest of the file as it is served, before it is unpacked. Its length tells the algorithm.
 	Checksum *string `pulumi:"checksum"`
+	// A list such as `SHA256SUMS` with a line for the file, in place of `checksum`. The machine that runs Pulumi reads it before each download.
+	ChecksumUrl *string `pulumi:"checksumUrl"`
 	// How the file is compressed; it is stored unpacked. If omitted, the URL's ending tells, and container templates stay packed.
 	Compression *DownloadCompression `pulumi:"compression"`
 	// What the file is for. If omitted, the names' endings tell, and `.img` is a disk image to import. PVE: `content`. Changing it replaces the resource.
@@ -115,6 +149,8 @@ type DownloadArgs struct {
 	Appliance pulumi.StringPtrInput
 	// The digest of the file as it is served, before it is unpacked. Its length tells the algorithm.
 	Checksum pulumi.StringPtrInput
+	// A list such as `SHA256SUMS` with a line for the file, in place of `checksum`. The machine that runs Pulumi reads it before each download.
+	ChecksumUrl pulumi.StringPtrInput
 	// How the file is compressed; it is stored unpacked. If omitted, the URL's ending tells, and container templates stay packed.
 	Compression DownloadCompressionPtrInput
 	// What the file is for. If omitted, the names' endings tell, and `.img` is a disk image to import. PVE: `content`. Changing it replaces the resource.
@@ -180,6 +216,11 @@ func (o DownloadOutput) Checksum() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Download) pulumi.StringPtrOutput { return v.Checksum }).(pulumi.StringPtrOutput)
 }
 
+// A list such as `SHA256SUMS` with a line for the file, in place of `checksum`. The machine that runs Pulumi reads it before each download.
+func (o DownloadOutput) ChecksumUrl() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *Download) pulumi.StringPtrOutput { return v.ChecksumUrl }).(pulumi.StringPtrOutput)
+}
+
 // How the file is compressed; it is stored unpacked. If omitted, the URL's ending tells, and container templates stay packed.
 func (o DownloadOutput) Compression() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Download) pulumi.StringPtrOutput { return v.Compression }).(pulumi.StringPtrOutput)
@@ -203,6 +244,11 @@ func (o DownloadOutput) Node() pulumi.StringOutput {
 // Take the place of a file of this name that the stack did not make, and undo changes made on the node. Default: `false`.
 func (o DownloadOutput) Overwrite() pulumi.BoolOutput {
 	return o.ApplyT(func(v *Download) pulumi.BoolOutput { return v.Overwrite }).(pulumi.BoolOutput)
+}
+
+// Changes when its content does. For a guest's `sourceRevision`.
+func (o DownloadOutput) Revision() pulumi.StringOutput {
+	return o.ApplyT(func(v *Download) pulumi.StringOutput { return v.Revision }).(pulumi.StringOutput)
 }
 
 // Its size on the storage.

@@ -13,6 +13,34 @@ import (
 
 // A file that is uploaded from the machine that runs Pulumi: an ISO, a container template, a disk image or a snippet. It is uploaded again when its content changes. Snippets need the provider's `ssh`.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := storage.NewFile(ctx, "installer", &storage.FileArgs{
+//				Node:    pulumi.String("pve1"),
+//				Storage: pulumi.String("local"),
+//				Path:    pulumi.String("build/installer.iso"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh
@@ -35,6 +63,8 @@ type File struct {
 	Overwrite pulumi.BoolOutput `pulumi:"overwrite"`
 	// A file on the machine that runs Pulumi. A relative path starts at the program's folder.
 	Path pulumi.StringPtrOutput `pulumi:"path"`
+	// Changes when its content does. For a guest's `sourceRevision`.
+	Revision pulumi.StringOutput `pulumi:"revision"`
 	// Its size on the storage.
 	Size pulumi.StringOutput `pulumi:"size"`
 	// A Pulumi asset, or an archive. A folder or an `AssetArchive` is packed with tar.
@@ -203,6 +233,11 @@ func (o FileOutput) Overwrite() pulumi.BoolOutput {
 // A file on the machine that runs Pulumi. A relative path starts at the program's folder.
 func (o FileOutput) Path() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *File) pulumi.StringPtrOutput { return v.Path }).(pulumi.StringPtrOutput)
+}
+
+// Changes when its content does. For a guest's `sourceRevision`.
+func (o FileOutput) Revision() pulumi.StringOutput {
+	return o.ApplyT(func(v *File) pulumi.StringOutput { return v.Revision }).(pulumi.StringOutput)
 }
 
 // Its size on the storage.

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `BackupServer`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := storage.LookupBackupServerOutput(ctx, storage.LookupBackupServerOutputArgs{
+//				Name: pulumi.String("pbs"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupBackupServer(ctx *pulumi.Context, args *LookupBackupServerArgs, opts ...pulumi.InvokeOption) (*LookupBackupServerResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupBackupServerResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `BackupServer` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := storage.GetBackupServers(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result storage.GetBackupServersResult) ([]storage.BackupServerInfo, error) {
+//				return []storage.BackupServerInfo(result.BackupServers), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetBackupServers(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetBackupServersResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetBackupServersResult

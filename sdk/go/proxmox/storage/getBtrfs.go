@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Btrfs`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := storage.LookupBtrfsOutput(ctx, storage.LookupBtrfsOutputArgs{
+//				Name: pulumi.String("fast"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupBtrfs(ctx *pulumi.Context, args *LookupBtrfsArgs, opts ...pulumi.InvokeOption) (*LookupBtrfsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupBtrfsResult

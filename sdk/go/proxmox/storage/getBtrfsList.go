@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Btrfs` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := storage.GetBtrfsList(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result storage.GetBtrfsListResult) ([]storage.BtrfsInfo, error) {
+//				return []storage.BtrfsInfo(result.BtrfsList), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetBtrfsList(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetBtrfsListResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetBtrfsListResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `CephFs`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := storage.LookupCephFsOutput(ctx, storage.LookupCephFsOutputArgs{
+//				Name: pulumi.String("cephfs"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupCephFs(ctx *pulumi.Context, args *LookupCephFsArgs, opts ...pulumi.InvokeOption) (*LookupCephFsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupCephFsResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `CephFs` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := storage.GetCephFsList(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result storage.GetCephFsListResult) ([]storage.CephFsInfo, error) {
+//				return []storage.CephFsInfo(result.CephFsList), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetCephFsList(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetCephFsListResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetCephFsListResult

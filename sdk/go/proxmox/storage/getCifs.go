@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Cifs`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := storage.LookupCifsOutput(ctx, storage.LookupCifsOutputArgs{
+//				Name: pulumi.String("office"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupCifs(ctx *pulumi.Context, args *LookupCifsArgs, opts ...pulumi.InvokeOption) (*LookupCifsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupCifsResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Cifs` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := storage.GetCifsList(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result storage.GetCifsListResult) ([]storage.CifsInfo, error) {
+//				return []storage.CifsInfo(result.CifsList), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetCifsList(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetCifsListResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetCifsListResult

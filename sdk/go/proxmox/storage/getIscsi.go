@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Iscsi`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := storage.LookupIscsiOutput(ctx, storage.LookupIscsiOutputArgs{
+//				Name: pulumi.String("array"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupIscsi(ctx *pulumi.Context, args *LookupIscsiArgs, opts ...pulumi.InvokeOption) (*LookupIscsiResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupIscsiResult

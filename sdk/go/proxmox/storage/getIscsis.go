@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Iscsi` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := storage.GetIscsis(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result storage.GetIscsisResult) ([]storage.IscsiInfo, error) {
+//				return []storage.IscsiInfo(result.Iscsis), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetIscsis(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetIscsisResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetIscsisResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Lvm`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := storage.LookupLvmOutput(ctx, storage.LookupLvmOutputArgs{
+//				Name: pulumi.String("san"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupLvm(ctx *pulumi.Context, args *LookupLvmArgs, opts ...pulumi.InvokeOption) (*LookupLvmResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupLvmResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `LvmThin`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := storage.LookupLvmThinOutput(ctx, storage.LookupLvmThinOutputArgs{
+//				Name: pulumi.String("local-lvm"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupLvmThin(ctx *pulumi.Context, args *LookupLvmThinArgs, opts ...pulumi.InvokeOption) (*LookupLvmThinResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupLvmThinResult

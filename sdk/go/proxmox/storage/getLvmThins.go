@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `LvmThin` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := storage.GetLvmThins(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result storage.GetLvmThinsResult) ([]storage.LvmThinInfo, error) {
+//				return []storage.LvmThinInfo(result.LvmThins), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetLvmThins(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetLvmThinsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetLvmThinsResult

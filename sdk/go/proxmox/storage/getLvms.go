@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Lvm` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := storage.GetLvms(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result storage.GetLvmsResult) ([]storage.LvmInfo, error) {
+//				return []storage.LvmInfo(result.Lvms), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetLvms(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetLvmsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetLvmsResult

@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Nfs`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := storage.LookupNfsOutput(ctx, storage.LookupNfsOutputArgs{
+//				Name: pulumi.String("nas"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupNfs(ctx *pulumi.Context, args *LookupNfsArgs, opts ...pulumi.InvokeOption) (*LookupNfsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupNfsResult

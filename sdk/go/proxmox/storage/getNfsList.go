@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Nfs` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := storage.GetNfsList(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result storage.GetNfsListResult) ([]storage.NfsInfo, error) {
+//				return []storage.NfsInfo(result.NfsList), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetNfsList(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetNfsListResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetNfsListResult

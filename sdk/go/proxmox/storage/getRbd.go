@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `Rbd`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := storage.LookupRbdOutput(ctx, storage.LookupRbdOutputArgs{
+//				Name: pulumi.String("ceph"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupRbd(ctx *pulumi.Context, args *LookupRbdArgs, opts ...pulumi.InvokeOption) (*LookupRbdResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupRbdResult

@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `Rbd` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := storage.GetRbds(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result storage.GetRbdsResult) ([]storage.RbdInfo, error) {
+//				return []storage.RbdInfo(result.Rbds), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetRbds(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetRbdsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetRbdsResult

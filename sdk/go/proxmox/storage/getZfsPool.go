@@ -12,6 +12,30 @@ import (
 )
 
 // Reads one `ZfsPool`, whoever made it.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := storage.LookupZfsPoolOutput(ctx, storage.LookupZfsPoolOutputArgs{
+//				Name: pulumi.String("local-zfs"),
+//			}, nil)
+//			ctx.Export("found", result)
+//			return nil
+//		})
+//	}
+//
+// ```
 func LookupZfsPool(ctx *pulumi.Context, args *LookupZfsPoolArgs, opts ...pulumi.InvokeOption) (*LookupZfsPoolResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv LookupZfsPoolResult

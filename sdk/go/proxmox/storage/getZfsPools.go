@@ -12,6 +12,33 @@ import (
 )
 
 // Lists every `ZfsPool` that the login may see.
+//
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result, err := storage.GetZfsPools(ctx, map[string]interface{}{}, nil)
+//			if err != nil {
+//				return err
+//			}
+//			ctx.Export("all", result.ApplyT(func(result storage.GetZfsPoolsResult) ([]storage.ZfsPoolInfo, error) {
+//				return []storage.ZfsPoolInfo(result.ZfsPools), nil
+//			}).(pulumi.ArrayOutput))
+//			return nil
+//		})
+//	}
+//
+// ```
 func GetZfsPools(ctx *pulumi.Context, opts ...pulumi.InvokeOption) (*GetZfsPoolsResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)
 	var rv GetZfsPoolsResult

@@ -14,6 +14,36 @@ import (
 
 // An iSCSI target. Guests use its LUNs whole, or a `storage.Lvm` divides one. Deleting this resource removes the definition and leaves the data.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := storage.NewIscsi(ctx, "array", &storage.IscsiArgs{
+//				Portal: pulumi.String("192.0.2.40"),
+//				Target: pulumi.String("iqn.2024-01.com.example:pve"),
+//				Content: storage.IscsiContentArray{
+//					storage.IscsiContentNone,
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

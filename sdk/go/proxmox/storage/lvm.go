@@ -14,6 +14,37 @@ import (
 
 // An LVM volume group, with a logical volume for each disk. Deleting this resource removes the definition and leaves the data.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := storage.NewLvm(ctx, "san", &storage.LvmArgs{
+//				VolumeGroup: pulumi.String("vg-san"),
+//				Shared:      pulumi.Bool(true),
+//				Content: storage.LvmContentArray{
+//					storage.LvmContentImages,
+//					storage.LvmContentRootdir,
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

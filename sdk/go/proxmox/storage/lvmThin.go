@@ -14,6 +14,33 @@ import (
 
 // An LVM thin pool, with snapshots and linked clones. Deleting this resource removes the definition and leaves the data.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := storage.NewLvmThin(ctx, "thin", &storage.LvmThinArgs{
+//				VolumeGroup: pulumi.String("pve"),
+//				ThinPool:    pulumi.String("data"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

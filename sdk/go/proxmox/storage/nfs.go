@@ -14,6 +14,40 @@ import (
 
 // An NFS export that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := storage.NewNfs(ctx, "nas", &storage.NfsArgs{
+//				Server: pulumi.String("nas.example.com"),
+//				Export: pulumi.String("/srv/pve"),
+//				Content: storage.NfsContentArray{
+//					storage.NfsContentImages,
+//					storage.NfsContentBackup,
+//				},
+//				Retention: &storage.NfsRetentionArgs{
+//					KeepDaily: pulumi.Int(7),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -13,6 +13,34 @@ import (
 
 // An image that a node pulls from an OCI registry, for a container's `osTemplate`. It is pulled once, even if its tag moves. Needs PVE 9.1.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := storage.NewOciImage(ctx, "nginx", &storage.OciImageArgs{
+//				Node:      pulumi.String("pve1"),
+//				Storage:   pulumi.String("local"),
+//				Reference: pulumi.String("docker.io/library/nginx:1.29"),
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh
@@ -29,6 +57,8 @@ type OciImage struct {
 	Overwrite pulumi.BoolOutput `pulumi:"overwrite"`
 	// The image, with its registry and tag.
 	Reference pulumi.StringPtrOutput `pulumi:"reference"`
+	// Changes when its content does. For a guest's `sourceRevision`.
+	Revision pulumi.StringOutput `pulumi:"revision"`
 	// Its size on the storage.
 	Size pulumi.StringOutput `pulumi:"size"`
 	// The storage. It may be omitted where only one holds this type of content. PVE: `storage`. Changing it replaces the resource.
@@ -158,6 +188,11 @@ func (o OciImageOutput) Overwrite() pulumi.BoolOutput {
 // The image, with its registry and tag.
 func (o OciImageOutput) Reference() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *OciImage) pulumi.StringPtrOutput { return v.Reference }).(pulumi.StringPtrOutput)
+}
+
+// Changes when its content does. For a guest's `sourceRevision`.
+func (o OciImageOutput) Revision() pulumi.StringOutput {
+	return o.ApplyT(func(v *OciImage) pulumi.StringOutput { return v.Revision }).(pulumi.StringOutput)
 }
 
 // Its size on the storage.

@@ -13,6 +13,36 @@ import (
 
 // A Ceph pool of block devices. `cluster.CephPool` makes the pool itself. Deleting this resource removes the definition and leaves the data.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := storage.NewRbd(ctx, "ceph", &storage.RbdArgs{
+//				Pool: pulumi.String("guests"),
+//				Content: storage.RbdContentArray{
+//					storage.RbdContentImages,
+//					storage.RbdContentRootdir,
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

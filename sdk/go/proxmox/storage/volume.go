@@ -14,6 +14,34 @@ import (
 
 // A disk that belongs to no guest, so that its data outlives the guests that attach it. Deleting this resource erases the data: consider Pulumi's `protect` option.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := storage.NewVolume(ctx, "database", &storage.VolumeArgs{
+//				Node:    pulumi.String("pve1"),
+//				Storage: pulumi.String("local-lvm"),
+//				Size:    pulumi.String("100G"),
+//			}, pulumi.Protect(true))
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh
@@ -30,7 +58,7 @@ type Volume struct {
 	Node pulumi.StringOutput `pulumi:"node"`
 	// The VMID in its name. No guest may have it, as that guest's destruction would erase the volume. PVE: `vmid`. PVE's default: `999999999`.
 	OwnerVmId pulumi.IntOutput `pulumi:"ownerVmId"`
-	// The least size that it has. It grows while a guest has it attached, and never shrinks. PVE: `size`.
+	// The least size that it has. It grows while a VM has it attached, and never shrinks. PVE: `size`.
 	Size pulumi.StringOutput `pulumi:"size"`
 	// The storage. It may be omitted where only one holds disks. PVE: `storage`.
 	Storage pulumi.StringOutput `pulumi:"storage"`
@@ -89,7 +117,7 @@ type volumeArgs struct {
 	Node *string `pulumi:"node"`
 	// The VMID in its name. No guest may have it, as that guest's destruction would erase the volume. PVE: `vmid`. PVE's default: `999999999`.
 	OwnerVmId *int `pulumi:"ownerVmId"`
-	// The least size that it has. It grows while a guest has it attached, and never shrinks. PVE: `size`.
+	// The least size that it has. It grows while a VM has it attached, and never shrinks. PVE: `size`.
 	Size string `pulumi:"size"`
 	// The storage. It may be omitted where only one holds disks. PVE: `storage`.
 	Storage *string `pulumi:"storage"`
@@ -105,7 +133,7 @@ type VolumeArgs struct {
 	Node pulumi.StringPtrInput
 	// The VMID in its name. No guest may have it, as that guest's destruction would erase the volume. PVE: `vmid`. PVE's default: `999999999`.
 	OwnerVmId pulumi.IntPtrInput
-	// The least size that it has. It grows while a guest has it attached, and never shrinks. PVE: `size`.
+	// The least size that it has. It grows while a VM has it attached, and never shrinks. PVE: `size`.
 	Size pulumi.StringInput
 	// The storage. It may be omitted where only one holds disks. PVE: `storage`.
 	Storage pulumi.StringPtrInput
@@ -168,7 +196,7 @@ func (o VolumeOutput) OwnerVmId() pulumi.IntOutput {
 	return o.ApplyT(func(v *Volume) pulumi.IntOutput { return v.OwnerVmId }).(pulumi.IntOutput)
 }
 
-// The least size that it has. It grows while a guest has it attached, and never shrinks. PVE: `size`.
+// The least size that it has. It grows while a VM has it attached, and never shrinks. PVE: `size`.
 func (o VolumeOutput) Size() pulumi.StringOutput {
 	return o.ApplyT(func(v *Volume) pulumi.StringOutput { return v.Size }).(pulumi.StringOutput)
 }

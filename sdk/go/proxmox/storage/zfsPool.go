@@ -14,6 +14,36 @@ import (
 
 // A ZFS pool or dataset on each node. `node.Zpool` makes the pool itself. Deleting this resource removes the definition and leaves the data.
 //
+// ## Example Usage
+// ```go
+// package main
+//
+// import (
+//
+//	"pulumi-proxmox/sdk/go/proxmox/storage"
+//
+//	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+//
+// )
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			_, err := storage.NewZfsPool(ctx, "tank", &storage.ZfsPoolArgs{
+//				Pool:   pulumi.String("tank/guests"),
+//				Sparse: pulumi.Bool(true),
+//				Nodes: pulumi.StringArray{
+//					pulumi.String("pve1"),
+//				},
+//			})
+//			if err != nil {
+//				return err
+//			}
+//			return nil
+//		})
+//	}
+//
+// ```
+//
 // ## Import
 //
 // ```sh

@@ -19,8 +19,10 @@ from .get_ldap_realm import *
 from .get_ldap_realms import *
 from .get_open_id_realm import *
 from .get_open_id_realms import *
+from .get_realm_sync import *
 from .get_realm_sync_job import *
 from .get_realm_sync_jobs import *
+from .get_realm_syncs import *
 from .get_role import *
 from .get_roles import *
 from .get_token import *
@@ -30,6 +32,7 @@ from .get_users import *
 from .group import *
 from .ldap_realm import *
 from .open_id_realm import *
+from .realm_sync import *
 from .realm_sync_job import *
 from .role import *
 from .token import *

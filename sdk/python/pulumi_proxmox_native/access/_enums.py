@@ -25,6 +25,8 @@ __all__ = [
     'RealmSyncJobRemoveVanished',
     'RealmSyncJobScope',
     'RealmSyncJobUndeclared',
+    'RealmSyncRemoveVanished',
+    'RealmSyncScope',
     'RoleUndeclared',
     'TokenUndeclared',
     'UserUndeclared',
@@ -149,6 +151,20 @@ class RealmSyncJobScope(_builtins.str, Enum):
 class RealmSyncJobUndeclared(_builtins.str, Enum):
     IGNORE = "ignore"
     REVERT = "revert"
+
+
+@pulumi.type_token("proxmox:access:RealmSyncRemoveVanished")
+class RealmSyncRemoveVanished(_builtins.str, Enum):
+    ACL = "acl"
+    ENTRY = "entry"
+    PROPERTIES = "properties"
+
+
+@pulumi.type_token("proxmox:access:RealmSyncScope")
+class RealmSyncScope(_builtins.str, Enum):
+    USERS = "users"
+    GROUPS = "groups"
+    BOTH = "both"
 
 
 @pulumi.type_token("proxmox:access:RoleUndeclared")

@@ -170,6 +170,17 @@ class Acl(pulumi.CustomResource):
         """
         Grants one role on one path to one user, group or token. It owns exactly that entry, and leaves the path's others alone.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        admins_everywhere = proxmox.access.Acl("admins-everywhere",
+            path="/",
+            role="Administrator",
+            group="admins")
+        ```
+
         ## Import
 
         ```sh
@@ -195,6 +206,17 @@ class Acl(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Grants one role on one path to one user, group or token. It owns exactly that entry, and leaves the path's others alone.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        admins_everywhere = proxmox.access.Acl("admins-everywhere",
+            path="/",
+            role="Administrator",
+            group="admins")
+        ```
 
         ## Import
 

@@ -563,6 +563,17 @@ class ActiveDirectoryRealm(pulumi.CustomResource):
         """
         Lets users log in with their password in Active Directory. Deleting it leaves its users in PVE.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        office = proxmox.access.ActiveDirectoryRealm("office",
+            server="dc1.example.com",
+            domain="example.com",
+            mode=proxmox.access.ActiveDirectoryRealmMode.LDAPS)
+        ```
+
         ## Import
 
         ```sh
@@ -611,6 +622,17 @@ class ActiveDirectoryRealm(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Lets users log in with their password in Active Directory. Deleting it leaves its users in PVE.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        office = proxmox.access.ActiveDirectoryRealm("office",
+            server="dc1.example.com",
+            domain="example.com",
+            mode=proxmox.access.ActiveDirectoryRealmMode.LDAPS)
+        ```
 
         ## Import
 

@@ -115,6 +115,17 @@ def get_acl(group: Optional[_builtins.str] = None,
     """
     Reads one `Acl`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_acl_output(path="/vms/100",
+        role="PVEVMUser",
+        user="ann@pve")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str group: The group.
     :param _builtins.str path: What the role applies to: `/`, `/vms/100`, `/pool/k8s`, `/storage/local` and so on.
     :param _builtins.str role: The role: one of yours, or one of PVE's such as `PVEVMUser`.
@@ -145,6 +156,17 @@ def get_acl_output(group: pulumi.Input[Optional[Optional[_builtins.str]]] = None
                    opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAclResult]:
     """
     Reads one `Acl`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_acl_output(path="/vms/100",
+        role="PVEVMUser",
+        user="ann@pve")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str group: The group.
     :param _builtins.str path: What the role applies to: `/`, `/vms/100`, `/pool/k8s`, `/storage/local` and so on.

@@ -50,6 +50,15 @@ class AwaitableGetAclsResult(GetAclsResult):
 def get_acls(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAclsResult:
     """
     Lists every `Acl` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_acls_output()
+    pulumi.export("all", result.acls)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_acls(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAclsRes
 def get_acls_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAclsResult]:
     """
     Lists every `Acl` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_acls_output()
+    pulumi.export("all", result.acls)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

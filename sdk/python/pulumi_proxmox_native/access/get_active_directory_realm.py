@@ -376,6 +376,15 @@ def get_active_directory_realm(name: Optional[_builtins.str] = None,
     """
     Reads one `ActiveDirectoryRealm`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_active_directory_realm_output(name="office")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The realm's name, which follows the `@` in its users' names.
     """
     __args__ = dict()
@@ -416,6 +425,15 @@ def get_active_directory_realm_output(name: pulumi.Input[Optional[_builtins.str]
                                       opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetActiveDirectoryRealmResult]:
     """
     Reads one `ActiveDirectoryRealm`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_active_directory_realm_output(name="office")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The realm's name, which follows the `@` in its users' names.
     """

@@ -50,6 +50,15 @@ class AwaitableGetActiveDirectoryRealmsResult(GetActiveDirectoryRealmsResult):
 def get_active_directory_realms(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetActiveDirectoryRealmsResult:
     """
     Lists every `ActiveDirectoryRealm` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_active_directory_realms_output()
+    pulumi.export("all", result.active_directory_realms)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_active_directory_realms(opts: Optional[pulumi.InvokeOptions] = None) -> 
 def get_active_directory_realms_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetActiveDirectoryRealmsResult]:
     """
     Lists every `ActiveDirectoryRealm` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_active_directory_realms_output()
+    pulumi.export("all", result.active_directory_realms)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

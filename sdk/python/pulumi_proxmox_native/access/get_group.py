@@ -63,6 +63,15 @@ def get_group(name: Optional[_builtins.str] = None,
     """
     Reads one `Group`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_group_output(name="admins")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The group's name.
     """
     __args__ = dict()
@@ -77,6 +86,15 @@ def get_group_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetGroupResult]:
     """
     Reads one `Group`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_group_output(name="admins")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The group's name.
     """

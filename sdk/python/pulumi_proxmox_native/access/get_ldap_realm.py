@@ -364,6 +364,15 @@ def get_ldap_realm(name: Optional[_builtins.str] = None,
     """
     Reads one `LdapRealm`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_ldap_realm_output(name="corp")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The realm's name, which follows the `@` in its users' names.
     """
     __args__ = dict()
@@ -403,6 +412,15 @@ def get_ldap_realm_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                           opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetLdapRealmResult]:
     """
     Reads one `LdapRealm`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_ldap_realm_output(name="corp")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The realm's name, which follows the `@` in its users' names.
     """

@@ -50,6 +50,15 @@ class AwaitableGetLdapRealmsResult(GetLdapRealmsResult):
 def get_ldap_realms(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetLdapRealmsResult:
     """
     Lists every `LdapRealm` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_ldap_realms_output()
+    pulumi.export("all", result.ldap_realms)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_ldap_realms(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGet
 def get_ldap_realms_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetLdapRealmsResult]:
     """
     Lists every `LdapRealm` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_ldap_realms_output()
+    pulumi.export("all", result.ldap_realms)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -231,6 +231,15 @@ def get_open_id_realm(name: Optional[_builtins.str] = None,
     """
     Reads one `OpenIdRealm`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_open_id_realm_output(name="sso")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The realm's name, which follows the `@` in its users' names.
     """
     __args__ = dict()
@@ -259,6 +268,15 @@ def get_open_id_realm_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                              opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOpenIdRealmResult]:
     """
     Reads one `OpenIdRealm`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_open_id_realm_output(name="sso")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The realm's name, which follows the `@` in its users' names.
     """

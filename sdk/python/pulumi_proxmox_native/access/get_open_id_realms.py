@@ -50,6 +50,15 @@ class AwaitableGetOpenIdRealmsResult(GetOpenIdRealmsResult):
 def get_open_id_realms(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOpenIdRealmsResult:
     """
     Lists every `OpenIdRealm` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_open_id_realms_output()
+    pulumi.export("all", result.open_id_realms)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_open_id_realms(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitable
 def get_open_id_realms_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOpenIdRealmsResult]:
     """
     Lists every `OpenIdRealm` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_open_id_realms_output()
+    pulumi.export("all", result.open_id_realms)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -53,7 +53,7 @@ class GetRealmSyncJobResult:
     @pulumi.getter
     def comment(self) -> Optional[_builtins.str]:
         """
-        Free text. PVE: `comment`.
+        Free text, on one line. PVE: `comment`.
         """
         return pulumi.get(self, "comment")
 
@@ -135,6 +135,15 @@ def get_realm_sync_job(name: Optional[_builtins.str] = None,
     """
     Reads one `RealmSyncJob`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_realm_sync_job_output(name="corp-nightly")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The job's name.
     """
     __args__ = dict()
@@ -155,6 +164,15 @@ def get_realm_sync_job_output(name: pulumi.Input[Optional[_builtins.str]] = None
                               opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRealmSyncJobResult]:
     """
     Reads one `RealmSyncJob`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_realm_sync_job_output(name="corp-nightly")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The job's name.
     """

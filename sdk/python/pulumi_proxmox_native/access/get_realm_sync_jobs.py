@@ -50,6 +50,15 @@ class AwaitableGetRealmSyncJobsResult(GetRealmSyncJobsResult):
 def get_realm_sync_jobs(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRealmSyncJobsResult:
     """
     Lists every `RealmSyncJob` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_realm_sync_jobs_output()
+    pulumi.export("all", result.realm_sync_jobs)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_realm_sync_jobs(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitabl
 def get_realm_sync_jobs_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRealmSyncJobsResult]:
     """
     Lists every `RealmSyncJob` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_realm_sync_jobs_output()
+    pulumi.export("all", result.realm_sync_jobs)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

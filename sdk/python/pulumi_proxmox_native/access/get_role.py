@@ -63,6 +63,15 @@ def get_role(name: Optional[_builtins.str] = None,
     """
     Reads one `Role`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_role_output(name="Operator")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The role's name. It must not start with `PVE`.
     """
     __args__ = dict()
@@ -77,6 +86,15 @@ def get_role_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRoleResult]:
     """
     Reads one `Role`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_role_output(name="Operator")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The role's name. It must not start with `PVE`.
     """

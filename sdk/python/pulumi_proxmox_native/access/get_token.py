@@ -136,6 +136,16 @@ def get_token(name: Optional[_builtins.str] = None,
     """
     Reads one `Token`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_token_output(user="ci@pve",
+        name="deploy")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The token's name.
     :param _builtins.str user: The user that it belongs to.
     """
@@ -159,6 +169,16 @@ def get_token_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetTokenResult]:
     """
     Reads one `Token`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_token_output(user="ci@pve",
+        name="deploy")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The token's name.
     :param _builtins.str user: The user that it belongs to.

@@ -50,6 +50,15 @@ class AwaitableGetTokensResult(GetTokensResult):
 def get_tokens(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetTokensResult:
     """
     Lists every `Token` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_tokens_output()
+    pulumi.export("all", result.tokens)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_tokens(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetToken
 def get_tokens_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetTokensResult]:
     """
     Lists every `Token` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_tokens_output()
+    pulumi.export("all", result.tokens)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

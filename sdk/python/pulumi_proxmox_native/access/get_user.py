@@ -159,6 +159,15 @@ def get_user(name: Optional[_builtins.str] = None,
     """
     Reads one `User`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_user_output(name="ann@pve")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The user with its realm: `ann@pve`.
     """
     __args__ = dict()
@@ -181,6 +190,15 @@ def get_user_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetUserResult]:
     """
     Reads one `User`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.access.get_user_output(name="ann@pve")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The user with its realm: `ann@pve`.
     """

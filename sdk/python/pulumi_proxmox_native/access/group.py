@@ -104,6 +104,14 @@ class Group(pulumi.CustomResource):
         """
         A group of users, to grant roles to. Users join it through their own `groups`.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        admins = proxmox.access.Group("admins", comment="May do everything")
+        ```
+
         ## Import
 
         ```sh
@@ -125,6 +133,14 @@ class Group(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A group of users, to grant roles to. Users join it through their own `groups`.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        admins = proxmox.access.Group("admins", comment="May do everything")
+        ```
 
         ## Import
 

@@ -545,6 +545,19 @@ class LdapRealm(pulumi.CustomResource):
         """
         Lets users log in with their password in an LDAP directory. Deleting it leaves its users in PVE.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        corp = proxmox.access.LdapRealm("corp",
+            server="ldap.example.com",
+            mode=proxmox.access.LdapRealmMode.LDAPS,
+            verify=True,
+            base_dn="ou=people,dc=example,dc=com",
+            user_attribute="uid")
+        ```
+
         ## Import
 
         ```sh
@@ -592,6 +605,19 @@ class LdapRealm(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Lets users log in with their password in an LDAP directory. Deleting it leaves its users in PVE.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        corp = proxmox.access.LdapRealm("corp",
+            server="ldap.example.com",
+            mode=proxmox.access.LdapRealmMode.LDAPS,
+            verify=True,
+            base_dn="ou=people,dc=example,dc=com",
+            user_attribute="uid")
+        ```
 
         ## Import
 

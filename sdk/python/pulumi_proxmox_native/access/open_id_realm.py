@@ -340,6 +340,18 @@ class OpenIdRealm(pulumi.CustomResource):
         """
         Lets users log in through an OpenID Connect provider. Deleting it leaves its users in PVE.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        sso = proxmox.access.OpenIdRealm("sso",
+            issuer_url="https://login.example.com/realms/lab",
+            client_id="proxmox",
+            username_claim="email",
+            auto_create=True)
+        ```
+
         ## Import
 
         ```sh
@@ -375,6 +387,18 @@ class OpenIdRealm(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Lets users log in through an OpenID Connect provider. Deleting it leaves its users in PVE.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        sso = proxmox.access.OpenIdRealm("sso",
+            issuer_url="https://login.example.com/realms/lab",
+            client_id="proxmox",
+            username_claim="email",
+            auto_create=True)
+        ```
 
         ## Import
 

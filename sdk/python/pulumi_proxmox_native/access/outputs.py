@@ -28,6 +28,7 @@ __all__ = [
     'LdapRealmSyncAttributesInfo',
     'LdapRealmSyncDefaultsInfo',
     'OpenIdRealmInfo',
+    'RealmSyncInfo',
     'RealmSyncJobInfo',
     'RoleInfo',
     'TokenInfo',
@@ -1524,6 +1525,35 @@ class OpenIdRealmInfo(dict):
 
 
 @pulumi.output_type
+class RealmSyncInfo(dict):
+    def __init__(__self__, *,
+                 groups: Sequence[_builtins.str],
+                 realm: _builtins.str):
+        """
+        :param Sequence[_builtins.str] groups: The realm's groups in PVE. Each is named `GROUP-REALM`.
+        :param _builtins.str realm: The realm to sync. PVE: `realm`. Changing it replaces the resource.
+        """
+        pulumi.set(__self__, "groups", groups)
+        pulumi.set(__self__, "realm", realm)
+
+    @_builtins.property
+    @pulumi.getter
+    def groups(self) -> Sequence[_builtins.str]:
+        """
+        The realm's groups in PVE. Each is named `GROUP-REALM`.
+        """
+        return pulumi.get(self, "groups")
+
+    @_builtins.property
+    @pulumi.getter
+    def realm(self) -> _builtins.str:
+        """
+        The realm to sync. PVE: `realm`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "realm")
+
+
+@pulumi.output_type
 class RealmSyncJobInfo(dict):
     def __init__(__self__, *,
                  enabled: _builtins.bool,
@@ -1540,7 +1570,7 @@ class RealmSyncJobInfo(dict):
         :param _builtins.str realm: The realm to sync. PVE: `realm`. Changing it replaces the resource.
         :param _builtins.str schedule: When it runs, as a calendar event. PVE: `schedule`.
         :param _builtins.str scope: What to sync. PVE: `scope`.
-        :param _builtins.str comment: Free text. PVE: `comment`.
+        :param _builtins.str comment: Free text, on one line. PVE: `comment`.
         :param _builtins.bool enable_new: Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `enable-new`.
         :param Sequence[_builtins.str] remove_vanished: What to remove when the directory no longer has it: users and groups (`entry`), their `properties`, their `acl` entries. PVE: `remove-vanished`.
         """
@@ -1600,7 +1630,7 @@ class RealmSyncJobInfo(dict):
     @pulumi.getter
     def comment(self) -> Optional[_builtins.str]:
         """
-        Free text. PVE: `comment`.
+        Free text, on one line. PVE: `comment`.
         """
         return pulumi.get(self, "comment")
 

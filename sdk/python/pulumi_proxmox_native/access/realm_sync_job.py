@@ -36,7 +36,7 @@ class RealmSyncJobArgs:
         :param pulumi.Input[_builtins.str] realm: The realm to sync. PVE: `realm`. Changing it replaces the resource.
         :param pulumi.Input[_builtins.str] schedule: When it runs, as a calendar event. PVE: `schedule`.
         :param pulumi.Input['RealmSyncJobScope'] scope: What to sync. PVE: `scope`.
-        :param pulumi.Input[_builtins.str] comment: Free text. PVE: `comment`.
+        :param pulumi.Input[_builtins.str] comment: Free text, on one line. PVE: `comment`.
         :param pulumi.Input[_builtins.bool] enable_new: Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `enable-new`.
         :param pulumi.Input[_builtins.bool] enabled: Whether it runs. PVE: `enabled`. PVE's default: `true`.
         :param pulumi.Input[_builtins.str] name: The job's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
@@ -102,7 +102,7 @@ class RealmSyncJobArgs:
     @pulumi.getter
     def comment(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        Free text. PVE: `comment`.
+        Free text, on one line. PVE: `comment`.
         """
         return pulumi.get(self, "comment")
 
@@ -203,6 +203,17 @@ class RealmSyncJob(pulumi.CustomResource):
         """
         Copies the users and groups of an LDAP or Active Directory realm into PVE on a schedule.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        corp_nightly = proxmox.access.RealmSyncJob("corp-nightly",
+            realm="corp",
+            schedule="02:30",
+            scope=proxmox.access.RealmSyncJobScope.BOTH)
+        ```
+
         ## Import
 
         ```sh
@@ -211,7 +222,7 @@ class RealmSyncJob(pulumi.CustomResource):
 
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
-        :param pulumi.Input[_builtins.str] comment: Free text. PVE: `comment`.
+        :param pulumi.Input[_builtins.str] comment: Free text, on one line. PVE: `comment`.
         :param pulumi.Input[_builtins.bool] enable_new: Whether users who are new to PVE can log in at once. PVE assumes so. PVE: `enable-new`.
         :param pulumi.Input[_builtins.bool] enabled: Whether it runs. PVE: `enabled`. PVE's default: `true`.
         :param pulumi.Input[_builtins.str] name: The job's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
@@ -230,6 +241,17 @@ class RealmSyncJob(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Copies the users and groups of an LDAP or Active Directory realm into PVE on a schedule.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        corp_nightly = proxmox.access.RealmSyncJob("corp-nightly",
+            realm="corp",
+            schedule="02:30",
+            scope=proxmox.access.RealmSyncJobScope.BOTH)
+        ```
 
         ## Import
 
@@ -325,7 +347,7 @@ class RealmSyncJob(pulumi.CustomResource):
     @pulumi.getter
     def comment(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        Free text. PVE: `comment`.
+        Free text, on one line. PVE: `comment`.
         """
         return pulumi.get(self, "comment")
 

@@ -104,6 +104,17 @@ class Role(pulumi.CustomResource):
         """
         A named set of privileges, which an `Acl` grants. Deleting it also deletes the ACL entries that use it.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        operator = proxmox.access.Role("Operator", privileges=[
+            "VM.Audit",
+            "VM.PowerMgmt",
+        ])
+        ```
+
         ## Import
 
         ```sh
@@ -125,6 +136,17 @@ class Role(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A named set of privileges, which an `Acl` grants. Deleting it also deletes the ACL entries that use it.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        operator = proxmox.access.Role("Operator", privileges=[
+            "VM.Audit",
+            "VM.PowerMgmt",
+        ])
+        ```
 
         ## Import
 

@@ -171,6 +171,19 @@ class Token(pulumi.CustomResource):
         """
         An API token of a user. PVE tells its secret only once, so the stack's state keeps it, encrypted.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        deploy = proxmox.access.Token("deploy", user="ci@pve")
+        deploy_vms = proxmox.access.Acl("deploy-vms",
+            path="/vms",
+            role="PVEVMAdmin",
+            token=deploy.full_id)
+        pulumi.export("apiToken", deploy.api_token)
+        ```
+
         ## Import
 
         ```sh
@@ -196,6 +209,19 @@ class Token(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An API token of a user. PVE tells its secret only once, so the stack's state keeps it, encrypted.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        deploy = proxmox.access.Token("deploy", user="ci@pve")
+        deploy_vms = proxmox.access.Acl("deploy-vms",
+            path="/vms",
+            role="PVEVMAdmin",
+            token=deploy.full_id)
+        pulumi.export("apiToken", deploy.api_token)
+        ```
 
         ## Import
 

@@ -240,6 +240,16 @@ class User(pulumi.CustomResource):
         """
         A user. Deleting it also deletes its tokens and ACL entries; `root@pam` is only forgotten.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        ann = proxmox.access.User("ann@pve",
+            email="ann@example.com",
+            groups=["admins"])
+        ```
+
         ## Import
 
         ```sh
@@ -269,6 +279,16 @@ class User(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A user. Deleting it also deletes its tokens and ACL entries; `root@pam` is only forgotten.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        ann = proxmox.access.User("ann@pve",
+            email="ann@example.com",
+            groups=["admins"])
+        ```
 
         ## Import
 

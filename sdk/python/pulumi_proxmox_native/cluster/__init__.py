@@ -11,6 +11,7 @@ from .acme_account import *
 from .acme_plugin import *
 from .backup_job import *
 from .ceph_pool import *
+from .cpu_model import *
 from .directory_mapping import *
 from .get_acme_account import *
 from .get_acme_accounts import *
@@ -20,6 +21,8 @@ from .get_backup_job import *
 from .get_backup_jobs import *
 from .get_ceph_pool import *
 from .get_ceph_pools import *
+from .get_cpu_model import *
+from .get_cpu_models import *
 from .get_directory_mapping import *
 from .get_directory_mappings import *
 from .get_metrics_server import *

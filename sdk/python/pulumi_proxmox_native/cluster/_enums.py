@@ -19,6 +19,7 @@ __all__ = [
     'CephPoolApplication',
     'CephPoolAutoscale',
     'CephPoolUndeclared',
+    'CpuModelUndeclared',
     'DirectoryMappingUndeclared',
     'MetricsServerGraphiteProtocol',
     'MetricsServerInfluxDbProtocol',
@@ -118,6 +119,12 @@ class CephPoolAutoscale(_builtins.str, Enum):
 
 @pulumi.type_token("proxmox:cluster:CephPoolUndeclared")
 class CephPoolUndeclared(_builtins.str, Enum):
+    IGNORE = "ignore"
+    REVERT = "revert"
+
+
+@pulumi.type_token("proxmox:cluster:CpuModelUndeclared")
+class CpuModelUndeclared(_builtins.str, Enum):
     IGNORE = "ignore"
     REVERT = "revert"
 

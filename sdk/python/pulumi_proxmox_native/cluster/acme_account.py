@@ -189,6 +189,16 @@ class AcmeAccount(pulumi.CustomResource):
         """
         An account with an ACME authority, such as Let's Encrypt. It needs a password login as root@pam. Deleting it deactivates the account for good.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        default = proxmox.cluster.AcmeAccount("default",
+            contacts=["ops@example.com"],
+            accept_terms=True)
+        ```
+
         ## Import
 
         ```sh
@@ -215,6 +225,16 @@ class AcmeAccount(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An account with an ACME authority, such as Let's Encrypt. It needs a password login as root@pam. Deleting it deactivates the account for good.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        default = proxmox.cluster.AcmeAccount("default",
+            contacts=["ops@example.com"],
+            accept_terms=True)
+        ```
 
         ## Import
 

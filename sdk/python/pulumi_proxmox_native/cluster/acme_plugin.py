@@ -189,6 +189,20 @@ class AcmePlugin(pulumi.CustomResource):
         """
         How the nodes prove to an ACME authority that a domain is theirs.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        cloudflare_token = config.require_secret("cloudflareToken")
+        cloudflare = proxmox.cluster.AcmePlugin("cloudflare",
+            api="cf",
+            data={
+                "CF_Token": cloudflare_token,
+            })
+        ```
+
         ## Import
 
         ```sh
@@ -215,6 +229,20 @@ class AcmePlugin(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         How the nodes prove to an ACME authority that a domain is theirs.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        cloudflare_token = config.require_secret("cloudflareToken")
+        cloudflare = proxmox.cluster.AcmePlugin("cloudflare",
+            api="cf",
+            data={
+                "CF_Token": cloudflare_token,
+            })
+        ```
 
         ## Import
 

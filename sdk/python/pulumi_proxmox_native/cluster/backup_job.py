@@ -683,6 +683,22 @@ class BackupJob(pulumi.CustomResource):
         """
         Backs guests up on a schedule. Deleting the job keeps the backups that it made.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        nightly = proxmox.cluster.BackupJob("nightly",
+            schedule="02:30",
+            all=True,
+            storage="backups",
+            compression=proxmox.cluster.BackupJobCompression.ZSTD,
+            retention={
+                "keep_daily": 7,
+                "keep_weekly": 4,
+            })
+        ```
+
         ## Import
 
         ```sh
@@ -738,6 +754,22 @@ class BackupJob(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Backs guests up on a schedule. Deleting the job keeps the backups that it made.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        nightly = proxmox.cluster.BackupJob("nightly",
+            schedule="02:30",
+            all=True,
+            storage="backups",
+            compression=proxmox.cluster.BackupJobCompression.ZSTD,
+            retention={
+                "keep_daily": 7,
+                "keep_weekly": 4,
+            })
+        ```
 
         ## Import
 

@@ -259,6 +259,23 @@ class CephPool(pulumi.CustomResource):
         """
         A pool of the cluster's own Ceph. Guests use it through a `storage.Rbd`. It is never deleted while it holds data.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        pool = proxmox.cluster.CephPool("guests",
+            size=3,
+            min_size=2,
+            autoscale=proxmox.cluster.CephPoolAutoscale.ON)
+        guests = proxmox.storage.Rbd("guests",
+            pool=pool.pool,
+            content=[
+                proxmox.storage.RbdContent.IMAGES,
+                proxmox.storage.RbdContent.ROOTDIR,
+            ])
+        ```
+
         ## Import
 
         ```sh
@@ -289,6 +306,23 @@ class CephPool(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A pool of the cluster's own Ceph. Guests use it through a `storage.Rbd`. It is never deleted while it holds data.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        pool = proxmox.cluster.CephPool("guests",
+            size=3,
+            min_size=2,
+            autoscale=proxmox.cluster.CephPoolAutoscale.ON)
+        guests = proxmox.storage.Rbd("guests",
+            pool=pool.pool,
+            content=[
+                proxmox.storage.RbdContent.IMAGES,
+                proxmox.storage.RbdContent.ROOTDIR,
+            ])
+        ```
 
         ## Import
 

@@ -122,6 +122,17 @@ class DirectoryMapping(pulumi.CustomResource):
         """
         One name for a folder on several nodes, which VMs mount through virtiofs. The folders must exist. Needs PVE 8.4.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        media = proxmox.cluster.DirectoryMapping("media", directories=[{
+            "node": "pve1",
+            "path": "/mnt/media",
+        }])
+        ```
+
         ## Import
 
         ```sh
@@ -144,6 +155,17 @@ class DirectoryMapping(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         One name for a folder on several nodes, which VMs mount through virtiofs. The folders must exist. Needs PVE 8.4.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        media = proxmox.cluster.DirectoryMapping("media", directories=[{
+            "node": "pve1",
+            "path": "/mnt/media",
+        }])
+        ```
 
         ## Import
 

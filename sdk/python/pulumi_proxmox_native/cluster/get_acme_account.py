@@ -87,6 +87,15 @@ def get_acme_account(name: Optional[_builtins.str] = None,
     """
     Reads one `AcmeAccount`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_acme_account_output(name="default")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The account's name in PVE.
     """
     __args__ = dict()
@@ -103,6 +112,15 @@ def get_acme_account_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                             opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAcmeAccountResult]:
     """
     Reads one `AcmeAccount`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_acme_account_output(name="default")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The account's name in PVE.
     """

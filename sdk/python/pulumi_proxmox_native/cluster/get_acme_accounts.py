@@ -50,6 +50,15 @@ class AwaitableGetAcmeAccountsResult(GetAcmeAccountsResult):
 def get_acme_accounts(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAcmeAccountsResult:
     """
     Lists every `AcmeAccount` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_acme_accounts_output()
+    pulumi.export("all", result.acme_accounts)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_acme_accounts(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableG
 def get_acme_accounts_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAcmeAccountsResult]:
     """
     Lists every `AcmeAccount` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_acme_accounts_output()
+    pulumi.export("all", result.acme_accounts)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

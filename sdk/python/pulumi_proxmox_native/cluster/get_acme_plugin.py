@@ -123,6 +123,15 @@ def get_acme_plugin(name: Optional[_builtins.str] = None,
     """
     Reads one `AcmePlugin`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_acme_plugin_output(name="cloudflare")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The plugin's name.
     """
     __args__ = dict()
@@ -142,6 +151,15 @@ def get_acme_plugin_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                            opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAcmePluginResult]:
     """
     Reads one `AcmePlugin`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_acme_plugin_output(name="cloudflare")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The plugin's name.
     """

@@ -50,6 +50,15 @@ class AwaitableGetAcmePluginsResult(GetAcmePluginsResult):
 def get_acme_plugins(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAcmePluginsResult:
     """
     Lists every `AcmePlugin` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_acme_plugins_output()
+    pulumi.export("all", result.acme_plugins)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_acme_plugins(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_acme_plugins_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAcmePluginsResult]:
     """
     Lists every `AcmePlugin` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_acme_plugins_output()
+    pulumi.export("all", result.acme_plugins)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -472,6 +472,15 @@ def get_backup_job(name: Optional[_builtins.str] = None,
     """
     Reads one `BackupJob`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_backup_job_output(name="nightly")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The job's name.
     """
     __args__ = dict()
@@ -520,6 +529,15 @@ def get_backup_job_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                           opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBackupJobResult]:
     """
     Reads one `BackupJob`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_backup_job_output(name="nightly")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The job's name.
     """

@@ -50,6 +50,15 @@ class AwaitableGetBackupJobsResult(GetBackupJobsResult):
 def get_backup_jobs(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBackupJobsResult:
     """
     Lists every `BackupJob` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_backup_jobs_output()
+    pulumi.export("all", result.backup_jobs)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_backup_jobs(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGet
 def get_backup_jobs_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBackupJobsResult]:
     """
     Lists every `BackupJob` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_backup_jobs_output()
+    pulumi.export("all", result.backup_jobs)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -183,6 +183,15 @@ def get_ceph_pool(name: Optional[_builtins.str] = None,
     """
     Reads one `CephPool`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_ceph_pool_output(name="guests")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The pool's name.
     """
     __args__ = dict()
@@ -207,6 +216,15 @@ def get_ceph_pool_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                          opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCephPoolResult]:
     """
     Reads one `CephPool`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_ceph_pool_output(name="guests")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The pool's name.
     """

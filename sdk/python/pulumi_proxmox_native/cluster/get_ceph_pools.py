@@ -50,6 +50,15 @@ class AwaitableGetCephPoolsResult(GetCephPoolsResult):
 def get_ceph_pools(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetCephPoolsResult:
     """
     Lists every `CephPool` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_ceph_pools_output()
+    pulumi.export("all", result.ceph_pools)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_ceph_pools(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetC
 def get_ceph_pools_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCephPoolsResult]:
     """
     Lists every `CephPool` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_ceph_pools_output()
+    pulumi.export("all", result.ceph_pools)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -76,6 +76,15 @@ def get_directory_mapping(name: Optional[_builtins.str] = None,
     """
     Reads one `DirectoryMapping`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_directory_mapping_output(name="media")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The name by which guests ask for it.
     """
     __args__ = dict()
@@ -91,6 +100,15 @@ def get_directory_mapping_output(name: pulumi.Input[Optional[_builtins.str]] = N
                                  opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetDirectoryMappingResult]:
     """
     Reads one `DirectoryMapping`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_directory_mapping_output(name="media")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The name by which guests ask for it.
     """

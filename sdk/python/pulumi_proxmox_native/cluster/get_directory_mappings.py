@@ -50,6 +50,15 @@ class AwaitableGetDirectoryMappingsResult(GetDirectoryMappingsResult):
 def get_directory_mappings(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetDirectoryMappingsResult:
     """
     Lists every `DirectoryMapping` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_directory_mappings_output()
+    pulumi.export("all", result.directory_mappings)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_directory_mappings(opts: Optional[pulumi.InvokeOptions] = None) -> Await
 def get_directory_mappings_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetDirectoryMappingsResult]:
     """
     Lists every `DirectoryMapping` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_directory_mappings_output()
+    pulumi.export("all", result.directory_mappings)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

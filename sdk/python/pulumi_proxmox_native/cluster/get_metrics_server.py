@@ -160,6 +160,15 @@ def get_metrics_server(name: Optional[_builtins.str] = None,
     """
     Reads one `MetricsServer`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_metrics_server_output(name="influx")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The entry's name.
     """
     __args__ = dict()
@@ -182,6 +191,15 @@ def get_metrics_server_output(name: pulumi.Input[Optional[_builtins.str]] = None
                               opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetMetricsServerResult]:
     """
     Reads one `MetricsServer`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_metrics_server_output(name="influx")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The entry's name.
     """

@@ -50,6 +50,15 @@ class AwaitableGetMetricsServersResult(GetMetricsServersResult):
 def get_metrics_servers(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetMetricsServersResult:
     """
     Lists every `MetricsServer` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_metrics_servers_output()
+    pulumi.export("all", result.metrics_servers)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_metrics_servers(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitabl
 def get_metrics_servers_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetMetricsServersResult]:
     """
     Lists every `MetricsServer` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_metrics_servers_output()
+    pulumi.export("all", result.metrics_servers)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

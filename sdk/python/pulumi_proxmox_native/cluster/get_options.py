@@ -314,6 +314,15 @@ class AwaitableGetOptionsResult(GetOptionsResult):
 def get_options(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOptionsResult:
     """
     Reads one `Options`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_options_output()
+    pulumi.export("found", result)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -346,6 +355,15 @@ def get_options(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOpti
 def get_options_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOptionsResult]:
     """
     Reads one `Options`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_options_output()
+    pulumi.export("found", result)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -100,6 +100,15 @@ def get_pci_mapping(name: Optional[_builtins.str] = None,
     """
     Reads one `PciMapping`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_pci_mapping_output(name="gpu")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The name by which guests ask for it.
     """
     __args__ = dict()
@@ -117,6 +126,15 @@ def get_pci_mapping_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                            opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetPciMappingResult]:
     """
     Reads one `PciMapping`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_pci_mapping_output(name="gpu")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The name by which guests ask for it.
     """

@@ -124,6 +124,16 @@ def get_replication_job(job_number: Optional[_builtins.int] = None,
     """
     Reads one `ReplicationJob`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_replication_job_output(vm_id=100,
+        job_number=0)
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.int job_number: Tells a guest's jobs apart.
     :param _builtins.int vm_id: The VM or container.
     """
@@ -146,6 +156,16 @@ def get_replication_job_output(job_number: pulumi.Input[Optional[Optional[_built
                                opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetReplicationJobResult]:
     """
     Reads one `ReplicationJob`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_replication_job_output(vm_id=100,
+        job_number=0)
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.int job_number: Tells a guest's jobs apart.
     :param _builtins.int vm_id: The VM or container.

@@ -50,6 +50,15 @@ class AwaitableGetReplicationJobsResult(GetReplicationJobsResult):
 def get_replication_jobs(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetReplicationJobsResult:
     """
     Lists every `ReplicationJob` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_replication_jobs_output()
+    pulumi.export("all", result.replication_jobs)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_replication_jobs(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitab
 def get_replication_jobs_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetReplicationJobsResult]:
     """
     Lists every `ReplicationJob` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_replication_jobs_output()
+    pulumi.export("all", result.replication_jobs)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -50,6 +50,15 @@ class AwaitableGetUsbMappingsResult(GetUsbMappingsResult):
 def get_usb_mappings(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetUsbMappingsResult:
     """
     Lists every `UsbMapping` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_usb_mappings_output()
+    pulumi.export("all", result.usb_mappings)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_usb_mappings(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_usb_mappings_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetUsbMappingsResult]:
     """
     Lists every `UsbMapping` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.cluster.get_usb_mappings_output()
+    pulumi.export("all", result.usb_mappings)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -239,6 +239,22 @@ class MetricsServer(pulumi.CustomResource):
         """
         A server to which the nodes send their metrics. PVE tests the connection at each change.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        influx = proxmox.cluster.MetricsServer("influx",
+            type=proxmox.cluster.MetricsServerType.INFLUXDB,
+            server="metrics.example.com",
+            port=8086,
+            influx_db={
+                "protocol": proxmox.cluster.MetricsServerInfluxDbProtocol.HTTPS,
+                "organization": "ops",
+                "bucket": "pve",
+            })
+        ```
+
         ## Import
 
         ```sh
@@ -268,6 +284,22 @@ class MetricsServer(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A server to which the nodes send their metrics. PVE tests the connection at each change.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        influx = proxmox.cluster.MetricsServer("influx",
+            type=proxmox.cluster.MetricsServerType.INFLUXDB,
+            server="metrics.example.com",
+            port=8086,
+            influx_db={
+                "protocol": proxmox.cluster.MetricsServerInfluxDbProtocol.HTTPS,
+                "organization": "ops",
+                "bucket": "pve",
+            })
+        ```
 
         ## Import
 

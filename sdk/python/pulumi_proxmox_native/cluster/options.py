@@ -463,6 +463,20 @@ class Options(pulumi.CustomResource):
         """
         The datacenter's options. Only those that are declared are managed, and deleting the resource puts them back.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        datacenter = proxmox.cluster.Options("datacenter",
+            migration={
+                "network": "192.0.2.0/24",
+            },
+            ha={
+                "shutdown_policy": proxmox.cluster.OptionsHaShutdownPolicy.MIGRATE,
+            })
+        ```
+
         ## Import
 
         ```sh
@@ -505,6 +519,20 @@ class Options(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         The datacenter's options. Only those that are declared are managed, and deleting the resource puts them back.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        datacenter = proxmox.cluster.Options("datacenter",
+            migration={
+                "network": "192.0.2.0/24",
+            },
+            ha={
+                "shutdown_policy": proxmox.cluster.OptionsHaShutdownPolicy.MIGRATE,
+            })
+        ```
 
         ## Import
 

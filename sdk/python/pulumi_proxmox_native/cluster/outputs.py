@@ -25,6 +25,7 @@ __all__ = [
     'BackupJobRetentionInfo',
     'CephPoolErasureCodingInfo',
     'CephPoolInfo',
+    'CpuModelInfo',
     'DirectoryMappingDirectoryInfo',
     'DirectoryMappingInfo',
     'MetricsServerGraphiteInfo',
@@ -1041,6 +1042,117 @@ class CephPoolInfo(dict):
         The number of placement groups. Ceph approaches a new one gradually. PVE: `pg_num`.
         """
         return pulumi.get(self, "placement_groups")
+
+
+@pulumi.output_type
+class CpuModelInfo(dict):
+    def __init__(__self__, *,
+                 cpu_type: _builtins.str,
+                 hidden: _builtins.bool,
+                 name: _builtins.str,
+                 reported_model: _builtins.str,
+                 flags: Optional[Sequence[_builtins.str]] = None,
+                 guest_physical_bits: Optional[_builtins.int] = None,
+                 hyperv_vendor_id: Optional[_builtins.str] = None,
+                 level: Optional[_builtins.int] = None,
+                 physical_bits: Optional[_builtins.str] = None):
+        """
+        :param _builtins.str cpu_type: The `cpu.type` of a VM that uses it.
+        :param _builtins.bool hidden: Do not tell the guest that it runs on KVM. PVE: `hidden`. PVE's default: `false`.
+        :param _builtins.str name: The model's name, without `custom-`. Defaults to the resource's Pulumi name. PVE: `cputype`. Changing it replaces the resource.
+        :param _builtins.str reported_model: The model of QEMU that it starts from, and that guests see. PVE: `reported-model`.
+        :param Sequence[_builtins.str] flags: Flags to add (`+`) or to take away (`-`). PVE: `flags`.
+        :param _builtins.int guest_physical_bits: The address width that the firmware may use. PVE: `guest-phys-bits`.
+        :param _builtins.str hyperv_vendor_id: The vendor id in the Hyper-V interface. PVE: `hv-vendor-id`.
+        :param _builtins.int level: The highest basic CPUID leaf. PVE: `level`.
+        :param _builtins.str physical_bits: The width of physical addresses. PVE: `phys-bits`.
+        """
+        pulumi.set(__self__, "cpu_type", cpu_type)
+        pulumi.set(__self__, "hidden", hidden)
+        pulumi.set(__self__, "name", name)
+        pulumi.set(__self__, "reported_model", reported_model)
+        if flags is not None:
+            pulumi.set(__self__, "flags", flags)
+        if guest_physical_bits is not None:
+            pulumi.set(__self__, "guest_physical_bits", guest_physical_bits)
+        if hyperv_vendor_id is not None:
+            pulumi.set(__self__, "hyperv_vendor_id", hyperv_vendor_id)
+        if level is not None:
+            pulumi.set(__self__, "level", level)
+        if physical_bits is not None:
+            pulumi.set(__self__, "physical_bits", physical_bits)
+
+    @_builtins.property
+    @pulumi.getter(name="cpuType")
+    def cpu_type(self) -> _builtins.str:
+        """
+        The `cpu.type` of a VM that uses it.
+        """
+        return pulumi.get(self, "cpu_type")
+
+    @_builtins.property
+    @pulumi.getter
+    def hidden(self) -> _builtins.bool:
+        """
+        Do not tell the guest that it runs on KVM. PVE: `hidden`. PVE's default: `false`.
+        """
+        return pulumi.get(self, "hidden")
+
+    @_builtins.property
+    @pulumi.getter
+    def name(self) -> _builtins.str:
+        """
+        The model's name, without `custom-`. Defaults to the resource's Pulumi name. PVE: `cputype`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "name")
+
+    @_builtins.property
+    @pulumi.getter(name="reportedModel")
+    def reported_model(self) -> _builtins.str:
+        """
+        The model of QEMU that it starts from, and that guests see. PVE: `reported-model`.
+        """
+        return pulumi.get(self, "reported_model")
+
+    @_builtins.property
+    @pulumi.getter
+    def flags(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        Flags to add (`+`) or to take away (`-`). PVE: `flags`.
+        """
+        return pulumi.get(self, "flags")
+
+    @_builtins.property
+    @pulumi.getter(name="guestPhysicalBits")
+    def guest_physical_bits(self) -> Optional[_builtins.int]:
+        """
+        The address width that the firmware may use. PVE: `guest-phys-bits`.
+        """
+        return pulumi.get(self, "guest_physical_bits")
+
+    @_builtins.property
+    @pulumi.getter(name="hypervVendorId")
+    def hyperv_vendor_id(self) -> Optional[_builtins.str]:
+        """
+        The vendor id in the Hyper-V interface. PVE: `hv-vendor-id`.
+        """
+        return pulumi.get(self, "hyperv_vendor_id")
+
+    @_builtins.property
+    @pulumi.getter
+    def level(self) -> Optional[_builtins.int]:
+        """
+        The highest basic CPUID leaf. PVE: `level`.
+        """
+        return pulumi.get(self, "level")
+
+    @_builtins.property
+    @pulumi.getter(name="physicalBits")
+    def physical_bits(self) -> Optional[_builtins.str]:
+        """
+        The width of physical addresses. PVE: `phys-bits`.
+        """
+        return pulumi.get(self, "physical_bits")
 
 
 @pulumi.output_type

@@ -156,6 +156,20 @@ class PciMapping(pulumi.CustomResource):
         """
         One name for PCI devices on several nodes. Any login with `Mapping.Use` can pass it through to a VM.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        gpu = proxmox.cluster.PciMapping("gpu", devices=[{
+            "node": "pve1",
+            "paths": ["0000:01:00.0"],
+            "device_id": "10de:2684",
+            "subsystem_id": "10de:165b",
+            "iommu_group": 14,
+        }])
+        ```
+
         ## Import
 
         ```sh
@@ -180,6 +194,20 @@ class PciMapping(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         One name for PCI devices on several nodes. Any login with `Mapping.Use` can pass it through to a VM.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        gpu = proxmox.cluster.PciMapping("gpu", devices=[{
+            "node": "pve1",
+            "paths": ["0000:01:00.0"],
+            "device_id": "10de:2684",
+            "subsystem_id": "10de:165b",
+            "iommu_group": 14,
+        }])
+        ```
 
         ## Import
 

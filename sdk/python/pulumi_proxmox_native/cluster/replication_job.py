@@ -204,6 +204,17 @@ class ReplicationJob(pulumi.CustomResource):
         """
         Keeps a copy of a guest's ZFS volumes on another node.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        db_to_pve2 = proxmox.cluster.ReplicationJob("db-to-pve2",
+            vm_id=100,
+            target="pve2",
+            schedule="hourly")
+        ```
+
         ## Import
 
         ```sh
@@ -231,6 +242,17 @@ class ReplicationJob(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Keeps a copy of a guest's ZFS volumes on another node.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        db_to_pve2 = proxmox.cluster.ReplicationJob("db-to-pve2",
+            vm_id=100,
+            target="pve2",
+            schedule="hourly")
+        ```
 
         ## Import
 

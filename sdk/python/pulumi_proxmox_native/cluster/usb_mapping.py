@@ -122,6 +122,17 @@ class UsbMapping(pulumi.CustomResource):
         """
         One name for a USB device on several nodes. Any login with `Mapping.Use` can pass it through to a VM.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        zigbee = proxmox.cluster.UsbMapping("zigbee", devices=[{
+            "node": "pve1",
+            "device_id": "10c4:ea60",
+        }])
+        ```
+
         ## Import
 
         ```sh
@@ -144,6 +155,17 @@ class UsbMapping(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         One name for a USB device on several nodes. Any login with `Mapping.Use` can pass it through to a VM.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        zigbee = proxmox.cluster.UsbMapping("zigbee", devices=[{
+            "node": "pve1",
+            "device_id": "10c4:ea60",
+        }])
+        ```
 
         ## Import
 

@@ -15,9 +15,24 @@ else:
 from .. import _utilities
 from .. import outputs as _root_outputs
 
+acceptMoveTo: Optional[str]
+"""
+The endpoint of another cluster, to which the stack is meant to move. Variable: `PROXMOX_VE_ACCEPT_MOVE_TO`.
+"""
+
+alwaysRefresh: Optional[bool]
+"""
+Refresh before every preview and update, so that they show the changes made by hand.
+"""
+
 apiToken: Optional[str]
 """
 An API token, as `user@realm!name=secret`. Variable: `PROXMOX_VE_API_TOKEN`.
+"""
+
+avoidNodes: Optional[str]
+"""
+Nodes to keep empty, as for maintenance. Guests that declare no `node` are not placed there, and are migrated away.
 """
 
 caCertificate: Optional[str]
@@ -72,7 +87,7 @@ That user's password. Variable: `PROXMOX_VE_PASSWORD`.
 
 ssh: Optional[str]
 """
-Access to the nodes' files, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
+A login on the nodes, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
 """
 
 username: Optional[str]

@@ -22,11 +22,32 @@ __config__ = pulumi.Config('proxmox')
 
 class _ExportableConfig(types.ModuleType):
     @_builtins.property
+    def accept_move_to(self) -> Optional[str]:
+        """
+        The endpoint of another cluster, to which the stack is meant to move. Variable: `PROXMOX_VE_ACCEPT_MOVE_TO`.
+        """
+        return __config__.get('acceptMoveTo')
+
+    @_builtins.property
+    def always_refresh(self) -> Optional[bool]:
+        """
+        Refresh before every preview and update, so that they show the changes made by hand.
+        """
+        return __config__.get_bool('alwaysRefresh')
+
+    @_builtins.property
     def api_token(self) -> Optional[str]:
         """
         An API token, as `user@realm!name=secret`. Variable: `PROXMOX_VE_API_TOKEN`.
         """
         return __config__.get('apiToken')
+
+    @_builtins.property
+    def avoid_nodes(self) -> Optional[str]:
+        """
+        Nodes to keep empty, as for maintenance. Guests that declare no `node` are not placed there, and are migrated away.
+        """
+        return __config__.get('avoidNodes')
 
     @_builtins.property
     def ca_certificate(self) -> Optional[str]:
@@ -101,7 +122,7 @@ class _ExportableConfig(types.ModuleType):
     @_builtins.property
     def ssh(self) -> Optional[str]:
         """
-        Access to the nodes' files, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
+        A login on the nodes, for the few things that PVE's API cannot do. Variables: `PROXMOX_VE_SSH_*`.
         """
         return __config__.get('ssh')
 

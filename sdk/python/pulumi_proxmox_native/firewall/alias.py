@@ -154,6 +154,16 @@ class Alias(pulumi.CustomResource):
         """
         A name for an address or a network, for use in rules and IP sets.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        office = proxmox.firewall.Alias("office",
+            cluster=True,
+            cidr="192.0.2.0/24")
+        ```
+
         ## Import
 
         ```sh
@@ -178,6 +188,16 @@ class Alias(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A name for an address or a network, for use in rules and IP sets.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        office = proxmox.firewall.Alias("office",
+            cluster=True,
+            cidr="192.0.2.0/24")
+        ```
 
         ## Import
 

@@ -101,6 +101,16 @@ def get_alias(cluster: Optional[_builtins.bool] = None,
     """
     Reads one `Alias`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_alias_output(cluster=True,
+        name="office")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str name: The alias's name.
     :param _builtins.int vm_id: The VM or container whose firewall is meant.
@@ -124,6 +134,16 @@ def get_alias_output(cluster: pulumi.Input[Optional[Optional[_builtins.bool]]] =
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAliasResult]:
     """
     Reads one `Alias`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_alias_output(cluster=True,
+        name="office")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str name: The alias's name.

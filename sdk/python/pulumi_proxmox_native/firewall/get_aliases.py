@@ -50,6 +50,15 @@ class AwaitableGetAliasesResult(GetAliasesResult):
 def get_aliases(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAliasesResult:
     """
     Lists every `Alias` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_aliases_output()
+    pulumi.export("all", result.aliases)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_aliases(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAlia
 def get_aliases_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAliasesResult]:
     """
     Lists every `Alias` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_aliases_output()
+    pulumi.export("all", result.aliases)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

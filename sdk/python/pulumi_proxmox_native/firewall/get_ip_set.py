@@ -102,6 +102,16 @@ def get_ip_set(cluster: Optional[_builtins.bool] = None,
     """
     Reads one `IpSet`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_ip_set_output(cluster=True,
+        name="admins")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str name: The set's name, in lower case.
     :param _builtins.int vm_id: The VM or container whose firewall is meant.
@@ -125,6 +135,16 @@ def get_ip_set_output(cluster: pulumi.Input[Optional[Optional[_builtins.bool]]] 
                       opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetIpSetResult]:
     """
     Reads one `IpSet`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_ip_set_output(cluster=True,
+        name="admins")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str name: The set's name, in lower case.

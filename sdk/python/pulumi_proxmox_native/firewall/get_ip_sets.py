@@ -50,6 +50,15 @@ class AwaitableGetIpSetsResult(GetIpSetsResult):
 def get_ip_sets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetIpSetsResult:
     """
     Lists every `IpSet` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_ip_sets_output()
+    pulumi.export("all", result.ip_sets)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_ip_sets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetIpSe
 def get_ip_sets_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetIpSetsResult]:
     """
     Lists every `IpSet` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_ip_sets_output()
+    pulumi.export("all", result.ip_sets)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -24,7 +24,7 @@ __all__ = [
 
 @pulumi.output_type
 class GetOptionsResult:
-    def __init__(__self__, cluster=None, conntrack=None, dhcp=None, ebtables=None, enabled=None, ip_filter=None, log_level_forward=None, log_level_in=None, log_level_out=None, log_rate_limit=None, mac_filter=None, ndp=None, nftables=None, node=None, policy_forward=None, policy_in=None, policy_out=None, router_advertisements=None, smurf_filter=None, smurf_log_level=None, syn_flood_protection=None, tcp_flags_filter=None, tcp_flags_log_level=None, vm_id=None):
+    def __init__(__self__, cluster=None, conntrack=None, dhcp=None, ebtables=None, enabled=None, ip_filter=None, log_level_forward=None, log_level_in=None, log_level_out=None, log_rate_limit=None, mac_filter=None, ndp=None, nftables=None, node=None, policy_forward=None, policy_in=None, policy_out=None, router_advertisements=None, smurf_filter=None, smurf_log_level=None, syn_flood_protection=None, tcp_flags_filter=None, tcp_flags_log_level=None, vm_id=None, vnet=None):
         if cluster and not isinstance(cluster, bool):
             raise TypeError("Expected argument 'cluster' to be a bool")
         pulumi.set(__self__, "cluster", cluster)
@@ -97,6 +97,9 @@ class GetOptionsResult:
         if vm_id and not isinstance(vm_id, int):
             raise TypeError("Expected argument 'vm_id' to be a int")
         pulumi.set(__self__, "vm_id", vm_id)
+        if vnet and not isinstance(vnet, str):
+            raise TypeError("Expected argument 'vnet' to be a str")
+        pulumi.set(__self__, "vnet", vnet)
 
     @_builtins.property
     @pulumi.getter
@@ -134,7 +137,7 @@ class GetOptionsResult:
     @pulumi.getter
     def enabled(self) -> Optional[_builtins.bool]:
         """
-        Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+        Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
         """
         return pulumi.get(self, "enabled")
 
@@ -150,7 +153,7 @@ class GetOptionsResult:
     @pulumi.getter(name="logLevelForward")
     def log_level_forward(self) -> Optional[_builtins.str]:
         """
-        Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+        Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
         """
         return pulumi.get(self, "log_level_forward")
 
@@ -214,7 +217,7 @@ class GetOptionsResult:
     @pulumi.getter(name="policyForward")
     def policy_forward(self) -> Optional[_builtins.str]:
         """
-        Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+        Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
         """
         return pulumi.get(self, "policy_forward")
 
@@ -290,6 +293,14 @@ class GetOptionsResult:
         """
         return pulumi.get(self, "vm_id")
 
+    @_builtins.property
+    @pulumi.getter
+    def vnet(self) -> Optional[_builtins.str]:
+        """
+        The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "vnet")
+
 
 class AwaitableGetOptionsResult(GetOptionsResult):
     # pylint: disable=using-constant-test
@@ -320,24 +331,37 @@ class AwaitableGetOptionsResult(GetOptionsResult):
             syn_flood_protection=self.syn_flood_protection,
             tcp_flags_filter=self.tcp_flags_filter,
             tcp_flags_log_level=self.tcp_flags_log_level,
-            vm_id=self.vm_id)
+            vm_id=self.vm_id,
+            vnet=self.vnet)
 
 
 def get_options(cluster: Optional[_builtins.bool] = None,
                 node: Optional[_builtins.str] = None,
                 vm_id: Optional[_builtins.int] = None,
+                vnet: Optional[_builtins.str] = None,
                 opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOptionsResult:
     """
     Reads one `Options`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_options_output(cluster=True)
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str node: The node whose own firewall is meant.
     :param _builtins.int vm_id: The VM or container whose firewall is meant.
+    :param _builtins.str vnet: The SDN vnet whose firewall is meant. It filters on nodes that use nftables.
     """
     __args__ = dict()
     __args__['cluster'] = cluster
     __args__['node'] = node
     __args__['vmId'] = vm_id
+    __args__['vnet'] = vnet
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
     __ret__ = pulumi.runtime.invoke('proxmox:firewall:getOptions', __args__, opts=opts, typ=GetOptionsResult).value
 
@@ -365,22 +389,35 @@ def get_options(cluster: Optional[_builtins.bool] = None,
         syn_flood_protection=pulumi.get(__ret__, 'syn_flood_protection'),
         tcp_flags_filter=pulumi.get(__ret__, 'tcp_flags_filter'),
         tcp_flags_log_level=pulumi.get(__ret__, 'tcp_flags_log_level'),
-        vm_id=pulumi.get(__ret__, 'vm_id'))
+        vm_id=pulumi.get(__ret__, 'vm_id'),
+        vnet=pulumi.get(__ret__, 'vnet'))
 def get_options_output(cluster: pulumi.Input[Optional[Optional[_builtins.bool]]] = None,
                        node: pulumi.Input[Optional[Optional[_builtins.str]]] = None,
                        vm_id: pulumi.Input[Optional[Optional[_builtins.int]]] = None,
+                       vnet: pulumi.Input[Optional[Optional[_builtins.str]]] = None,
                        opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOptionsResult]:
     """
     Reads one `Options`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_options_output(cluster=True)
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str node: The node whose own firewall is meant.
     :param _builtins.int vm_id: The VM or container whose firewall is meant.
+    :param _builtins.str vnet: The SDN vnet whose firewall is meant. It filters on nodes that use nftables.
     """
     __args__ = dict()
     __args__['cluster'] = cluster
     __args__['node'] = node
     __args__['vmId'] = vm_id
+    __args__['vnet'] = vnet
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
     __ret__ = pulumi.runtime.invoke_output('proxmox:firewall:getOptions', __args__, opts=opts, typ=GetOptionsResult)
     return __ret__.apply(lambda __response__: GetOptionsResult(
@@ -407,4 +444,5 @@ def get_options_output(cluster: pulumi.Input[Optional[Optional[_builtins.bool]]]
         syn_flood_protection=pulumi.get(__response__, 'syn_flood_protection'),
         tcp_flags_filter=pulumi.get(__response__, 'tcp_flags_filter'),
         tcp_flags_log_level=pulumi.get(__response__, 'tcp_flags_log_level'),
-        vm_id=pulumi.get(__response__, 'vm_id')))
+        vm_id=pulumi.get(__response__, 'vm_id'),
+        vnet=pulumi.get(__response__, 'vnet')))

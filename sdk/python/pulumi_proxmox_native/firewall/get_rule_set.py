@@ -24,7 +24,7 @@ __all__ = [
 
 @pulumi.output_type
 class GetRuleSetResult:
-    def __init__(__self__, cluster=None, inherited=None, inherited_rules=None, node=None, rules=None, vm_id=None):
+    def __init__(__self__, cluster=None, inherited=None, inherited_rules=None, node=None, rules=None, vm_id=None, vnet=None):
         if cluster and not isinstance(cluster, bool):
             raise TypeError("Expected argument 'cluster' to be a bool")
         pulumi.set(__self__, "cluster", cluster)
@@ -43,6 +43,9 @@ class GetRuleSetResult:
         if vm_id and not isinstance(vm_id, int):
             raise TypeError("Expected argument 'vm_id' to be a int")
         pulumi.set(__self__, "vm_id", vm_id)
+        if vnet and not isinstance(vnet, str):
+            raise TypeError("Expected argument 'vnet' to be a str")
+        pulumi.set(__self__, "vnet", vnet)
 
     @_builtins.property
     @pulumi.getter
@@ -92,6 +95,14 @@ class GetRuleSetResult:
         """
         return pulumi.get(self, "vm_id")
 
+    @_builtins.property
+    @pulumi.getter
+    def vnet(self) -> Optional[_builtins.str]:
+        """
+        The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "vnet")
+
 
 class AwaitableGetRuleSetResult(GetRuleSetResult):
     # pylint: disable=using-constant-test
@@ -104,24 +115,37 @@ class AwaitableGetRuleSetResult(GetRuleSetResult):
             inherited_rules=self.inherited_rules,
             node=self.node,
             rules=self.rules,
-            vm_id=self.vm_id)
+            vm_id=self.vm_id,
+            vnet=self.vnet)
 
 
 def get_rule_set(cluster: Optional[_builtins.bool] = None,
                  node: Optional[_builtins.str] = None,
                  vm_id: Optional[_builtins.int] = None,
+                 vnet: Optional[_builtins.str] = None,
                  opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRuleSetResult:
     """
     Reads one `RuleSet`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_rule_set_output(vm_id=100)
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str node: The node whose own firewall is meant.
     :param _builtins.int vm_id: The VM or container whose firewall is meant.
+    :param _builtins.str vnet: The SDN vnet whose firewall is meant. It filters on nodes that use nftables.
     """
     __args__ = dict()
     __args__['cluster'] = cluster
     __args__['node'] = node
     __args__['vmId'] = vm_id
+    __args__['vnet'] = vnet
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
     __ret__ = pulumi.runtime.invoke('proxmox:firewall:getRuleSet', __args__, opts=opts, typ=GetRuleSetResult).value
 
@@ -131,22 +155,35 @@ def get_rule_set(cluster: Optional[_builtins.bool] = None,
         inherited_rules=pulumi.get(__ret__, 'inherited_rules'),
         node=pulumi.get(__ret__, 'node'),
         rules=pulumi.get(__ret__, 'rules'),
-        vm_id=pulumi.get(__ret__, 'vm_id'))
+        vm_id=pulumi.get(__ret__, 'vm_id'),
+        vnet=pulumi.get(__ret__, 'vnet'))
 def get_rule_set_output(cluster: pulumi.Input[Optional[Optional[_builtins.bool]]] = None,
                         node: pulumi.Input[Optional[Optional[_builtins.str]]] = None,
                         vm_id: pulumi.Input[Optional[Optional[_builtins.int]]] = None,
+                        vnet: pulumi.Input[Optional[Optional[_builtins.str]]] = None,
                         opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRuleSetResult]:
     """
     Reads one `RuleSet`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_rule_set_output(vm_id=100)
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.bool cluster: True for the firewall of the whole cluster.
     :param _builtins.str node: The node whose own firewall is meant.
     :param _builtins.int vm_id: The VM or container whose firewall is meant.
+    :param _builtins.str vnet: The SDN vnet whose firewall is meant. It filters on nodes that use nftables.
     """
     __args__ = dict()
     __args__['cluster'] = cluster
     __args__['node'] = node
     __args__['vmId'] = vm_id
+    __args__['vnet'] = vnet
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
     __ret__ = pulumi.runtime.invoke_output('proxmox:firewall:getRuleSet', __args__, opts=opts, typ=GetRuleSetResult)
     return __ret__.apply(lambda __response__: GetRuleSetResult(
@@ -155,4 +192,5 @@ def get_rule_set_output(cluster: pulumi.Input[Optional[Optional[_builtins.bool]]
         inherited_rules=pulumi.get(__response__, 'inherited_rules'),
         node=pulumi.get(__response__, 'node'),
         rules=pulumi.get(__response__, 'rules'),
-        vm_id=pulumi.get(__response__, 'vm_id')))
+        vm_id=pulumi.get(__response__, 'vm_id'),
+        vnet=pulumi.get(__response__, 'vnet')))

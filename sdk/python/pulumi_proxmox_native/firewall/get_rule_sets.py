@@ -50,6 +50,15 @@ class AwaitableGetRuleSetsResult(GetRuleSetsResult):
 def get_rule_sets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRuleSetsResult:
     """
     Lists every `RuleSet` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_rule_sets_output()
+    pulumi.export("all", result.rule_sets)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_rule_sets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRu
 def get_rule_sets_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRuleSetsResult]:
     """
     Lists every `RuleSet` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_rule_sets_output()
+    pulumi.export("all", result.rule_sets)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

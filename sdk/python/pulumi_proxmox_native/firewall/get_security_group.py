@@ -76,6 +76,15 @@ def get_security_group(name: Optional[_builtins.str] = None,
     """
     Reads one `SecurityGroup`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_security_group_output(name="web")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The group's name, in lower case.
     """
     __args__ = dict()
@@ -91,6 +100,15 @@ def get_security_group_output(name: pulumi.Input[Optional[_builtins.str]] = None
                               opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSecurityGroupResult]:
     """
     Reads one `SecurityGroup`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.firewall.get_security_group_output(name="web")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The group's name, in lower case.
     """

@@ -157,6 +157,25 @@ class IpSet(pulumi.CustomResource):
         """
         A named set of addresses, which rules refer to as `+name`. The cluster's set `management` may always reach the API and SSH; a guest's set `ipfilter-net0` holds the addresses that its NIC may send from.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        admins = proxmox.firewall.IpSet("admins",
+            cluster=True,
+            entries=[
+                {
+                    "cidr": "192.0.2.0/24",
+                    "comment": "Office",
+                },
+                {
+                    "cidr": "192.0.2.13",
+                    "no_match": True,
+                },
+            ])
+        ```
+
         ## Import
 
         ```sh
@@ -181,6 +200,25 @@ class IpSet(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A named set of addresses, which rules refer to as `+name`. The cluster's set `management` may always reach the API and SSH; a guest's set `ipfilter-net0` holds the addresses that its NIC may send from.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        admins = proxmox.firewall.IpSet("admins",
+            cluster=True,
+            entries=[
+                {
+                    "cidr": "192.0.2.0/24",
+                    "comment": "Office",
+                },
+                {
+                    "cidr": "192.0.2.13",
+                    "no_match": True,
+                },
+            ])
+        ```
 
         ## Import
 

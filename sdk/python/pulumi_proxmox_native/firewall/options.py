@@ -47,7 +47,8 @@ class OptionsArgs:
                  tcp_flags_filter: pulumi.Input[Optional[_builtins.bool]] = None,
                  tcp_flags_log_level: pulumi.Input[Optional['OptionsTcpFlagsLogLevel']] = None,
                  undeclared: pulumi.Input[Optional['OptionsUndeclared']] = None,
-                 vm_id: pulumi.Input[Optional[_builtins.int]] = None):
+                 vm_id: pulumi.Input[Optional[_builtins.int]] = None,
+                 vnet: pulumi.Input[Optional[_builtins.str]] = None):
         """
         The set of arguments for constructing a Options resource.
 
@@ -55,9 +56,9 @@ class OptionsArgs:
         :param pulumi.Input['OptionsConntrackArgs'] conntrack: Node: connection tracking.
         :param pulumi.Input[_builtins.bool] dhcp: Guest: lets DHCP through. PVE: `dhcp`.
         :param pulumi.Input[_builtins.bool] ebtables: Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
-        :param pulumi.Input[_builtins.bool] enabled: Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+        :param pulumi.Input[_builtins.bool] enabled: Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
         :param pulumi.Input[_builtins.bool] ip_filter: Guest: may send only from the addresses in its IP sets `ipfilter-net0` and so on. PVE: `ipfilter`.
-        :param pulumi.Input['OptionsLogLevelForward'] log_level_forward: Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+        :param pulumi.Input['OptionsLogLevelForward'] log_level_forward: Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
         :param pulumi.Input['OptionsLogLevelIn'] log_level_in: Node or guest: the level for incoming packets that the policy stops. PVE: `log_level_in`.
         :param pulumi.Input['OptionsLogLevelOut'] log_level_out: Node or guest: the level for outgoing packets that the policy stops. PVE: `log_level_out`.
         :param pulumi.Input['OptionsLogRateLimitArgs'] log_rate_limit: Cluster: how fast the firewall may log.
@@ -65,7 +66,7 @@ class OptionsArgs:
         :param pulumi.Input[_builtins.bool] ndp: Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`.
         :param pulumi.Input[_builtins.bool] nftables: Node: uses the nftables firewall instead of iptables. PVE: `nftables`.
         :param pulumi.Input[_builtins.str] node: The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
-        :param pulumi.Input['OptionsPolicyForward'] policy_forward: Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+        :param pulumi.Input['OptionsPolicyForward'] policy_forward: Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
         :param pulumi.Input['OptionsPolicyIn'] policy_in: Cluster or guest: the fate of incoming packets that no rule matches. PVE drops them unless told. PVE: `policy_in`.
         :param pulumi.Input['OptionsPolicyOut'] policy_out: Cluster or guest: the fate of outgoing packets that no rule matches. PVE accepts them unless told. PVE: `policy_out`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
@@ -77,6 +78,7 @@ class OptionsArgs:
         :param pulumi.Input['OptionsTcpFlagsLogLevel'] tcp_flags_log_level: Node: the level for what `tcpFlagsFilter` drops. PVE: `tcp_flags_log_level`.
         :param pulumi.Input['OptionsUndeclared'] undeclared: What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
         :param pulumi.Input[_builtins.int] vm_id: The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.str] vnet: The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
         """
         if cluster is not None:
             pulumi.set(__self__, "cluster", cluster)
@@ -130,6 +132,8 @@ class OptionsArgs:
             pulumi.set(__self__, "undeclared", undeclared)
         if vm_id is not None:
             pulumi.set(__self__, "vm_id", vm_id)
+        if vnet is not None:
+            pulumi.set(__self__, "vnet", vnet)
 
     @_builtins.property
     @pulumi.getter
@@ -183,7 +187,7 @@ class OptionsArgs:
     @pulumi.getter
     def enabled(self) -> pulumi.Input[Optional[_builtins.bool]]:
         """
-        Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+        Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
         """
         return pulumi.get(self, "enabled")
 
@@ -207,7 +211,7 @@ class OptionsArgs:
     @pulumi.getter(name="logLevelForward")
     def log_level_forward(self) -> pulumi.Input[Optional['OptionsLogLevelForward']]:
         """
-        Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+        Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
         """
         return pulumi.get(self, "log_level_forward")
 
@@ -303,7 +307,7 @@ class OptionsArgs:
     @pulumi.getter(name="policyForward")
     def policy_forward(self) -> pulumi.Input[Optional['OptionsPolicyForward']]:
         """
-        Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+        Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
         """
         return pulumi.get(self, "policy_forward")
 
@@ -443,6 +447,18 @@ class OptionsArgs:
     def vm_id(self, value: pulumi.Input[Optional[_builtins.int]]):
         pulumi.set(self, "vm_id", value)
 
+    @_builtins.property
+    @pulumi.getter
+    def vnet(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "vnet")
+
+    @vnet.setter
+    def vnet(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "vnet", value)
+
 
 @pulumi.type_token("proxmox:firewall:Options")
 class Options(pulumi.CustomResource):
@@ -476,9 +492,21 @@ class Options(pulumi.CustomResource):
                  tcp_flags_log_level: pulumi.Input[Optional['OptionsTcpFlagsLogLevel']] = None,
                  undeclared: pulumi.Input[Optional['OptionsUndeclared']] = None,
                  vm_id: pulumi.Input[Optional[_builtins.int]] = None,
+                 vnet: pulumi.Input[Optional[_builtins.str]] = None,
                  __props__=None):
         """
-        Turns the firewall of the cluster, a node or a guest on, and sets its policies. Deleting this puts the declared options back as they were.
+        Turns the firewall of the cluster, a node, a guest or a vnet on, and sets its policies. Deleting this puts the declared options back as they were.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        web = proxmox.firewall.Options("web",
+            vm_id=100,
+            enabled=True,
+            policy_in=proxmox.firewall.OptionsPolicyIn.DROP)
+        ```
 
         ## Import
 
@@ -492,9 +520,9 @@ class Options(pulumi.CustomResource):
         :param pulumi.Input[Union['OptionsConntrackArgs', 'OptionsConntrackArgsDict']] conntrack: Node: connection tracking.
         :param pulumi.Input[_builtins.bool] dhcp: Guest: lets DHCP through. PVE: `dhcp`.
         :param pulumi.Input[_builtins.bool] ebtables: Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
-        :param pulumi.Input[_builtins.bool] enabled: Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+        :param pulumi.Input[_builtins.bool] enabled: Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
         :param pulumi.Input[_builtins.bool] ip_filter: Guest: may send only from the addresses in its IP sets `ipfilter-net0` and so on. PVE: `ipfilter`.
-        :param pulumi.Input['OptionsLogLevelForward'] log_level_forward: Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+        :param pulumi.Input['OptionsLogLevelForward'] log_level_forward: Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
         :param pulumi.Input['OptionsLogLevelIn'] log_level_in: Node or guest: the level for incoming packets that the policy stops. PVE: `log_level_in`.
         :param pulumi.Input['OptionsLogLevelOut'] log_level_out: Node or guest: the level for outgoing packets that the policy stops. PVE: `log_level_out`.
         :param pulumi.Input[Union['OptionsLogRateLimitArgs', 'OptionsLogRateLimitArgsDict']] log_rate_limit: Cluster: how fast the firewall may log.
@@ -502,7 +530,7 @@ class Options(pulumi.CustomResource):
         :param pulumi.Input[_builtins.bool] ndp: Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`.
         :param pulumi.Input[_builtins.bool] nftables: Node: uses the nftables firewall instead of iptables. PVE: `nftables`.
         :param pulumi.Input[_builtins.str] node: The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
-        :param pulumi.Input['OptionsPolicyForward'] policy_forward: Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+        :param pulumi.Input['OptionsPolicyForward'] policy_forward: Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
         :param pulumi.Input['OptionsPolicyIn'] policy_in: Cluster or guest: the fate of incoming packets that no rule matches. PVE drops them unless told. PVE: `policy_in`.
         :param pulumi.Input['OptionsPolicyOut'] policy_out: Cluster or guest: the fate of outgoing packets that no rule matches. PVE accepts them unless told. PVE: `policy_out`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
@@ -514,6 +542,7 @@ class Options(pulumi.CustomResource):
         :param pulumi.Input['OptionsTcpFlagsLogLevel'] tcp_flags_log_level: Node: the level for what `tcpFlagsFilter` drops. PVE: `tcp_flags_log_level`.
         :param pulumi.Input['OptionsUndeclared'] undeclared: What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
         :param pulumi.Input[_builtins.int] vm_id: The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.str] vnet: The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
         """
         ...
     @overload
@@ -522,7 +551,18 @@ class Options(pulumi.CustomResource):
                  args: Optional[OptionsArgs] = None,
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
-        Turns the firewall of the cluster, a node or a guest on, and sets its policies. Deleting this puts the declared options back as they were.
+        Turns the firewall of the cluster, a node, a guest or a vnet on, and sets its policies. Deleting this puts the declared options back as they were.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        web = proxmox.firewall.Options("web",
+            vm_id=100,
+            enabled=True,
+            policy_in=proxmox.firewall.OptionsPolicyIn.DROP)
+        ```
 
         ## Import
 
@@ -571,6 +611,7 @@ class Options(pulumi.CustomResource):
                  tcp_flags_log_level: pulumi.Input[Optional['OptionsTcpFlagsLogLevel']] = None,
                  undeclared: pulumi.Input[Optional['OptionsUndeclared']] = None,
                  vm_id: pulumi.Input[Optional[_builtins.int]] = None,
+                 vnet: pulumi.Input[Optional[_builtins.str]] = None,
                  __props__=None):
         opts = pulumi.ResourceOptions.merge(_utilities.get_resource_opts_defaults(), opts)
         if not isinstance(opts, pulumi.ResourceOptions):
@@ -606,6 +647,7 @@ class Options(pulumi.CustomResource):
             __props__.__dict__["tcp_flags_log_level"] = tcp_flags_log_level
             __props__.__dict__["undeclared"] = undeclared
             __props__.__dict__["vm_id"] = vm_id
+            __props__.__dict__["vnet"] = vnet
         super(Options, __self__).__init__(
             'proxmox:firewall:Options',
             resource_name,
@@ -654,6 +696,7 @@ class Options(pulumi.CustomResource):
         __props__.__dict__["tcp_flags_log_level"] = None
         __props__.__dict__["undeclared"] = None
         __props__.__dict__["vm_id"] = None
+        __props__.__dict__["vnet"] = None
         return Options(resource_name, opts=opts, __props__=__props__)
 
     @_builtins.property
@@ -692,7 +735,7 @@ class Options(pulumi.CustomResource):
     @pulumi.getter
     def enabled(self) -> pulumi.Output[Optional[_builtins.bool]]:
         """
-        Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+        Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
         """
         return pulumi.get(self, "enabled")
 
@@ -708,7 +751,7 @@ class Options(pulumi.CustomResource):
     @pulumi.getter(name="logLevelForward")
     def log_level_forward(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+        Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
         """
         return pulumi.get(self, "log_level_forward")
 
@@ -772,7 +815,7 @@ class Options(pulumi.CustomResource):
     @pulumi.getter(name="policyForward")
     def policy_forward(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+        Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
         """
         return pulumi.get(self, "policy_forward")
 
@@ -863,4 +906,12 @@ class Options(pulumi.CustomResource):
         The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
         """
         return pulumi.get(self, "vm_id")
+
+    @_builtins.property
+    @pulumi.getter
+    def vnet(self) -> pulumi.Output[Optional[_builtins.str]]:
+        """
+        The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "vnet")
 

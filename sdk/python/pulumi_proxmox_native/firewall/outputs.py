@@ -342,7 +342,8 @@ class OptionsInfo(dict):
                  smurf_log_level: Optional[_builtins.str] = None,
                  tcp_flags_filter: Optional[_builtins.bool] = None,
                  tcp_flags_log_level: Optional[_builtins.str] = None,
-                 vm_id: Optional[_builtins.int] = None):
+                 vm_id: Optional[_builtins.int] = None,
+                 vnet: Optional[_builtins.str] = None):
         """
         :param _builtins.bool cluster: True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         :param 'OptionsConntrackInfo' conntrack: Node: connection tracking.
@@ -350,16 +351,16 @@ class OptionsInfo(dict):
         :param 'OptionsSynFloodProtectionInfo' syn_flood_protection: Node: limits new TCP connections from each address.
         :param _builtins.bool dhcp: Guest: lets DHCP through. PVE: `dhcp`.
         :param _builtins.bool ebtables: Cluster: also filters on the Ethernet layer. PVE: `ebtables`.
-        :param _builtins.bool enabled: Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+        :param _builtins.bool enabled: Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
         :param _builtins.bool ip_filter: Guest: may send only from the addresses in its IP sets `ipfilter-net0` and so on. PVE: `ipfilter`.
-        :param _builtins.str log_level_forward: Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+        :param _builtins.str log_level_forward: Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
         :param _builtins.str log_level_in: Node or guest: the level for incoming packets that the policy stops. PVE: `log_level_in`.
         :param _builtins.str log_level_out: Node or guest: the level for outgoing packets that the policy stops. PVE: `log_level_out`.
         :param _builtins.bool mac_filter: Guest: may send only from its own MAC addresses. PVE: `macfilter`.
         :param _builtins.bool ndp: Node or guest: lets IPv6 neighbour discovery through. PVE: `ndp`.
         :param _builtins.bool nftables: Node: uses the nftables firewall instead of iptables. PVE: `nftables`.
         :param _builtins.str node: The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
-        :param _builtins.str policy_forward: Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+        :param _builtins.str policy_forward: Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
         :param _builtins.str policy_in: Cluster or guest: the fate of incoming packets that no rule matches. PVE drops them unless told. PVE: `policy_in`.
         :param _builtins.str policy_out: Cluster or guest: the fate of outgoing packets that no rule matches. PVE accepts them unless told. PVE: `policy_out`.
         :param _builtins.bool router_advertisements: Guest: may send IPv6 router advertisements. PVE: `radv`.
@@ -368,6 +369,7 @@ class OptionsInfo(dict):
         :param _builtins.bool tcp_flags_filter: Node: drops packets with impossible TCP flags. PVE: `tcpflags`.
         :param _builtins.str tcp_flags_log_level: Node: the level for what `tcpFlagsFilter` drops. PVE: `tcp_flags_log_level`.
         :param _builtins.int vm_id: The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
+        :param _builtins.str vnet: The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
         """
         pulumi.set(__self__, "cluster", cluster)
         pulumi.set(__self__, "conntrack", conntrack)
@@ -413,6 +415,8 @@ class OptionsInfo(dict):
             pulumi.set(__self__, "tcp_flags_log_level", tcp_flags_log_level)
         if vm_id is not None:
             pulumi.set(__self__, "vm_id", vm_id)
+        if vnet is not None:
+            pulumi.set(__self__, "vnet", vnet)
 
     @_builtins.property
     @pulumi.getter
@@ -466,7 +470,7 @@ class OptionsInfo(dict):
     @pulumi.getter
     def enabled(self) -> Optional[_builtins.bool]:
         """
-        Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. PVE: `enable`.
+        Whether it filters. Nothing is filtered until the cluster's is on; nodes then are, and a guest is once its own is on, on each NIC that has `firewall`. A vnet is once its own is on, on nodes that use `nftables`. PVE: `enable`.
         """
         return pulumi.get(self, "enabled")
 
@@ -482,7 +486,7 @@ class OptionsInfo(dict):
     @pulumi.getter(name="logLevelForward")
     def log_level_forward(self) -> Optional[_builtins.str]:
         """
-        Node: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
+        Node or vnet: the level for forwarded packets that the policy stops. PVE: `log_level_forward`. Needs PVE 8.3.
         """
         return pulumi.get(self, "log_level_forward")
 
@@ -538,7 +542,7 @@ class OptionsInfo(dict):
     @pulumi.getter(name="policyForward")
     def policy_forward(self) -> Optional[_builtins.str]:
         """
-        Cluster: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
+        Cluster or vnet: the fate of forwarded packets that no rule matches. PVE: `policy_forward`. Needs PVE 8.3.
         """
         return pulumi.get(self, "policy_forward")
 
@@ -605,6 +609,14 @@ class OptionsInfo(dict):
         The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
         """
         return pulumi.get(self, "vm_id")
+
+    @_builtins.property
+    @pulumi.getter
+    def vnet(self) -> Optional[_builtins.str]:
+        """
+        The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "vnet")
 
 
 @pulumi.output_type
@@ -700,7 +712,8 @@ class RuleSetInfo(dict):
                  inherited_rules: Sequence['outputs.RuleSetRuleInfo'],
                  rules: Sequence['outputs.RuleSetRuleInfo'],
                  node: Optional[_builtins.str] = None,
-                 vm_id: Optional[_builtins.int] = None):
+                 vm_id: Optional[_builtins.int] = None,
+                 vnet: Optional[_builtins.str] = None):
         """
         :param _builtins.bool cluster: True for the firewall of the whole cluster. Default: `false`. Changing it replaces the resource.
         :param _builtins.str inherited: What happens to the rules that were there first, such as a template's: they stay below `rules`, or are deleted until this resource is. Default: `"keep"`.
@@ -708,6 +721,7 @@ class RuleSetInfo(dict):
         :param Sequence['RuleSetRuleInfo'] rules: The rules, in order: the first that matches decides. PVE: `rules`.
         :param _builtins.str node: The node whose own firewall is meant. PVE: `node`. Changing it replaces the resource.
         :param _builtins.int vm_id: The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
+        :param _builtins.str vnet: The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
         """
         pulumi.set(__self__, "cluster", cluster)
         pulumi.set(__self__, "inherited", inherited)
@@ -717,6 +731,8 @@ class RuleSetInfo(dict):
             pulumi.set(__self__, "node", node)
         if vm_id is not None:
             pulumi.set(__self__, "vm_id", vm_id)
+        if vnet is not None:
+            pulumi.set(__self__, "vnet", vnet)
 
     @_builtins.property
     @pulumi.getter
@@ -765,6 +781,14 @@ class RuleSetInfo(dict):
         The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
         """
         return pulumi.get(self, "vm_id")
+
+    @_builtins.property
+    @pulumi.getter
+    def vnet(self) -> Optional[_builtins.str]:
+        """
+        The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "vnet")
 
 
 @pulumi.output_type

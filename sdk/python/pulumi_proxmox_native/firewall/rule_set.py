@@ -28,7 +28,8 @@ class RuleSetArgs:
                  remove: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  rules: pulumi.Input[Optional[Sequence[pulumi.Input['RuleSetRuleArgs']]]] = None,
                  undeclared: pulumi.Input[Optional['RuleSetUndeclared']] = None,
-                 vm_id: pulumi.Input[Optional[_builtins.int]] = None):
+                 vm_id: pulumi.Input[Optional[_builtins.int]] = None,
+                 vnet: pulumi.Input[Optional[_builtins.str]] = None):
         """
         The set of arguments for constructing a RuleSet resource.
 
@@ -39,6 +40,7 @@ class RuleSetArgs:
         :param pulumi.Input[Sequence[pulumi.Input['RuleSetRuleArgs']]] rules: The rules, in order: the first that matches decides. PVE: `rules`.
         :param pulumi.Input['RuleSetUndeclared'] undeclared: What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
         :param pulumi.Input[_builtins.int] vm_id: The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.str] vnet: The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
         """
         if cluster is not None:
             pulumi.set(__self__, "cluster", cluster)
@@ -54,6 +56,8 @@ class RuleSetArgs:
             pulumi.set(__self__, "undeclared", undeclared)
         if vm_id is not None:
             pulumi.set(__self__, "vm_id", vm_id)
+        if vnet is not None:
+            pulumi.set(__self__, "vnet", vnet)
 
     @_builtins.property
     @pulumi.getter
@@ -139,6 +143,18 @@ class RuleSetArgs:
     def vm_id(self, value: pulumi.Input[Optional[_builtins.int]]):
         pulumi.set(self, "vm_id", value)
 
+    @_builtins.property
+    @pulumi.getter
+    def vnet(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "vnet")
+
+    @vnet.setter
+    def vnet(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "vnet", value)
+
 
 @pulumi.type_token("proxmox:firewall:RuleSet")
 class RuleSet(pulumi.CustomResource):
@@ -153,9 +169,33 @@ class RuleSet(pulumi.CustomResource):
                  rules: pulumi.Input[Optional[Sequence[pulumi.Input[Union['RuleSetRuleArgs', 'RuleSetRuleArgsDict']]]]] = None,
                  undeclared: pulumi.Input[Optional['RuleSetUndeclared']] = None,
                  vm_id: pulumi.Input[Optional[_builtins.int]] = None,
+                 vnet: pulumi.Input[Optional[_builtins.str]] = None,
                  __props__=None):
         """
-        The rules of a guest, a node or the cluster. Rules that were there first, such as those a clone has from its template, stay below them. Updates never leave a packet with a verdict that neither the old nor the new list gives.
+        The rules of a guest, a node, a vnet or the cluster. Rules that were there first, such as those a clone has from its template, stay below them. Updates never leave a packet with a verdict that neither the old nor the new list gives.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        web = proxmox.firewall.RuleSet("web",
+            vm_id=100,
+            rules=[
+                {
+                    "direction": proxmox.firewall.RuleSetRuleDirection.IN_,
+                    "action": proxmox.firewall.RuleSetRuleAction.ACCEPT,
+                    "macro": "SSH",
+                    "source": "192.0.2.0/24",
+                },
+                {
+                    "direction": proxmox.firewall.RuleSetRuleDirection.IN_,
+                    "action": proxmox.firewall.RuleSetRuleAction.ACCEPT,
+                    "protocol": "tcp",
+                    "destination_port": "80,443",
+                },
+            ])
+        ```
 
         ## Import
 
@@ -172,6 +212,7 @@ class RuleSet(pulumi.CustomResource):
         :param pulumi.Input[Sequence[pulumi.Input[Union['RuleSetRuleArgs', 'RuleSetRuleArgsDict']]]] rules: The rules, in order: the first that matches decides. PVE: `rules`.
         :param pulumi.Input['RuleSetUndeclared'] undeclared: What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
         :param pulumi.Input[_builtins.int] vm_id: The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.str] vnet: The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
         """
         ...
     @overload
@@ -180,7 +221,30 @@ class RuleSet(pulumi.CustomResource):
                  args: Optional[RuleSetArgs] = None,
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
-        The rules of a guest, a node or the cluster. Rules that were there first, such as those a clone has from its template, stay below them. Updates never leave a packet with a verdict that neither the old nor the new list gives.
+        The rules of a guest, a node, a vnet or the cluster. Rules that were there first, such as those a clone has from its template, stay below them. Updates never leave a packet with a verdict that neither the old nor the new list gives.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        web = proxmox.firewall.RuleSet("web",
+            vm_id=100,
+            rules=[
+                {
+                    "direction": proxmox.firewall.RuleSetRuleDirection.IN_,
+                    "action": proxmox.firewall.RuleSetRuleAction.ACCEPT,
+                    "macro": "SSH",
+                    "source": "192.0.2.0/24",
+                },
+                {
+                    "direction": proxmox.firewall.RuleSetRuleDirection.IN_,
+                    "action": proxmox.firewall.RuleSetRuleAction.ACCEPT,
+                    "protocol": "tcp",
+                    "destination_port": "80,443",
+                },
+            ])
+        ```
 
         ## Import
 
@@ -210,6 +274,7 @@ class RuleSet(pulumi.CustomResource):
                  rules: pulumi.Input[Optional[Sequence[pulumi.Input[Union['RuleSetRuleArgs', 'RuleSetRuleArgsDict']]]]] = None,
                  undeclared: pulumi.Input[Optional['RuleSetUndeclared']] = None,
                  vm_id: pulumi.Input[Optional[_builtins.int]] = None,
+                 vnet: pulumi.Input[Optional[_builtins.str]] = None,
                  __props__=None):
         opts = pulumi.ResourceOptions.merge(_utilities.get_resource_opts_defaults(), opts)
         if not isinstance(opts, pulumi.ResourceOptions):
@@ -226,6 +291,7 @@ class RuleSet(pulumi.CustomResource):
             __props__.__dict__["rules"] = rules
             __props__.__dict__["undeclared"] = undeclared
             __props__.__dict__["vm_id"] = vm_id
+            __props__.__dict__["vnet"] = vnet
             __props__.__dict__["inherited_rules"] = None
         super(RuleSet, __self__).__init__(
             'proxmox:firewall:RuleSet',
@@ -257,6 +323,7 @@ class RuleSet(pulumi.CustomResource):
         __props__.__dict__["rules"] = None
         __props__.__dict__["undeclared"] = None
         __props__.__dict__["vm_id"] = None
+        __props__.__dict__["vnet"] = None
         return RuleSet(resource_name, opts=opts, __props__=__props__)
 
     @_builtins.property
@@ -322,4 +389,12 @@ class RuleSet(pulumi.CustomResource):
         The VM or container whose firewall is meant. PVE: `vmid`. Changing it replaces the resource.
         """
         return pulumi.get(self, "vm_id")
+
+    @_builtins.property
+    @pulumi.getter
+    def vnet(self) -> pulumi.Output[Optional[_builtins.str]]:
+        """
+        The SDN vnet whose firewall is meant. It filters on nodes that use nftables. PVE: `vnet`. Needs PVE 8.3. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "vnet")
 

@@ -123,6 +123,28 @@ class SecurityGroup(pulumi.CustomResource):
         """
         A named list of rules that any `RuleSet` can apply with `securityGroup`.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        web = proxmox.firewall.SecurityGroup("web",
+            comment="Web servers",
+            rules=[
+                {
+                    "direction": proxmox.firewall.SecurityGroupRuleDirection.IN_,
+                    "action": proxmox.firewall.SecurityGroupRuleAction.ACCEPT,
+                    "macro": "Ping",
+                },
+                {
+                    "direction": proxmox.firewall.SecurityGroupRuleDirection.IN_,
+                    "action": proxmox.firewall.SecurityGroupRuleAction.ACCEPT,
+                    "protocol": "tcp",
+                    "destination_port": "80,443",
+                },
+            ])
+        ```
+
         ## Import
 
         ```sh
@@ -145,6 +167,28 @@ class SecurityGroup(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A named list of rules that any `RuleSet` can apply with `securityGroup`.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        web = proxmox.firewall.SecurityGroup("web",
+            comment="Web servers",
+            rules=[
+                {
+                    "direction": proxmox.firewall.SecurityGroupRuleDirection.IN_,
+                    "action": proxmox.firewall.SecurityGroupRuleAction.ACCEPT,
+                    "macro": "Ping",
+                },
+                {
+                    "direction": proxmox.firewall.SecurityGroupRuleDirection.IN_,
+                    "action": proxmox.firewall.SecurityGroupRuleAction.ACCEPT,
+                    "protocol": "tcp",
+                    "destination_port": "80,443",
+                },
+            ])
+        ```
 
         ## Import
 

@@ -147,6 +147,15 @@ def get_guest(vm_id: Optional[_builtins.int] = None,
     """
     Reads one `Guest`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.ha.get_guest_output(vm_id=100)
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.int vm_id: The VM or container.
     """
     __args__ = dict()
@@ -168,6 +177,15 @@ def get_guest_output(vm_id: pulumi.Input[Optional[_builtins.int]] = None,
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetGuestResult]:
     """
     Reads one `Guest`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.ha.get_guest_output(vm_id=100)
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.int vm_id: The VM or container.
     """

@@ -50,6 +50,15 @@ class AwaitableGetGuestsResult(GetGuestsResult):
 def get_guests(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetGuestsResult:
     """
     Lists every `Guest` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.ha.get_guests_output()
+    pulumi.export("all", result.guests)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_guests(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetGuest
 def get_guests_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetGuestsResult]:
     """
     Lists every `Guest` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.ha.get_guests_output()
+    pulumi.export("all", result.guests)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

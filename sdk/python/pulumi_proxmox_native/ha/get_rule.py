@@ -53,7 +53,7 @@ class GetRuleResult:
     @pulumi.getter
     def affinity(self) -> Optional[_builtins.str]:
         """
-        Keep the guests on one node, or each on its own. PVE: `affinity`.
+        Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
         """
         return pulumi.get(self, "affinity")
 
@@ -101,7 +101,7 @@ class GetRuleResult:
     @pulumi.getter
     def strict(self) -> _builtins.bool:
         """
-        Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+        Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
         """
         return pulumi.get(self, "strict")
 
@@ -135,6 +135,15 @@ def get_rule(name: Optional[_builtins.str] = None,
     """
     Reads one `Rule`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.ha.get_rule_output(name="db-nodes")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The rule's name.
     """
     __args__ = dict()
@@ -155,6 +164,15 @@ def get_rule_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRuleResult]:
     """
     Reads one `Rule`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.ha.get_rule_output(name="db-nodes")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The rule's name.
     """

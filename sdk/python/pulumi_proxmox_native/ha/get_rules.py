@@ -50,6 +50,15 @@ class AwaitableGetRulesResult(GetRulesResult):
 def get_rules(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRulesResult:
     """
     Lists every `Rule` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.ha.get_rules_output()
+    pulumi.export("all", result.rules)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_rules(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRulesR
 def get_rules_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRulesResult]:
     """
     Lists every `Rule` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.ha.get_rules_output()
+    pulumi.export("all", result.rules)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -154,6 +154,22 @@ class Group(pulumi.CustomResource):
         """
         The nodes on which HA runs the guests that name this group. PVE 8 only: PVE 9 has `ha.Rule`.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        fast = proxmox.ha.Group("fast",
+            nodes=[
+                "pve1:2",
+                "pve2",
+            ],
+            restricted=True)
+        db = proxmox.ha.Guest("db",
+            vm_id=100,
+            group=fast.name)
+        ```
+
         ## Import
 
         ```sh
@@ -178,6 +194,22 @@ class Group(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         The nodes on which HA runs the guests that name this group. PVE 8 only: PVE 9 has `ha.Rule`.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        fast = proxmox.ha.Group("fast",
+            nodes=[
+                "pve1:2",
+                "pve2",
+            ],
+            restricted=True)
+        db = proxmox.ha.Guest("db",
+            vm_id=100,
+            group=fast.name)
+        ```
 
         ## Import
 

@@ -205,6 +205,19 @@ class Guest(pulumi.CustomResource):
         """
         Puts a VM or container under high availability, so that another node restarts it when its own fails. Deleting it leaves the guest as it is.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        vm = proxmox.VirtualMachine("db", clone={
+            "name": "debian-13",
+        })
+        db = proxmox.ha.Guest("db",
+            vm_id=vm.vm_id,
+            max_restart=2)
+        ```
+
         ## Import
 
         ```sh
@@ -232,6 +245,19 @@ class Guest(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Puts a VM or container under high availability, so that another node restarts it when its own fails. Deleting it leaves the guest as it is.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        vm = proxmox.VirtualMachine("db", clone={
+            "name": "debian-13",
+        })
+        db = proxmox.ha.Guest("db",
+            vm_id=vm.vm_id,
+            max_restart=2)
+        ```
 
         ## Import
 

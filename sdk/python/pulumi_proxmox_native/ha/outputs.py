@@ -207,9 +207,9 @@ class RuleInfo(dict):
         :param _builtins.bool enabled: False switches it off and keeps its settings. PVE: `disable`. PVE's default: `true`.
         :param _builtins.str name: The rule's name. Defaults to the resource's Pulumi name. PVE: `rule`. Changing it replaces the resource.
         :param Sequence[_builtins.str] resources: The guests, by the `sid` output of each `ha.Guest`. PVE: `resources`.
-        :param _builtins.bool strict: Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+        :param _builtins.bool strict: Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
         :param _builtins.str type: `node-affinity` or `resource-affinity`.
-        :param _builtins.str affinity: Keep the guests on one node, or each on its own. PVE: `affinity`.
+        :param _builtins.str affinity: Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
         :param _builtins.str comment: Free text, on one line. PVE: `comment`.
         :param Sequence[_builtins.str] nodes: The nodes to run on. `"pve1:2"` gives a node a priority; the highest one that is online wins. PVE: `nodes`.
         """
@@ -253,7 +253,7 @@ class RuleInfo(dict):
     @pulumi.getter
     def strict(self) -> _builtins.bool:
         """
-        Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+        Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
         """
         return pulumi.get(self, "strict")
 
@@ -269,7 +269,7 @@ class RuleInfo(dict):
     @pulumi.getter
     def affinity(self) -> Optional[_builtins.str]:
         """
-        Keep the guests on one node, or each on its own. PVE: `affinity`.
+        Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
         """
         return pulumi.get(self, "affinity")
 

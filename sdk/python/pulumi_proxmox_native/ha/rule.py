@@ -33,13 +33,13 @@ class RuleArgs:
         The set of arguments for constructing a Rule resource.
 
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] resources: The guests, by the `sid` output of each `ha.Guest`. PVE: `resources`.
-        :param pulumi.Input['RuleAffinity'] affinity: Keep the guests on one node, or each on its own. PVE: `affinity`.
+        :param pulumi.Input['RuleAffinity'] affinity: Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
         :param pulumi.Input[_builtins.str] comment: Free text, on one line. PVE: `comment`.
         :param pulumi.Input[_builtins.bool] enabled: False switches it off and keeps its settings. PVE: `disable`. PVE's default: `true`.
         :param pulumi.Input[_builtins.str] name: The rule's name. Defaults to the resource's Pulumi name. PVE: `rule`. Changing it replaces the resource.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] nodes: The nodes to run on. `"pve1:2"` gives a node a priority; the highest one that is online wins. PVE: `nodes`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
-        :param pulumi.Input[_builtins.bool] strict: Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+        :param pulumi.Input[_builtins.bool] strict: Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
         :param pulumi.Input['RuleUndeclared'] undeclared: What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
         """
         pulumi.set(__self__, "resources", resources)
@@ -76,7 +76,7 @@ class RuleArgs:
     @pulumi.getter
     def affinity(self) -> pulumi.Input[Optional['RuleAffinity']]:
         """
-        Keep the guests on one node, or each on its own. PVE: `affinity`.
+        Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
         """
         return pulumi.get(self, "affinity")
 
@@ -148,7 +148,7 @@ class RuleArgs:
     @pulumi.getter
     def strict(self) -> pulumi.Input[Optional[_builtins.bool]]:
         """
-        Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+        Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
         """
         return pulumi.get(self, "strict")
 
@@ -186,7 +186,22 @@ class Rule(pulumi.CustomResource):
                  undeclared: pulumi.Input[Optional['RuleUndeclared']] = None,
                  __props__=None):
         """
-        Says where HA runs guests: on certain `nodes`, or with an `affinity` for one another. It needs PVE 9; PVE 8 has `ha.Group`.
+        Says where HA runs guests: on certain `nodes` or off them, or together or apart. It needs PVE 9; PVE 8 has `ha.Group`.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        db = proxmox.ha.Guest("db", vm_id=100)
+        db_nodes = proxmox.ha.Rule("db-nodes",
+            resources=[db.sid],
+            nodes=[
+                "pve1:2",
+                "pve2",
+            ],
+            strict=True)
+        ```
 
         ## Import
 
@@ -196,14 +211,14 @@ class Rule(pulumi.CustomResource):
 
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
-        :param pulumi.Input['RuleAffinity'] affinity: Keep the guests on one node, or each on its own. PVE: `affinity`.
+        :param pulumi.Input['RuleAffinity'] affinity: Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
         :param pulumi.Input[_builtins.str] comment: Free text, on one line. PVE: `comment`.
         :param pulumi.Input[_builtins.bool] enabled: False switches it off and keeps its settings. PVE: `disable`. PVE's default: `true`.
         :param pulumi.Input[_builtins.str] name: The rule's name. Defaults to the resource's Pulumi name. PVE: `rule`. Changing it replaces the resource.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] nodes: The nodes to run on. `"pve1:2"` gives a node a priority; the highest one that is online wins. PVE: `nodes`.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] resources: The guests, by the `sid` output of each `ha.Guest`. PVE: `resources`.
-        :param pulumi.Input[_builtins.bool] strict: Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+        :param pulumi.Input[_builtins.bool] strict: Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
         :param pulumi.Input['RuleUndeclared'] undeclared: What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
         """
         ...
@@ -213,7 +228,22 @@ class Rule(pulumi.CustomResource):
                  args: RuleArgs,
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
-        Says where HA runs guests: on certain `nodes`, or with an `affinity` for one another. It needs PVE 9; PVE 8 has `ha.Group`.
+        Says where HA runs guests: on certain `nodes` or off them, or together or apart. It needs PVE 9; PVE 8 has `ha.Group`.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        db = proxmox.ha.Guest("db", vm_id=100)
+        db_nodes = proxmox.ha.Rule("db-nodes",
+            resources=[db.sid],
+            nodes=[
+                "pve1:2",
+                "pve2",
+            ],
+            strict=True)
+        ```
 
         ## Import
 
@@ -304,7 +334,7 @@ class Rule(pulumi.CustomResource):
     @pulumi.getter
     def affinity(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        Keep the guests on one node, or each on its own. PVE: `affinity`.
+        Without `nodes`: keep the guests on one node, or each on its own. With `nodes`: `negative` keeps the guests off those nodes, from PVE 9.2.6. PVE: `affinity`.
         """
         return pulumi.get(self, "affinity")
 
@@ -360,7 +390,7 @@ class Rule(pulumi.CustomResource):
     @pulumi.getter
     def strict(self) -> pulumi.Output[_builtins.bool]:
         """
-        Stop the guests rather than run them on any other node. PVE: `strict`. PVE's default: `false`.
+        Stop the guests rather than run them where `nodes` does not want them. PVE: `strict`. PVE's default: `false`.
         """
         return pulumi.get(self, "strict")
 

@@ -307,6 +307,20 @@ class Bond(pulumi.CustomResource):
         """
         Several network cards of one node acting as one link. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        bond0 = proxmox.network.Bond("bond0",
+            node="pve1",
+            members=[
+                "eno2",
+                "eno3",
+            ],
+            mode=proxmox.network.BondMode.VALUE8023AD)
+        ```
+
         ## Import
 
         ```sh
@@ -340,6 +354,20 @@ class Bond(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Several network cards of one node acting as one link. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        bond0 = proxmox.network.Bond("bond0",
+            node="pve1",
+            members=[
+                "eno2",
+                "eno3",
+            ],
+            mode=proxmox.network.BondMode.VALUE8023AD)
+        ```
 
         ## Import
 

@@ -290,6 +290,17 @@ class Bridge(pulumi.CustomResource):
         """
         A Linux bridge on one node, to which guests can be connected. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        vmbr2 = proxmox.network.Bridge("vmbr2",
+            node="pve1",
+            ports=["eno2"],
+            vlan_aware=True)
+        ```
+
         ## Import
 
         ```sh
@@ -322,6 +333,17 @@ class Bridge(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A Linux bridge on one node, to which guests can be connected. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        vmbr2 = proxmox.network.Bridge("vmbr2",
+            node="pve1",
+            ports=["eno2"],
+            vlan_aware=True)
+        ```
 
         ## Import
 

@@ -196,6 +196,16 @@ def get_bond(name: Optional[_builtins.str] = None,
     """
     Reads one `Bond`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_bond_output(node="pve1",
+        name="bond0")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.
     """
@@ -224,6 +234,16 @@ def get_bond_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBondResult]:
     """
     Reads one `Bond`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_bond_output(node="pve1",
+        name="bond0")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.

@@ -50,6 +50,15 @@ class AwaitableGetBondsResult(GetBondsResult):
 def get_bonds(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBondsResult:
     """
     Lists every `Bond` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_bonds_output()
+    pulumi.export("all", result.bonds)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_bonds(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBondsR
 def get_bonds_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBondsResult]:
     """
     Lists every `Bond` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_bonds_output()
+    pulumi.export("all", result.bonds)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

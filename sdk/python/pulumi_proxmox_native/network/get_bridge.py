@@ -184,6 +184,16 @@ def get_bridge(name: Optional[_builtins.str] = None,
     """
     Reads one `Bridge`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_bridge_output(node="pve1",
+        name="vmbr2")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.
     """
@@ -211,6 +221,16 @@ def get_bridge_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                       opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBridgeResult]:
     """
     Reads one `Bridge`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_bridge_output(node="pve1",
+        name="vmbr2")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.

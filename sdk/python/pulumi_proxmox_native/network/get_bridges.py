@@ -50,6 +50,15 @@ class AwaitableGetBridgesResult(GetBridgesResult):
 def get_bridges(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBridgesResult:
     """
     Lists every `Bridge` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_bridges_output()
+    pulumi.export("all", result.bridges)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_bridges(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBrid
 def get_bridges_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBridgesResult]:
     """
     Lists every `Bridge` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_bridges_output()
+    pulumi.export("all", result.bridges)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

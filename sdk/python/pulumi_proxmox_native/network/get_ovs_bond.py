@@ -148,6 +148,16 @@ def get_ovs_bond(name: Optional[_builtins.str] = None,
     """
     Reads one `OvsBond`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_ovs_bond_output(node="pve1",
+        name="bond1")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.
     """
@@ -172,6 +182,16 @@ def get_ovs_bond_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                         opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOvsBondResult]:
     """
     Reads one `OvsBond`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_ovs_bond_output(node="pve1",
+        name="bond1")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.

@@ -50,6 +50,15 @@ class AwaitableGetOvsBondsResult(GetOvsBondsResult):
 def get_ovs_bonds(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOvsBondsResult:
     """
     Lists every `OvsBond` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_ovs_bonds_output()
+    pulumi.export("all", result.ovs_bonds)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_ovs_bonds(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOv
 def get_ovs_bonds_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOvsBondsResult]:
     """
     Lists every `OvsBond` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_ovs_bonds_output()
+    pulumi.export("all", result.ovs_bonds)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

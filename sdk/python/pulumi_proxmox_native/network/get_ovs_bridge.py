@@ -172,6 +172,16 @@ def get_ovs_bridge(name: Optional[_builtins.str] = None,
     """
     Reads one `OvsBridge`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_ovs_bridge_output(node="pve1",
+        name="vmbr3")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.
     """
@@ -198,6 +208,16 @@ def get_ovs_bridge_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                           opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOvsBridgeResult]:
     """
     Reads one `OvsBridge`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_ovs_bridge_output(node="pve1",
+        name="vmbr3")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The interface's name.
     :param _builtins.str node: The node that has the interface.

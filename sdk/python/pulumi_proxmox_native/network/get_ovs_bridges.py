@@ -50,6 +50,15 @@ class AwaitableGetOvsBridgesResult(GetOvsBridgesResult):
 def get_ovs_bridges(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOvsBridgesResult:
     """
     Lists every `OvsBridge` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_ovs_bridges_output()
+    pulumi.export("all", result.ovs_bridges)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_ovs_bridges(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGet
 def get_ovs_bridges_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOvsBridgesResult]:
     """
     Lists every `OvsBridge` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_ovs_bridges_output()
+    pulumi.export("all", result.ovs_bridges)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

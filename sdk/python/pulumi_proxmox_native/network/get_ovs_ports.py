@@ -50,6 +50,15 @@ class AwaitableGetOvsPortsResult(GetOvsPortsResult):
 def get_ovs_ports(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOvsPortsResult:
     """
     Lists every `OvsPort` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_ovs_ports_output()
+    pulumi.export("all", result.ovs_ports)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_ovs_ports(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOv
 def get_ovs_ports_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOvsPortsResult]:
     """
     Lists every `OvsPort` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_ovs_ports_output()
+    pulumi.export("all", result.ovs_ports)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -50,6 +50,15 @@ class AwaitableGetVlansResult(GetVlansResult):
 def get_vlans(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVlansResult:
     """
     Lists every `Vlan` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_vlans_output()
+    pulumi.export("all", result.vlans)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_vlans(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVlansR
 def get_vlans_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVlansResult]:
     """
     Lists every `Vlan` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.network.get_vlans_output()
+    pulumi.export("all", result.vlans)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

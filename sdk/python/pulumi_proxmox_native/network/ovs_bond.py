@@ -238,6 +238,20 @@ class OvsBond(pulumi.CustomResource):
         """
         Several network cards as one uplink of an Open vSwitch bridge. The node needs the package `openvswitch-switch`. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        bond1 = proxmox.network.OvsBond("bond1",
+            node="pve1",
+            bridge="vmbr3",
+            members=[
+                "eno3",
+                "eno4",
+            ])
+        ```
+
         ## Import
 
         ```sh
@@ -267,6 +281,20 @@ class OvsBond(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Several network cards as one uplink of an Open vSwitch bridge. The node needs the package `openvswitch-switch`. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        bond1 = proxmox.network.OvsBond("bond1",
+            node="pve1",
+            bridge="vmbr3",
+            members=[
+                "eno3",
+                "eno4",
+            ])
+        ```
 
         ## Import
 

@@ -273,6 +273,16 @@ class OvsBridge(pulumi.CustomResource):
         """
         An Open vSwitch bridge on one node. The node needs the package `openvswitch-switch`. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        vmbr3 = proxmox.network.OvsBridge("vmbr3",
+            node="pve1",
+            ports=["eno2"])
+        ```
+
         ## Import
 
         ```sh
@@ -304,6 +314,16 @@ class OvsBridge(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An Open vSwitch bridge on one node. The node needs the package `openvswitch-switch`. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        vmbr3 = proxmox.network.OvsBridge("vmbr3",
+            node="pve1",
+            ports=["eno2"])
+        ```
 
         ## Import
 

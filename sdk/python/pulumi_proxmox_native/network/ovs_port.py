@@ -272,6 +272,18 @@ class OvsPort(pulumi.CustomResource):
         """
         An internal port of an Open vSwitch bridge, which gives the node an address in a VLAN. The node needs the package `openvswitch-switch`. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        storage = proxmox.network.OvsPort("storage",
+            node="pve1",
+            bridge="vmbr3",
+            tag=30,
+            ipv4="198.51.100.10/24")
+        ```
+
         ## Import
 
         ```sh
@@ -303,6 +315,18 @@ class OvsPort(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An internal port of an Open vSwitch bridge, which gives the node an address in a VLAN. The node needs the package `openvswitch-switch`. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        storage = proxmox.network.OvsPort("storage",
+            node="pve1",
+            bridge="vmbr3",
+            tag=30,
+            ipv4="198.51.100.10/24")
+        ```
 
         ## Import
 

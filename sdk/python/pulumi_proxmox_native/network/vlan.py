@@ -273,6 +273,16 @@ class Vlan(pulumi.CustomResource):
         """
         One VLAN of a network card, bond or bridge, as an interface of its own. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        vmbr020 = proxmox.network.Vlan("vmbr0.20",
+            node="pve1",
+            ipv4="198.51.100.10/24")
+        ```
+
         ## Import
 
         ```sh
@@ -304,6 +314,16 @@ class Vlan(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         One VLAN of a network card, bond or bridge, as an interface of its own. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        vmbr020 = proxmox.network.Vlan("vmbr0.20",
+            node="pve1",
+            ipv4="198.51.100.10/24")
+        ```
 
         ## Import
 

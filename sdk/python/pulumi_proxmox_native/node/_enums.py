@@ -10,8 +10,10 @@ __all__ = [
     'AcmeCertificateUndeclared',
     'AptRepositoryUndeclared',
     'CertificateUndeclared',
+    'DirectoryFileSystem',
     'DnsUndeclared',
     'OptionsUndeclared',
+    'SubscriptionUndeclared',
     'TimeUndeclared',
     'ZpoolCompression',
     'ZpoolRaidLevel',
@@ -36,6 +38,12 @@ class CertificateUndeclared(_builtins.str, Enum):
     REVERT = "revert"
 
 
+@pulumi.type_token("proxmox:node:DirectoryFileSystem")
+class DirectoryFileSystem(_builtins.str, Enum):
+    EXT4 = "ext4"
+    XFS = "xfs"
+
+
 @pulumi.type_token("proxmox:node:DnsUndeclared")
 class DnsUndeclared(_builtins.str, Enum):
     IGNORE = "ignore"
@@ -44,6 +52,12 @@ class DnsUndeclared(_builtins.str, Enum):
 
 @pulumi.type_token("proxmox:node:OptionsUndeclared")
 class OptionsUndeclared(_builtins.str, Enum):
+    IGNORE = "ignore"
+    REVERT = "revert"
+
+
+@pulumi.type_token("proxmox:node:SubscriptionUndeclared")
+class SubscriptionUndeclared(_builtins.str, Enum):
     IGNORE = "ignore"
     REVERT = "revert"
 

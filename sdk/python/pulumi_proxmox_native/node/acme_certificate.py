@@ -138,6 +138,20 @@ class AcmeCertificate(pulumi.CustomResource):
         """
         A certificate from an ACME authority for a node's API and web interface. PVE renews it by itself. Deleting the resource brings back the certificate of the cluster's own authority, and revokes nothing.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        pve1 = proxmox.node.AcmeCertificate("pve1",
+            node="pve1",
+            account="default",
+            domains=[{
+                "name": "pve1.example.com",
+                "plugin": "cloudflare",
+            }])
+        ```
+
         ## Import
 
         ```sh
@@ -161,6 +175,20 @@ class AcmeCertificate(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A certificate from an ACME authority for a node's API and web interface. PVE renews it by itself. Deleting the resource brings back the certificate of the cluster's own authority, and revokes nothing.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        pve1 = proxmox.node.AcmeCertificate("pve1",
+            node="pve1",
+            account="default",
+            domains=[{
+                "name": "pve1.example.com",
+                "plugin": "cloudflare",
+            }])
+        ```
 
         ## Import
 

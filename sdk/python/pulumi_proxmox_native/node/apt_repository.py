@@ -153,6 +153,21 @@ class AptRepository(pulumi.CustomResource):
         """
         Turns one of a node's package repositories on or off. A standard one is added if it is missing. Deleting the resource puts the earlier state back; PVE cannot remove an entry, so an added one stays, turned off.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        free = proxmox.node.AptRepository("free",
+            node="pve1",
+            handle="no-subscription",
+            enabled=True)
+        paid = proxmox.node.AptRepository("paid",
+            node="pve1",
+            handle="enterprise",
+            enabled=False)
+        ```
+
         ## Import
 
         ```sh
@@ -177,6 +192,21 @@ class AptRepository(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Turns one of a node's package repositories on or off. A standard one is added if it is missing. Deleting the resource puts the earlier state back; PVE cannot remove an entry, so an added one stays, turned off.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        free = proxmox.node.AptRepository("free",
+            node="pve1",
+            handle="no-subscription",
+            enabled=True)
+        paid = proxmox.node.AptRepository("paid",
+            node="pve1",
+            handle="enterprise",
+            enabled=False)
+        ```
 
         ## Import
 

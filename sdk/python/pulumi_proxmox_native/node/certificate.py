@@ -136,6 +136,20 @@ class Certificate(pulumi.CustomResource):
         """
         Your own certificate for a node's API and web interface. The run in progress goes on with it. Deleting the resource brings back the certificate of the cluster's own authority.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        certificate_chain = config.require("certificateChain")
+        certificate_key = config.require_secret("certificateKey")
+        pve1 = proxmox.node.Certificate("pve1",
+            node="pve1",
+            chain=certificate_chain,
+            private_key=certificate_key)
+        ```
+
         ## Import
 
         ```sh
@@ -159,6 +173,20 @@ class Certificate(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Your own certificate for a node's API and web interface. The run in progress goes on with it. Deleting the resource brings back the certificate of the cluster's own authority.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        certificate_chain = config.require("certificateChain")
+        certificate_key = config.require_secret("certificateKey")
+        pve1 = proxmox.node.Certificate("pve1",
+            node="pve1",
+            chain=certificate_chain,
+            private_key=certificate_key)
+        ```
 
         ## Import
 

@@ -120,6 +120,17 @@ class Dns(pulumi.CustomResource):
         """
         A node's resolver, which its containers and cloud-init guests inherit. Only what is declared is changed, and deleting the resource puts that back.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        pve1 = proxmox.node.Dns("pve1",
+            node="pve1",
+            servers=["192.0.2.53"],
+            search_domain="lab.example.com")
+        ```
+
         ## Import
 
         ```sh
@@ -142,6 +153,17 @@ class Dns(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A node's resolver, which its containers and cloud-init guests inherit. Only what is declared is changed, and deleting the resource puts that back.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        pve1 = proxmox.node.Dns("pve1",
+            node="pve1",
+            servers=["192.0.2.53"],
+            search_domain="lab.example.com")
+        ```
 
         ## Import
 

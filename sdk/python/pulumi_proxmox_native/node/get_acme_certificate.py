@@ -136,6 +136,15 @@ def get_acme_certificate(node: Optional[_builtins.str] = None,
     """
     Reads one `AcmeCertificate`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_acme_certificate_output(node="pve1")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str node: The node.
     """
     __args__ = dict()
@@ -156,6 +165,15 @@ def get_acme_certificate_output(node: pulumi.Input[Optional[_builtins.str]] = No
                                 opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAcmeCertificateResult]:
     """
     Reads one `AcmeCertificate`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_acme_certificate_output(node="pve1")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str node: The node.
     """

@@ -50,6 +50,15 @@ class AwaitableGetAcmeCertificatesResult(GetAcmeCertificatesResult):
 def get_acme_certificates(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAcmeCertificatesResult:
     """
     Lists every `AcmeCertificate` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_acme_certificates_output()
+    pulumi.export("all", result.acme_certificates)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_acme_certificates(opts: Optional[pulumi.InvokeOptions] = None) -> Awaita
 def get_acme_certificates_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAcmeCertificatesResult]:
     """
     Lists every `AcmeCertificate` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_acme_certificates_output()
+    pulumi.export("all", result.acme_certificates)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

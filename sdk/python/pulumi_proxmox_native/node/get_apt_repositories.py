@@ -50,6 +50,15 @@ class AwaitableGetAptRepositoriesResult(GetAptRepositoriesResult):
 def get_apt_repositories(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetAptRepositoriesResult:
     """
     Lists every `AptRepository` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_apt_repositories_output()
+    pulumi.export("all", result.apt_repositories)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_apt_repositories(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitab
 def get_apt_repositories_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAptRepositoriesResult]:
     """
     Lists every `AptRepository` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_apt_repositories_output()
+    pulumi.export("all", result.apt_repositories)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

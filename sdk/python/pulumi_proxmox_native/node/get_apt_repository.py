@@ -114,6 +114,16 @@ def get_apt_repository(file: Optional[_builtins.str] = None,
     """
     Reads one `AptRepository`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_apt_repository_output(node="pve1",
+        handle="no-subscription")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str file: The file that holds any other entry.
     :param _builtins.str handle: A standard repository: `enterprise`, `no-subscription`, `test`, `ceph-squid-enterprise` and so on. Give this, or `file` and `index`.
     :param _builtins.int index: The entry's position in that file, from 0.
@@ -141,6 +151,16 @@ def get_apt_repository_output(file: pulumi.Input[Optional[Optional[_builtins.str
                               opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetAptRepositoryResult]:
     """
     Reads one `AptRepository`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_apt_repository_output(node="pve1",
+        handle="no-subscription")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str file: The file that holds any other entry.
     :param _builtins.str handle: A standard repository: `enterprise`, `no-subscription`, `test`, `ceph-squid-enterprise` and so on. Give this, or `file` and `index`.

@@ -135,6 +135,15 @@ def get_certificate(node: Optional[_builtins.str] = None,
     """
     Reads one `Certificate`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_certificate_output(node="pve1")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str node: The node.
     """
     __args__ = dict()
@@ -155,6 +164,15 @@ def get_certificate_output(node: pulumi.Input[Optional[_builtins.str]] = None,
                            opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCertificateResult]:
     """
     Reads one `Certificate`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_certificate_output(node="pve1")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str node: The node.
     """

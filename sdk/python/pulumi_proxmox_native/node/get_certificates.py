@@ -50,6 +50,15 @@ class AwaitableGetCertificatesResult(GetCertificatesResult):
 def get_certificates(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetCertificatesResult:
     """
     Lists every `Certificate` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_certificates_output()
+    pulumi.export("all", result.certificates)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_certificates(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_certificates_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCertificatesResult]:
     """
     Lists every `Certificate` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_certificates_output()
+    pulumi.export("all", result.certificates)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

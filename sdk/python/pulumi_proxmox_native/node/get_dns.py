@@ -75,6 +75,15 @@ def get_dns(node: Optional[_builtins.str] = None,
     """
     Reads one `Dns`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_dns_output(node="pve1")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str node: The node.
     """
     __args__ = dict()
@@ -90,6 +99,15 @@ def get_dns_output(node: pulumi.Input[Optional[_builtins.str]] = None,
                    opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetDnsResult]:
     """
     Reads one `Dns`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_dns_output(node="pve1")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str node: The node.
     """

@@ -63,6 +63,15 @@ def get_hosts(node: Optional[_builtins.str] = None,
     """
     Reads one `Hosts`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_hosts_output(node="pve1")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str node: The node.
     """
     __args__ = dict()
@@ -77,6 +86,15 @@ def get_hosts_output(node: pulumi.Input[Optional[_builtins.str]] = None,
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetHostsResult]:
     """
     Reads one `Hosts`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_hosts_output(node="pve1")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str node: The node.
     """

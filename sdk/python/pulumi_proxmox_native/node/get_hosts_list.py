@@ -50,6 +50,15 @@ class AwaitableGetHostsListResult(GetHostsListResult):
 def get_hosts_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetHostsListResult:
     """
     Lists every `Hosts` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_hosts_list_output()
+    pulumi.export("all", result.hosts_list)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_hosts_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetH
 def get_hosts_list_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetHostsListResult]:
     """
     Lists every `Hosts` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_hosts_list_output()
+    pulumi.export("all", result.hosts_list)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -112,6 +112,15 @@ def get_options(node: Optional[_builtins.str] = None,
     """
     Reads one `Options`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_options_output(node="pve1")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str node: The node.
     """
     __args__ = dict()
@@ -130,6 +139,15 @@ def get_options_output(node: pulumi.Input[Optional[_builtins.str]] = None,
                        opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOptionsResult]:
     """
     Reads one `Options`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_options_output(node="pve1")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str node: The node.
     """

@@ -50,6 +50,15 @@ class AwaitableGetOptionsListResult(GetOptionsListResult):
 def get_options_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetOptionsListResult:
     """
     Lists every `Options` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_options_list_output()
+    pulumi.export("all", result.options_list)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_options_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_options_list_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetOptionsListResult]:
     """
     Lists every `Options` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_options_list_output()
+    pulumi.export("all", result.options_list)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

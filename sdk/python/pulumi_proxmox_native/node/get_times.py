@@ -50,6 +50,15 @@ class AwaitableGetTimesResult(GetTimesResult):
 def get_times(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetTimesResult:
     """
     Lists every `Time` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_times_output()
+    pulumi.export("all", result.times)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_times(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetTimesR
 def get_times_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetTimesResult]:
     """
     Lists every `Time` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_times_output()
+    pulumi.export("all", result.times)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -76,6 +76,16 @@ def get_zpool(name: Optional[_builtins.str] = None,
     """
     Reads one `Zpool`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_zpool_output(node="pve1",
+        name="tank")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The pool's name.
     :param _builtins.str node: The node.
     """
@@ -94,6 +104,16 @@ def get_zpool_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetZpoolResult]:
     """
     Reads one `Zpool`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_zpool_output(node="pve1",
+        name="tank")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The pool's name.
     :param _builtins.str node: The node.

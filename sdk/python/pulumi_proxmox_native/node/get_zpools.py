@@ -50,6 +50,15 @@ class AwaitableGetZpoolsResult(GetZpoolsResult):
 def get_zpools(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetZpoolsResult:
     """
     Lists every `Zpool` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_zpools_output()
+    pulumi.export("all", result.zpools)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_zpools(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetZpool
 def get_zpools_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetZpoolsResult]:
     """
     Lists every `Zpool` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.node.get_zpools_output()
+    pulumi.export("all", result.zpools)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

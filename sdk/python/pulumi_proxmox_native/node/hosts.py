@@ -68,6 +68,21 @@ class Hosts(pulumi.CustomResource):
         """
         Entries of a node's `/etc/hosts`. Only what is declared is changed, and deleting the resource puts that back.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        pve1 = proxmox.node.Hosts("pve1",
+            node="pve1",
+            entries={
+                "192.0.2.20": [
+                    "nas.example.com",
+                    "nas",
+                ],
+            })
+        ```
+
         ## Import
 
         ```sh
@@ -87,6 +102,21 @@ class Hosts(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Entries of a node's `/etc/hosts`. Only what is declared is changed, and deleting the resource puts that back.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        pve1 = proxmox.node.Hosts("pve1",
+            node="pve1",
+            entries={
+                "192.0.2.20": [
+                    "nas.example.com",
+                    "nas",
+                ],
+            })
+        ```
 
         ## Import
 

@@ -173,6 +173,17 @@ class Options(pulumi.CustomResource):
         """
         A node's own options. Only what is declared is changed, and deleting the resource puts that back. Its ACME settings belong to `AcmeCertificate`.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        pve1 = proxmox.node.Options("pve1",
+            node="pve1",
+            description="Rack 2, slot 4",
+            on_boot_delay="30s")
+        ```
+
         ## Import
 
         ```sh
@@ -198,6 +209,17 @@ class Options(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A node's own options. Only what is declared is changed, and deleting the resource puts that back. Its ACME settings belong to `AcmeCertificate`.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        pve1 = proxmox.node.Options("pve1",
+            node="pve1",
+            description="Rack 2, slot 4",
+            on_boot_delay="30s")
+        ```
 
         ## Import
 

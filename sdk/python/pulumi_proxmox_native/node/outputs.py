@@ -21,11 +21,15 @@ __all__ = [
     'AcmeCertificateInfo',
     'AptRepositoryInfo',
     'CertificateInfo',
+    'DirectoryInfo',
     'DnsInfo',
     'HostsInfo',
+    'LvmInfo',
+    'LvmThinInfo',
     'OptionsInfo',
     'OptionsLocationInfo',
     'OptionsWakeOnLanInfo',
+    'SubscriptionInfo',
     'TimeInfo',
     'ZpoolDraidInfo',
     'ZpoolInfo',
@@ -351,6 +355,46 @@ class CertificateInfo(dict):
 
 
 @pulumi.output_type
+class DirectoryInfo(dict):
+    def __init__(__self__, *,
+                 name: _builtins.str,
+                 node: _builtins.str,
+                 path: _builtins.str):
+        """
+        :param _builtins.str name: The file system's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+        :param _builtins.str node: The node. PVE: `node`. Changing it replaces the resource.
+        :param _builtins.str path: Where it is mounted: the `path` of a `storage.Directory` on it.
+        """
+        pulumi.set(__self__, "name", name)
+        pulumi.set(__self__, "node", node)
+        pulumi.set(__self__, "path", path)
+
+    @_builtins.property
+    @pulumi.getter
+    def name(self) -> _builtins.str:
+        """
+        The file system's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "name")
+
+    @_builtins.property
+    @pulumi.getter
+    def node(self) -> _builtins.str:
+        """
+        The node. PVE: `node`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "node")
+
+    @_builtins.property
+    @pulumi.getter
+    def path(self) -> _builtins.str:
+        """
+        Where it is mounted: the `path` of a `storage.Directory` on it.
+        """
+        return pulumi.get(self, "path")
+
+
+@pulumi.output_type
 class DnsInfo(dict):
     def __init__(__self__, *,
                  node: _builtins.str,
@@ -419,6 +463,100 @@ class HostsInfo(dict):
         The node. PVE: `node`. Changing it replaces the resource.
         """
         return pulumi.get(self, "node")
+
+
+@pulumi.output_type
+class LvmInfo(dict):
+    def __init__(__self__, *,
+                 name: _builtins.str,
+                 node: _builtins.str,
+                 size: Optional[_builtins.str] = None):
+        """
+        :param _builtins.str name: The volume group's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+        :param _builtins.str node: The node. PVE: `node`. Changing it replaces the resource.
+        :param _builtins.str size: Its size.
+        """
+        pulumi.set(__self__, "name", name)
+        pulumi.set(__self__, "node", node)
+        if size is not None:
+            pulumi.set(__self__, "size", size)
+
+    @_builtins.property
+    @pulumi.getter
+    def name(self) -> _builtins.str:
+        """
+        The volume group's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "name")
+
+    @_builtins.property
+    @pulumi.getter
+    def node(self) -> _builtins.str:
+        """
+        The node. PVE: `node`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "node")
+
+    @_builtins.property
+    @pulumi.getter
+    def size(self) -> Optional[_builtins.str]:
+        """
+        Its size.
+        """
+        return pulumi.get(self, "size")
+
+
+@pulumi.output_type
+class LvmThinInfo(dict):
+    def __init__(__self__, *,
+                 name: _builtins.str,
+                 node: _builtins.str,
+                 size: Optional[_builtins.str] = None,
+                 volume_group: Optional[_builtins.str] = None):
+        """
+        :param _builtins.str name: The thin pool's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+        :param _builtins.str node: The node. PVE: `node`. Changing it replaces the resource.
+        :param _builtins.str size: The room for data.
+        :param _builtins.str volume_group: Only for an imported pool whose group has another name than itself. PVE: `volume-group`. Changing it replaces the resource.
+        """
+        pulumi.set(__self__, "name", name)
+        pulumi.set(__self__, "node", node)
+        if size is not None:
+            pulumi.set(__self__, "size", size)
+        if volume_group is not None:
+            pulumi.set(__self__, "volume_group", volume_group)
+
+    @_builtins.property
+    @pulumi.getter
+    def name(self) -> _builtins.str:
+        """
+        The thin pool's name. Defaults to the resource's Pulumi name. PVE: `name`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "name")
+
+    @_builtins.property
+    @pulumi.getter
+    def node(self) -> _builtins.str:
+        """
+        The node. PVE: `node`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "node")
+
+    @_builtins.property
+    @pulumi.getter
+    def size(self) -> Optional[_builtins.str]:
+        """
+        The room for data.
+        """
+        return pulumi.get(self, "size")
+
+    @_builtins.property
+    @pulumi.getter(name="volumeGroup")
+    def volume_group(self) -> Optional[_builtins.str]:
+        """
+        Only for an imported pool whose group has another name than itself. PVE: `volume-group`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "volume_group")
 
 
 @pulumi.output_type
@@ -598,6 +736,94 @@ class OptionsWakeOnLanInfo(dict):
         The MAC of the card that listens. The other fields need it. PVE: `wakeonlan: mac=`.
         """
         return pulumi.get(self, "mac_address")
+
+
+@pulumi.output_type
+class SubscriptionInfo(dict):
+    def __init__(__self__, *,
+                 node: _builtins.str,
+                 server_id: _builtins.str,
+                 status: _builtins.str,
+                 due_date: Optional[_builtins.str] = None,
+                 key: Optional[_builtins.str] = None,
+                 level: Optional[_builtins.str] = None,
+                 product_name: Optional[_builtins.str] = None):
+        """
+        :param _builtins.str node: The node. PVE: `node`. Changing it replaces the resource.
+        :param _builtins.str server_id: The id to which the shop ties the key.
+        :param _builtins.str status: `active`, or else why not: `new`, `invalid`, `expired`, `suspended`, `notfound`.
+        :param _builtins.str due_date: The day on which it must be renewed.
+        :param _builtins.str key: The key. PVE: `key`.
+        :param _builtins.str level: The plan's letter: `c`, `b`, `s` or `p`.
+        :param _builtins.str product_name: The plan's name.
+        """
+        pulumi.set(__self__, "node", node)
+        pulumi.set(__self__, "server_id", server_id)
+        pulumi.set(__self__, "status", status)
+        if due_date is not None:
+            pulumi.set(__self__, "due_date", due_date)
+        if key is not None:
+            pulumi.set(__self__, "key", key)
+        if level is not None:
+            pulumi.set(__self__, "level", level)
+        if product_name is not None:
+            pulumi.set(__self__, "product_name", product_name)
+
+    @_builtins.property
+    @pulumi.getter
+    def node(self) -> _builtins.str:
+        """
+        The node. PVE: `node`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "node")
+
+    @_builtins.property
+    @pulumi.getter(name="serverId")
+    def server_id(self) -> _builtins.str:
+        """
+        The id to which the shop ties the key.
+        """
+        return pulumi.get(self, "server_id")
+
+    @_builtins.property
+    @pulumi.getter
+    def status(self) -> _builtins.str:
+        """
+        `active`, or else why not: `new`, `invalid`, `expired`, `suspended`, `notfound`.
+        """
+        return pulumi.get(self, "status")
+
+    @_builtins.property
+    @pulumi.getter(name="dueDate")
+    def due_date(self) -> Optional[_builtins.str]:
+        """
+        The day on which it must be renewed.
+        """
+        return pulumi.get(self, "due_date")
+
+    @_builtins.property
+    @pulumi.getter
+    def key(self) -> Optional[_builtins.str]:
+        """
+        The key. PVE: `key`.
+        """
+        return pulumi.get(self, "key")
+
+    @_builtins.property
+    @pulumi.getter
+    def level(self) -> Optional[_builtins.str]:
+        """
+        The plan's letter: `c`, `b`, `s` or `p`.
+        """
+        return pulumi.get(self, "level")
+
+    @_builtins.property
+    @pulumi.getter(name="productName")
+    def product_name(self) -> Optional[_builtins.str]:
+        """
+        The plan's name.
+        """
+        return pulumi.get(self, "product_name")
 
 
 @pulumi.output_type

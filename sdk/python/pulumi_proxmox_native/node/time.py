@@ -102,6 +102,16 @@ class Time(pulumi.CustomResource):
         """
         A node's time zone, in which its backup schedules run. Deleting the resource puts the earlier one back.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        pve1 = proxmox.node.Time("pve1",
+            node="pve1",
+            time_zone="Europe/Vienna")
+        ```
+
         ## Import
 
         ```sh
@@ -123,6 +133,16 @@ class Time(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A node's time zone, in which its backup schedules run. Deleting the resource puts the earlier one back.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        pve1 = proxmox.node.Time("pve1",
+            node="pve1",
+            time_zone="Europe/Vienna")
+        ```
 
         ## Import
 

@@ -190,6 +190,20 @@ class Zpool(pulumi.CustomResource):
         """
         A ZFS pool on a node's own disks. It takes only unused disks, and is not deleted while it holds data. To keep guests on it, add a `storage.ZfsPool`.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        tank = proxmox.node.Zpool("tank",
+            node="pve1",
+            raid_level=proxmox.node.ZpoolRaidLevel.MIRROR,
+            devices=[
+                "/dev/sdb",
+                "/dev/sdc",
+            ])
+        ```
+
         ## Import
 
         ```sh
@@ -216,6 +230,20 @@ class Zpool(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A ZFS pool on a node's own disks. It takes only unused disks, and is not deleted while it holds data. To keep guests on it, add a `storage.ZfsPool`.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        tank = proxmox.node.Zpool("tank",
+            node="pve1",
+            raid_level=proxmox.node.ZpoolRaidLevel.MIRROR,
+            devices=[
+                "/dev/sdb",
+                "/dev/sdc",
+            ])
+        ```
 
         ## Import
 

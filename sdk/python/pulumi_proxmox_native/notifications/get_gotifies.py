@@ -50,6 +50,15 @@ class AwaitableGetGotifiesResult(GetGotifiesResult):
 def get_gotifies(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetGotifiesResult:
     """
     Lists every `Gotify` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_gotifies_output()
+    pulumi.export("all", result.gotifies)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_gotifies(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetGot
 def get_gotifies_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetGotifiesResult]:
     """
     Lists every `Gotify` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_gotifies_output()
+    pulumi.export("all", result.gotifies)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -99,6 +99,15 @@ def get_gotify(name: Optional[_builtins.str] = None,
     """
     Reads one `Gotify`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_gotify_output(name="phone")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """
     __args__ = dict()
@@ -116,6 +125,15 @@ def get_gotify_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                       opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetGotifyResult]:
     """
     Reads one `Gotify`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_gotify_output(name="phone")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """

@@ -147,6 +147,15 @@ def get_matcher(name: Optional[_builtins.str] = None,
     """
     Reads one `Matcher`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_matcher_output(name="failed-backups")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """
     __args__ = dict()
@@ -168,6 +177,15 @@ def get_matcher_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                        opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetMatcherResult]:
     """
     Reads one `Matcher`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_matcher_output(name="failed-backups")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """

@@ -50,6 +50,15 @@ class AwaitableGetMatchersResult(GetMatchersResult):
 def get_matchers(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetMatchersResult:
     """
     Lists every `Matcher` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_matchers_output()
+    pulumi.export("all", result.matchers)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_matchers(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetMat
 def get_matchers_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetMatchersResult]:
     """
     Lists every `Matcher` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_matchers_output()
+    pulumi.export("all", result.matchers)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

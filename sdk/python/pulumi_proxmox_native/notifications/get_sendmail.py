@@ -123,6 +123,15 @@ def get_sendmail(name: Optional[_builtins.str] = None,
     """
     Reads one `Sendmail`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_sendmail_output(name="admins")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """
     __args__ = dict()
@@ -142,6 +151,15 @@ def get_sendmail_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                         opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSendmailResult]:
     """
     Reads one `Sendmail`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_sendmail_output(name="admins")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """

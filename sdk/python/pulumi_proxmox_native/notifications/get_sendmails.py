@@ -50,6 +50,15 @@ class AwaitableGetSendmailsResult(GetSendmailsResult):
 def get_sendmails(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSendmailsResult:
     """
     Lists every `Sendmail` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_sendmails_output()
+    pulumi.export("all", result.sendmails)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_sendmails(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSe
 def get_sendmails_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSendmailsResult]:
     """
     Lists every `Sendmail` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_sendmails_output()
+    pulumi.export("all", result.sendmails)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -183,6 +183,15 @@ def get_smtp(name: Optional[_builtins.str] = None,
     """
     Reads one `Smtp`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_smtp_output(name="relay")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """
     __args__ = dict()
@@ -207,6 +216,15 @@ def get_smtp_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSmtpResult]:
     """
     Reads one `Smtp`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_smtp_output(name="relay")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """

@@ -50,6 +50,15 @@ class AwaitableGetSmtpsResult(GetSmtpsResult):
 def get_smtps(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSmtpsResult:
     """
     Lists every `Smtp` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_smtps_output()
+    pulumi.export("all", result.smtps)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_smtps(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSmtpsR
 def get_smtps_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSmtpsResult]:
     """
     Lists every `Smtp` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_smtps_output()
+    pulumi.export("all", result.smtps)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

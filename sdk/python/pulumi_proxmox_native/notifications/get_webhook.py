@@ -135,6 +135,15 @@ def get_webhook(name: Optional[_builtins.str] = None,
     """
     Reads one `Webhook`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_webhook_output(name="chat")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """
     __args__ = dict()
@@ -155,6 +164,15 @@ def get_webhook_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                        opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetWebhookResult]:
     """
     Reads one `Webhook`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.notifications.get_webhook_output(name="chat")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: Its name, which no other target or matcher may have.
     """

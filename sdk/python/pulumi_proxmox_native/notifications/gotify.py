@@ -154,6 +154,18 @@ class Gotify(pulumi.CustomResource):
         """
         Pushes notifications to a Gotify server. A `Matcher` routes them here.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        gotify_token = config.require_secret("gotifyToken")
+        phone = proxmox.notifications.Gotify("phone",
+            server="https://gotify.example.com",
+            token=gotify_token)
+        ```
+
         ## Import
 
         ```sh
@@ -178,6 +190,18 @@ class Gotify(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Pushes notifications to a Gotify server. A `Matcher` routes them here.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        gotify_token = config.require_secret("gotifyToken")
+        phone = proxmox.notifications.Gotify("phone",
+            server="https://gotify.example.com",
+            token=gotify_token)
+        ```
 
         ## Import
 

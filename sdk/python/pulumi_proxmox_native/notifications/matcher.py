@@ -223,6 +223,21 @@ class Matcher(pulumi.CustomResource):
         """
         Routes the notifications that meet its conditions to targets. Without conditions it routes all.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        admins = proxmox.notifications.Sendmail("admins", mail_to=["ops@example.com"])
+        failed_backups = proxmox.notifications.Matcher("failed-backups",
+            match_fields=["exact:type=vzdump"],
+            match_severity=[
+                proxmox.notifications.MatcherMatchSeverity.WARNING,
+                proxmox.notifications.MatcherMatchSeverity.ERROR,
+            ],
+            targets=[admins.name])
+        ```
+
         ## Import
 
         ```sh
@@ -251,6 +266,21 @@ class Matcher(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Routes the notifications that meet its conditions to targets. Without conditions it routes all.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        admins = proxmox.notifications.Sendmail("admins", mail_to=["ops@example.com"])
+        failed_backups = proxmox.notifications.Matcher("failed-backups",
+            match_fields=["exact:type=vzdump"],
+            match_severity=[
+                proxmox.notifications.MatcherMatchSeverity.WARNING,
+                proxmox.notifications.MatcherMatchSeverity.ERROR,
+            ],
+            targets=[admins.name])
+        ```
 
         ## Import
 

@@ -189,6 +189,14 @@ class Sendmail(pulumi.CustomResource):
         """
         Sends notifications through each node's own mail server. A `Matcher` routes them here.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        admins = proxmox.notifications.Sendmail("admins", mail_to=["ops@example.com"])
+        ```
+
         ## Import
 
         ```sh
@@ -215,6 +223,14 @@ class Sendmail(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Sends notifications through each node's own mail server. A `Matcher` routes them here.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        admins = proxmox.notifications.Sendmail("admins", mail_to=["ops@example.com"])
+        ```
 
         ## Import
 

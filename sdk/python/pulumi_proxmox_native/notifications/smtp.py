@@ -272,6 +272,21 @@ class Smtp(pulumi.CustomResource):
         """
         Sends notifications through a mail relay. A `Matcher` routes them here.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        smtp_password = config.require_secret("smtpPassword")
+        relay = proxmox.notifications.Smtp("relay",
+            server="mail.example.com",
+            username="pve",
+            password=smtp_password,
+            from_address="pve@example.com",
+            mail_to=["ops@example.com"])
+        ```
+
         ## Import
 
         ```sh
@@ -303,6 +318,21 @@ class Smtp(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Sends notifications through a mail relay. A `Matcher` routes them here.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        smtp_password = config.require_secret("smtpPassword")
+        relay = proxmox.notifications.Smtp("relay",
+            server="mail.example.com",
+            username="pve",
+            password=smtp_password,
+            from_address="pve@example.com",
+            mail_to=["ops@example.com"])
+        ```
 
         ## Import
 

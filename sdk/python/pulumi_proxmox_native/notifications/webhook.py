@@ -205,6 +205,24 @@ class Webhook(pulumi.CustomResource):
         """
         Sends notifications as HTTP requests. A `Matcher` routes them here. The URL, the headers and the body are templates, which may hold `{{ title }}`, `{{ message }}`, `{{ severity }}` and `{{ secrets.NAME }}`. Needs PVE 8.3.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        chat_key = config.require_secret("chatKey")
+        chat = proxmox.notifications.Webhook("chat",
+            url="https://chat.example.com/hooks/{{ secrets.key }}",
+            headers={
+                "Content-Type": "application/json",
+            },
+            body="{ \\"text\\": \\"{{ escape title }}\\" }",
+            secrets={
+                "key": chat_key,
+            })
+        ```
+
         ## Import
 
         ```sh
@@ -232,6 +250,24 @@ class Webhook(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         Sends notifications as HTTP requests. A `Matcher` routes them here. The URL, the headers and the body are templates, which may hold `{{ title }}`, `{{ message }}`, `{{ severity }}` and `{{ secrets.NAME }}`. Needs PVE 8.3.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        chat_key = config.require_secret("chatKey")
+        chat = proxmox.notifications.Webhook("chat",
+            url="https://chat.example.com/hooks/{{ secrets.key }}",
+            headers={
+                "Content-Type": "application/json",
+            },
+            body="{ \\"text\\": \\"{{ escape title }}\\" }",
+            secrets={
+                "key": chat_key,
+            })
+        ```
 
         ## Import
 

@@ -7,12 +7,16 @@ from .. import _utilities
 import typing
 # Export this package's modules as members:
 from ._enums import *
+from .address import *
 from .bgp_controller import *
 from .dns import *
 from .evpn_controller import *
 from .evpn_zone import *
 from .fabric import *
 from .fabric_node import *
+from .fabric_peer import *
+from .get_address import *
+from .get_address_list import *
 from .get_bgp_controller import *
 from .get_bgp_controllers import *
 from .get_dns import *
@@ -24,9 +28,13 @@ from .get_evpn_zones import *
 from .get_fabric import *
 from .get_fabric_node import *
 from .get_fabric_nodes import *
+from .get_fabric_peer import *
+from .get_fabric_peers import *
 from .get_fabrics import *
 from .get_ipam import *
 from .get_ipams import *
+from .get_isis_controller import *
+from .get_isis_controllers import *
 from .get_qinq_zone import *
 from .get_qinq_zones import *
 from .get_simple_zone import *
@@ -40,6 +48,7 @@ from .get_vnets import *
 from .get_vxlan_zone import *
 from .get_vxlan_zones import *
 from .ipam import *
+from .isis_controller import *
 from .qinq_zone import *
 from .simple_zone import *
 from .subnet import *

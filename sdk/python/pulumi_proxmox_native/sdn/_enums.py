@@ -7,15 +7,21 @@ import pulumi
 from enum import Enum
 
 __all__ = [
+    'AddressUndeclared',
     'BgpControllerUndeclared',
     'DnsUndeclared',
     'EvpnControllerUndeclared',
     'EvpnZoneUndeclared',
+    'FabricNodeFabricInterfaceNetworkType',
+    'FabricNodeRole',
     'FabricNodeUndeclared',
+    'FabricPeerUndeclared',
     'FabricProtocol',
+    'FabricRedistributionSource',
     'FabricUndeclared',
     'IpamType',
     'IpamUndeclared',
+    'IsisControllerUndeclared',
     'QinqZoneUndeclared',
     'QinqZoneVlanProtocol',
     'SimpleZoneDhcp',
@@ -25,6 +31,12 @@ __all__ = [
     'VnetUndeclared',
     'VxlanZoneUndeclared',
 ]
+
+
+@pulumi.type_token("proxmox:sdn:AddressUndeclared")
+class AddressUndeclared(_builtins.str, Enum):
+    IGNORE = "ignore"
+    REVERT = "revert"
 
 
 @pulumi.type_token("proxmox:sdn:BgpControllerUndeclared")
@@ -51,8 +63,28 @@ class EvpnZoneUndeclared(_builtins.str, Enum):
     REVERT = "revert"
 
 
+@pulumi.type_token("proxmox:sdn:FabricNodeFabricInterfaceNetworkType")
+class FabricNodeFabricInterfaceNetworkType(_builtins.str, Enum):
+    BROADCAST = "broadcast"
+    NON_BROADCAST = "non-broadcast"
+    POINT_TO_MULTIPOINT = "point-to-multipoint"
+    POINT_TO_POINT = "point-to-point"
+
+
+@pulumi.type_token("proxmox:sdn:FabricNodeRole")
+class FabricNodeRole(_builtins.str, Enum):
+    INTERNAL = "internal"
+    EXTERNAL = "external"
+
+
 @pulumi.type_token("proxmox:sdn:FabricNodeUndeclared")
 class FabricNodeUndeclared(_builtins.str, Enum):
+    IGNORE = "ignore"
+    REVERT = "revert"
+
+
+@pulumi.type_token("proxmox:sdn:FabricPeerUndeclared")
+class FabricPeerUndeclared(_builtins.str, Enum):
     IGNORE = "ignore"
     REVERT = "revert"
 
@@ -61,6 +93,17 @@ class FabricNodeUndeclared(_builtins.str, Enum):
 class FabricProtocol(_builtins.str, Enum):
     OPENFABRIC = "openfabric"
     OSPF = "ospf"
+    BGP = "bgp"
+    WIREGUARD = "wireguard"
+
+
+@pulumi.type_token("proxmox:sdn:FabricRedistributionSource")
+class FabricRedistributionSource(_builtins.str, Enum):
+    BGP = "bgp"
+    CONNECTED = "connected"
+    KERNEL = "kernel"
+    OSPF = "ospf"
+    STATIC = "static"
 
 
 @pulumi.type_token("proxmox:sdn:FabricUndeclared")
@@ -78,6 +121,12 @@ class IpamType(_builtins.str, Enum):
 
 @pulumi.type_token("proxmox:sdn:IpamUndeclared")
 class IpamUndeclared(_builtins.str, Enum):
+    IGNORE = "ignore"
+    REVERT = "revert"
+
+
+@pulumi.type_token("proxmox:sdn:IsisControllerUndeclared")
+class IsisControllerUndeclared(_builtins.str, Enum):
     IGNORE = "ignore"
     REVERT = "revert"
 

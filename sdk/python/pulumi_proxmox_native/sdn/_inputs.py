@@ -18,6 +18,8 @@ from ._enums import *
 __all__ = [
     'FabricNodeFabricInterfaceArgs',
     'FabricNodeFabricInterfaceArgsDict',
+    'FabricRedistributionArgs',
+    'FabricRedistributionArgsDict',
     'SubnetDhcpRangeArgs',
     'SubnetDhcpRangeArgsDict',
 ]
@@ -25,7 +27,7 @@ __all__ = [
 class FabricNodeFabricInterfaceArgsDict(TypedDict):
     name: pulumi.Input[_builtins.str]
     """
-    The interface. PVE: `name`.
+    The interface. Under WireGuard PVE makes it, and the name has at most 8 letters, digits and -. PVE: `name`.
     """
     hello_multiplier: NotRequired[pulumi.Input[Optional[_builtins.int]]]
     """
@@ -33,11 +35,19 @@ class FabricNodeFabricInterfaceArgsDict(TypedDict):
     """
     ipv4: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
-    Its own IPv4 address, if it is not to borrow the node's. PVE: `ip`.
+    Its own IPv4 address, if it is not to borrow the node's. Not under BGP. PVE: `ip`.
     """
     ipv6: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
-    Its own IPv6 address, under OpenFabric. PVE: `ip6`.
+    Its own IPv6 address, under OpenFabric or WireGuard. PVE: `ip6`.
+    """
+    listen_port: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The UDP port, which WireGuard needs. PVE: `listen_port`.
+    """
+    network_type: NotRequired[pulumi.Input[Optional['FabricNodeFabricInterfaceNetworkType']]]
+    """
+    The kind of link, under OSPF. Needs PVE 9.2. PVE: `network_type`.
     """
 
 @pulumi.input_type
@@ -46,12 +56,16 @@ class FabricNodeFabricInterfaceArgs:
                  name: pulumi.Input[_builtins.str],
                  hello_multiplier: pulumi.Input[Optional[_builtins.int]] = None,
                  ipv4: pulumi.Input[Optional[_builtins.str]] = None,
-                 ipv6: pulumi.Input[Optional[_builtins.str]] = None):
+                 ipv6: pulumi.Input[Optional[_builtins.str]] = None,
+                 listen_port: pulumi.Input[Optional[_builtins.int]] = None,
+                 network_type: pulumi.Input[Optional['FabricNodeFabricInterfaceNetworkType']] = None):
         """
-        :param pulumi.Input[_builtins.str] name: The interface. PVE: `name`.
+        :param pulumi.Input[_builtins.str] name: The interface. Under WireGuard PVE makes it, and the name has at most 8 letters, digits and -. PVE: `name`.
         :param pulumi.Input[_builtins.int] hello_multiplier: How many missed greetings end a neighbourhood, under OpenFabric. PVE: `hello_multiplier`.
-        :param pulumi.Input[_builtins.str] ipv4: Its own IPv4 address, if it is not to borrow the node's. PVE: `ip`.
-        :param pulumi.Input[_builtins.str] ipv6: Its own IPv6 address, under OpenFabric. PVE: `ip6`.
+        :param pulumi.Input[_builtins.str] ipv4: Its own IPv4 address, if it is not to borrow the node's. Not under BGP. PVE: `ip`.
+        :param pulumi.Input[_builtins.str] ipv6: Its own IPv6 address, under OpenFabric or WireGuard. PVE: `ip6`.
+        :param pulumi.Input[_builtins.int] listen_port: The UDP port, which WireGuard needs. PVE: `listen_port`.
+        :param pulumi.Input['FabricNodeFabricInterfaceNetworkType'] network_type: The kind of link, under OSPF. Needs PVE 9.2. PVE: `network_type`.
         """
         pulumi.set(__self__, "name", name)
         if hello_multiplier is not None:
@@ -60,12 +74,16 @@ class FabricNodeFabricInterfaceArgs:
             pulumi.set(__self__, "ipv4", ipv4)
         if ipv6 is not None:
             pulumi.set(__self__, "ipv6", ipv6)
+        if listen_port is not None:
+            pulumi.set(__self__, "listen_port", listen_port)
+        if network_type is not None:
+            pulumi.set(__self__, "network_type", network_type)
 
     @_builtins.property
     @pulumi.getter
     def name(self) -> pulumi.Input[_builtins.str]:
         """
-        The interface. PVE: `name`.
+        The interface. Under WireGuard PVE makes it, and the name has at most 8 letters, digits and -. PVE: `name`.
         """
         return pulumi.get(self, "name")
 
@@ -89,7 +107,7 @@ class FabricNodeFabricInterfaceArgs:
     @pulumi.getter
     def ipv4(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        Its own IPv4 address, if it is not to borrow the node's. PVE: `ip`.
+        Its own IPv4 address, if it is not to borrow the node's. Not under BGP. PVE: `ip`.
         """
         return pulumi.get(self, "ipv4")
 
@@ -101,13 +119,85 @@ class FabricNodeFabricInterfaceArgs:
     @pulumi.getter
     def ipv6(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        Its own IPv6 address, under OpenFabric. PVE: `ip6`.
+        Its own IPv6 address, under OpenFabric or WireGuard. PVE: `ip6`.
         """
         return pulumi.get(self, "ipv6")
 
     @ipv6.setter
     def ipv6(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "ipv6", value)
+
+    @_builtins.property
+    @pulumi.getter(name="listenPort")
+    def listen_port(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The UDP port, which WireGuard needs. PVE: `listen_port`.
+        """
+        return pulumi.get(self, "listen_port")
+
+    @listen_port.setter
+    def listen_port(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "listen_port", value)
+
+    @_builtins.property
+    @pulumi.getter(name="networkType")
+    def network_type(self) -> pulumi.Input[Optional['FabricNodeFabricInterfaceNetworkType']]:
+        """
+        The kind of link, under OSPF. Needs PVE 9.2. PVE: `network_type`.
+        """
+        return pulumi.get(self, "network_type")
+
+    @network_type.setter
+    def network_type(self, value: pulumi.Input[Optional['FabricNodeFabricInterfaceNetworkType']]):
+        pulumi.set(self, "network_type", value)
+
+
+class FabricRedistributionArgsDict(TypedDict):
+    source: pulumi.Input['FabricRedistributionSource']
+    """
+    Where the routes come from. PVE: `source`.
+    """
+    route_map: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    The route map that filters or changes them. PVE: `route-map`.
+    """
+
+@pulumi.input_type
+class FabricRedistributionArgs:
+    def __init__(__self__, *,
+                 source: pulumi.Input['FabricRedistributionSource'],
+                 route_map: pulumi.Input[Optional[_builtins.str]] = None):
+        """
+        :param pulumi.Input['FabricRedistributionSource'] source: Where the routes come from. PVE: `source`.
+        :param pulumi.Input[_builtins.str] route_map: The route map that filters or changes them. PVE: `route-map`.
+        """
+        pulumi.set(__self__, "source", source)
+        if route_map is not None:
+            pulumi.set(__self__, "route_map", route_map)
+
+    @_builtins.property
+    @pulumi.getter
+    def source(self) -> pulumi.Input['FabricRedistributionSource']:
+        """
+        Where the routes come from. PVE: `source`.
+        """
+        return pulumi.get(self, "source")
+
+    @source.setter
+    def source(self, value: pulumi.Input['FabricRedistributionSource']):
+        pulumi.set(self, "source", value)
+
+    @_builtins.property
+    @pulumi.getter(name="routeMap")
+    def route_map(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The route map that filters or changes them. PVE: `route-map`.
+        """
+        return pulumi.get(self, "route_map")
+
+    @route_map.setter
+    def route_map(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "route_map", value)
 
 
 class SubnetDhcpRangeArgsDict(TypedDict):

@@ -203,6 +203,18 @@ class BgpController(pulumi.CustomResource):
         """
         One node's BGP sessions with routers outside. The node needs FRR. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        bgppve1 = proxmox.sdn.BgpController("bgppve1",
+            node="pve1",
+            asn=float(65001),
+            peers=["192.0.2.1"],
+            ebgp=True)
+        ```
+
         ## Import
 
         ```sh
@@ -230,6 +242,18 @@ class BgpController(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         One node's BGP sessions with routers outside. The node needs FRR. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        bgppve1 = proxmox.sdn.BgpController("bgppve1",
+            node="pve1",
+            asn=float(65001),
+            peers=["192.0.2.1"],
+            ebgp=True)
+        ```
 
         ## Import
 

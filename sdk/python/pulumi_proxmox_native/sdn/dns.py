@@ -171,6 +171,18 @@ class Dns(pulumi.CustomResource):
         """
         A PowerDNS server in which zones register their guests. PVE tries the settings when they are written.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        power_dns_key = config.require_secret("powerDnsKey")
+        powerdns = proxmox.sdn.Dns("powerdns",
+            url="https://dns.example.com:8081/api/v1/servers/localhost",
+            key=power_dns_key)
+        ```
+
         ## Import
 
         ```sh
@@ -196,6 +208,18 @@ class Dns(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A PowerDNS server in which zones register their guests. PVE tries the settings when they are written.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        power_dns_key = config.require_secret("powerDnsKey")
+        powerdns = proxmox.sdn.Dns("powerdns",
+            url="https://dns.example.com:8081/api/v1/servers/localhost",
+            key=power_dns_key)
+        ```
 
         ## Import
 

@@ -137,6 +137,19 @@ class EvpnController(pulumi.CustomResource):
         """
         The BGP sessions over which EVPN zones share routes. The nodes need FRR. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        evpn1 = proxmox.sdn.EvpnController("evpn1",
+            asn=float(65000),
+            peers=[
+                "192.0.2.10",
+                "192.0.2.11",
+            ])
+        ```
+
         ## Import
 
         ```sh
@@ -160,6 +173,19 @@ class EvpnController(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         The BGP sessions over which EVPN zones share routes. The nodes need FRR. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        evpn1 = proxmox.sdn.EvpnController("evpn1",
+            asn=float(65000),
+            peers=[
+                "192.0.2.10",
+                "192.0.2.11",
+            ])
+        ```
 
         ## Import
 

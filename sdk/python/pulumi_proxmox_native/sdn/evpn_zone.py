@@ -374,6 +374,17 @@ class EvpnZone(pulumi.CustomResource):
         """
         A zone of tunnelled vnets that BGP routes between. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        routed = proxmox.sdn.EvpnZone("routed",
+            controller="evpn1",
+            vrf_vxlan=10000,
+            exit_nodes=["pve1"])
+        ```
+
         ## Import
 
         ```sh
@@ -411,6 +422,17 @@ class EvpnZone(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A zone of tunnelled vnets that BGP routes between. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        routed = proxmox.sdn.EvpnZone("routed",
+            controller="evpn1",
+            vrf_vxlan=10000,
+            exit_nodes=["pve1"])
+        ```
 
         ## Import
 

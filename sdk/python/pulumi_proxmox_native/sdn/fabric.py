@@ -13,7 +13,9 @@ if sys.version_info >= (3, 11):
 else:
     from typing_extensions import NotRequired, TypedDict, TypeAlias
 from .. import _utilities
+from . import outputs
 from ._enums import *
+from ._inputs import *
 
 __all__ = ['FabricArgs', 'Fabric']
 
@@ -22,29 +24,43 @@ class FabricArgs:
     def __init__(__self__, *,
                  protocol: pulumi.Input['FabricProtocol'],
                  area: pulumi.Input[Optional[_builtins.str]] = None,
+                 bfd: pulumi.Input[Optional[_builtins.bool]] = None,
                  csnp_interval: pulumi.Input[Optional[_builtins.str]] = None,
                  hello_interval: pulumi.Input[Optional[_builtins.str]] = None,
                  ipv4_prefix: pulumi.Input[Optional[_builtins.str]] = None,
                  ipv6_prefix: pulumi.Input[Optional[_builtins.str]] = None,
                  name: pulumi.Input[Optional[_builtins.str]] = None,
+                 persistent_keepalive: pulumi.Input[Optional[_builtins.str]] = None,
+                 redistribute: pulumi.Input[Optional[Sequence[pulumi.Input['FabricRedistributionArgs']]]] = None,
                  remove: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 route_filter: pulumi.Input[Optional[_builtins.str]] = None,
+                 route_map_in: pulumi.Input[Optional[_builtins.str]] = None,
+                 route_map_out: pulumi.Input[Optional[_builtins.str]] = None,
                  undeclared: pulumi.Input[Optional['FabricUndeclared']] = None):
         """
         The set of arguments for constructing a Fabric resource.
 
-        :param pulumi.Input['FabricProtocol'] protocol: The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+        :param pulumi.Input['FabricProtocol'] protocol: The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
         :param pulumi.Input[_builtins.str] area: The area, which OSPF needs. PVE: `area`.
+        :param pulumi.Input[_builtins.bool] bfd: Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
         :param pulumi.Input[_builtins.str] csnp_interval: How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
         :param pulumi.Input[_builtins.str] hello_interval: How often OpenFabric greets its neighbours. PVE: `hello_interval`.
         :param pulumi.Input[_builtins.str] ipv4_prefix: The network of its nodes' IPv4 addresses. PVE cannot unset it. PVE: `ip_prefix`.
-        :param pulumi.Input[_builtins.str] ipv6_prefix: The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+        :param pulumi.Input[_builtins.str] ipv6_prefix: The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
         :param pulumi.Input[_builtins.str] name: The fabric's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.str] persistent_keepalive: How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+        :param pulumi.Input[Sequence[pulumi.Input['FabricRedistributionArgs']]] redistribute: Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
+        :param pulumi.Input[_builtins.str] route_filter: The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+        :param pulumi.Input[_builtins.str] route_map_in: The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+        :param pulumi.Input[_builtins.str] route_map_out: The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
         :param pulumi.Input['FabricUndeclared'] undeclared: What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
         """
         pulumi.set(__self__, "protocol", protocol)
         if area is not None:
             pulumi.set(__self__, "area", area)
+        if bfd is not None:
+            pulumi.set(__self__, "bfd", bfd)
         if csnp_interval is not None:
             pulumi.set(__self__, "csnp_interval", csnp_interval)
         if hello_interval is not None:
@@ -55,8 +71,18 @@ class FabricArgs:
             pulumi.set(__self__, "ipv6_prefix", ipv6_prefix)
         if name is not None:
             pulumi.set(__self__, "name", name)
+        if persistent_keepalive is not None:
+            pulumi.set(__self__, "persistent_keepalive", persistent_keepalive)
+        if redistribute is not None:
+            pulumi.set(__self__, "redistribute", redistribute)
         if remove is not None:
             pulumi.set(__self__, "remove", remove)
+        if route_filter is not None:
+            pulumi.set(__self__, "route_filter", route_filter)
+        if route_map_in is not None:
+            pulumi.set(__self__, "route_map_in", route_map_in)
+        if route_map_out is not None:
+            pulumi.set(__self__, "route_map_out", route_map_out)
         if undeclared is not None:
             pulumi.set(__self__, "undeclared", undeclared)
 
@@ -64,7 +90,7 @@ class FabricArgs:
     @pulumi.getter
     def protocol(self) -> pulumi.Input['FabricProtocol']:
         """
-        The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+        The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
         """
         return pulumi.get(self, "protocol")
 
@@ -83,6 +109,18 @@ class FabricArgs:
     @area.setter
     def area(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "area", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def bfd(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "bfd")
+
+    @bfd.setter
+    def bfd(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "bfd", value)
 
     @_builtins.property
     @pulumi.getter(name="csnpInterval")
@@ -124,7 +162,7 @@ class FabricArgs:
     @pulumi.getter(name="ipv6Prefix")
     def ipv6_prefix(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+        The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
         """
         return pulumi.get(self, "ipv6_prefix")
 
@@ -145,6 +183,30 @@ class FabricArgs:
         pulumi.set(self, "name", value)
 
     @_builtins.property
+    @pulumi.getter(name="persistentKeepalive")
+    def persistent_keepalive(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "persistent_keepalive")
+
+    @persistent_keepalive.setter
+    def persistent_keepalive(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "persistent_keepalive", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def redistribute(self) -> pulumi.Input[Optional[Sequence[pulumi.Input['FabricRedistributionArgs']]]]:
+        """
+        Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "redistribute")
+
+    @redistribute.setter
+    def redistribute(self, value: pulumi.Input[Optional[Sequence[pulumi.Input['FabricRedistributionArgs']]]]):
+        pulumi.set(self, "redistribute", value)
+
+    @_builtins.property
     @pulumi.getter
     def remove(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
         """
@@ -155,6 +217,42 @@ class FabricArgs:
     @remove.setter
     def remove(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
         pulumi.set(self, "remove", value)
+
+    @_builtins.property
+    @pulumi.getter(name="routeFilter")
+    def route_filter(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "route_filter")
+
+    @route_filter.setter
+    def route_filter(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "route_filter", value)
+
+    @_builtins.property
+    @pulumi.getter(name="routeMapIn")
+    def route_map_in(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "route_map_in")
+
+    @route_map_in.setter
+    def route_map_in(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "route_map_in", value)
+
+    @_builtins.property
+    @pulumi.getter(name="routeMapOut")
+    def route_map_out(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "route_map_out")
+
+    @route_map_out.setter
+    def route_map_out(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "route_map_out", value)
 
     @_builtins.property
     @pulumi.getter
@@ -176,17 +274,33 @@ class Fabric(pulumi.CustomResource):
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
                  area: pulumi.Input[Optional[_builtins.str]] = None,
+                 bfd: pulumi.Input[Optional[_builtins.bool]] = None,
                  csnp_interval: pulumi.Input[Optional[_builtins.str]] = None,
                  hello_interval: pulumi.Input[Optional[_builtins.str]] = None,
                  ipv4_prefix: pulumi.Input[Optional[_builtins.str]] = None,
                  ipv6_prefix: pulumi.Input[Optional[_builtins.str]] = None,
                  name: pulumi.Input[Optional[_builtins.str]] = None,
+                 persistent_keepalive: pulumi.Input[Optional[_builtins.str]] = None,
                  protocol: pulumi.Input[Optional['FabricProtocol']] = None,
+                 redistribute: pulumi.Input[Optional[Sequence[pulumi.Input[Union['FabricRedistributionArgs', 'FabricRedistributionArgsDict']]]]] = None,
                  remove: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 route_filter: pulumi.Input[Optional[_builtins.str]] = None,
+                 route_map_in: pulumi.Input[Optional[_builtins.str]] = None,
+                 route_map_out: pulumi.Input[Optional[_builtins.str]] = None,
                  undeclared: pulumi.Input[Optional['FabricUndeclared']] = None,
                  __props__=None):
         """
         A routed network between nodes, on which VXLAN and EVPN can run. Changes apply themselves. Needs PVE 9.0.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        mesh = proxmox.sdn.Fabric("mesh",
+            protocol=proxmox.sdn.FabricProtocol.OPENFABRIC,
+            ipv4_prefix="198.51.100.0/24")
+        ```
 
         ## Import
 
@@ -197,13 +311,19 @@ class Fabric(pulumi.CustomResource):
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
         :param pulumi.Input[_builtins.str] area: The area, which OSPF needs. PVE: `area`.
+        :param pulumi.Input[_builtins.bool] bfd: Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
         :param pulumi.Input[_builtins.str] csnp_interval: How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
         :param pulumi.Input[_builtins.str] hello_interval: How often OpenFabric greets its neighbours. PVE: `hello_interval`.
         :param pulumi.Input[_builtins.str] ipv4_prefix: The network of its nodes' IPv4 addresses. PVE cannot unset it. PVE: `ip_prefix`.
-        :param pulumi.Input[_builtins.str] ipv6_prefix: The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+        :param pulumi.Input[_builtins.str] ipv6_prefix: The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
         :param pulumi.Input[_builtins.str] name: The fabric's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
-        :param pulumi.Input['FabricProtocol'] protocol: The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.str] persistent_keepalive: How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+        :param pulumi.Input['FabricProtocol'] protocol: The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
+        :param pulumi.Input[Sequence[pulumi.Input[Union['FabricRedistributionArgs', 'FabricRedistributionArgsDict']]]] redistribute: Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
+        :param pulumi.Input[_builtins.str] route_filter: The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+        :param pulumi.Input[_builtins.str] route_map_in: The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+        :param pulumi.Input[_builtins.str] route_map_out: The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
         :param pulumi.Input['FabricUndeclared'] undeclared: What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
         """
         ...
@@ -214,6 +334,16 @@ class Fabric(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A routed network between nodes, on which VXLAN and EVPN can run. Changes apply themselves. Needs PVE 9.0.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        mesh = proxmox.sdn.Fabric("mesh",
+            protocol=proxmox.sdn.FabricProtocol.OPENFABRIC,
+            ipv4_prefix="198.51.100.0/24")
+        ```
 
         ## Import
 
@@ -237,13 +367,19 @@ class Fabric(pulumi.CustomResource):
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
                  area: pulumi.Input[Optional[_builtins.str]] = None,
+                 bfd: pulumi.Input[Optional[_builtins.bool]] = None,
                  csnp_interval: pulumi.Input[Optional[_builtins.str]] = None,
                  hello_interval: pulumi.Input[Optional[_builtins.str]] = None,
                  ipv4_prefix: pulumi.Input[Optional[_builtins.str]] = None,
                  ipv6_prefix: pulumi.Input[Optional[_builtins.str]] = None,
                  name: pulumi.Input[Optional[_builtins.str]] = None,
+                 persistent_keepalive: pulumi.Input[Optional[_builtins.str]] = None,
                  protocol: pulumi.Input[Optional['FabricProtocol']] = None,
+                 redistribute: pulumi.Input[Optional[Sequence[pulumi.Input[Union['FabricRedistributionArgs', 'FabricRedistributionArgsDict']]]]] = None,
                  remove: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 route_filter: pulumi.Input[Optional[_builtins.str]] = None,
+                 route_map_in: pulumi.Input[Optional[_builtins.str]] = None,
+                 route_map_out: pulumi.Input[Optional[_builtins.str]] = None,
                  undeclared: pulumi.Input[Optional['FabricUndeclared']] = None,
                  __props__=None):
         opts = pulumi.ResourceOptions.merge(_utilities.get_resource_opts_defaults(), opts)
@@ -255,15 +391,21 @@ class Fabric(pulumi.CustomResource):
             __props__ = FabricArgs.__new__(FabricArgs)
 
             __props__.__dict__["area"] = area
+            __props__.__dict__["bfd"] = bfd
             __props__.__dict__["csnp_interval"] = csnp_interval
             __props__.__dict__["hello_interval"] = hello_interval
             __props__.__dict__["ipv4_prefix"] = ipv4_prefix
             __props__.__dict__["ipv6_prefix"] = ipv6_prefix
             __props__.__dict__["name"] = name
+            __props__.__dict__["persistent_keepalive"] = persistent_keepalive
             if protocol is None and not opts.urn:
                 raise TypeError("Missing required property 'protocol'")
             __props__.__dict__["protocol"] = protocol
+            __props__.__dict__["redistribute"] = redistribute
             __props__.__dict__["remove"] = remove
+            __props__.__dict__["route_filter"] = route_filter
+            __props__.__dict__["route_map_in"] = route_map_in
+            __props__.__dict__["route_map_out"] = route_map_out
             __props__.__dict__["undeclared"] = undeclared
         super(Fabric, __self__).__init__(
             'proxmox:sdn:Fabric',
@@ -288,13 +430,19 @@ class Fabric(pulumi.CustomResource):
         __props__ = FabricArgs.__new__(FabricArgs)
 
         __props__.__dict__["area"] = None
+        __props__.__dict__["bfd"] = None
         __props__.__dict__["csnp_interval"] = None
         __props__.__dict__["hello_interval"] = None
         __props__.__dict__["ipv4_prefix"] = None
         __props__.__dict__["ipv6_prefix"] = None
         __props__.__dict__["name"] = None
+        __props__.__dict__["persistent_keepalive"] = None
         __props__.__dict__["protocol"] = None
+        __props__.__dict__["redistribute"] = None
         __props__.__dict__["remove"] = None
+        __props__.__dict__["route_filter"] = None
+        __props__.__dict__["route_map_in"] = None
+        __props__.__dict__["route_map_out"] = None
         __props__.__dict__["undeclared"] = None
         return Fabric(resource_name, opts=opts, __props__=__props__)
 
@@ -305,6 +453,14 @@ class Fabric(pulumi.CustomResource):
         The area, which OSPF needs. PVE: `area`.
         """
         return pulumi.get(self, "area")
+
+    @_builtins.property
+    @pulumi.getter
+    def bfd(self) -> pulumi.Output[_builtins.bool]:
+        """
+        Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "bfd")
 
     @_builtins.property
     @pulumi.getter(name="csnpInterval")
@@ -334,7 +490,7 @@ class Fabric(pulumi.CustomResource):
     @pulumi.getter(name="ipv6Prefix")
     def ipv6_prefix(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+        The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
         """
         return pulumi.get(self, "ipv6_prefix")
 
@@ -347,12 +503,28 @@ class Fabric(pulumi.CustomResource):
         return pulumi.get(self, "name")
 
     @_builtins.property
+    @pulumi.getter(name="persistentKeepalive")
+    def persistent_keepalive(self) -> pulumi.Output[_builtins.str]:
+        """
+        How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "persistent_keepalive")
+
+    @_builtins.property
     @pulumi.getter
     def protocol(self) -> pulumi.Output[_builtins.str]:
         """
-        The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+        The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
         """
         return pulumi.get(self, "protocol")
+
+    @_builtins.property
+    @pulumi.getter
+    def redistribute(self) -> pulumi.Output[Optional[Sequence['outputs.FabricRedistributionInfo']]]:
+        """
+        Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "redistribute")
 
     @_builtins.property
     @pulumi.getter
@@ -361,6 +533,30 @@ class Fabric(pulumi.CustomResource):
         Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
         """
         return pulumi.get(self, "remove")
+
+    @_builtins.property
+    @pulumi.getter(name="routeFilter")
+    def route_filter(self) -> pulumi.Output[Optional[_builtins.str]]:
+        """
+        The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "route_filter")
+
+    @_builtins.property
+    @pulumi.getter(name="routeMapIn")
+    def route_map_in(self) -> pulumi.Output[Optional[_builtins.str]]:
+        """
+        The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "route_map_in")
+
+    @_builtins.property
+    @pulumi.getter(name="routeMapOut")
+    def route_map_out(self) -> pulumi.Output[Optional[_builtins.str]]:
+        """
+        The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "route_map_out")
 
     @_builtins.property
     @pulumi.getter

@@ -24,32 +24,52 @@ class FabricNodeArgs:
     def __init__(__self__, *,
                  fabric: pulumi.Input[_builtins.str],
                  node: pulumi.Input[_builtins.str],
+                 allowed_ips: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 asn: pulumi.Input[Optional[_builtins.float]] = None,
+                 endpoint: pulumi.Input[Optional[_builtins.str]] = None,
                  interfaces: pulumi.Input[Optional[Sequence[pulumi.Input['FabricNodeFabricInterfaceArgs']]]] = None,
                  ipv4: pulumi.Input[Optional[_builtins.str]] = None,
                  ipv6: pulumi.Input[Optional[_builtins.str]] = None,
+                 public_key: pulumi.Input[Optional[_builtins.str]] = None,
                  remove: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 role: pulumi.Input[Optional['FabricNodeRole']] = None,
                  undeclared: pulumi.Input[Optional['FabricNodeUndeclared']] = None):
         """
         The set of arguments for constructing a FabricNode resource.
 
         :param pulumi.Input[_builtins.str] fabric: The fabric. PVE: `fabric_id`. Changing it replaces the resource.
-        :param pulumi.Input[_builtins.str] node: The node. PVE: `node_id`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.str] node: The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] allowed_ips: The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+        :param pulumi.Input[_builtins.float] asn: The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+        :param pulumi.Input[_builtins.str] endpoint: Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
         :param pulumi.Input[Sequence[pulumi.Input['FabricNodeFabricInterfaceArgs']]] interfaces: The interfaces that lead to its neighbours. PVE: `interfaces`.
         :param pulumi.Input[_builtins.str] ipv4: The node's address within the fabric's `ipv4Prefix`. PVE: `ip`.
         :param pulumi.Input[_builtins.str] ipv6: The node's address within the fabric's `ipv6Prefix`. PVE: `ip6`.
+        :param pulumi.Input[_builtins.str] public_key: The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
+        :param pulumi.Input['FabricNodeRole'] role: Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
         :param pulumi.Input['FabricNodeUndeclared'] undeclared: What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
         """
         pulumi.set(__self__, "fabric", fabric)
         pulumi.set(__self__, "node", node)
+        if allowed_ips is not None:
+            pulumi.set(__self__, "allowed_ips", allowed_ips)
+        if asn is not None:
+            pulumi.set(__self__, "asn", asn)
+        if endpoint is not None:
+            pulumi.set(__self__, "endpoint", endpoint)
         if interfaces is not None:
             pulumi.set(__self__, "interfaces", interfaces)
         if ipv4 is not None:
             pulumi.set(__self__, "ipv4", ipv4)
         if ipv6 is not None:
             pulumi.set(__self__, "ipv6", ipv6)
+        if public_key is not None:
+            pulumi.set(__self__, "public_key", public_key)
         if remove is not None:
             pulumi.set(__self__, "remove", remove)
+        if role is not None:
+            pulumi.set(__self__, "role", role)
         if undeclared is not None:
             pulumi.set(__self__, "undeclared", undeclared)
 
@@ -69,13 +89,49 @@ class FabricNodeArgs:
     @pulumi.getter
     def node(self) -> pulumi.Input[_builtins.str]:
         """
-        The node. PVE: `node_id`. Changing it replaces the resource.
+        The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
         """
         return pulumi.get(self, "node")
 
     @node.setter
     def node(self, value: pulumi.Input[_builtins.str]):
         pulumi.set(self, "node", value)
+
+    @_builtins.property
+    @pulumi.getter(name="allowedIps")
+    def allowed_ips(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "allowed_ips")
+
+    @allowed_ips.setter
+    def allowed_ips(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "allowed_ips", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def asn(self) -> pulumi.Input[Optional[_builtins.float]]:
+        """
+        The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "asn")
+
+    @asn.setter
+    def asn(self, value: pulumi.Input[Optional[_builtins.float]]):
+        pulumi.set(self, "asn", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def endpoint(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "endpoint")
+
+    @endpoint.setter
+    def endpoint(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "endpoint", value)
 
     @_builtins.property
     @pulumi.getter
@@ -114,6 +170,18 @@ class FabricNodeArgs:
         pulumi.set(self, "ipv6", value)
 
     @_builtins.property
+    @pulumi.getter(name="publicKey")
+    def public_key(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "public_key")
+
+    @public_key.setter
+    def public_key(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "public_key", value)
+
+    @_builtins.property
     @pulumi.getter
     def remove(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
         """
@@ -124,6 +192,18 @@ class FabricNodeArgs:
     @remove.setter
     def remove(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
         pulumi.set(self, "remove", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def role(self) -> pulumi.Input[Optional['FabricNodeRole']]:
+        """
+        Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "role")
+
+    @role.setter
+    def role(self, value: pulumi.Input[Optional['FabricNodeRole']]):
+        pulumi.set(self, "role", value)
 
     @_builtins.property
     @pulumi.getter
@@ -144,16 +224,35 @@ class FabricNode(pulumi.CustomResource):
     def __init__(__self__,
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
+                 allowed_ips: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 asn: pulumi.Input[Optional[_builtins.float]] = None,
+                 endpoint: pulumi.Input[Optional[_builtins.str]] = None,
                  fabric: pulumi.Input[Optional[_builtins.str]] = None,
                  interfaces: pulumi.Input[Optional[Sequence[pulumi.Input[Union['FabricNodeFabricInterfaceArgs', 'FabricNodeFabricInterfaceArgsDict']]]]] = None,
                  ipv4: pulumi.Input[Optional[_builtins.str]] = None,
                  ipv6: pulumi.Input[Optional[_builtins.str]] = None,
                  node: pulumi.Input[Optional[_builtins.str]] = None,
+                 public_key: pulumi.Input[Optional[_builtins.str]] = None,
                  remove: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 role: pulumi.Input[Optional['FabricNodeRole']] = None,
                  undeclared: pulumi.Input[Optional['FabricNodeUndeclared']] = None,
                  __props__=None):
         """
-        A node's part in a fabric. The node needs FRR. Changes apply themselves. Needs PVE 9.0.
+        A node's part in a fabric. The node needs FRR, or `wireguard-tools` for WireGuard. Changes apply themselves. Needs PVE 9.0.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        mesh_pve1 = proxmox.sdn.FabricNode("mesh-pve1",
+            fabric="mesh",
+            node="pve1",
+            ipv4="198.51.100.1",
+            interfaces=[{
+                "name": "eno2",
+            }])
+        ```
 
         ## Import
 
@@ -163,12 +262,17 @@ class FabricNode(pulumi.CustomResource):
 
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] allowed_ips: The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+        :param pulumi.Input[_builtins.float] asn: The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+        :param pulumi.Input[_builtins.str] endpoint: Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
         :param pulumi.Input[_builtins.str] fabric: The fabric. PVE: `fabric_id`. Changing it replaces the resource.
         :param pulumi.Input[Sequence[pulumi.Input[Union['FabricNodeFabricInterfaceArgs', 'FabricNodeFabricInterfaceArgsDict']]]] interfaces: The interfaces that lead to its neighbours. PVE: `interfaces`.
         :param pulumi.Input[_builtins.str] ipv4: The node's address within the fabric's `ipv4Prefix`. PVE: `ip`.
         :param pulumi.Input[_builtins.str] ipv6: The node's address within the fabric's `ipv6Prefix`. PVE: `ip6`.
-        :param pulumi.Input[_builtins.str] node: The node. PVE: `node_id`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.str] node: The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
+        :param pulumi.Input[_builtins.str] public_key: The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] remove: Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
+        :param pulumi.Input['FabricNodeRole'] role: Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
         :param pulumi.Input['FabricNodeUndeclared'] undeclared: What to do when a field that the program does not declare departs from its baseline: leave it, or treat it as drift. Default: `"ignore"`.
         """
         ...
@@ -178,7 +282,21 @@ class FabricNode(pulumi.CustomResource):
                  args: FabricNodeArgs,
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
-        A node's part in a fabric. The node needs FRR. Changes apply themselves. Needs PVE 9.0.
+        A node's part in a fabric. The node needs FRR, or `wireguard-tools` for WireGuard. Changes apply themselves. Needs PVE 9.0.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        mesh_pve1 = proxmox.sdn.FabricNode("mesh-pve1",
+            fabric="mesh",
+            node="pve1",
+            ipv4="198.51.100.1",
+            interfaces=[{
+                "name": "eno2",
+            }])
+        ```
 
         ## Import
 
@@ -201,12 +319,17 @@ class FabricNode(pulumi.CustomResource):
     def _internal_init(__self__,
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
+                 allowed_ips: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 asn: pulumi.Input[Optional[_builtins.float]] = None,
+                 endpoint: pulumi.Input[Optional[_builtins.str]] = None,
                  fabric: pulumi.Input[Optional[_builtins.str]] = None,
                  interfaces: pulumi.Input[Optional[Sequence[pulumi.Input[Union['FabricNodeFabricInterfaceArgs', 'FabricNodeFabricInterfaceArgsDict']]]]] = None,
                  ipv4: pulumi.Input[Optional[_builtins.str]] = None,
                  ipv6: pulumi.Input[Optional[_builtins.str]] = None,
                  node: pulumi.Input[Optional[_builtins.str]] = None,
+                 public_key: pulumi.Input[Optional[_builtins.str]] = None,
                  remove: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 role: pulumi.Input[Optional['FabricNodeRole']] = None,
                  undeclared: pulumi.Input[Optional['FabricNodeUndeclared']] = None,
                  __props__=None):
         opts = pulumi.ResourceOptions.merge(_utilities.get_resource_opts_defaults(), opts)
@@ -217,6 +340,9 @@ class FabricNode(pulumi.CustomResource):
                 raise TypeError('__props__ is only valid when passed in combination with a valid opts.id to get an existing resource')
             __props__ = FabricNodeArgs.__new__(FabricNodeArgs)
 
+            __props__.__dict__["allowed_ips"] = allowed_ips
+            __props__.__dict__["asn"] = asn
+            __props__.__dict__["endpoint"] = endpoint
             if fabric is None and not opts.urn:
                 raise TypeError("Missing required property 'fabric'")
             __props__.__dict__["fabric"] = fabric
@@ -226,8 +352,11 @@ class FabricNode(pulumi.CustomResource):
             if node is None and not opts.urn:
                 raise TypeError("Missing required property 'node'")
             __props__.__dict__["node"] = node
+            __props__.__dict__["public_key"] = public_key
             __props__.__dict__["remove"] = remove
+            __props__.__dict__["role"] = role
             __props__.__dict__["undeclared"] = undeclared
+            __props__.__dict__["public_keys"] = None
         super(FabricNode, __self__).__init__(
             'proxmox:sdn:FabricNode',
             resource_name,
@@ -250,14 +379,44 @@ class FabricNode(pulumi.CustomResource):
 
         __props__ = FabricNodeArgs.__new__(FabricNodeArgs)
 
+        __props__.__dict__["allowed_ips"] = None
+        __props__.__dict__["asn"] = None
+        __props__.__dict__["endpoint"] = None
         __props__.__dict__["fabric"] = None
         __props__.__dict__["interfaces"] = None
         __props__.__dict__["ipv4"] = None
         __props__.__dict__["ipv6"] = None
         __props__.__dict__["node"] = None
+        __props__.__dict__["public_key"] = None
+        __props__.__dict__["public_keys"] = None
         __props__.__dict__["remove"] = None
+        __props__.__dict__["role"] = None
         __props__.__dict__["undeclared"] = None
         return FabricNode(resource_name, opts=opts, __props__=__props__)
+
+    @_builtins.property
+    @pulumi.getter(name="allowedIps")
+    def allowed_ips(self) -> pulumi.Output[Optional[Sequence[_builtins.str]]]:
+        """
+        The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "allowed_ips")
+
+    @_builtins.property
+    @pulumi.getter
+    def asn(self) -> pulumi.Output[Optional[_builtins.float]]:
+        """
+        The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "asn")
+
+    @_builtins.property
+    @pulumi.getter
+    def endpoint(self) -> pulumi.Output[Optional[_builtins.str]]:
+        """
+        Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "endpoint")
 
     @_builtins.property
     @pulumi.getter
@@ -295,9 +454,25 @@ class FabricNode(pulumi.CustomResource):
     @pulumi.getter
     def node(self) -> pulumi.Output[_builtins.str]:
         """
-        The node. PVE: `node_id`. Changing it replaces the resource.
+        The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
         """
         return pulumi.get(self, "node")
+
+    @_builtins.property
+    @pulumi.getter(name="publicKey")
+    def public_key(self) -> pulumi.Output[Optional[_builtins.str]]:
+        """
+        The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "public_key")
+
+    @_builtins.property
+    @pulumi.getter(name="publicKeys")
+    def public_keys(self) -> pulumi.Output[Mapping[str, _builtins.str]]:
+        """
+        By interface: the WireGuard key that PVE made for it.
+        """
+        return pulumi.get(self, "public_keys")
 
     @_builtins.property
     @pulumi.getter
@@ -306,6 +481,14 @@ class FabricNode(pulumi.CustomResource):
         Paths of fields or devices to delete, whether inherited, imported or set by hand. Off this list again, each returns to its baseline.
         """
         return pulumi.get(self, "remove")
+
+    @_builtins.property
+    @pulumi.getter
+    def role(self) -> pulumi.Output[_builtins.str]:
+        """
+        Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "role")
 
     @_builtins.property
     @pulumi.getter

@@ -135,6 +135,15 @@ def get_bgp_controller(name: Optional[_builtins.str] = None,
     """
     Reads one `BgpController`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_bgp_controller_output(name="bgppve1")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The controller's name.
     """
     __args__ = dict()
@@ -155,6 +164,15 @@ def get_bgp_controller_output(name: pulumi.Input[Optional[_builtins.str]] = None
                               opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBgpControllerResult]:
     """
     Reads one `BgpController`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_bgp_controller_output(name="bgppve1")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The controller's name.
     """

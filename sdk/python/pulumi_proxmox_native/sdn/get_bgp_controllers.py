@@ -50,6 +50,15 @@ class AwaitableGetBgpControllersResult(GetBgpControllersResult):
 def get_bgp_controllers(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBgpControllersResult:
     """
     Lists every `BgpController` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_bgp_controllers_output()
+    pulumi.export("all", result.bgp_controllers)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_bgp_controllers(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitabl
 def get_bgp_controllers_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBgpControllersResult]:
     """
     Lists every `BgpController` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_bgp_controllers_output()
+    pulumi.export("all", result.bgp_controllers)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

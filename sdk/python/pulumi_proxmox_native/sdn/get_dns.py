@@ -111,6 +111,15 @@ def get_dns(name: Optional[_builtins.str] = None,
     """
     Reads one `Dns`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_dns_output(name="powerdns")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The server's name in PVE.
     """
     __args__ = dict()
@@ -129,6 +138,15 @@ def get_dns_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                    opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetDnsResult]:
     """
     Reads one `Dns`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_dns_output(name="powerdns")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The server's name in PVE.
     """

@@ -50,6 +50,15 @@ class AwaitableGetDnsListResult(GetDnsListResult):
 def get_dns_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetDnsListResult:
     """
     Lists every `Dns` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_dns_list_output()
+    pulumi.export("all", result.dns_list)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_dns_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetDns
 def get_dns_list_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetDnsListResult]:
     """
     Lists every `Dns` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_dns_list_output()
+    pulumi.export("all", result.dns_list)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -87,6 +87,15 @@ def get_evpn_controller(name: Optional[_builtins.str] = None,
     """
     Reads one `EvpnController`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_evpn_controller_output(name="evpn1")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The controller's name.
     """
     __args__ = dict()
@@ -103,6 +112,15 @@ def get_evpn_controller_output(name: pulumi.Input[Optional[_builtins.str]] = Non
                                opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetEvpnControllerResult]:
     """
     Reads one `EvpnController`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_evpn_controller_output(name="evpn1")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The controller's name.
     """

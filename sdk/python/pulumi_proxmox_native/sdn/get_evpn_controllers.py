@@ -50,6 +50,15 @@ class AwaitableGetEvpnControllersResult(GetEvpnControllersResult):
 def get_evpn_controllers(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetEvpnControllersResult:
     """
     Lists every `EvpnController` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_evpn_controllers_output()
+    pulumi.export("all", result.evpn_controllers)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_evpn_controllers(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitab
 def get_evpn_controllers_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetEvpnControllersResult]:
     """
     Lists every `EvpnController` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_evpn_controllers_output()
+    pulumi.export("all", result.evpn_controllers)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

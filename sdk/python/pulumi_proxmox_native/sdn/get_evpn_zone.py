@@ -255,6 +255,15 @@ def get_evpn_zone(name: Optional[_builtins.str] = None,
     """
     Reads one `EvpnZone`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_evpn_zone_output(name="lab")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The zone's name.
     """
     __args__ = dict()
@@ -285,6 +294,15 @@ def get_evpn_zone_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                          opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetEvpnZoneResult]:
     """
     Reads one `EvpnZone`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_evpn_zone_output(name="lab")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The zone's name.
     """

@@ -50,6 +50,15 @@ class AwaitableGetEvpnZonesResult(GetEvpnZonesResult):
 def get_evpn_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetEvpnZonesResult:
     """
     Lists every `EvpnZone` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_evpn_zones_output()
+    pulumi.export("all", result.evpn_zones)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_evpn_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetE
 def get_evpn_zones_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetEvpnZonesResult]:
     """
     Lists every `EvpnZone` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_evpn_zones_output()
+    pulumi.export("all", result.evpn_zones)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

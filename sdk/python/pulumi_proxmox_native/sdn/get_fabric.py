@@ -13,6 +13,7 @@ if sys.version_info >= (3, 11):
 else:
     from typing_extensions import NotRequired, TypedDict, TypeAlias
 from .. import _utilities
+from . import outputs
 
 __all__ = [
     'GetFabricResult',
@@ -23,10 +24,13 @@ __all__ = [
 
 @pulumi.output_type
 class GetFabricResult:
-    def __init__(__self__, area=None, csnp_interval=None, hello_interval=None, ipv4_prefix=None, ipv6_prefix=None, name=None, protocol=None):
+    def __init__(__self__, area=None, bfd=None, csnp_interval=None, hello_interval=None, ipv4_prefix=None, ipv6_prefix=None, name=None, persistent_keepalive=None, protocol=None, redistribute=None, route_filter=None, route_map_in=None, route_map_out=None):
         if area and not isinstance(area, str):
             raise TypeError("Expected argument 'area' to be a str")
         pulumi.set(__self__, "area", area)
+        if bfd and not isinstance(bfd, bool):
+            raise TypeError("Expected argument 'bfd' to be a bool")
+        pulumi.set(__self__, "bfd", bfd)
         if csnp_interval and not isinstance(csnp_interval, str):
             raise TypeError("Expected argument 'csnp_interval' to be a str")
         pulumi.set(__self__, "csnp_interval", csnp_interval)
@@ -42,9 +46,24 @@ class GetFabricResult:
         if name and not isinstance(name, str):
             raise TypeError("Expected argument 'name' to be a str")
         pulumi.set(__self__, "name", name)
+        if persistent_keepalive and not isinstance(persistent_keepalive, str):
+            raise TypeError("Expected argument 'persistent_keepalive' to be a str")
+        pulumi.set(__self__, "persistent_keepalive", persistent_keepalive)
         if protocol and not isinstance(protocol, str):
             raise TypeError("Expected argument 'protocol' to be a str")
         pulumi.set(__self__, "protocol", protocol)
+        if redistribute and not isinstance(redistribute, list):
+            raise TypeError("Expected argument 'redistribute' to be a list")
+        pulumi.set(__self__, "redistribute", redistribute)
+        if route_filter and not isinstance(route_filter, str):
+            raise TypeError("Expected argument 'route_filter' to be a str")
+        pulumi.set(__self__, "route_filter", route_filter)
+        if route_map_in and not isinstance(route_map_in, str):
+            raise TypeError("Expected argument 'route_map_in' to be a str")
+        pulumi.set(__self__, "route_map_in", route_map_in)
+        if route_map_out and not isinstance(route_map_out, str):
+            raise TypeError("Expected argument 'route_map_out' to be a str")
+        pulumi.set(__self__, "route_map_out", route_map_out)
 
     @_builtins.property
     @pulumi.getter
@@ -53,6 +72,14 @@ class GetFabricResult:
         The area, which OSPF needs. PVE: `area`.
         """
         return pulumi.get(self, "area")
+
+    @_builtins.property
+    @pulumi.getter
+    def bfd(self) -> _builtins.bool:
+        """
+        Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "bfd")
 
     @_builtins.property
     @pulumi.getter(name="csnpInterval")
@@ -82,7 +109,7 @@ class GetFabricResult:
     @pulumi.getter(name="ipv6Prefix")
     def ipv6_prefix(self) -> Optional[_builtins.str]:
         """
-        The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+        The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
         """
         return pulumi.get(self, "ipv6_prefix")
 
@@ -95,12 +122,52 @@ class GetFabricResult:
         return pulumi.get(self, "name")
 
     @_builtins.property
+    @pulumi.getter(name="persistentKeepalive")
+    def persistent_keepalive(self) -> _builtins.str:
+        """
+        How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "persistent_keepalive")
+
+    @_builtins.property
     @pulumi.getter
     def protocol(self) -> _builtins.str:
         """
-        The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+        The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
         """
         return pulumi.get(self, "protocol")
+
+    @_builtins.property
+    @pulumi.getter
+    def redistribute(self) -> Optional[Sequence['outputs.FabricRedistributionInfo']]:
+        """
+        Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "redistribute")
+
+    @_builtins.property
+    @pulumi.getter(name="routeFilter")
+    def route_filter(self) -> Optional[_builtins.str]:
+        """
+        The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "route_filter")
+
+    @_builtins.property
+    @pulumi.getter(name="routeMapIn")
+    def route_map_in(self) -> Optional[_builtins.str]:
+        """
+        The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "route_map_in")
+
+    @_builtins.property
+    @pulumi.getter(name="routeMapOut")
+    def route_map_out(self) -> Optional[_builtins.str]:
+        """
+        The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "route_map_out")
 
 
 class AwaitableGetFabricResult(GetFabricResult):
@@ -110,18 +177,33 @@ class AwaitableGetFabricResult(GetFabricResult):
             yield self
         return GetFabricResult(
             area=self.area,
+            bfd=self.bfd,
             csnp_interval=self.csnp_interval,
             hello_interval=self.hello_interval,
             ipv4_prefix=self.ipv4_prefix,
             ipv6_prefix=self.ipv6_prefix,
             name=self.name,
-            protocol=self.protocol)
+            persistent_keepalive=self.persistent_keepalive,
+            protocol=self.protocol,
+            redistribute=self.redistribute,
+            route_filter=self.route_filter,
+            route_map_in=self.route_map_in,
+            route_map_out=self.route_map_out)
 
 
 def get_fabric(name: Optional[_builtins.str] = None,
                opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetFabricResult:
     """
     Reads one `Fabric`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_fabric_output(name="mesh")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The fabric's name.
     """
@@ -132,16 +214,31 @@ def get_fabric(name: Optional[_builtins.str] = None,
 
     return AwaitableGetFabricResult(
         area=pulumi.get(__ret__, 'area'),
+        bfd=pulumi.get(__ret__, 'bfd'),
         csnp_interval=pulumi.get(__ret__, 'csnp_interval'),
         hello_interval=pulumi.get(__ret__, 'hello_interval'),
         ipv4_prefix=pulumi.get(__ret__, 'ipv4_prefix'),
         ipv6_prefix=pulumi.get(__ret__, 'ipv6_prefix'),
         name=pulumi.get(__ret__, 'name'),
-        protocol=pulumi.get(__ret__, 'protocol'))
+        persistent_keepalive=pulumi.get(__ret__, 'persistent_keepalive'),
+        protocol=pulumi.get(__ret__, 'protocol'),
+        redistribute=pulumi.get(__ret__, 'redistribute'),
+        route_filter=pulumi.get(__ret__, 'route_filter'),
+        route_map_in=pulumi.get(__ret__, 'route_map_in'),
+        route_map_out=pulumi.get(__ret__, 'route_map_out'))
 def get_fabric_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                       opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetFabricResult]:
     """
     Reads one `Fabric`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_fabric_output(name="mesh")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The fabric's name.
     """
@@ -151,9 +248,15 @@ def get_fabric_output(name: pulumi.Input[Optional[_builtins.str]] = None,
     __ret__ = pulumi.runtime.invoke_output('proxmox:sdn:getFabric', __args__, opts=opts, typ=GetFabricResult)
     return __ret__.apply(lambda __response__: GetFabricResult(
         area=pulumi.get(__response__, 'area'),
+        bfd=pulumi.get(__response__, 'bfd'),
         csnp_interval=pulumi.get(__response__, 'csnp_interval'),
         hello_interval=pulumi.get(__response__, 'hello_interval'),
         ipv4_prefix=pulumi.get(__response__, 'ipv4_prefix'),
         ipv6_prefix=pulumi.get(__response__, 'ipv6_prefix'),
         name=pulumi.get(__response__, 'name'),
-        protocol=pulumi.get(__response__, 'protocol')))
+        persistent_keepalive=pulumi.get(__response__, 'persistent_keepalive'),
+        protocol=pulumi.get(__response__, 'protocol'),
+        redistribute=pulumi.get(__response__, 'redistribute'),
+        route_filter=pulumi.get(__response__, 'route_filter'),
+        route_map_in=pulumi.get(__response__, 'route_map_in'),
+        route_map_out=pulumi.get(__response__, 'route_map_out')))

@@ -24,7 +24,16 @@ __all__ = [
 
 @pulumi.output_type
 class GetFabricNodeResult:
-    def __init__(__self__, fabric=None, interfaces=None, ipv4=None, ipv6=None, node=None):
+    def __init__(__self__, allowed_ips=None, asn=None, endpoint=None, fabric=None, interfaces=None, ipv4=None, ipv6=None, node=None, public_key=None, public_keys=None, role=None):
+        if allowed_ips and not isinstance(allowed_ips, list):
+            raise TypeError("Expected argument 'allowed_ips' to be a list")
+        pulumi.set(__self__, "allowed_ips", allowed_ips)
+        if asn and not isinstance(asn, float):
+            raise TypeError("Expected argument 'asn' to be a float")
+        pulumi.set(__self__, "asn", asn)
+        if endpoint and not isinstance(endpoint, str):
+            raise TypeError("Expected argument 'endpoint' to be a str")
+        pulumi.set(__self__, "endpoint", endpoint)
         if fabric and not isinstance(fabric, str):
             raise TypeError("Expected argument 'fabric' to be a str")
         pulumi.set(__self__, "fabric", fabric)
@@ -40,6 +49,39 @@ class GetFabricNodeResult:
         if node and not isinstance(node, str):
             raise TypeError("Expected argument 'node' to be a str")
         pulumi.set(__self__, "node", node)
+        if public_key and not isinstance(public_key, str):
+            raise TypeError("Expected argument 'public_key' to be a str")
+        pulumi.set(__self__, "public_key", public_key)
+        if public_keys and not isinstance(public_keys, dict):
+            raise TypeError("Expected argument 'public_keys' to be a dict")
+        pulumi.set(__self__, "public_keys", public_keys)
+        if role and not isinstance(role, str):
+            raise TypeError("Expected argument 'role' to be a str")
+        pulumi.set(__self__, "role", role)
+
+    @_builtins.property
+    @pulumi.getter(name="allowedIps")
+    def allowed_ips(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "allowed_ips")
+
+    @_builtins.property
+    @pulumi.getter
+    def asn(self) -> Optional[_builtins.float]:
+        """
+        The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "asn")
+
+    @_builtins.property
+    @pulumi.getter
+    def endpoint(self) -> Optional[_builtins.str]:
+        """
+        Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "endpoint")
 
     @_builtins.property
     @pulumi.getter
@@ -77,9 +119,33 @@ class GetFabricNodeResult:
     @pulumi.getter
     def node(self) -> _builtins.str:
         """
-        The node. PVE: `node_id`. Changing it replaces the resource.
+        The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
         """
         return pulumi.get(self, "node")
+
+    @_builtins.property
+    @pulumi.getter(name="publicKey")
+    def public_key(self) -> Optional[_builtins.str]:
+        """
+        The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "public_key")
+
+    @_builtins.property
+    @pulumi.getter(name="publicKeys")
+    def public_keys(self) -> Mapping[str, _builtins.str]:
+        """
+        By interface: the WireGuard key that PVE made for it.
+        """
+        return pulumi.get(self, "public_keys")
+
+    @_builtins.property
+    @pulumi.getter
+    def role(self) -> _builtins.str:
+        """
+        Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "role")
 
 
 class AwaitableGetFabricNodeResult(GetFabricNodeResult):
@@ -88,11 +154,17 @@ class AwaitableGetFabricNodeResult(GetFabricNodeResult):
         if False:
             yield self
         return GetFabricNodeResult(
+            allowed_ips=self.allowed_ips,
+            asn=self.asn,
+            endpoint=self.endpoint,
             fabric=self.fabric,
             interfaces=self.interfaces,
             ipv4=self.ipv4,
             ipv6=self.ipv6,
-            node=self.node)
+            node=self.node,
+            public_key=self.public_key,
+            public_keys=self.public_keys,
+            role=self.role)
 
 
 def get_fabric_node(fabric: Optional[_builtins.str] = None,
@@ -101,8 +173,18 @@ def get_fabric_node(fabric: Optional[_builtins.str] = None,
     """
     Reads one `FabricNode`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_fabric_node_output(fabric="mesh",
+        node="pve1")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str fabric: The fabric.
-    :param _builtins.str node: The node.
+    :param _builtins.str node: The node, or a name for an external WireGuard peer.
     """
     __args__ = dict()
     __args__['fabric'] = fabric
@@ -111,19 +193,35 @@ def get_fabric_node(fabric: Optional[_builtins.str] = None,
     __ret__ = pulumi.runtime.invoke('proxmox:sdn:getFabricNode', __args__, opts=opts, typ=GetFabricNodeResult).value
 
     return AwaitableGetFabricNodeResult(
+        allowed_ips=pulumi.get(__ret__, 'allowed_ips'),
+        asn=pulumi.get(__ret__, 'asn'),
+        endpoint=pulumi.get(__ret__, 'endpoint'),
         fabric=pulumi.get(__ret__, 'fabric'),
         interfaces=pulumi.get(__ret__, 'interfaces'),
         ipv4=pulumi.get(__ret__, 'ipv4'),
         ipv6=pulumi.get(__ret__, 'ipv6'),
-        node=pulumi.get(__ret__, 'node'))
+        node=pulumi.get(__ret__, 'node'),
+        public_key=pulumi.get(__ret__, 'public_key'),
+        public_keys=pulumi.get(__ret__, 'public_keys'),
+        role=pulumi.get(__ret__, 'role'))
 def get_fabric_node_output(fabric: pulumi.Input[Optional[_builtins.str]] = None,
                            node: pulumi.Input[Optional[_builtins.str]] = None,
                            opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetFabricNodeResult]:
     """
     Reads one `FabricNode`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_fabric_node_output(fabric="mesh",
+        node="pve1")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str fabric: The fabric.
-    :param _builtins.str node: The node.
+    :param _builtins.str node: The node, or a name for an external WireGuard peer.
     """
     __args__ = dict()
     __args__['fabric'] = fabric
@@ -131,8 +229,14 @@ def get_fabric_node_output(fabric: pulumi.Input[Optional[_builtins.str]] = None,
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
     __ret__ = pulumi.runtime.invoke_output('proxmox:sdn:getFabricNode', __args__, opts=opts, typ=GetFabricNodeResult)
     return __ret__.apply(lambda __response__: GetFabricNodeResult(
+        allowed_ips=pulumi.get(__response__, 'allowed_ips'),
+        asn=pulumi.get(__response__, 'asn'),
+        endpoint=pulumi.get(__response__, 'endpoint'),
         fabric=pulumi.get(__response__, 'fabric'),
         interfaces=pulumi.get(__response__, 'interfaces'),
         ipv4=pulumi.get(__response__, 'ipv4'),
         ipv6=pulumi.get(__response__, 'ipv6'),
-        node=pulumi.get(__response__, 'node')))
+        node=pulumi.get(__response__, 'node'),
+        public_key=pulumi.get(__response__, 'public_key'),
+        public_keys=pulumi.get(__response__, 'public_keys'),
+        role=pulumi.get(__response__, 'role')))

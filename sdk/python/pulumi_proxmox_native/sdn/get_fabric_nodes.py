@@ -50,6 +50,15 @@ class AwaitableGetFabricNodesResult(GetFabricNodesResult):
 def get_fabric_nodes(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetFabricNodesResult:
     """
     Lists every `FabricNode` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_fabric_nodes_output()
+    pulumi.export("all", result.fabric_nodes)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_fabric_nodes(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_fabric_nodes_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetFabricNodesResult]:
     """
     Lists every `FabricNode` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_fabric_nodes_output()
+    pulumi.export("all", result.fabric_nodes)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

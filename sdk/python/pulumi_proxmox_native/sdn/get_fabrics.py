@@ -50,6 +50,15 @@ class AwaitableGetFabricsResult(GetFabricsResult):
 def get_fabrics(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetFabricsResult:
     """
     Lists every `Fabric` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_fabrics_output()
+    pulumi.export("all", result.fabrics)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_fabrics(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetFabr
 def get_fabrics_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetFabricsResult]:
     """
     Lists every `Fabric` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_fabrics_output()
+    pulumi.export("all", result.fabrics)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -111,6 +111,15 @@ def get_ipam(name: Optional[_builtins.str] = None,
     """
     Reads one `Ipam`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_ipam_output(name="netbox")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The IPAM's name.
     """
     __args__ = dict()
@@ -129,6 +138,15 @@ def get_ipam_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetIpamResult]:
     """
     Reads one `Ipam`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_ipam_output(name="netbox")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The IPAM's name.
     """

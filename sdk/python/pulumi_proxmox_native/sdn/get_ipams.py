@@ -50,6 +50,15 @@ class AwaitableGetIpamsResult(GetIpamsResult):
 def get_ipams(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetIpamsResult:
     """
     Lists every `Ipam` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_ipams_output()
+    pulumi.export("all", result.ipams)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_ipams(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetIpamsR
 def get_ipams_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetIpamsResult]:
     """
     Lists every `Ipam` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_ipams_output()
+    pulumi.export("all", result.ipams)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -171,6 +171,15 @@ def get_qinq_zone(name: Optional[_builtins.str] = None,
     """
     Reads one `QinqZone`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_qinq_zone_output(name="lab")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The zone's name.
     """
     __args__ = dict()
@@ -194,6 +203,15 @@ def get_qinq_zone_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                          opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetQinqZoneResult]:
     """
     Reads one `QinqZone`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_qinq_zone_output(name="lab")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The zone's name.
     """

@@ -50,6 +50,15 @@ class AwaitableGetQinqZonesResult(GetQinqZonesResult):
 def get_qinq_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetQinqZonesResult:
     """
     Lists every `QinqZone` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_qinq_zones_output()
+    pulumi.export("all", result.qinq_zones)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_qinq_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetQ
 def get_qinq_zones_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetQinqZonesResult]:
     """
     Lists every `QinqZone` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_qinq_zones_output()
+    pulumi.export("all", result.qinq_zones)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -135,6 +135,15 @@ def get_simple_zone(name: Optional[_builtins.str] = None,
     """
     Reads one `SimpleZone`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_simple_zone_output(name="lab")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The zone's name.
     """
     __args__ = dict()
@@ -155,6 +164,15 @@ def get_simple_zone_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                            opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSimpleZoneResult]:
     """
     Reads one `SimpleZone`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_simple_zone_output(name="lab")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The zone's name.
     """

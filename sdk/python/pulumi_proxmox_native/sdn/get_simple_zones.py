@@ -50,6 +50,15 @@ class AwaitableGetSimpleZonesResult(GetSimpleZonesResult):
 def get_simple_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSimpleZonesResult:
     """
     Lists every `SimpleZone` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_simple_zones_output()
+    pulumi.export("all", result.simple_zones)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_simple_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_simple_zones_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSimpleZonesResult]:
     """
     Lists every `SimpleZone` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_simple_zones_output()
+    pulumi.export("all", result.simple_zones)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -125,6 +125,16 @@ def get_subnet(cidr: Optional[_builtins.str] = None,
     """
     Reads one `Subnet`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_subnet_output(vnet="web",
+        cidr="198.51.100.0/24")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str cidr: The network, with its prefix length.
     :param _builtins.str vnet: Its vnet.
     """
@@ -147,6 +157,16 @@ def get_subnet_output(cidr: pulumi.Input[Optional[_builtins.str]] = None,
                       opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSubnetResult]:
     """
     Reads one `Subnet`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_subnet_output(vnet="web",
+        cidr="198.51.100.0/24")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str cidr: The network, with its prefix length.
     :param _builtins.str vnet: Its vnet.

@@ -50,6 +50,15 @@ class AwaitableGetSubnetsResult(GetSubnetsResult):
 def get_subnets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSubnetsResult:
     """
     Lists every `Subnet` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_subnets_output()
+    pulumi.export("all", result.subnets)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_subnets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetSubn
 def get_subnets_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetSubnetsResult]:
     """
     Lists every `Subnet` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_subnets_output()
+    pulumi.export("all", result.subnets)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -147,6 +147,15 @@ def get_vlan_zone(name: Optional[_builtins.str] = None,
     """
     Reads one `VlanZone`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_vlan_zone_output(name="lab")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The zone's name.
     """
     __args__ = dict()
@@ -168,6 +177,15 @@ def get_vlan_zone_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                          opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVlanZoneResult]:
     """
     Reads one `VlanZone`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_vlan_zone_output(name="lab")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The zone's name.
     """

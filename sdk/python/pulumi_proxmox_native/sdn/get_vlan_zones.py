@@ -50,6 +50,15 @@ class AwaitableGetVlanZonesResult(GetVlanZonesResult):
 def get_vlan_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVlanZonesResult:
     """
     Lists every `VlanZone` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_vlan_zones_output()
+    pulumi.export("all", result.vlan_zones)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_vlan_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetV
 def get_vlan_zones_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVlanZonesResult]:
     """
     Lists every `VlanZone` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_vlan_zones_output()
+    pulumi.export("all", result.vlan_zones)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

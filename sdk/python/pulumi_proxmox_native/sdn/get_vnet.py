@@ -111,6 +111,15 @@ def get_vnet(name: Optional[_builtins.str] = None,
     """
     Reads one `Vnet`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_vnet_output(name="web")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The vnet's name.
     """
     __args__ = dict()
@@ -129,6 +138,15 @@ def get_vnet_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVnetResult]:
     """
     Reads one `Vnet`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_vnet_output(name="web")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The vnet's name.
     """

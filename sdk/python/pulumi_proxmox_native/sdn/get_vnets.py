@@ -50,6 +50,15 @@ class AwaitableGetVnetsResult(GetVnetsResult):
 def get_vnets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVnetsResult:
     """
     Lists every `Vnet` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_vnets_output()
+    pulumi.export("all", result.vnets)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_vnets(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVnetsR
 def get_vnets_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVnetsResult]:
     """
     Lists every `Vnet` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_vnets_output()
+    pulumi.export("all", result.vnets)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -159,6 +159,15 @@ def get_vxlan_zone(name: Optional[_builtins.str] = None,
     """
     Reads one `VxlanZone`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_vxlan_zone_output(name="lab")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The zone's name.
     """
     __args__ = dict()
@@ -181,6 +190,15 @@ def get_vxlan_zone_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                           opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVxlanZoneResult]:
     """
     Reads one `VxlanZone`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_vxlan_zone_output(name="lab")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The zone's name.
     """

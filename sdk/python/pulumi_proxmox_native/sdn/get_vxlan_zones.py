@@ -50,6 +50,15 @@ class AwaitableGetVxlanZonesResult(GetVxlanZonesResult):
 def get_vxlan_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetVxlanZonesResult:
     """
     Lists every `VxlanZone` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_vxlan_zones_output()
+    pulumi.export("all", result.vxlan_zones)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_vxlan_zones(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGet
 def get_vxlan_zones_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetVxlanZonesResult]:
     """
     Lists every `VxlanZone` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.sdn.get_vxlan_zones_output()
+    pulumi.export("all", result.vxlan_zones)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

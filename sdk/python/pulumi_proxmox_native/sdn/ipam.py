@@ -171,6 +171,19 @@ class Ipam(pulumi.CustomResource):
         """
         An outside register of addresses that zones can draw from. PVE tries the settings when they are written.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        netbox_token = config.require_secret("netboxToken")
+        netbox = proxmox.sdn.Ipam("netbox",
+            type=proxmox.sdn.IpamType.NETBOX,
+            url="https://netbox.example.com/api",
+            token=netbox_token)
+        ```
+
         ## Import
 
         ```sh
@@ -196,6 +209,19 @@ class Ipam(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An outside register of addresses that zones can draw from. PVE tries the settings when they are written.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        netbox_token = config.require_secret("netboxToken")
+        netbox = proxmox.sdn.Ipam("netbox",
+            type=proxmox.sdn.IpamType.NETBOX,
+            url="https://netbox.example.com/api",
+            token=netbox_token)
+        ```
 
         ## Import
 

@@ -17,6 +17,7 @@ from . import outputs
 from ._enums import *
 
 __all__ = [
+    'AddressInfo',
     'BgpControllerInfo',
     'DnsInfo',
     'EvpnControllerInfo',
@@ -24,7 +25,10 @@ __all__ = [
     'FabricInfo',
     'FabricNodeFabricInterfaceInfo',
     'FabricNodeInfo',
+    'FabricPeerInfo',
+    'FabricRedistributionInfo',
     'IpamInfo',
+    'IsisControllerInfo',
     'QinqZoneInfo',
     'SimpleZoneInfo',
     'SubnetDhcpRangeInfo',
@@ -33,6 +37,69 @@ __all__ = [
     'VnetInfo',
     'VxlanZoneInfo',
 ]
+
+@pulumi.output_type
+class AddressInfo(dict):
+    def __init__(__self__, *,
+                 cidr: _builtins.str,
+                 ip: _builtins.str,
+                 mac_address: _builtins.str,
+                 vnet: _builtins.str,
+                 gateway: Optional[_builtins.str] = None):
+        """
+        :param _builtins.str cidr: The address with its subnet's prefix length, as `ipConfig` takes it.
+        :param _builtins.str ip: The address. If omitted, the next free one, which it then keeps. PVE: `ip`. Changing it replaces the resource.
+        :param _builtins.str mac_address: The MAC for which it is reserved. PVE: `mac`.
+        :param _builtins.str vnet: The vnet. Give the `vnet` output of its `Subnet`, so that the subnet is made first. PVE: `vnet`. Changing it replaces the resource.
+        :param _builtins.str gateway: The subnet's gateway, if it has one.
+        """
+        pulumi.set(__self__, "cidr", cidr)
+        pulumi.set(__self__, "ip", ip)
+        pulumi.set(__self__, "mac_address", mac_address)
+        pulumi.set(__self__, "vnet", vnet)
+        if gateway is not None:
+            pulumi.set(__self__, "gateway", gateway)
+
+    @_builtins.property
+    @pulumi.getter
+    def cidr(self) -> _builtins.str:
+        """
+        The address with its subnet's prefix length, as `ipConfig` takes it.
+        """
+        return pulumi.get(self, "cidr")
+
+    @_builtins.property
+    @pulumi.getter
+    def ip(self) -> _builtins.str:
+        """
+        The address. If omitted, the next free one, which it then keeps. PVE: `ip`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "ip")
+
+    @_builtins.property
+    @pulumi.getter(name="macAddress")
+    def mac_address(self) -> _builtins.str:
+        """
+        The MAC for which it is reserved. PVE: `mac`.
+        """
+        return pulumi.get(self, "mac_address")
+
+    @_builtins.property
+    @pulumi.getter
+    def vnet(self) -> _builtins.str:
+        """
+        The vnet. Give the `vnet` output of its `Subnet`, so that the subnet is made first. PVE: `vnet`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "vnet")
+
+    @_builtins.property
+    @pulumi.getter
+    def gateway(self) -> Optional[_builtins.str]:
+        """
+        The subnet's gateway, if it has one.
+        """
+        return pulumi.get(self, "gateway")
+
 
 @pulumi.output_type
 class BgpControllerInfo(dict):
@@ -479,23 +546,37 @@ class EvpnZoneInfo(dict):
 @pulumi.output_type
 class FabricInfo(dict):
     def __init__(__self__, *,
+                 bfd: _builtins.bool,
                  name: _builtins.str,
+                 persistent_keepalive: _builtins.str,
                  protocol: _builtins.str,
                  area: Optional[_builtins.str] = None,
                  csnp_interval: Optional[_builtins.str] = None,
                  hello_interval: Optional[_builtins.str] = None,
                  ipv4_prefix: Optional[_builtins.str] = None,
-                 ipv6_prefix: Optional[_builtins.str] = None):
+                 ipv6_prefix: Optional[_builtins.str] = None,
+                 redistribute: Optional[Sequence['outputs.FabricRedistributionInfo']] = None,
+                 route_filter: Optional[_builtins.str] = None,
+                 route_map_in: Optional[_builtins.str] = None,
+                 route_map_out: Optional[_builtins.str] = None):
         """
+        :param _builtins.bool bfd: Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
         :param _builtins.str name: The fabric's name. Defaults to the resource's Pulumi name. PVE: `id`. Changing it replaces the resource.
-        :param _builtins.str protocol: The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+        :param _builtins.str persistent_keepalive: How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+        :param _builtins.str protocol: The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
         :param _builtins.str area: The area, which OSPF needs. PVE: `area`.
         :param _builtins.str csnp_interval: How often OpenFabric sends a summary of its link states. PVE: `csnp_interval`.
         :param _builtins.str hello_interval: How often OpenFabric greets its neighbours. PVE: `hello_interval`.
         :param _builtins.str ipv4_prefix: The network of its nodes' IPv4 addresses. PVE cannot unset it. PVE: `ip_prefix`.
-        :param _builtins.str ipv6_prefix: The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+        :param _builtins.str ipv6_prefix: The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
+        :param Sequence['FabricRedistributionInfo'] redistribute: Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+        :param _builtins.str route_filter: The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+        :param _builtins.str route_map_in: The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+        :param _builtins.str route_map_out: The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
         """
+        pulumi.set(__self__, "bfd", bfd)
         pulumi.set(__self__, "name", name)
+        pulumi.set(__self__, "persistent_keepalive", persistent_keepalive)
         pulumi.set(__self__, "protocol", protocol)
         if area is not None:
             pulumi.set(__self__, "area", area)
@@ -507,6 +588,22 @@ class FabricInfo(dict):
             pulumi.set(__self__, "ipv4_prefix", ipv4_prefix)
         if ipv6_prefix is not None:
             pulumi.set(__self__, "ipv6_prefix", ipv6_prefix)
+        if redistribute is not None:
+            pulumi.set(__self__, "redistribute", redistribute)
+        if route_filter is not None:
+            pulumi.set(__self__, "route_filter", route_filter)
+        if route_map_in is not None:
+            pulumi.set(__self__, "route_map_in", route_map_in)
+        if route_map_out is not None:
+            pulumi.set(__self__, "route_map_out", route_map_out)
+
+    @_builtins.property
+    @pulumi.getter
+    def bfd(self) -> _builtins.bool:
+        """
+        Whether BGP notices a failed link at once, by BFD. PVE: `bfd`. PVE's default: `false`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "bfd")
 
     @_builtins.property
     @pulumi.getter
@@ -517,10 +614,18 @@ class FabricInfo(dict):
         return pulumi.get(self, "name")
 
     @_builtins.property
+    @pulumi.getter(name="persistentKeepalive")
+    def persistent_keepalive(self) -> _builtins.str:
+        """
+        How often WireGuard sends an empty packet, to keep a path through NAT open. `0s` sends none. PVE: `persistent_keepalive`. PVE's default: `"0s"`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "persistent_keepalive")
+
+    @_builtins.property
     @pulumi.getter
     def protocol(self) -> _builtins.str:
         """
-        The routing protocol. PVE: `protocol`. Changing it replaces the resource.
+        The routing protocol, or `wireguard` for encrypted tunnels. The last two need PVE 9.2. PVE: `protocol`. Changing it replaces the resource.
         """
         return pulumi.get(self, "protocol")
 
@@ -560,9 +665,41 @@ class FabricInfo(dict):
     @pulumi.getter(name="ipv6Prefix")
     def ipv6_prefix(self) -> Optional[_builtins.str]:
         """
-        The network of its nodes' IPv6 addresses, under OpenFabric. PVE cannot unset it. PVE: `ip6_prefix`.
+        The network of its nodes' IPv6 addresses; not under OSPF. PVE cannot unset it. PVE: `ip6_prefix`.
         """
         return pulumi.get(self, "ipv6_prefix")
+
+    @_builtins.property
+    @pulumi.getter
+    def redistribute(self) -> Optional[Sequence['outputs.FabricRedistributionInfo']]:
+        """
+        Other routes that OSPF or BGP announces. PVE: `redistribute`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "redistribute")
+
+    @_builtins.property
+    @pulumi.getter(name="routeFilter")
+    def route_filter(self) -> Optional[_builtins.str]:
+        """
+        The prefix list of the routes that nodes install, instead of those within the fabric's prefixes. PVE: `route_filter`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "route_filter")
+
+    @_builtins.property
+    @pulumi.getter(name="routeMapIn")
+    def route_map_in(self) -> Optional[_builtins.str]:
+        """
+        The route map for routes that BGP learns. PVE: `route_map_in`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "route_map_in")
+
+    @_builtins.property
+    @pulumi.getter(name="routeMapOut")
+    def route_map_out(self) -> Optional[_builtins.str]:
+        """
+        The route map for routes that BGP announces. PVE: `route_map_out`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "route_map_out")
 
 
 @pulumi.output_type
@@ -572,6 +709,10 @@ class FabricNodeFabricInterfaceInfo(dict):
         suggest = None
         if key == "helloMultiplier":
             suggest = "hello_multiplier"
+        elif key == "listenPort":
+            suggest = "listen_port"
+        elif key == "networkType":
+            suggest = "network_type"
 
         if suggest:
             pulumi.log.warn(f"Key '{key}' not found in FabricNodeFabricInterfaceInfo. Access the value via the '{suggest}' property getter instead.")
@@ -588,12 +729,16 @@ class FabricNodeFabricInterfaceInfo(dict):
                  name: _builtins.str,
                  hello_multiplier: Optional[_builtins.int] = None,
                  ipv4: Optional[_builtins.str] = None,
-                 ipv6: Optional[_builtins.str] = None):
+                 ipv6: Optional[_builtins.str] = None,
+                 listen_port: Optional[_builtins.int] = None,
+                 network_type: Optional[_builtins.str] = None):
         """
-        :param _builtins.str name: The interface. PVE: `name`.
+        :param _builtins.str name: The interface. Under WireGuard PVE makes it, and the name has at most 8 letters, digits and -. PVE: `name`.
         :param _builtins.int hello_multiplier: How many missed greetings end a neighbourhood, under OpenFabric. PVE: `hello_multiplier`.
-        :param _builtins.str ipv4: Its own IPv4 address, if it is not to borrow the node's. PVE: `ip`.
-        :param _builtins.str ipv6: Its own IPv6 address, under OpenFabric. PVE: `ip6`.
+        :param _builtins.str ipv4: Its own IPv4 address, if it is not to borrow the node's. Not under BGP. PVE: `ip`.
+        :param _builtins.str ipv6: Its own IPv6 address, under OpenFabric or WireGuard. PVE: `ip6`.
+        :param _builtins.int listen_port: The UDP port, which WireGuard needs. PVE: `listen_port`.
+        :param _builtins.str network_type: The kind of link, under OSPF. Needs PVE 9.2. PVE: `network_type`.
         """
         pulumi.set(__self__, "name", name)
         if hello_multiplier is not None:
@@ -602,12 +747,16 @@ class FabricNodeFabricInterfaceInfo(dict):
             pulumi.set(__self__, "ipv4", ipv4)
         if ipv6 is not None:
             pulumi.set(__self__, "ipv6", ipv6)
+        if listen_port is not None:
+            pulumi.set(__self__, "listen_port", listen_port)
+        if network_type is not None:
+            pulumi.set(__self__, "network_type", network_type)
 
     @_builtins.property
     @pulumi.getter
     def name(self) -> _builtins.str:
         """
-        The interface. PVE: `name`.
+        The interface. Under WireGuard PVE makes it, and the name has at most 8 letters, digits and -. PVE: `name`.
         """
         return pulumi.get(self, "name")
 
@@ -623,7 +772,7 @@ class FabricNodeFabricInterfaceInfo(dict):
     @pulumi.getter
     def ipv4(self) -> Optional[_builtins.str]:
         """
-        Its own IPv4 address, if it is not to borrow the node's. PVE: `ip`.
+        Its own IPv4 address, if it is not to borrow the node's. Not under BGP. PVE: `ip`.
         """
         return pulumi.get(self, "ipv4")
 
@@ -631,9 +780,25 @@ class FabricNodeFabricInterfaceInfo(dict):
     @pulumi.getter
     def ipv6(self) -> Optional[_builtins.str]:
         """
-        Its own IPv6 address, under OpenFabric. PVE: `ip6`.
+        Its own IPv6 address, under OpenFabric or WireGuard. PVE: `ip6`.
         """
         return pulumi.get(self, "ipv6")
+
+    @_builtins.property
+    @pulumi.getter(name="listenPort")
+    def listen_port(self) -> Optional[_builtins.int]:
+        """
+        The UDP port, which WireGuard needs. PVE: `listen_port`.
+        """
+        return pulumi.get(self, "listen_port")
+
+    @_builtins.property
+    @pulumi.getter(name="networkType")
+    def network_type(self) -> Optional[_builtins.str]:
+        """
+        The kind of link, under OSPF. Needs PVE 9.2. PVE: `network_type`.
+        """
+        return pulumi.get(self, "network_type")
 
 
 @pulumi.output_type
@@ -641,24 +806,46 @@ class FabricNodeInfo(dict):
     def __init__(__self__, *,
                  fabric: _builtins.str,
                  node: _builtins.str,
+                 public_keys: Mapping[str, _builtins.str],
+                 role: _builtins.str,
+                 allowed_ips: Optional[Sequence[_builtins.str]] = None,
+                 asn: Optional[_builtins.float] = None,
+                 endpoint: Optional[_builtins.str] = None,
                  interfaces: Optional[Sequence['outputs.FabricNodeFabricInterfaceInfo']] = None,
                  ipv4: Optional[_builtins.str] = None,
-                 ipv6: Optional[_builtins.str] = None):
+                 ipv6: Optional[_builtins.str] = None,
+                 public_key: Optional[_builtins.str] = None):
         """
         :param _builtins.str fabric: The fabric. PVE: `fabric_id`. Changing it replaces the resource.
-        :param _builtins.str node: The node. PVE: `node_id`. Changing it replaces the resource.
+        :param _builtins.str node: The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
+        :param Mapping[str, _builtins.str] public_keys: By interface: the WireGuard key that PVE made for it.
+        :param _builtins.str role: Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+        :param Sequence[_builtins.str] allowed_ips: The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+        :param _builtins.float asn: The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+        :param _builtins.str endpoint: Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
         :param Sequence['FabricNodeFabricInterfaceInfo'] interfaces: The interfaces that lead to its neighbours. PVE: `interfaces`.
         :param _builtins.str ipv4: The node's address within the fabric's `ipv4Prefix`. PVE: `ip`.
         :param _builtins.str ipv6: The node's address within the fabric's `ipv6Prefix`. PVE: `ip6`.
+        :param _builtins.str public_key: The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
         """
         pulumi.set(__self__, "fabric", fabric)
         pulumi.set(__self__, "node", node)
+        pulumi.set(__self__, "public_keys", public_keys)
+        pulumi.set(__self__, "role", role)
+        if allowed_ips is not None:
+            pulumi.set(__self__, "allowed_ips", allowed_ips)
+        if asn is not None:
+            pulumi.set(__self__, "asn", asn)
+        if endpoint is not None:
+            pulumi.set(__self__, "endpoint", endpoint)
         if interfaces is not None:
             pulumi.set(__self__, "interfaces", interfaces)
         if ipv4 is not None:
             pulumi.set(__self__, "ipv4", ipv4)
         if ipv6 is not None:
             pulumi.set(__self__, "ipv6", ipv6)
+        if public_key is not None:
+            pulumi.set(__self__, "public_key", public_key)
 
     @_builtins.property
     @pulumi.getter
@@ -672,9 +859,49 @@ class FabricNodeInfo(dict):
     @pulumi.getter
     def node(self) -> _builtins.str:
         """
-        The node. PVE: `node_id`. Changing it replaces the resource.
+        The node, or a name for an external WireGuard peer. PVE: `node_id`. Changing it replaces the resource.
         """
         return pulumi.get(self, "node")
+
+    @_builtins.property
+    @pulumi.getter(name="publicKeys")
+    def public_keys(self) -> Mapping[str, _builtins.str]:
+        """
+        By interface: the WireGuard key that PVE made for it.
+        """
+        return pulumi.get(self, "public_keys")
+
+    @_builtins.property
+    @pulumi.getter
+    def role(self) -> _builtins.str:
+        """
+        Under WireGuard, `external` is a peer outside the cluster. PVE: `role`. PVE's default: `"internal"`. Needs PVE 9.2. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "role")
+
+    @_builtins.property
+    @pulumi.getter(name="allowedIps")
+    def allowed_ips(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The networks that WireGuard peers route to it. PVE: `allowed_ips`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "allowed_ips")
+
+    @_builtins.property
+    @pulumi.getter
+    def asn(self) -> Optional[_builtins.float]:
+        """
+        The number of its autonomous system, which BGP needs. PVE: `asn`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "asn")
+
+    @_builtins.property
+    @pulumi.getter
+    def endpoint(self) -> Optional[_builtins.str]:
+        """
+        Where WireGuard peers reach it: a host, or `host:port` for an external peer. PVE: `endpoint`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "endpoint")
 
     @_builtins.property
     @pulumi.getter
@@ -699,6 +926,147 @@ class FabricNodeInfo(dict):
         The node's address within the fabric's `ipv6Prefix`. PVE: `ip6`.
         """
         return pulumi.get(self, "ipv6")
+
+    @_builtins.property
+    @pulumi.getter(name="publicKey")
+    def public_key(self) -> Optional[_builtins.str]:
+        """
+        The key of an external WireGuard peer. PVE: `public_key`. Needs PVE 9.2.
+        """
+        return pulumi.get(self, "public_key")
+
+
+@pulumi.output_type
+class FabricPeerInfo(dict):
+    def __init__(__self__, *,
+                 fabric: _builtins.str,
+                 interface: _builtins.str,
+                 node: _builtins.str,
+                 peer: _builtins.str,
+                 skip_routes: _builtins.bool,
+                 endpoint: Optional[_builtins.str] = None,
+                 peer_interface: Optional[_builtins.str] = None):
+        """
+        :param _builtins.str fabric: The WireGuard fabric. Changing it replaces the resource.
+        :param _builtins.str interface: That node's interface. PVE: `iface`. Changing it replaces the resource.
+        :param _builtins.str node: The `FabricNode` that gets the peer. Changing it replaces the resource.
+        :param _builtins.str peer: The `FabricNode` at the other end. PVE: `node`. Changing it replaces the resource.
+        :param _builtins.bool skip_routes: Adds no routes to the peer's `allowedIps`. PVE: `skip_route_generation`. PVE's default: `false`.
+        :param _builtins.str endpoint: Where this node reaches the peer, if not at the peer's own `endpoint`. PVE: `endpoint`.
+        :param _builtins.str peer_interface: The peer's interface. An external peer has none. PVE: `node_iface`. Changing it replaces the resource.
+        """
+        pulumi.set(__self__, "fabric", fabric)
+        pulumi.set(__self__, "interface", interface)
+        pulumi.set(__self__, "node", node)
+        pulumi.set(__self__, "peer", peer)
+        pulumi.set(__self__, "skip_routes", skip_routes)
+        if endpoint is not None:
+            pulumi.set(__self__, "endpoint", endpoint)
+        if peer_interface is not None:
+            pulumi.set(__self__, "peer_interface", peer_interface)
+
+    @_builtins.property
+    @pulumi.getter
+    def fabric(self) -> _builtins.str:
+        """
+        The WireGuard fabric. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "fabric")
+
+    @_builtins.property
+    @pulumi.getter
+    def interface(self) -> _builtins.str:
+        """
+        That node's interface. PVE: `iface`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "interface")
+
+    @_builtins.property
+    @pulumi.getter
+    def node(self) -> _builtins.str:
+        """
+        The `FabricNode` that gets the peer. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "node")
+
+    @_builtins.property
+    @pulumi.getter
+    def peer(self) -> _builtins.str:
+        """
+        The `FabricNode` at the other end. PVE: `node`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "peer")
+
+    @_builtins.property
+    @pulumi.getter(name="skipRoutes")
+    def skip_routes(self) -> _builtins.bool:
+        """
+        Adds no routes to the peer's `allowedIps`. PVE: `skip_route_generation`. PVE's default: `false`.
+        """
+        return pulumi.get(self, "skip_routes")
+
+    @_builtins.property
+    @pulumi.getter
+    def endpoint(self) -> Optional[_builtins.str]:
+        """
+        Where this node reaches the peer, if not at the peer's own `endpoint`. PVE: `endpoint`.
+        """
+        return pulumi.get(self, "endpoint")
+
+    @_builtins.property
+    @pulumi.getter(name="peerInterface")
+    def peer_interface(self) -> Optional[_builtins.str]:
+        """
+        The peer's interface. An external peer has none. PVE: `node_iface`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "peer_interface")
+
+
+@pulumi.output_type
+class FabricRedistributionInfo(dict):
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "routeMap":
+            suggest = "route_map"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in FabricRedistributionInfo. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        FabricRedistributionInfo.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        FabricRedistributionInfo.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 source: _builtins.str,
+                 route_map: Optional[_builtins.str] = None):
+        """
+        :param _builtins.str source: Where the routes come from. PVE: `source`.
+        :param _builtins.str route_map: The route map that filters or changes them. PVE: `route-map`.
+        """
+        pulumi.set(__self__, "source", source)
+        if route_map is not None:
+            pulumi.set(__self__, "route_map", route_map)
+
+    @_builtins.property
+    @pulumi.getter
+    def source(self) -> _builtins.str:
+        """
+        Where the routes come from. PVE: `source`.
+        """
+        return pulumi.get(self, "source")
+
+    @_builtins.property
+    @pulumi.getter(name="routeMap")
+    def route_map(self) -> Optional[_builtins.str]:
+        """
+        The route map that filters or changes them. PVE: `route-map`.
+        """
+        return pulumi.get(self, "route_map")
 
 
 @pulumi.output_type
@@ -776,6 +1144,80 @@ class IpamInfo(dict):
         The URL of its API. PVE: `url`.
         """
         return pulumi.get(self, "url")
+
+
+@pulumi.output_type
+class IsisControllerInfo(dict):
+    def __init__(__self__, *,
+                 domain: _builtins.str,
+                 interfaces: Sequence[_builtins.str],
+                 name: _builtins.str,
+                 net: _builtins.str,
+                 node: _builtins.str,
+                 loopback: Optional[_builtins.str] = None):
+        """
+        :param _builtins.str domain: The name of the IS-IS domain. PVE: `isis-domain`.
+        :param Sequence[_builtins.str] interfaces: The interfaces that lead to its neighbours. PVE: `isis-ifaces`.
+        :param _builtins.str name: The controller's name. Defaults to the resource's Pulumi name. PVE: `controller`. Changing it replaces the resource.
+        :param _builtins.str net: The node's network entity title: its area and system id. PVE: `isis-net`.
+        :param _builtins.str node: The node that speaks IS-IS. PVE: `node`.
+        :param _builtins.str loopback: The interface whose address the node's tunnels come from. PVE: `loopback`.
+        """
+        pulumi.set(__self__, "domain", domain)
+        pulumi.set(__self__, "interfaces", interfaces)
+        pulumi.set(__self__, "name", name)
+        pulumi.set(__self__, "net", net)
+        pulumi.set(__self__, "node", node)
+        if loopback is not None:
+            pulumi.set(__self__, "loopback", loopback)
+
+    @_builtins.property
+    @pulumi.getter
+    def domain(self) -> _builtins.str:
+        """
+        The name of the IS-IS domain. PVE: `isis-domain`.
+        """
+        return pulumi.get(self, "domain")
+
+    @_builtins.property
+    @pulumi.getter
+    def interfaces(self) -> Sequence[_builtins.str]:
+        """
+        The interfaces that lead to its neighbours. PVE: `isis-ifaces`.
+        """
+        return pulumi.get(self, "interfaces")
+
+    @_builtins.property
+    @pulumi.getter
+    def name(self) -> _builtins.str:
+        """
+        The controller's name. Defaults to the resource's Pulumi name. PVE: `controller`. Changing it replaces the resource.
+        """
+        return pulumi.get(self, "name")
+
+    @_builtins.property
+    @pulumi.getter
+    def net(self) -> _builtins.str:
+        """
+        The node's network entity title: its area and system id. PVE: `isis-net`.
+        """
+        return pulumi.get(self, "net")
+
+    @_builtins.property
+    @pulumi.getter
+    def node(self) -> _builtins.str:
+        """
+        The node that speaks IS-IS. PVE: `node`.
+        """
+        return pulumi.get(self, "node")
+
+    @_builtins.property
+    @pulumi.getter
+    def loopback(self) -> Optional[_builtins.str]:
+        """
+        The interface whose address the node's tunnels come from. PVE: `loopback`.
+        """
+        return pulumi.get(self, "loopback")
 
 
 @pulumi.output_type

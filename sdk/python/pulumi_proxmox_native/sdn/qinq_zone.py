@@ -255,6 +255,16 @@ class QinqZone(pulumi.CustomResource):
         """
         A zone whose vnets are VLANs inside one outer VLAN. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        tenant = proxmox.sdn.QinqZone("tenant",
+            bridge="vmbr0",
+            tag=100)
+        ```
+
         ## Import
 
         ```sh
@@ -285,6 +295,16 @@ class QinqZone(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A zone whose vnets are VLANs inside one outer VLAN. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        tenant = proxmox.sdn.QinqZone("tenant",
+            bridge="vmbr0",
+            tag=100)
+        ```
 
         ## Import
 

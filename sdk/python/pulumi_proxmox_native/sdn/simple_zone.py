@@ -206,6 +206,16 @@ class SimpleZone(pulumi.CustomResource):
         """
         A zone whose vnets are isolated bridges on each node, routed or translated by that node. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        lab = proxmox.sdn.SimpleZone("lab",
+            ipam="pve",
+            dhcp=proxmox.sdn.SimpleZoneDhcp.DNSMASQ)
+        ```
+
         ## Import
 
         ```sh
@@ -233,6 +243,16 @@ class SimpleZone(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A zone whose vnets are isolated bridges on each node, routed or translated by that node. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        lab = proxmox.sdn.SimpleZone("lab",
+            ipam="pve",
+            dhcp=proxmox.sdn.SimpleZoneDhcp.DNSMASQ)
+        ```
 
         ## Import
 

@@ -189,6 +189,21 @@ class Subnet(pulumi.CustomResource):
         """
         A range of addresses in a vnet. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        web = proxmox.sdn.Subnet("web",
+            vnet="web",
+            cidr="198.51.100.0/24",
+            gateway="198.51.100.1",
+            dhcp_ranges=[{
+                "start": "198.51.100.100",
+                "end": "198.51.100.199",
+            }])
+        ```
+
         ## Import
 
         ```sh
@@ -215,6 +230,21 @@ class Subnet(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A range of addresses in a vnet. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        web = proxmox.sdn.Subnet("web",
+            vnet="web",
+            cidr="198.51.100.0/24",
+            gateway="198.51.100.1",
+            dhcp_ranges=[{
+                "start": "198.51.100.100",
+                "end": "198.51.100.199",
+            }])
+        ```
 
         ## Import
 

@@ -222,6 +222,14 @@ class VlanZone(pulumi.CustomResource):
         """
         A zone whose vnets are VLANs on an existing bridge. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        office = proxmox.sdn.VlanZone("office", bridge="vmbr0")
+        ```
+
         ## Import
 
         ```sh
@@ -250,6 +258,14 @@ class VlanZone(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A zone whose vnets are VLANs on an existing bridge. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        office = proxmox.sdn.VlanZone("office", bridge="vmbr0")
+        ```
 
         ## Import
 

@@ -171,6 +171,16 @@ class Vnet(pulumi.CustomResource):
         """
         A virtual network in a zone. Guests use its name as their `bridge`. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        web = proxmox.sdn.Vnet("web",
+            zone="office",
+            tag=20)
+        ```
+
         ## Import
 
         ```sh
@@ -196,6 +206,16 @@ class Vnet(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A virtual network in a zone. Guests use its name as their `bridge`. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        web = proxmox.sdn.Vnet("web",
+            zone="office",
+            tag=20)
+        ```
 
         ## Import
 

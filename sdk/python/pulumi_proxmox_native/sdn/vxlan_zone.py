@@ -240,6 +240,19 @@ class VxlanZone(pulumi.CustomResource):
         """
         A zone whose vnets are tunnelled between the nodes. Its `mtu` must be 50 below that of the network beneath. Changes apply themselves.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        overlay = proxmox.sdn.VxlanZone("overlay",
+            peers=[
+                "192.0.2.10",
+                "192.0.2.11",
+            ],
+            mtu=1450)
+        ```
+
         ## Import
 
         ```sh
@@ -269,6 +282,19 @@ class VxlanZone(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A zone whose vnets are tunnelled between the nodes. Its `mtu` must be 50 below that of the network beneath. Changes apply themselves.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        overlay = proxmox.sdn.VxlanZone("overlay",
+            peers=[
+                "192.0.2.10",
+                "192.0.2.11",
+            ],
+            mtu=1450)
+        ```
 
         ## Import
 

@@ -325,6 +325,20 @@ class BackupServer(pulumi.CustomResource):
         """
         A datastore of a Proxmox Backup Server. Deleting this resource removes the definition and leaves the data.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        backup_server_token = config.require_secret("backupServerToken")
+        pbs = proxmox.storage.BackupServer("pbs",
+            server="pbs.example.com",
+            datastore="main",
+            username="pve@pbs!cluster",
+            password=backup_server_token)
+        ```
+
         ## Import
 
         ```sh
@@ -359,6 +373,20 @@ class BackupServer(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A datastore of a Proxmox Backup Server. Deleting this resource removes the definition and leaves the data.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        config = pulumi.Config()
+        backup_server_token = config.require_secret("backupServerToken")
+        pbs = proxmox.storage.BackupServer("pbs",
+            server="pbs.example.com",
+            datastore="main",
+            username="pve@pbs!cluster",
+            password=backup_server_token)
+        ```
 
         ## Import
 

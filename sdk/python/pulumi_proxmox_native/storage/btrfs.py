@@ -326,6 +326,16 @@ class Btrfs(pulumi.CustomResource):
         """
         A folder on a Btrfs file system, with snapshots and linked clones as subvolumes. Deleting this resource removes the definition and leaves the data.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        fast = proxmox.storage.Btrfs("fast",
+            path="/mnt/btrfs/pve",
+            is_mount_point="/mnt/btrfs")
+        ```
+
         ## Import
 
         ```sh
@@ -360,6 +370,16 @@ class Btrfs(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A folder on a Btrfs file system, with snapshots and linked clones as subvolumes. Deleting this resource removes the definition and leaves the data.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        fast = proxmox.storage.Btrfs("fast",
+            path="/mnt/btrfs/pve",
+            is_mount_point="/mnt/btrfs")
+        ```
 
         ## Import
 

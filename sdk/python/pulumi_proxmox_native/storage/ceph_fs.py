@@ -395,6 +395,18 @@ class CephFs(pulumi.CustomResource):
         """
         A Ceph file system that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        cephfs = proxmox.storage.CephFs("cephfs", content=[
+            proxmox.storage.CephFsContent.ISO,
+            proxmox.storage.CephFsContent.VZTMPL,
+            proxmox.storage.CephFsContent.SNIPPETS,
+        ])
+        ```
+
         ## Import
 
         ```sh
@@ -433,6 +445,18 @@ class CephFs(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A Ceph file system that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        cephfs = proxmox.storage.CephFs("cephfs", content=[
+            proxmox.storage.CephFsContent.ISO,
+            proxmox.storage.CephFsContent.VZTMPL,
+            proxmox.storage.CephFsContent.SNIPPETS,
+        ])
+        ```
 
         ## Import
 

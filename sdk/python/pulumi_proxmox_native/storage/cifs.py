@@ -461,6 +461,17 @@ class Cifs(pulumi.CustomResource):
         """
         An SMB share that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        office = proxmox.storage.Cifs("office",
+            server="files.example.com",
+            share="backups",
+            content=[proxmox.storage.CifsContent.BACKUP])
+        ```
+
         ## Import
 
         ```sh
@@ -503,6 +514,17 @@ class Cifs(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An SMB share that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        office = proxmox.storage.Cifs("office",
+            server="files.example.com",
+            share="backups",
+            content=[proxmox.storage.CifsContent.BACKUP])
+        ```
 
         ## Import
 

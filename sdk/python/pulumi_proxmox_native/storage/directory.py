@@ -360,6 +360,20 @@ class Directory(pulumi.CustomResource):
         """
         A folder on each node, used as a storage. Deleting this resource removes the definition and leaves the data.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        media = proxmox.storage.Directory("media",
+            path="/srv/media",
+            content=[
+                proxmox.storage.DirectoryContent.ISO,
+                proxmox.storage.DirectoryContent.VZTMPL,
+                proxmox.storage.DirectoryContent.IMPORT_,
+            ])
+        ```
+
         ## Import
 
         ```sh
@@ -396,6 +410,20 @@ class Directory(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A folder on each node, used as a storage. Deleting this resource removes the definition and leaves the data.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        media = proxmox.storage.Directory("media",
+            path="/srv/media",
+            content=[
+                proxmox.storage.DirectoryContent.ISO,
+                proxmox.storage.DirectoryContent.VZTMPL,
+                proxmox.storage.DirectoryContent.IMPORT_,
+            ])
+        ```
 
         ## Import
 

@@ -22,6 +22,7 @@ class DownloadArgs:
     def __init__(__self__, *,
                  appliance: pulumi.Input[Optional[_builtins.str]] = None,
                  checksum: pulumi.Input[Optional[_builtins.str]] = None,
+                 checksum_url: pulumi.Input[Optional[_builtins.str]] = None,
                  compression: pulumi.Input[Optional['DownloadCompression']] = None,
                  content: pulumi.Input[Optional['DownloadContent']] = None,
                  name: pulumi.Input[Optional[_builtins.str]] = None,
@@ -35,6 +36,7 @@ class DownloadArgs:
 
         :param pulumi.Input[_builtins.str] appliance: A container template of PVE's catalogue, in place of `url`: a package such as `debian-13-standard`, taken at its newest, or a file's whole name.
         :param pulumi.Input[_builtins.str] checksum: The digest of the file as it is served, before it is unpacked. Its length tells the algorithm.
+        :param pulumi.Input[_builtins.str] checksum_url: A list such as `SHA256SUMS` with a line for the file, in place of `checksum`. The machine that runs Pulumi reads it before each download.
         :param pulumi.Input['DownloadCompression'] compression: How the file is compressed; it is stored unpacked. If omitted, the URL's ending tells, and container templates stay packed.
         :param pulumi.Input['DownloadContent'] content: What the file is for. If omitted, the names' endings tell, and `.img` is a disk image to import. PVE: `content`. Changing it replaces the resource.
         :param pulumi.Input[_builtins.str] name: The file's name. Defaults to the resource's Pulumi name, with the ending that its content calls for. PVE: `filename`. Changing it replaces the resource.
@@ -48,6 +50,8 @@ class DownloadArgs:
             pulumi.set(__self__, "appliance", appliance)
         if checksum is not None:
             pulumi.set(__self__, "checksum", checksum)
+        if checksum_url is not None:
+            pulumi.set(__self__, "checksum_url", checksum_url)
         if compression is not None:
             pulumi.set(__self__, "compression", compression)
         if content is not None:
@@ -88,6 +92,18 @@ class DownloadArgs:
     @checksum.setter
     def checksum(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "checksum", value)
+
+    @_builtins.property
+    @pulumi.getter(name="checksumUrl")
+    def checksum_url(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        A list such as `SHA256SUMS` with a line for the file, in place of `checksum`. The machine that runs Pulumi reads it before each download.
+        """
+        return pulumi.get(self, "checksum_url")
+
+    @checksum_url.setter
+    def checksum_url(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "checksum_url", value)
 
     @_builtins.property
     @pulumi.getter
@@ -194,6 +210,7 @@ class Download(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None,
                  appliance: pulumi.Input[Optional[_builtins.str]] = None,
                  checksum: pulumi.Input[Optional[_builtins.str]] = None,
+                 checksum_url: pulumi.Input[Optional[_builtins.str]] = None,
                  compression: pulumi.Input[Optional['DownloadCompression']] = None,
                  content: pulumi.Input[Optional['DownloadContent']] = None,
                  name: pulumi.Input[Optional[_builtins.str]] = None,
@@ -204,7 +221,18 @@ class Download(pulumi.CustomResource):
                  verify_certificates: pulumi.Input[Optional[_builtins.bool]] = None,
                  __props__=None):
         """
-        A file that a node fetches from the web: an ISO, a container template or a disk image. Images named `.img` and compressed ones end up ready for a disk's `importFrom`; those that PVE cannot unpack pass through the machine that runs Pulumi.
+        A file that a node fetches from the web: an ISO, a container template or a disk image. Images named `.img` and compressed ones end up ready for a disk's `importFrom`; without the provider's `ssh`, those that PVE cannot unpack pass through the machine that runs Pulumi.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        ubuntu2404 = proxmox.storage.Download("ubuntu-2404",
+            node="pve1",
+            storage="local",
+            url="https://cloud-images.ubuntu.com/noble/current/noble-server-cloudimg-amd64.img")
+        ```
 
         ## Import
 
@@ -216,6 +244,7 @@ class Download(pulumi.CustomResource):
         :param pulumi.ResourceOptions opts: Options for the resource.
         :param pulumi.Input[_builtins.str] appliance: A container template of PVE's catalogue, in place of `url`: a package such as `debian-13-standard`, taken at its newest, or a file's whole name.
         :param pulumi.Input[_builtins.str] checksum: The digest of the file as it is served, before it is unpacked. Its length tells the algorithm.
+        :param pulumi.Input[_builtins.str] checksum_url: A list such as `SHA256SUMS` with a line for the file, in place of `checksum`. The machine that runs Pulumi reads it before each download.
         :param pulumi.Input['DownloadCompression'] compression: How the file is compressed; it is stored unpacked. If omitted, the URL's ending tells, and container templates stay packed.
         :param pulumi.Input['DownloadContent'] content: What the file is for. If omitted, the names' endings tell, and `.img` is a disk image to import. PVE: `content`. Changing it replaces the resource.
         :param pulumi.Input[_builtins.str] name: The file's name. Defaults to the resource's Pulumi name, with the ending that its content calls for. PVE: `filename`. Changing it replaces the resource.
@@ -232,7 +261,18 @@ class Download(pulumi.CustomResource):
                  args: Optional[DownloadArgs] = None,
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
-        A file that a node fetches from the web: an ISO, a container template or a disk image. Images named `.img` and compressed ones end up ready for a disk's `importFrom`; those that PVE cannot unpack pass through the machine that runs Pulumi.
+        A file that a node fetches from the web: an ISO, a container template or a disk image. Images named `.img` and compressed ones end up ready for a disk's `importFrom`; without the provider's `ssh`, those that PVE cannot unpack pass through the machine that runs Pulumi.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        ubuntu2404 = proxmox.storage.Download("ubuntu-2404",
+            node="pve1",
+            storage="local",
+            url="https://cloud-images.ubuntu.com/noble/current/noble-server-cloudimg-amd64.img")
+        ```
 
         ## Import
 
@@ -257,6 +297,7 @@ class Download(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None,
                  appliance: pulumi.Input[Optional[_builtins.str]] = None,
                  checksum: pulumi.Input[Optional[_builtins.str]] = None,
+                 checksum_url: pulumi.Input[Optional[_builtins.str]] = None,
                  compression: pulumi.Input[Optional['DownloadCompression']] = None,
                  content: pulumi.Input[Optional['DownloadContent']] = None,
                  name: pulumi.Input[Optional[_builtins.str]] = None,
@@ -276,6 +317,7 @@ class Download(pulumi.CustomResource):
 
             __props__.__dict__["appliance"] = appliance
             __props__.__dict__["checksum"] = checksum
+            __props__.__dict__["checksum_url"] = checksum_url
             __props__.__dict__["compression"] = compression
             __props__.__dict__["content"] = content
             __props__.__dict__["name"] = name
@@ -284,6 +326,7 @@ class Download(pulumi.CustomResource):
             __props__.__dict__["storage"] = storage
             __props__.__dict__["url"] = url
             __props__.__dict__["verify_certificates"] = verify_certificates
+            __props__.__dict__["revision"] = None
             __props__.__dict__["size"] = None
             __props__.__dict__["volume_id"] = None
         super(Download, __self__).__init__(
@@ -310,11 +353,13 @@ class Download(pulumi.CustomResource):
 
         __props__.__dict__["appliance"] = None
         __props__.__dict__["checksum"] = None
+        __props__.__dict__["checksum_url"] = None
         __props__.__dict__["compression"] = None
         __props__.__dict__["content"] = None
         __props__.__dict__["name"] = None
         __props__.__dict__["node"] = None
         __props__.__dict__["overwrite"] = None
+        __props__.__dict__["revision"] = None
         __props__.__dict__["size"] = None
         __props__.__dict__["storage"] = None
         __props__.__dict__["url"] = None
@@ -337,6 +382,14 @@ class Download(pulumi.CustomResource):
         The digest of the file as it is served, before it is unpacked. Its length tells the algorithm.
         """
         return pulumi.get(self, "checksum")
+
+    @_builtins.property
+    @pulumi.getter(name="checksumUrl")
+    def checksum_url(self) -> pulumi.Output[Optional[_builtins.str]]:
+        """
+        A list such as `SHA256SUMS` with a line for the file, in place of `checksum`. The machine that runs Pulumi reads it before each download.
+        """
+        return pulumi.get(self, "checksum_url")
 
     @_builtins.property
     @pulumi.getter
@@ -377,6 +430,14 @@ class Download(pulumi.CustomResource):
         Take the place of a file of this name that the stack did not make, and undo changes made on the node. Default: `false`.
         """
         return pulumi.get(self, "overwrite")
+
+    @_builtins.property
+    @pulumi.getter
+    def revision(self) -> pulumi.Output[_builtins.str]:
+        """
+        Changes when its content does. For a guest's `sourceRevision`.
+        """
+        return pulumi.get(self, "revision")
 
     @_builtins.property
     @pulumi.getter

@@ -206,6 +206,17 @@ class File(pulumi.CustomResource):
         """
         A file that is uploaded from the machine that runs Pulumi: an ISO, a container template, a disk image or a snippet. It is uploaded again when its content changes. Snippets need the provider's `ssh`.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        installer = proxmox.storage.File("installer",
+            node="pve1",
+            storage="local",
+            path="build/installer.iso")
+        ```
+
         ## Import
 
         ```sh
@@ -233,6 +244,17 @@ class File(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A file that is uploaded from the machine that runs Pulumi: an ISO, a container template, a disk image or a snippet. It is uploaded again when its content changes. Snippets need the provider's `ssh`.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        installer = proxmox.storage.File("installer",
+            node="pve1",
+            storage="local",
+            path="build/installer.iso")
+        ```
 
         ## Import
 
@@ -284,6 +306,7 @@ class File(pulumi.CustomResource):
             __props__.__dict__["source"] = source
             __props__.__dict__["storage"] = storage
             __props__.__dict__["text"] = text
+            __props__.__dict__["revision"] = None
             __props__.__dict__["size"] = None
             __props__.__dict__["volume_id"] = None
         super(File, __self__).__init__(
@@ -315,6 +338,7 @@ class File(pulumi.CustomResource):
         __props__.__dict__["node"] = None
         __props__.__dict__["overwrite"] = None
         __props__.__dict__["path"] = None
+        __props__.__dict__["revision"] = None
         __props__.__dict__["size"] = None
         __props__.__dict__["source"] = None
         __props__.__dict__["storage"] = None
@@ -377,6 +401,14 @@ class File(pulumi.CustomResource):
         A file on the machine that runs Pulumi. A relative path starts at the program's folder.
         """
         return pulumi.get(self, "path")
+
+    @_builtins.property
+    @pulumi.getter
+    def revision(self) -> pulumi.Output[_builtins.str]:
+        """
+        Changes when its content does. For a guest's `sourceRevision`.
+        """
+        return pulumi.get(self, "revision")
 
     @_builtins.property
     @pulumi.getter

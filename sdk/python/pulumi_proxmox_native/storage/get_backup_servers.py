@@ -50,6 +50,15 @@ class AwaitableGetBackupServersResult(GetBackupServersResult):
 def get_backup_servers(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBackupServersResult:
     """
     Lists every `BackupServer` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_backup_servers_output()
+    pulumi.export("all", result.backup_servers)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_backup_servers(opts: Optional[pulumi.InvokeOptions] = None) -> Awaitable
 def get_backup_servers_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBackupServersResult]:
     """
     Lists every `BackupServer` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_backup_servers_output()
+    pulumi.export("all", result.backup_servers)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

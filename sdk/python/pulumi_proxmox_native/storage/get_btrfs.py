@@ -220,6 +220,15 @@ def get_btrfs(name: Optional[_builtins.str] = None,
     """
     Reads one `Btrfs`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_btrfs_output(name="fast")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -247,6 +256,15 @@ def get_btrfs_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBtrfsResult]:
     """
     Reads one `Btrfs`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_btrfs_output(name="fast")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The storage's id.
     """

@@ -50,6 +50,15 @@ class AwaitableGetBtrfsListResult(GetBtrfsListResult):
 def get_btrfs_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetBtrfsListResult:
     """
     Lists every `Btrfs` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_btrfs_list_output()
+    pulumi.export("all", result.btrfs_list)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_btrfs_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetB
 def get_btrfs_list_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetBtrfsListResult]:
     """
     Lists every `Btrfs` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_btrfs_list_output()
+    pulumi.export("all", result.btrfs_list)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -268,6 +268,15 @@ def get_ceph_fs(name: Optional[_builtins.str] = None,
     """
     Reads one `CephFs`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_ceph_fs_output(name="cephfs")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -299,6 +308,15 @@ def get_ceph_fs_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                        opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCephFsResult]:
     """
     Reads one `CephFs`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_ceph_fs_output(name="cephfs")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The storage's id.
     """

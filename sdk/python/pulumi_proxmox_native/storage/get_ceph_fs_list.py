@@ -50,6 +50,15 @@ class AwaitableGetCephFsListResult(GetCephFsListResult):
 def get_ceph_fs_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetCephFsListResult:
     """
     Lists every `CephFs` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_ceph_fs_list_output()
+    pulumi.export("all", result.ceph_fs_list)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_ceph_fs_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGe
 def get_ceph_fs_list_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCephFsListResult]:
     """
     Lists every `CephFs` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_ceph_fs_list_output()
+    pulumi.export("all", result.ceph_fs_list)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -316,6 +316,15 @@ def get_cifs(name: Optional[_builtins.str] = None,
     """
     Reads one `Cifs`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_cifs_output(name="office")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -351,6 +360,15 @@ def get_cifs_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                     opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCifsResult]:
     """
     Reads one `Cifs`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_cifs_output(name="office")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The storage's id.
     """

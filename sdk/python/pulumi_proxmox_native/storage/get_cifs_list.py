@@ -50,6 +50,15 @@ class AwaitableGetCifsListResult(GetCifsListResult):
 def get_cifs_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetCifsListResult:
     """
     Lists every `Cifs` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_cifs_list_output()
+    pulumi.export("all", result.cifs_list)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_cifs_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetCi
 def get_cifs_list_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetCifsListResult]:
     """
     Lists every `Cifs` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_cifs_list_output()
+    pulumi.export("all", result.cifs_list)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -50,6 +50,15 @@ class AwaitableGetDirectoriesResult(GetDirectoriesResult):
 def get_directories(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetDirectoriesResult:
     """
     Lists every `Directory` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_directories_output()
+    pulumi.export("all", result.directories)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_directories(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGet
 def get_directories_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetDirectoriesResult]:
     """
     Lists every `Directory` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_directories_output()
+    pulumi.export("all", result.directories)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -244,6 +244,15 @@ def get_directory(name: Optional[_builtins.str] = None,
     """
     Reads one `Directory`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_directory_output(name="media")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -273,6 +282,15 @@ def get_directory_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                          opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetDirectoryResult]:
     """
     Reads one `Directory`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_directory_output(name="media")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The storage's id.
     """

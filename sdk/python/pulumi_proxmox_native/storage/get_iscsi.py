@@ -124,6 +124,15 @@ def get_iscsi(name: Optional[_builtins.str] = None,
     """
     Reads one `Iscsi`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_iscsi_output(name="array")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -143,6 +152,15 @@ def get_iscsi_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                      opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetIscsiResult]:
     """
     Reads one `Iscsi`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_iscsi_output(name="array")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The storage's id.
     """

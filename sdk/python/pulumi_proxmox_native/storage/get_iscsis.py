@@ -50,6 +50,15 @@ class AwaitableGetIscsisResult(GetIscsisResult):
 def get_iscsis(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetIscsisResult:
     """
     Lists every `Iscsi` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_iscsis_output()
+    pulumi.export("all", result.iscsis)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_iscsis(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetIscsi
 def get_iscsis_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetIscsisResult]:
     """
     Lists every `Iscsi` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_iscsis_output()
+    pulumi.export("all", result.iscsis)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -196,6 +196,15 @@ def get_lvm(name: Optional[_builtins.str] = None,
     """
     Reads one `Lvm`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_lvm_output(name="san")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -221,6 +230,15 @@ def get_lvm_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                    opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetLvmResult]:
     """
     Reads one `Lvm`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_lvm_output(name="san")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The storage's id.
     """

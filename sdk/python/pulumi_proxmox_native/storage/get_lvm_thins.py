@@ -50,6 +50,15 @@ class AwaitableGetLvmThinsResult(GetLvmThinsResult):
 def get_lvm_thins(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetLvmThinsResult:
     """
     Lists every `LvmThin` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_lvm_thins_output()
+    pulumi.export("all", result.lvm_thins)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_lvm_thins(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetLv
 def get_lvm_thins_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetLvmThinsResult]:
     """
     Lists every `LvmThin` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_lvm_thins_output()
+    pulumi.export("all", result.lvm_thins)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -50,6 +50,15 @@ class AwaitableGetLvmsResult(GetLvmsResult):
 def get_lvms(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetLvmsResult:
     """
     Lists every `Lvm` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_lvms_output()
+    pulumi.export("all", result.lvms)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_lvms(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetLvmsRes
 def get_lvms_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetLvmsResult]:
     """
     Lists every `Lvm` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_lvms_output()
+    pulumi.export("all", result.lvms)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -256,6 +256,15 @@ def get_nfs(name: Optional[_builtins.str] = None,
     """
     Reads one `Nfs`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_nfs_output(name="nas")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -286,6 +295,15 @@ def get_nfs_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                    opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetNfsResult]:
     """
     Reads one `Nfs`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_nfs_output(name="nas")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The storage's id.
     """

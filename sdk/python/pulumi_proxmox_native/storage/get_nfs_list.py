@@ -50,6 +50,15 @@ class AwaitableGetNfsListResult(GetNfsListResult):
 def get_nfs_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetNfsListResult:
     """
     Lists every `Nfs` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_nfs_list_output()
+    pulumi.export("all", result.nfs_list)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_nfs_list(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetNfs
 def get_nfs_list_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetNfsListResult]:
     """
     Lists every `Nfs` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_nfs_list_output()
+    pulumi.export("all", result.nfs_list)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

@@ -184,6 +184,15 @@ def get_rbd(name: Optional[_builtins.str] = None,
     """
     Reads one `Rbd`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_rbd_output(name="ceph")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -208,6 +217,15 @@ def get_rbd_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                    opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRbdResult]:
     """
     Reads one `Rbd`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_rbd_output(name="ceph")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The storage's id.
     """

@@ -50,6 +50,15 @@ class AwaitableGetRbdsResult(GetRbdsResult):
 def get_rbds(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRbdsResult:
     """
     Lists every `Rbd` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_rbds_output()
+    pulumi.export("all", result.rbds)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_rbds(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetRbdsRes
 def get_rbds_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetRbdsResult]:
     """
     Lists every `Rbd` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_rbds_output()
+    pulumi.export("all", result.rbds)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

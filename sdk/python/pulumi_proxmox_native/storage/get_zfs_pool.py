@@ -148,6 +148,15 @@ def get_zfs_pool(name: Optional[_builtins.str] = None,
     """
     Reads one `ZfsPool`, whoever made it.
 
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_zfs_pool_output(name="local-zfs")
+    pulumi.export("found", result)
+    ```
+
     :param _builtins.str name: The storage's id.
     """
     __args__ = dict()
@@ -169,6 +178,15 @@ def get_zfs_pool_output(name: pulumi.Input[Optional[_builtins.str]] = None,
                         opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetZfsPoolResult]:
     """
     Reads one `ZfsPool`, whoever made it.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_zfs_pool_output(name="local-zfs")
+    pulumi.export("found", result)
+    ```
 
     :param _builtins.str name: The storage's id.
     """

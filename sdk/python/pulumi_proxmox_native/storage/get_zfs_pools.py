@@ -50,6 +50,15 @@ class AwaitableGetZfsPoolsResult(GetZfsPoolsResult):
 def get_zfs_pools(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetZfsPoolsResult:
     """
     Lists every `ZfsPool` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_zfs_pools_output()
+    pulumi.export("all", result.zfs_pools)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOptions.merge(_utilities.get_invoke_opts_defaults(), opts)
@@ -60,6 +69,15 @@ def get_zfs_pools(opts: Optional[pulumi.InvokeOptions] = None) -> AwaitableGetZf
 def get_zfs_pools_output(opts: Optional[Union[pulumi.InvokeOptions, pulumi.InvokeOutputOptions]] = None) -> pulumi.Output[GetZfsPoolsResult]:
     """
     Lists every `ZfsPool` that the login may see.
+
+    ## Example Usage
+    ```python
+    import pulumi
+    import pulumi_proxmox_native as proxmox
+
+    result = proxmox.storage.get_zfs_pools_output()
+    pulumi.export("all", result.zfs_pools)
+    ```
     """
     __args__ = dict()
     opts = pulumi.InvokeOutputOptions.merge(_utilities.get_invoke_opts_defaults(), opts)

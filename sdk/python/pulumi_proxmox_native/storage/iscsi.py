@@ -189,6 +189,17 @@ class Iscsi(pulumi.CustomResource):
         """
         An iSCSI target. Guests use its LUNs whole, or a `storage.Lvm` divides one. Deleting this resource removes the definition and leaves the data.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        array = proxmox.storage.Iscsi("array",
+            portal="192.0.2.40",
+            target="iqn.2024-01.com.example:pve",
+            content=[proxmox.storage.IscsiContent.NONE])
+        ```
+
         ## Import
 
         ```sh
@@ -215,6 +226,17 @@ class Iscsi(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An iSCSI target. Guests use its LUNs whole, or a `storage.Lvm` divides one. Deleting this resource removes the definition and leaves the data.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        array = proxmox.storage.Iscsi("array",
+            portal="192.0.2.40",
+            target="iqn.2024-01.com.example:pve",
+            content=[proxmox.storage.IscsiContent.NONE])
+        ```
 
         ## Import
 

@@ -292,6 +292,20 @@ class Lvm(pulumi.CustomResource):
         """
         An LVM volume group, with a logical volume for each disk. Deleting this resource removes the definition and leaves the data.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        san = proxmox.storage.Lvm("san",
+            volume_group="vg-san",
+            shared=True,
+            content=[
+                proxmox.storage.LvmContent.IMAGES,
+                proxmox.storage.LvmContent.ROOTDIR,
+            ])
+        ```
+
         ## Import
 
         ```sh
@@ -324,6 +338,20 @@ class Lvm(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An LVM volume group, with a logical volume for each disk. Deleting this resource removes the definition and leaves the data.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        san = proxmox.storage.Lvm("san",
+            volume_group="vg-san",
+            shared=True,
+            content=[
+                proxmox.storage.LvmContent.IMAGES,
+                proxmox.storage.LvmContent.ROOTDIR,
+            ])
+        ```
 
         ## Import
 

@@ -189,6 +189,16 @@ class LvmThin(pulumi.CustomResource):
         """
         An LVM thin pool, with snapshots and linked clones. Deleting this resource removes the definition and leaves the data.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        thin = proxmox.storage.LvmThin("thin",
+            volume_group="pve",
+            thin_pool="data")
+        ```
+
         ## Import
 
         ```sh
@@ -215,6 +225,16 @@ class LvmThin(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An LVM thin pool, with snapshots and linked clones. Deleting this resource removes the definition and leaves the data.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        thin = proxmox.storage.LvmThin("thin",
+            volume_group="pve",
+            thin_pool="data")
+        ```
 
         ## Import
 

@@ -376,6 +376,23 @@ class Nfs(pulumi.CustomResource):
         """
         An NFS export that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        nas = proxmox.storage.Nfs("nas",
+            server="nas.example.com",
+            export="/srv/pve",
+            content=[
+                proxmox.storage.NfsContent.IMAGES,
+                proxmox.storage.NfsContent.BACKUP,
+            ],
+            retention={
+                "keep_daily": 7,
+            })
+        ```
+
         ## Import
 
         ```sh
@@ -413,6 +430,23 @@ class Nfs(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An NFS export that the nodes mount and share. Deleting this resource removes the definition and leaves the data.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        nas = proxmox.storage.Nfs("nas",
+            server="nas.example.com",
+            export="/srv/pve",
+            content=[
+                proxmox.storage.NfsContent.IMAGES,
+                proxmox.storage.NfsContent.BACKUP,
+            ],
+            retention={
+                "keep_daily": 7,
+            })
+        ```
 
         ## Import
 

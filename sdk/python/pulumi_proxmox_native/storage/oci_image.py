@@ -120,6 +120,17 @@ class OciImage(pulumi.CustomResource):
         """
         An image that a node pulls from an OCI registry, for a container's `osTemplate`. It is pulled once, even if its tag moves. Needs PVE 9.1.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        nginx = proxmox.storage.OciImage("nginx",
+            node="pve1",
+            storage="local",
+            reference="docker.io/library/nginx:1.29")
+        ```
+
         ## Import
 
         ```sh
@@ -142,6 +153,17 @@ class OciImage(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         An image that a node pulls from an OCI registry, for a container's `osTemplate`. It is pulled once, even if its tag moves. Needs PVE 9.1.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        nginx = proxmox.storage.OciImage("nginx",
+            node="pve1",
+            storage="local",
+            reference="docker.io/library/nginx:1.29")
+        ```
 
         ## Import
 
@@ -183,6 +205,7 @@ class OciImage(pulumi.CustomResource):
             __props__.__dict__["overwrite"] = overwrite
             __props__.__dict__["reference"] = reference
             __props__.__dict__["storage"] = storage
+            __props__.__dict__["revision"] = None
             __props__.__dict__["size"] = None
             __props__.__dict__["volume_id"] = None
         super(OciImage, __self__).__init__(
@@ -211,6 +234,7 @@ class OciImage(pulumi.CustomResource):
         __props__.__dict__["node"] = None
         __props__.__dict__["overwrite"] = None
         __props__.__dict__["reference"] = None
+        __props__.__dict__["revision"] = None
         __props__.__dict__["size"] = None
         __props__.__dict__["storage"] = None
         __props__.__dict__["volume_id"] = None
@@ -247,6 +271,14 @@ class OciImage(pulumi.CustomResource):
         The image, with its registry and tag.
         """
         return pulumi.get(self, "reference")
+
+    @_builtins.property
+    @pulumi.getter
+    def revision(self) -> pulumi.Output[_builtins.str]:
+        """
+        Changes when its content does. For a guest's `sourceRevision`.
+        """
+        return pulumi.get(self, "revision")
 
     @_builtins.property
     @pulumi.getter

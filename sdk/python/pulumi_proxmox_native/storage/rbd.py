@@ -276,6 +276,19 @@ class Rbd(pulumi.CustomResource):
         """
         A Ceph pool of block devices. `cluster.CephPool` makes the pool itself. Deleting this resource removes the definition and leaves the data.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        ceph = proxmox.storage.Rbd("ceph",
+            pool="guests",
+            content=[
+                proxmox.storage.RbdContent.IMAGES,
+                proxmox.storage.RbdContent.ROOTDIR,
+            ])
+        ```
+
         ## Import
 
         ```sh
@@ -307,6 +320,19 @@ class Rbd(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A Ceph pool of block devices. `cluster.CephPool` makes the pool itself. Deleting this resource removes the definition and leaves the data.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        ceph = proxmox.storage.Rbd("ceph",
+            pool="guests",
+            content=[
+                proxmox.storage.RbdContent.IMAGES,
+                proxmox.storage.RbdContent.ROOTDIR,
+            ])
+        ```
 
         ## Import
 

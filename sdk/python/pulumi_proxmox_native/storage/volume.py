@@ -29,7 +29,7 @@ class VolumeArgs:
         """
         The set of arguments for constructing a Volume resource.
 
-        :param pulumi.Input[_builtins.str] size: The least size that it has. It grows while a guest has it attached, and never shrinks. PVE: `size`.
+        :param pulumi.Input[_builtins.str] size: The least size that it has. It grows while a VM has it attached, and never shrinks. PVE: `size`.
         :param pulumi.Input['VolumeFormat'] format: Its format; the storage's default if omitted. A container needs `subvol`, on ZFS. PVE: `format`.
         :param pulumi.Input[_builtins.str] name: The end of the volume's name, after `vm-OWNER-`. Defaults to the resource's Pulumi name. PVE: `filename`.
         :param pulumi.Input[_builtins.str] node: The node that stores it. It may be omitted for a shared storage, or one that a single node has. PVE: `node`.
@@ -52,7 +52,7 @@ class VolumeArgs:
     @pulumi.getter
     def size(self) -> pulumi.Input[_builtins.str]:
         """
-        The least size that it has. It grows while a guest has it attached, and never shrinks. PVE: `size`.
+        The least size that it has. It grows while a VM has it attached, and never shrinks. PVE: `size`.
         """
         return pulumi.get(self, "size")
 
@@ -137,6 +137,18 @@ class Volume(pulumi.CustomResource):
         """
         A disk that belongs to no guest, so that its data outlives the guests that attach it. Deleting this resource erases the data: consider Pulumi's `protect` option.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        database = proxmox.storage.Volume("database",
+            node="pve1",
+            storage="local-lvm",
+            size="100G",
+            opts = pulumi.ResourceOptions(protect=True))
+        ```
+
         ## Import
 
         ```sh
@@ -149,7 +161,7 @@ class Volume(pulumi.CustomResource):
         :param pulumi.Input[_builtins.str] name: The end of the volume's name, after `vm-OWNER-`. Defaults to the resource's Pulumi name. PVE: `filename`.
         :param pulumi.Input[_builtins.str] node: The node that stores it. It may be omitted for a shared storage, or one that a single node has. PVE: `node`.
         :param pulumi.Input[_builtins.int] owner_vm_id: The VMID in its name. No guest may have it, as that guest's destruction would erase the volume. PVE: `vmid`. PVE's default: `999999999`.
-        :param pulumi.Input[_builtins.str] size: The least size that it has. It grows while a guest has it attached, and never shrinks. PVE: `size`.
+        :param pulumi.Input[_builtins.str] size: The least size that it has. It grows while a VM has it attached, and never shrinks. PVE: `size`.
         :param pulumi.Input[_builtins.str] storage: The storage. It may be omitted where only one holds disks. PVE: `storage`.
         """
         ...
@@ -160,6 +172,18 @@ class Volume(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A disk that belongs to no guest, so that its data outlives the guests that attach it. Deleting this resource erases the data: consider Pulumi's `protect` option.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        database = proxmox.storage.Volume("database",
+            node="pve1",
+            storage="local-lvm",
+            size="100G",
+            opts = pulumi.ResourceOptions(protect=True))
+        ```
 
         ## Import
 
@@ -273,7 +297,7 @@ class Volume(pulumi.CustomResource):
     @pulumi.getter
     def size(self) -> pulumi.Output[_builtins.str]:
         """
-        The least size that it has. It grows while a guest has it attached, and never shrinks. PVE: `size`.
+        The least size that it has. It grows while a VM has it attached, and never shrinks. PVE: `size`.
         """
         return pulumi.get(self, "size")
 

@@ -224,6 +224,17 @@ class ZfsPool(pulumi.CustomResource):
         """
         A ZFS pool or dataset on each node. `node.Zpool` makes the pool itself. Deleting this resource removes the definition and leaves the data.
 
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        tank = proxmox.storage.ZfsPool("tank",
+            pool="tank/guests",
+            sparse=True,
+            nodes=["pve1"])
+        ```
+
         ## Import
 
         ```sh
@@ -252,6 +263,17 @@ class ZfsPool(pulumi.CustomResource):
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
         A ZFS pool or dataset on each node. `node.Zpool` makes the pool itself. Deleting this resource removes the definition and leaves the data.
+
+        ## Example Usage
+        ```python
+        import pulumi
+        import pulumi_proxmox_native as proxmox
+
+        tank = proxmox.storage.ZfsPool("tank",
+            pool="tank/guests",
+            sparse=True,
+            nodes=["pve1"])
+        ```
 
         ## Import
 
