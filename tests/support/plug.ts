@@ -34,6 +34,7 @@ export class Plug {
 
   unlessPulled<T>(work: Promise<T>) {
     return new Promise<T>((resolve, reject) => {
+      if (this.isPulled) reject(new Error("killed"));
       this.waiting.add(reject);
       work.then(resolve, reject).finally(() => this.waiting.delete(reject));
     });
