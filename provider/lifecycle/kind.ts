@@ -181,6 +181,8 @@ export interface ResourceKind<F extends Fields = Fields> {
   review?(context: Context, review: Review<F>): void | Promise<void>;
   /** For a guest: the node that a config puts it on, if that is offline. */
   offlineNode?(context: Context, config: Config): Promise<string | undefined>;
+  /** For a guest whose node in the ledger is offline: records where HA has recovered it, and tells whether it has. */
+  followRecovery?(context: Context, ledger: Ledger): Promise<boolean>;
   /** Throws, with the id to use, unless this is the one spelling of an id. */
   checkId(context: Context, id: string): void | Promise<void>;
 

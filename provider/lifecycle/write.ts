@@ -1,6 +1,6 @@
 import { type Fields, type Values, formatPath } from "../fields";
 import { PartialFailure, type Saved } from "../plugin/protocol";
-import { ApiError } from "../pve";
+import { ApiError, NodeOfflineError } from "../pve";
 import { checkCluster, enterCluster } from "./cluster";
 import { Refusal, describeFinding } from "./findings";
 import { RunningJob, observe, strangeOwner } from "./job";
@@ -60,6 +60,7 @@ export async function update(
     planning.note(stored, "done");
     return { id, state: stateOf(program, stored) };
   }
+  if (stored && !context.preview) await kind.followRecovery?.(context, stored);
   const previewed = ledger && structuredClone(ledger);
   if (
     !previewed ||
@@ -70,7 +71,11 @@ export async function update(
     throw new Error(`${id} no longer exists in PVE. ${remedy} to create it again.`);
   }
 
-  const reviewed = await review(context, planning, ledger, { creating: false });
+  const look = () => review(context, planning, ledger, { creating: false });
+  const reviewed = await look().catch(async (error: unknown) => {
+    if (error instanceof NodeOfflineError && (await kind.followRecovery?.(context, ledger))) return look();
+    throw error;
+  });
   for (const { spot } of reviewed.plan.changes.flatMap(({ edits }) => edits).filter(replaces)) {
     reviewed.verdict.refusals.push({
       path: spot.path,

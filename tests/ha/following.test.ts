@@ -47,6 +47,24 @@ test("a migration that fails is reported with no further round, and with the log
   expect(guestOf(sim)).toMatchObject({ node: "pve1", process: expect.anything() });
 });
 
+test("a migration to a node that dies meanwhile is given up at once", async () => {
+  const { sim, stack } = setUp();
+  await start(db());
+  stack.onStatus = (status) =>
+    /^waiting for HA to finish migrating/.test(status) && (sim.cluster.node("pve2").online = false);
+  await expect(stack.apply(db({ node: "pve2" }))).rejects.toThrow("Node pve2 is offline");
+});
+
+test("a container that fails to start on its new node is reported, though HA starts it elsewhere", async () => {
+  const { sim, stack } = setUp();
+  const networks = { net0: { bridge: "vmbr1" } };
+  await start(dns({ networks }));
+  stack.onStatus = (status) => /^migrating/.test(status) && networkOf(sim.cluster, "pve2").active.delete("vmbr1");
+  await expect(stack.apply(dns({ networks, node: "pve2" }))).rejects.toThrow(
+    "starting container 100 through HA failed",
+  );
+});
+
 test("a start that fails is reported with its log, and the mended guest starts though HA has given up", async () => {
   const { sim, stack } = setUp();
   await start(db({ started: false }));

@@ -90,23 +90,32 @@ test("a guest there that allowedNodes or avoidNodes would move holds up nothing"
   expect(guestOf(sim, 103).node).not.toBe("pve3");
 });
 
-test("a guest that HA has recovered from its declared node is changed where it is, and returns with the node", async () => {
-  const { sim, stack } = setUp();
-  const program = (description: string) => ({
-    db: vm({ vmId: 100, node: "pve3", description, disks: { scsi0: { storage: "shared", size: "1G" } } }),
+describe("a guest that HA has recovered", () => {
+  const shared = { storage: "shared", size: "1G" };
+  const program = (inputs: object, more = {}) => ({
+    db: vm({ vmId: 100, disks: { scsi0: shared, ...more }, ...inputs }),
     ha: declare("ha:Guest", { vmId: ref("db", "vmId") }),
   });
-  await stack.apply(program("old"));
-  sim.cluster.node("pve3").online = false;
-  await sim.api.get("/cluster/ha/status/current");
-  await sim.clock.sleep(180_000);
 
-  const { warnings } = await stack.apply(program("new"), { refresh: true });
-  expect(warnings).toEqual([expect.stringMatching(/node is pve3, which is offline. The VM stays on pve[12]/)]);
-  expect(guestOf(sim).config.description).toBe("new");
-  sim.cluster.node("pve3").online = true;
-  await stack.up();
-  expect(guestOf(sim).node).toBe("pve3");
+  test.each([
+    [{ node: "pve3" }, true, /node is pve3, which is offline. The VM stays on pve[12]/],
+    [{ node: "pve3" }, false, /node is pve3, which is offline. The VM stays on pve[12]/],
+    [{ allowedNodes: ["pve3"] }, true, /names only nodes that are offline. The VM stays on pve[12]/],
+  ])("from %j is changed where it is (refresh: %s), and returns with the node", async (place, refresh, notice) => {
+    const { sim, stack } = setUp();
+    await stack.apply(program(place));
+    sim.cluster.node("pve3").online = false;
+    await sim.api.get("/cluster/ha/status/current");
+    await sim.clock.sleep(180_000);
+
+    const changed = program(place, { scsi1: shared });
+    await stack.preview(changed, { refresh });
+    expect((await stack.apply(changed, { refresh })).warnings).toEqual([expect.stringMatching(notice)]);
+    expect(guestOf(sim).config.scsi1).toContain("shared:");
+    sim.cluster.node("pve3").online = true;
+    await stack.up();
+    expect(guestOf(sim).node).toBe("pve3");
+  });
 });
 
 test("a template there is named as such by a clone, and by a lookup that has to leave it out", async () => {

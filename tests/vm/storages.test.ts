@@ -281,6 +281,12 @@ test("memory hot-plug takes only sizes that whole modules make, and the refusal 
   expect(configOf(sim).memory).toBe(String(65 * 1024));
 });
 
+test("a disk on a storage whose server is away is refused in the preview", async () => {
+  const { sim, stack } = setUp();
+  storagesOf(sim.cluster).get("shared").offline = true;
+  await expect(stack.preview(web(on("shared")))).rejects.toThrow('is "shared", which is not active on pve1');
+});
+
 test.each([{ offline: true }, { readOnly: true }])(
   "the cloud-init image keeps off a shared storage that is %j",
   async (fault) => {

@@ -14,7 +14,7 @@ import {
   isTree,
   propertyString,
 } from "../../fields";
-import type { Pve } from "../../pve";
+import { isMissing, type Pve } from "../../pve";
 import type { Card, ReportedInterface } from "../guest";
 
 export const nicFormat = propertyString();
@@ -81,7 +81,10 @@ const textsOf = (...values: unknown[]): string[] => values.filter((value) => typ
 
 /** The container has a say in this reply, so nothing in it is taken on trust. */
 export async function reportedInterfaces(pve: Pve, path: string): Promise<ReportedInterface[] | undefined> {
-  const rows = await pve.getIfExists(`${path}/interfaces`);
+  // A container that is stopped answers null.
+  const rows = await pve.get(`${path}/interfaces`).catch((error: unknown) => {
+    if (!isMissing(error)) throw error;
+  });
   if (!Array.isArray(rows)) return undefined;
   // Older releases report only the last address of each family.
   return rows.filter(isTree).map(({ name, hwaddr, inet, inet6, "ip-addresses": all }) => ({

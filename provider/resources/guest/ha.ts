@@ -1,5 +1,5 @@
 import type { Config } from "../../fields";
-import { type GuestEntry, type GuestType, parseUpid, type Pve, url } from "../../pve";
+import { type GuestEntry, type GuestType, NodeOfflineError, parseUpid, type Pve, url } from "../../pve";
 import { type GuestStatus, isRunning } from "../shared/guest-status";
 import { sidOf } from "../shared/ha-rules";
 import { awaitBackup } from "./backup";
@@ -174,7 +174,13 @@ async function followSince(guest: Watched, since: number, outcome: Outcome, labe
   const probe = async (): Promise<true | undefined> => {
     const lookedAt = pve.clock.now();
     const seen = await sight(guest);
-    if (!seen || isReached(seen, outcome)) return seen && true;
+    if (!seen) return undefined;
+    const offline = await pve.offlineNodes();
+    // HA takes a guest that fails to start to another node.
+    if ("running" in outcome && seen.node !== guest.node && !offline.includes(guest.node))
+      await followTasks(guest.node);
+    if (isReached(seen, outcome)) return true;
+    if ("node" in outcome && offline.includes(outcome.node)) throw new NodeOfflineError(outcome.node);
     const known = followed.size;
     await followTasks("node" in outcome ? guest.node : seen.node);
     if (followed.size > known) return undefined;

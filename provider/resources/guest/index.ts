@@ -20,6 +20,7 @@ export { type Disk, type Mobility, type Tie } from "./moves/mobility";
 export { eraseAfterDestroy, eraseAfterMove } from "./orphaned-volumes";
 export { guestAsOwner } from "./owner";
 export { currentOf, pendingKeys } from "./pending";
+export { pollRunning } from "./poll-running";
 export { powerOn, shutDown } from "./power";
 export { REVISION } from "./provision-fields";
 export { guestResource } from "./resource";

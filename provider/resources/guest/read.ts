@@ -98,6 +98,15 @@ async function readAnew(pve: Pve, { api, noun }: GuestModel, { id, live }: Ledge
   );
 }
 
+/** Only the node is taken from the cluster, so that an update can still be held against what state knew. */
+export async function followRecovery({ pve }: Context, ledger: Ledger): Promise<boolean> {
+  const last = ledger.live[NODE] ?? "";
+  const node = (await pve.offlineNodes()).includes(last) ? (await pve.locate(Number(ledger.id)))?.node : undefined;
+  if (node === undefined || node === last) return false;
+  ledger.live = { ...ledger.live, [NODE]: node };
+  return true;
+}
+
 /** The list leaves out a pool that the login may not audit, which is not the same as having left it. */
 async function poolOf(pve: Pve, { vmid, pool }: GuestEntry, earlier: string | undefined): Promise<string | undefined> {
   if (pool !== undefined || earlier === undefined) return pool;

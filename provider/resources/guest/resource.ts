@@ -17,7 +17,7 @@ import type { GuestModel } from "./model";
 import { misplacement } from "./moves/misplaced";
 import { predecessorOf } from "./predecessor";
 import { validateProvision } from "./provision-fields";
-import { readAddresses, readGuest } from "./read";
+import { readAddresses, readGuest, followRecovery } from "./read";
 import { createInTurn } from "./reboot-group";
 import { collides, reviewReplacement } from "./replacement";
 import { reviewGuest } from "./review";
@@ -86,6 +86,7 @@ export function guestResource<F extends GuestFields>(specific: GuestModel<F>): R
     origin: (context, inspection, naming) => originOf(context, model, inspection, naming),
     review: (context, review) => reviewGuest(context, model, review),
     offlineNode: async ({ pve }, config) => (await pve.offlineNodes()).find((node) => node === config[NODE]),
+    followRecovery,
     checkId: (context, id) => checkGuestId(context, model, id),
     create: (context, job) => createInTurn(new Guest(context, model, job), () => createGuest(context, model, job)),
     async read(context, ledger, inputs, next = {}) {

@@ -13,12 +13,12 @@ import { checkLentVolumes, checkVolumesToAttach } from "./checks/volumes";
 import { preview } from "./converge";
 import { checkClonePlace } from "./create/clone-place";
 import { situationOf } from "./facts";
-import { type GuestFields, STARTED, awaitsSomething, isTemplate } from "./fields";
+import { type GuestFields, NODE, STARTED, awaitsSomething, isTemplate } from "./fields";
 import { goalOf } from "./goal";
 import type { GuestModel } from "./model";
 import { pendingKeys } from "./pending";
 import { stateIn } from "./state";
-import type { Goal, Subject } from "./step";
+import type { Goal, Situation, Subject } from "./step";
 import { storedTags } from "./tags";
 import { checkBorrowedVolumes } from "./volume-users";
 
@@ -27,8 +27,8 @@ type GuestReview = Review<GuestFields>;
 const ADDRESSES = ["ipv4Address", "ipv6Address", "interfaces"];
 
 /** Looks at a create or an update before it happens: what PVE would refuse, what the steps do, and what the outputs become. */
-export async function reviewGuest(context: Context, model: GuestModel, review: GuestReview): Promise<void> {
-  const { plan, ledger, before: live, inputs, oldInputs, creating, unknown, isUnknown, refuse } = review;
+export async function reviewGuest(context: Context, model: GuestModel, asked: GuestReview): Promise<void> {
+  const { plan, ledger, before: live, inputs, oldInputs, creating, unknown, isUnknown, refuse } = asked;
   const { baseline, added } = ledger;
   const subject: Subject = {
     model,
@@ -43,10 +43,13 @@ export async function reviewGuest(context: Context, model: GuestModel, review: G
     isUnknown,
   };
   // A new guest is made where it belongs.
-  const now = creating
+  const now: Situation = creating
     ? { ...subject, goal: goalOf(model, subject), facts: {} }
     : await situationOf(context, model, subject);
-  const { goal } = now;
+  const { goal, facts } = now;
+  // One that cannot get to its declared node yet is checked where it stays.
+  const stay = goal.migration ? undefined : facts.move?.from;
+  const review = stay ? { ...asked, plan: { ...plan, target: { ...plan.target, [NODE]: stay } } } : asked;
   if (inputs.started && isTemplate(plan.target))
     refuse("started", "cannot be true for a template. Clone it, and start the clone.");
   if (!creating && live.lock === "suspended" && plan.changes.some(({ key }) => key !== STARTED))

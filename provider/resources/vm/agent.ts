@@ -1,6 +1,6 @@
 import { type Config, isTree } from "../../fields";
 import { ApiError, type Pve, UnknownOutcomeError } from "../../pve";
-import { type Guest, type ReportedInterface, currentOf } from "../guest";
+import { type Guest, type ReportedInterface, currentOf, pollRunning } from "../guest";
 import type { VmFields } from "./fields";
 import { hasAgent } from "./platform";
 
@@ -49,7 +49,11 @@ export async function awaitReady(guest: Guest<VmFields>, remainingMs: () => numb
   const { agent, cloudInit, command } = guest.inputs.waitFor ?? {};
   if (agent) {
     const answers = () => ifAnswered(pve.post(`${path}/agent/ping`, {}, { repeatable: true }).then(() => true));
-    await pve.poll(answers, { what: `the agent of ${label}`, timeoutMs: remainingMs(), hint: () => AGENT_HINT });
+    await pollRunning(guest, answers, {
+      what: `the agent of ${label}`,
+      timeoutMs: remainingMs(),
+      hint: () => AGENT_HINT,
+    });
   }
   if (cloudInit) {
     const status = await runUntil(
@@ -78,12 +82,13 @@ const outputOf = (status: ExecStatus): string =>
 
 /** Runs a program until its result will do. A reboot of the guest loses the process, which is then started again. */
 function runUntil(
-  { pve, path }: Guest<VmFields>,
+  guest: Guest<VmFields>,
   command: string[],
   accepts: (status: ExecStatus) => boolean,
   what: string,
   timeoutMs: number,
 ): Promise<ExecStatus> {
+  const { pve, path } = guest;
   let pid: number | undefined;
   let hint = `The agent has not run it. ${AGENT_HINT}`;
   const probe = async (): Promise<ExecStatus | undefined> => {
@@ -96,5 +101,5 @@ function runUntil(
     if (!status || status.exited) pid = undefined;
     return status?.exited && accepts(status) ? status : undefined;
   };
-  return pve.poll(probe, { what, timeoutMs, hint: () => hint });
+  return pollRunning(guest, probe, { what, timeoutMs, hint: () => hint });
 }

@@ -13,7 +13,7 @@ export async function possibleNodes(
   goal: Goal,
 ): Promise<NodeEntry[]> {
   const isOpen = isUnknown("node") || ((creating || goal.migration !== undefined) && inputs.node === undefined);
-  const wanted = isOpen ? inputs.allowedNodes : [inputs.node ?? plan.target[NODE]];
+  const wanted = isOpen ? inputs.allowedNodes : [plan.target[NODE] ?? inputs.node];
   return (await onlineNodes(pve)).filter(({ node }) => wanted?.includes(node) ?? true);
 }
 

@@ -87,6 +87,11 @@ async function checkStorages(
   const suitable = [
     ...new Set(all.filter((entry) => entry.content.split(",").includes(content)).map(({ storage }) => storage)),
   ];
+  for (const { path, name } of context.preview ? unplanned : []) {
+    const entries = all.filter(({ storage }) => storage === name);
+    if (entries.length > 0 && entries.every(({ active }) => active === 0))
+      refuse(path, `is "${name}", which is not active on ${nodes.join(", ")}. Run "pvesm status" there to see why.`);
+  }
   for (const { path, name } of unplanned.filter((reference) => !suitable.includes(reference.name))) {
     const problem = all.some(({ storage }) => storage === name)
       ? `does not hold the content type "${content}"`

@@ -32,6 +32,9 @@ export async function planMove(context: Context, model: GuestModel, subject: Sub
   if (to !== undefined && offline.includes(to) && underHa) {
     return stays(`is ${to}, which is offline. The ${model.noun} stays on ${from} until that node is back.`);
   }
+  if (to === undefined && underHa && inputs.allowedNodes?.every((node) => offline.includes(node))) {
+    return stays(`names only nodes that are offline. The ${model.noun} stays on ${from} until one is back.`);
+  }
   // The check of the program's references explains a node that is missing or offline.
   const online = await onlineNodeNames(pve);
   const wanted = to === undefined ? inputs.allowedNodes : [to];

@@ -157,11 +157,12 @@ function legsFor(
   return [...direct, ...indirect];
 }
 
-function whyNot({ volume, wanted, snapshots, isMovable }: Cargo, terrain: Terrain): string {
+function whyNot({ volume, slot, wanted, snapshots, isMovable }: Cargo, terrain: Terrain): string {
   const origin = storageOf(volume) ?? "";
   const ends = wanted ?? origin;
   const [from, to] = [terrain.source.get(origin), entryOf(terrain.target, ends, terrain)];
-  if (!to) return `lacks the storage ${ends}${wanted ? "" : " (migration.storage names another)"}`;
+  if (!to)
+    return `lacks the storage ${ends}${slot ? "" : ` for the unused ${volume}`}${wanted ? "" : " (migration.storage names another)"}`;
   const format = formatOf(volume);
   if (snapshots.length > 0) {
     const cause = from && carriesSnapshots(from, format) ? `to ${ends}` : `from ${origin}`;

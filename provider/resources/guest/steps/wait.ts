@@ -3,6 +3,7 @@ import { parseDuration } from "../../../fields";
 import { INTERFACES, addressesOf, isInNetwork, ownInterfaces } from "../addresses";
 import { type GuestFields, awaitsSomething, waitFields } from "../fields";
 import type { Guest } from "../guest";
+import { pollRunning } from "../poll-running";
 import type { Step } from "../step";
 
 /** Waits for the conditions of `waitFor` that only one type of guest has. */
@@ -37,7 +38,7 @@ export async function awaitGuest(guest: Guest, awaitReady?: AwaitReady<GuestFiel
     seen = interfaces && addressesOf(interfaces);
     return wishes.every(({ fits }) => seen?.some(fits)) || undefined;
   };
-  await pve.poll(probe, {
+  await pollRunning(guest, probe, {
     what: `${guest.label} to report ${wishes.map(({ what }) => what).join(" and ")}`,
     timeoutMs: remainingMs(),
     hint: () =>
