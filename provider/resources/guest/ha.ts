@@ -19,7 +19,6 @@ const AT_REST = ["started", "stopped"];
 const SEE_HA = 'See "ha-manager status", and "journalctl -u pve-ha-crm" on its master.';
 
 interface Status extends GuestStatus {
-  lock?: string;
   /** The state is the manager's own, and is absent until it has seen the guest. */
   ha?: { managed?: number; state?: string | null };
 }
