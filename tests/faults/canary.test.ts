@@ -3,8 +3,10 @@ import { type FieldNode, isSecret, secretPaths, valueAt } from "../../provider/f
 import { unwrap } from "../../provider/plugin/values";
 import { container } from "../containers/support";
 import * as access from "../access/scenarios";
+import * as apiObjects from "../api-object/scenarios";
 import * as cluster from "../cluster/scenarios";
 import * as containers from "../containers/scenarios";
+import * as node from "../node/scenarios";
 import * as notifications from "../notifications/scenarios";
 import * as sdn from "../sdn/scenarios";
 import * as storage from "../storage/scenarios";
@@ -81,7 +83,18 @@ describe("the secret fields of every module", () => {
       },
     ],
   };
-  const scenarios = [{ scenarios: [more] }, access, cluster, containers, notifications, sdn, storage, vms]
+  const scenarios = [
+    { scenarios: [more] },
+    access,
+    apiObjects,
+    cluster,
+    containers,
+    node,
+    notifications,
+    sdn,
+    storage,
+    vms,
+  ]
     .flatMap((module) => module.scenarios)
     .filter(({ simulator, stages }) => simulator?.pve !== 8 && stages.some(({ program }) => secretsOf(program).length));
 

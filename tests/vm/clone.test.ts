@@ -1,3 +1,4 @@
+import { connectDirectly } from "../support/direct";
 import { Stack, declare, ref, useStack } from "../support/stack";
 import { byHand, clone, configOf, dataIn, guestOf, guestVolumes, makeTemplate, vm, volumeIn } from "../support/vms";
 
@@ -200,7 +201,9 @@ test("a restored VM inherits from its backup", async () => {
 test("a long clone shows its progress", async () => {
   const { sim, stack } = setUp();
   await makeTemplate(sim, { scsi0: "data:500" });
-  const { statuses } = await stack.up({ web: clone() });
+  // Over a socket, simulated time may run through the whole clone during one slow request.
+  const disconnect = connectDirectly(sim);
+  const { statuses } = await stack.up({ web: clone() }).finally(disconnect);
   expect(statuses).toContainEqual(expect.stringMatching(/^web: cloning ubuntu: \d+%$/));
 });
 
