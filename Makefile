@@ -52,7 +52,7 @@ test-histories: toolchain build ## Play HISTORIES random histories from SEED, an
 	export ON_ENGINE=$(or $(ON_ENGINE),12); $(jest) tests/histories/engine $(ARGS)
 
 test-previews: $(installed) ## Measure how true previews are, on PREVIEWS generated changes from SEED
-	PREVIEWS=$${PREVIEWS:-1000} $(jest) tests/previews/truth $(ARGS)
+	$(tool) tests/previews/main.ts $(or $(PREVIEWS),5000) $(or $(SEED),1)
 
 test-rehearsal: toolchain build ## Rehearse under the real engine, and copy a cluster with each kind of resource
 	$(jest) tests/rehearsal/whole $(ARGS)

@@ -1,21 +1,28 @@
+/** Previews a case and then applies it, also if the preview refused. */
+import { catalogue } from "../../provider/catalogue";
 import { check } from "../../provider/lifecycle/check";
 import { Findings } from "../../provider/lifecycle/findings";
 import { Verdict } from "../../provider/lifecycle/review";
-import { catalogue } from "../../provider/catalogue";
+import { SkippingClock } from "../support/clock";
+import { connectDirectly } from "../support/direct";
+import { type Program, mapReferences, tokenOf } from "../support/program";
 import type { TestSimulator } from "../support/simulator";
-import { declare, Stack } from "../support/stack";
-import type { Case } from "./cases";
+import { Stack } from "../support/stack";
+import { UNKNOWN } from "../../provider/plugin/values";
+import { type Case, generate } from "./cases";
+import { furnish, startBareCluster } from "./cluster";
 
 export interface Trial {
+  seed: number;
   /** What the preview refused with, if it did. */
   refusal?: string;
-  /** Its warnings that foretell a failure. */
-  alarms: string[];
+  warnings: string[];
   /** Why the apply failed or did not settle, if it did. */
   failure?: string;
 }
 
-const ALARM = /will fail|cannot run|refuse|is taken|already exists|does not exist/;
+/** A warning that foretells a failure. */
+export const ALARM = /will fail|cannot (run|start)|needs it to run|refuse|is taken(?! as)|already exists|does not exist/;
 const messageOf = (error: Error) => error.message;
 
 /** An apply repeats the preview's review. Without its refusals, the outcome is PVE's own word on the change. */
@@ -26,52 +33,102 @@ async function withoutRefusals<T>(work: () => Promise<T>) {
   return work().finally(() => delete Verdict.prototype.inspect);
 }
 
-/** A step that PVE refuses, such as replication without ZFS, is left out. */
-async function liveThrough({ api, cluster }: TestSimulator, { type, before, history }: Case, vmId: number) {
-  const [kind, sid] = type === "Container" ? ["lxc", `ct:${vmId}`] : ["qemu", `vm:${vmId}`];
-  const attempt = (path: string, params: object) => api.post(path, params).catch(() => undefined);
-  if (history.includes("snapshot"))
-    await attempt(`/nodes/${before.node}/${kind}/${vmId}/snapshot`, { snapname: "before" });
-  if (history.includes("replicated"))
-    await attempt("/cluster/replication", {
-      id: `${vmId}-0`,
-      type: "local",
-      target: before.node === "pve1" ? "pve2" : "pve1",
-    });
-  if (!history.includes("ha") && !history.includes("pinned")) return;
-  await api.post("/cluster/ha/resources", { sid, state: before.started ? "started" : "stopped" });
-  await cluster.sleep(30_000);
-  if (history.includes("pinned"))
-    await api.post("/cluster/ha/rules", {
-      rule: `pin-${vmId}`,
-      type: "node-affinity",
-      resources: sid,
-      nodes: before.node,
-      strict: 1,
-    });
+async function guestOn({ api }: TestSimulator, stack: Stack) {
+  const { vmId } = stack.outputs("guest");
+  const kind = stack.state.guest.token.endsWith("Container") ? "lxc" : "qemu";
+  for (const { node } of await api.get("/nodes")) {
+    const row = (await api.get(`/nodes/${node}/${kind}`)).find(({ vmid }) => Number(vmid) === vmId);
+    if (row) return { vmId, kind, node, path: `/nodes/${node}/${kind}/${vmId}`, runs: row.status === "running" };
+  }
 }
 
-/** Undefined for a case that says nothing: its first guest cannot be made, or its inputs are wrong on any cluster. */
-export async function tryCase(sim: TestSimulator, given: Case): Promise<Trial | undefined> {
-  const { type, before, after } = JSON.parse(JSON.stringify(given)) as Case;
-  const kind = catalogue.resources.find(({ token }) => token === `index:${type}`);
-  if (check(kind, { urn: "", olds: {}, news: after }, "guest").findings.refusals.length > 0) return undefined;
-  const stack = new Stack(sim);
-  if (before) {
-    if (await stack.apply({ guest: declare(type, before) }).then(() => false, messageOf)) return undefined;
-    await liveThrough(sim, given, stack.outputs("guest").vmId);
-  }
+/** A step that PVE refuses, such as replication without ZFS, is left out. */
+async function liveThrough(sim: TestSimulator, stack: Stack, { pve, history }: Case) {
+  const { vmId, kind, node, path, runs } = await guestOn(sim, stack);
+  const attempt = (route: string, params: object) => sim.api.post(route, params).catch(() => undefined);
+  if (history.includes("snapshot")) await attempt(`${path}/snapshot`, { snapname: "before" });
+  if (history.includes("replicated"))
+    await attempt("/cluster/replication", { id: `${vmId}-0`, type: "local", target: node === "pve1" ? "pve2" : "pve1" });
+  if (!history.includes("ha") && !history.includes("pinned")) return;
+  const sid = `${kind === "lxc" ? "ct" : "vm"}:${vmId}`;
+  const isPinned = history.includes("pinned");
+  const group = isPinned && pve === 8 ? { group: "pin" } : {};
+  if (isPinned && pve === 8) await attempt("/cluster/ha/groups", { ...group, nodes: node, restricted: 1 });
+  await attempt("/cluster/ha/resources", { sid, state: runs ? "started" : "stopped", ...group });
+  await sim.cluster.sleep(30_000);
+  if (isPinned && pve === 9)
+    await attempt("/cluster/ha/rules", { rule: "pin", type: "node-affinity", resources: sid, nodes: node, strict: 1 });
+}
 
-  const program = { guest: declare(type, after) };
-  const { warnings, refusal } = await stack.preview(program).then(
+/** The provider attempts no move in which it sees an obstacle. So that PVE has the word there too, it is asked directly. */
+async function migrateByHand(sim: TestSimulator, stack: Stack, program: Program) {
+  const { node, allowedNodes = [node], migration } = program.guest.inputs as Record<string, never>;
+  const { kind, path, runs } = await guestOn(sim, stack);
+  const target = (allowedNodes as string[])[0];
+  const storage = migration?.["storage"];
+  const how =
+    kind === "lxc"
+      ? { restart: runs ? 1 : 0, ...(storage ? { "target-storage": storage } : {}) }
+      : { online: runs ? 1 : 0, "with-local-disks": 1, ...(storage ? { targetstorage: storage } : {}) };
+  await sim.api.post(`${path}/migrate`, { target, ...how });
+  await sim.cluster.sleep(60_000);
+  await stack.refresh();
+}
+
+/** Inputs that are wrong on any cluster would only raise the share of refusals. */
+const isWellFormed = (program: Program) =>
+  Object.entries(program).every(([name, declaration]) => {
+    const kind = catalogue.resources.find(({ token }) => `proxmox:${token}` === tokenOf(declaration));
+    const news = JSON.parse(JSON.stringify(mapReferences(declaration.inputs, () => UNKNOWN)));
+    return check(kind, { urn: "", olds: {}, news }, name).findings.refusals.length === 0;
+  });
+
+async function tryCase(sim: TestSimulator, given: Case): Promise<Omit<Trial, "seed"> | undefined> {
+  const { before, after } = given;
+  const stack = Object.assign(new Stack(sim), { sharesSimulator: true });
+  if (before.guest) {
+    if (await stack.apply(before).then(() => false, messageOf)) return undefined;
+    await liveThrough(sim, stack, given);
+  }
+  const { warnings, refusal } = await stack.preview(after).then(
     (run) => ({ warnings: run.warnings, refusal: undefined }),
     (error) => ({ warnings: [], refusal: messageOf(error) }),
   );
-  const apply = async () => {
-    await stack.apply(program);
-    const { steps } = await stack.preview(program);
-    if (steps.guest) throw new Error(`The second preview still has ${steps.guest.paths}`);
+  const unsettled = async () => {
+    await stack.apply(after);
+    return Object.entries((await stack.preview(after)).steps).map(([name, { op, paths }]) => `${name} ${paths ?? op}`);
   };
-  const failure = await (refusal ? withoutRefusals(apply) : apply()).then(() => undefined, messageOf);
-  return { refusal, alarms: warnings.filter((warning) => ALARM.test(warning)), failure };
+  const apply = async () => {
+    let left = await unsettled();
+    if (refusal && left.some((step) => /^guest .*\b(node|allowedNodes)\b/.test(step))) {
+      await migrateByHand(sim, stack, after);
+      left = await unsettled();
+    }
+    if (left.length > 0) throw new Error(`The second preview still has ${left.join("; ")}`);
+  };
+  return { refusal, warnings, failure: await (refusal ? withoutRefusals(apply) : apply()).then(() => undefined, messageOf) };
+}
+
+/** Undefined for a case that says nothing: its first program cannot be applied, or its inputs are malformed. */
+export async function trial(seed: number): Promise<Trial | undefined> {
+  const given = generate(seed);
+  if (![given.before, given.after].every(isWellFormed)) return undefined;
+  const sim = await startBareCluster({ pve: given.pve, profile: { scale: 0.05 }, clock: new SkippingClock(setImmediate) });
+  // Every command asks for it, and it takes a certificate's parsing.
+  Object.defineProperty(sim, "fingerprint", { value: sim.fingerprint });
+  const disconnect = connectDirectly(sim);
+  try {
+    const outcome = await tryCase(await furnish(sim), given);
+    return outcome && { seed, ...outcome };
+  } finally {
+    await sim.stop().finally(disconnect);
+  }
+}
+
+export function tally(trials: readonly Trial[]) {
+  const failing = trials.filter(({ failure }) => failure);
+  const working = trials.filter(({ failure }) => !failure);
+  const missed = failing.filter(({ refusal }) => !refusal);
+  const wronged = working.filter(({ refusal, warnings }) => refusal || warnings.some((warning) => ALARM.test(warning)));
+  return { failing, working, missed, wronged };
 }
