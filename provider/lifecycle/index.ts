@@ -14,3 +14,4 @@ export { PlainKind, resource } from "./plain";
 export { modelSettings } from "./program";
 export { type Holder, Run, type Stored, nameIn } from "./run";
 export { type Catalogue, Provider } from "./provider";
+export { ofOtherProviders } from "./planned";

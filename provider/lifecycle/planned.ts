@@ -2,7 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { appendFileSync, lstatSync, mkdirSync, readFileSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Tree, isTree, withValue } from "../fields";
+import { type Tree, withValue } from "../fields";
 import { type WireObject, unwrap } from "../plugin/values";
 
 /*
@@ -13,9 +13,11 @@ import { type WireObject, unwrap } from "../plugin/values";
 
 type ByToken = Map<string, Tree[]>;
 
-/** What the firewall's checks take from a plan is about one cluster, and another provider may have another. */
-const NOT_SHARED = /^firewall:/;
-const isShort = ([, value]: [string, unknown]): boolean => !isTree(value) && JSON.stringify(value ?? null).length < 200;
+/** The check for a lock-out must count only its own cluster's plans, so other providers list these kinds apart. */
+const KEPT_APART = /^firewall:/;
+export const ofOtherProviders = (token: string): string => `other-${token}`;
+
+const isShort = ([, value]: [string, unknown]): boolean => JSON.stringify(value ?? null).length < 200;
 
 /** Throws if another user of the machine has made it first. Windows has no user ids, and a temporary folder for each user. */
 function folder(): string {
@@ -56,9 +58,11 @@ export class Planned {
     const { values, secret } = unwrap(outputs);
     add(this.own, token, values);
     const plain = secret.reduce((rest, path) => withValue(rest, path, undefined), values);
-    const line = JSON.stringify([token, Object.fromEntries(Object.entries(plain).filter(isShort))]);
-    if (this.prefix && !NOT_SHARED.test(token))
-      attempt(() => appendFileSync(join(folder(), this.file ?? this.open()), `${line}\n`));
+    const line = JSON.stringify([
+      KEPT_APART.test(token) ? ofOtherProviders(token) : token,
+      Object.fromEntries(Object.entries(plain).filter(isShort)),
+    ]);
+    if (this.prefix) attempt(() => appendFileSync(join(folder(), this.file ?? this.open()), `${line}\n`));
   }
 
   /** Also what the program's other providers plan, whichever cluster they are for. */

@@ -125,7 +125,8 @@ async function applyValue(cluster: Cluster, guest: Guest, key: string, value: st
     let mount = parseMount(key, value);
     if (newVolumeIn(mount)) mount = await allocated(cluster, guest, mount);
     else if (mountType(mount) === "volume") {
-      const volume = volumesOf(cluster).find(guest.node, mount.volume);
+      // A running container mounts it at once.
+      const volume = volumesOf(cluster)[guest.process ? "get" : "find"](guest.node, mount.volume);
       if (volume) mount.size = printSize(volume.size);
     }
     detach(guest, key);

@@ -46,7 +46,10 @@ const COMMON: Edit[] = [
 ];
 
 const BESIDE: Edit[] = [
-  (pick) => ({ "<pool": declare("Pool", { name: pick("k8s", "k8s", "prod", "teams/k8s") }), pool: ref("pool", "name") }),
+  (pick) => ({
+    "<pool": declare("Pool", { name: pick("k8s", "k8s", "prod", "teams/k8s") }),
+    pool: ref("pool", "name"),
+  }),
   (pick) => ({
     "<bridge": declare("network:Bridge", { node: pick("pve1", "pve2"), name: pick("vmbr5", "vmbr5", "vmbr1") }),
     "networks.net1.bridge": ref("bridge", "name"),
@@ -57,24 +60,54 @@ const BESIDE: Edit[] = [
       ? { "disks.scsi4.volume": ref("volume", "volumeId") }
       : { "mountPoints.mp2": { volume: ref("volume", "volumeId"), path: "/kept" } }),
   }),
-  (pick) => ({ ">snapshot": declare("Snapshot", { vmId, name: pick("clean", "before"), includeMemory: pick(undefined, undefined, true) }) }),
+  (pick) => ({
+    ">snapshot": declare("Snapshot", {
+      vmId,
+      name: pick("clean", "before"),
+      includeMemory: pick(undefined, undefined, true),
+    }),
+  }),
   (pick) => ({ ">ha": declare("ha:Guest", { vmId, state: pick(undefined, "started") }) }),
   (pick) => ({
     ">ha": declare("ha:Guest", { vmId }),
-    ">rule": declare("ha:Rule", { resources: [ref("ha", "sid")], nodes: pick(["pve1", "pve2"], ["pve1:2", "pve2", "pve4"]), strict: pick(true, false) }),
+    ">rule": declare("ha:Rule", {
+      resources: [ref("ha", "sid")],
+      nodes: pick(["pve1", "pve2"], ["pve1:2", "pve2", "pve4"]),
+      strict: pick(true, false),
+    }),
   }),
-  (pick) => ({ ">replication": declare("cluster:ReplicationJob", { vmId, target: pick(...NODES), schedule: pick("*/15", "hourly") }) }),
   (pick) => ({
-    ">backup": declare("cluster:BackupJob", { vmIds: [vmId], schedule: pick("daily", "sat 02:00"), storage: pick("nas", "local", "thin", "pbs") }),
+    ">replication": declare("cluster:ReplicationJob", {
+      vmId,
+      target: pick(...NODES),
+      schedule: pick("*/15", "hourly"),
+    }),
+  }),
+  (pick) => ({
+    ">backup": declare("cluster:BackupJob", {
+      vmIds: [vmId],
+      schedule: pick("daily", "sat 02:00"),
+      storage: pick("nas", "local", "thin", "pbs"),
+    }),
   }),
   (pick) => ({
     ">rules": declare("firewall:RuleSet", {
       vmId,
-      rules: [pick<object>({ securityGroup: pick("web", "www") }, { direction: "in", action: "ACCEPT", macro: pick("SSH", "HTTPS", "Postgres") }, { direction: "in", action: "ACCEPT", source: pick("192.0.2.0/24", "+office") })],
+      rules: [
+        pick<object>(
+          { securityGroup: pick("web", "www") },
+          { direction: "in", action: "ACCEPT", macro: pick("SSH", "HTTPS", "Postgres") },
+          { direction: "in", action: "ACCEPT", source: pick("192.0.2.0/24", "+office") },
+        ),
+      ],
     }),
   }),
   (pick) => ({
-    ">acl": declare("access:Acl", { path: "/pool/prod", role: pick("PVEVMAdmin", "PVEVMUser", "VMAdmin"), user: pick("root@pam", "root@pam", "ops@pve") }),
+    ">acl": declare("access:Acl", {
+      path: "/pool/prod",
+      role: pick("PVEVMAdmin", "PVEVMUser", "VMAdmin"),
+      user: pick("root@pam", "root@pam", "ops@pve"),
+    }),
   }),
 ];
 
@@ -91,9 +124,16 @@ const OF_VMS: Edit[] = [
   (pick) => ({ "networks.net0.model": pick("e1000", "virtio-net") }),
   (pick) => ({ "networks.net0.mtu": pick(1400, 9000) }),
   (pick) => ({ "machine.type": pick("q35", "pc", "i440fx") }),
-  (pick) => ({ "cdroms.ide0.file": pick("nas:iso/shared.iso", "local:iso/first.iso", "local:iso/test.iso", "local:iso/debian.iso") }),
   (pick) => ({
-    "<iso": declare("storage:File", { node: pick("pve1", "pve2"), storage: pick("local", "nas", "thin"), name: "own.iso", text: "x" }),
+    "cdroms.ide0.file": pick("nas:iso/shared.iso", "local:iso/first.iso", "local:iso/test.iso", "local:iso/debian.iso"),
+  }),
+  (pick) => ({
+    "<iso": declare("storage:File", {
+      node: pick("pve1", "pve2"),
+      storage: pick("local", "nas", "thin"),
+      name: "own.iso",
+      text: "x",
+    }),
     "cdroms.ide0.file": ref("iso", "volumeId"),
   }),
   (pick) => ({ "disks.scsi0.size": pick("1G", "10G") }),
@@ -101,15 +141,26 @@ const OF_VMS: Edit[] = [
   (pick) => ({ "disks.scsi0.format": pick("qcow2", "raw") }),
   (pick) => ({ "disks.scsi1": { storage: storage(pick), size: "4G", format: pick(undefined, undefined, "qcow2") } }),
   (pick) => ({ "disks.scsi1": undefined, onDiskRemoval: pick("detach", "destroy") }),
-  (pick) => ({ "disks.scsi2": { storage: storage(pick), importFrom: pick("local:import/cloud.qcow2", "local:import/noble.qcow2") } }),
+  (pick) => ({
+    "disks.scsi2": { storage: storage(pick), importFrom: pick("local:import/cloud.qcow2", "local:import/noble.qcow2") },
+  }),
   (pick) => ({ "disks.scsi3.volume": pick("data:500/vm-500-disk-9.raw", "thin:vm-999-data") }),
   (pick) => ({ bios: "ovmf", efiDisk: { storage: storage(pick) } }),
   (pick) => ({ tpm: { storage: storage(pick) } }),
   (pick) => ({ bootOrder: [pick("scsi0", "virtio0")] }),
   (pick) => ({ "pciDevices.hostpci0": { mapping: pick("gpu", "gpu", "nvidia"), pcie: pick(undefined, true) } }),
-  (pick) => ({ "cloudInit.snippets.vendor": pick("local:snippets/vendor.yaml", "local:snippets/vendor.yml", "nas:snippets/vendor.yaml") }),
+  (pick) => ({
+    "cloudInit.snippets.vendor": pick(
+      "local:snippets/vendor.yaml",
+      "local:snippets/vendor.yml",
+      "nas:snippets/vendor.yaml",
+    ),
+  }),
   (pick) => ({ "cloudInit.ipConfig.net0": { ipv4: pick("192.0.2.50/24", "dhcp"), gateway4: "192.0.2.1" } }),
-  (pick) => ({ "cloudInit.userData": "#cloud-config\npackages: [nginx]\n", "cloudInit.imageStorage": pick(undefined, "nas", "local", "thin") }),
+  (pick) => ({
+    "cloudInit.userData": "#cloud-config\npackages: [nginx]\n",
+    "cloudInit.imageStorage": pick(undefined, "nas", "local", "thin"),
+  }),
   (pick) => ({ hotplug: ["disk", "network", "memory"], "cpu.numa": pick(true, undefined) }),
   (pick) => ({ waitFor: { ipv4: true }, agent: pick({ enabled: true }, undefined) }),
   (pick) => ({ "clone.name": pick("on-ceph", "on-tank", "ubuntu"), "clone.storage": pick(undefined, storage(pick)) }),
@@ -141,10 +192,23 @@ export interface Case {
 
 function guest(pick: Pick, type: "vm" | "ct"): Tree {
   const disk = () => ({ storage: pick(...STORAGES), size: "2G" });
-  const common = { node: pick("pve1", "pve1", "pve2"), started: pick(true, true, false), networks: { net0: { bridge: "vmbr0" } } };
+  const common = {
+    node: pick("pve1", "pve1", "pve2"),
+    started: pick(true, true, false),
+    networks: { net0: { bridge: "vmbr0" } },
+  };
   const second = pick(undefined, undefined, disk());
-  if (type === "ct") return { ...common, osTemplate: TEMPLATE, rootfs: disk(), mountPoints: second && { mp0: { ...second, path: "/srv" } } };
-  const clone = pick(undefined, undefined, { name: pick("on-ceph", "on-ceph", "on-thin", "on-tank"), linked: pick(true, false) });
+  if (type === "ct")
+    return {
+      ...common,
+      osTemplate: TEMPLATE,
+      rootfs: disk(),
+      mountPoints: second && { mp0: { ...second, path: "/srv" } },
+    };
+  const clone = pick(undefined, undefined, {
+    name: pick("on-ceph", "on-ceph", "on-thin", "on-tank"),
+    linked: pick(true, false),
+  });
   return { ...common, clone, disks: { scsi0: clone ? undefined : disk(), scsi1: second } };
 }
 
@@ -172,6 +236,15 @@ export function generate(seed: number): Case {
   const earlier = draw(pick(0, 1, 1));
   const isDestroyed = pick(true, ...Array(24).fill(false));
   const after = isDestroyed ? {} : programOf(type, base, { ...pick(earlier, earlier, {}), ...edits });
-  const history = [pick("snapshot", undefined, undefined), pick("ha", "pinned", "replicated", undefined, undefined, undefined)];
-  return { pve, before: programOf(type, base, earlier), after, history: history.filter(Boolean) as Case["history"], edits };
+  const history = [
+    pick("snapshot", undefined, undefined),
+    pick("ha", "pinned", "replicated", undefined, undefined, undefined),
+  ];
+  return {
+    pve,
+    before: programOf(type, base, earlier),
+    after,
+    history: history.filter(Boolean) as Case["history"],
+    edits,
+  };
 }

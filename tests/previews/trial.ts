@@ -19,10 +19,14 @@ export interface Trial {
   warnings: string[];
   /** Why the apply failed or did not settle, if it did. */
   failure?: string;
+  /** After a warning that the guest cannot start: why it then did not. */
+  startFailure?: string;
 }
 
 /** A warning that foretells a failure. */
-export const ALARM = /will fail|cannot (run|start)|needs it to run|refuse|is taken(?! as)|already exists|does not exist/;
+const ALARM = /will fail|guest cannot start|needs it to run|refuse|is taken(?! as)|already exists/;
+/** A provider cannot tell a name that is taken from a resource under `pulumi up --replace`, so it only warns. */
+const TAKEN = /a create never adopts what it finds/;
 const messageOf = (error: Error) => error.message;
 
 /** An apply repeats the preview's review. Without its refusals, the outcome is PVE's own word on the change. */
@@ -48,7 +52,11 @@ async function liveThrough(sim: TestSimulator, stack: Stack, { pve, history }: C
   const attempt = (route: string, params: object) => sim.api.post(route, params).catch(() => undefined);
   if (history.includes("snapshot")) await attempt(`${path}/snapshot`, { snapname: "before" });
   if (history.includes("replicated"))
-    await attempt("/cluster/replication", { id: `${vmId}-0`, type: "local", target: node === "pve1" ? "pve2" : "pve1" });
+    await attempt("/cluster/replication", {
+      id: `${vmId}-0`,
+      type: "local",
+      target: node === "pve1" ? "pve2" : "pve1",
+    });
   if (!history.includes("ha") && !history.includes("pinned")) return;
   const sid = `${kind === "lxc" ? "ct" : "vm"}:${vmId}`;
   const isPinned = history.includes("pinned");
@@ -75,6 +83,16 @@ async function migrateByHand(sim: TestSimulator, stack: Stack, program: Program)
   await stack.refresh();
 }
 
+/** Starts the guest afresh, or a clone of it if it is a template. */
+async function startByHand(sim: TestSimulator, stack: Stack) {
+  const { path, runs, vmId } = await guestOn(sim, stack);
+  const { template } = stack.outputs("guest");
+  await sim.api.delete(`/cluster/ha/resources/${vmId}`).catch(() => undefined);
+  if (template) await sim.api.post(`${path}/clone`, { newid: 777, full: 1 });
+  if (runs) await sim.api.post(`${path}/status/stop`);
+  await sim.api.post(`${template ? path.replace(/\d+$/, "777") : path}/status/start`);
+}
+
 /** Inputs that are wrong on any cluster would only raise the share of refusals. */
 const isWellFormed = (program: Program) =>
   Object.entries(program).every(([name, declaration]) => {
@@ -89,6 +107,7 @@ async function tryCase(sim: TestSimulator, given: Case): Promise<Omit<Trial, "se
   if (before.guest) {
     if (await stack.apply(before).then(() => false, messageOf)) return undefined;
     await liveThrough(sim, stack, given);
+    await sim.cluster.sleep(30_000);
   }
   const { warnings, refusal } = await stack.preview(after).then(
     (run) => ({ warnings: run.warnings, refusal: undefined }),
@@ -106,14 +125,21 @@ async function tryCase(sim: TestSimulator, given: Case): Promise<Omit<Trial, "se
     }
     if (left.length > 0) throw new Error(`The second preview still has ${left.join("; ")}`);
   };
-  return { refusal, warnings, failure: await (refusal ? withoutRefusals(apply) : apply()).then(() => undefined, messageOf) };
+  const failure = await (refusal ? withoutRefusals(apply) : apply()).then(() => undefined, messageOf);
+  const isForetold = !failure && warnings.some((warning) => /guest cannot start|needs it to run/.test(warning));
+  const startFailure = isForetold ? await startByHand(sim, stack).then(() => undefined, messageOf) : undefined;
+  return { refusal, warnings, failure, startFailure };
 }
 
 /** Undefined for a case that says nothing: its first program cannot be applied, or its inputs are malformed. */
 export async function trial(seed: number): Promise<Trial | undefined> {
   const given = generate(seed);
   if (![given.before, given.after].every(isWellFormed)) return undefined;
-  const sim = await startBareCluster({ pve: given.pve, profile: { scale: 0.05 }, clock: new SkippingClock(setImmediate) });
+  const sim = await startBareCluster({
+    pve: given.pve,
+    profile: { scale: 0.05 },
+    clock: new SkippingClock(setImmediate),
+  });
   // Every command asks for it, and it takes a certificate's parsing.
   Object.defineProperty(sim, "fingerprint", { value: sim.fingerprint });
   const disconnect = connectDirectly(sim);
@@ -125,10 +151,30 @@ export async function trial(seed: number): Promise<Trial | undefined> {
   }
 }
 
+/** Contradictions that PVE stores without a word, and then does not honour. The provider refuses them on purpose. */
+const ON_PURPOSE = [
+  // PVE then drops the card's whole address setting.
+  /gateway4 needs a static address beside it/,
+  // Every later change of the memory fails.
+  /memory.size is below memory.balloon/,
+];
+
 export function tally(trials: readonly Trial[]) {
   const failing = trials.filter(({ failure }) => failure);
   const working = trials.filter(({ failure }) => !failure);
-  const missed = failing.filter(({ refusal }) => !refusal);
-  const wronged = working.filter(({ refusal, warnings }) => refusal || warnings.some((warning) => ALARM.test(warning)));
-  return { failing, working, missed, wronged };
+  const passed = failing.filter(({ refusal }) => !refusal);
+  const taken = passed.filter(
+    ({ failure, warnings }) => TAKEN.test(failure) && warnings.some((line) => TAKEN.test(line)),
+  );
+  const onPurpose = working.filter(({ refusal = "" }) => ON_PURPOSE.some((pattern) => pattern.test(refusal)));
+  const isWronged = ({ refusal, warnings, startFailure }: Trial) =>
+    refusal || (!startFailure && warnings.some((line) => ALARM.test(line)));
+  return {
+    failing,
+    working,
+    taken,
+    onPurpose,
+    missed: passed.filter((one) => !taken.includes(one)),
+    wronged: working.filter((one) => isWronged(one) && !onPurpose.includes(one)),
+  };
 }

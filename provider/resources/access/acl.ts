@@ -1,6 +1,6 @@
 import { field, flag, restricted, scope, text, type ValueType } from "../../fields";
 import { type Context, resource } from "../../lifecycle";
-import { ApiError, grantAdvice, type Params, type Pve } from "../../pve";
+import { ApiError, grantAdvice, isMissing, type Params, type Pve, url } from "../../pve";
 import { heldPrivileges, suggestion } from "./privileges";
 import { plainName, tokenId, userName } from "./types";
 
@@ -62,12 +62,21 @@ async function requireSight(pve: Pve, path: string): Promise<void> {
   });
 }
 
-/** Only a warning, as something that this preview cannot see may yet create the role. */
-async function missingRoleWarning(context: Context, role: string): Promise<string | undefined> {
+async function whyNoRole(context: Context, role: string): Promise<string | undefined> {
   const existing = (await context.pve.getShared<{ roleid: string }[]>("/access/roles")).map(({ roleid }) => roleid);
   const roles = [...existing, ...context.planned("access:Role").map(({ name }) => String(name))];
   if (roles.includes(role)) return undefined;
   return `is ${role}, and no such role exists. ${suggestion(role, roles) ?? "If this program creates it, pass that resource's name output."}`;
+}
+
+const GRANTEE_KINDS = { user: ["access:User", "users"], group: ["access:Group", "groups"] } as const;
+
+/** A realm that the run makes or changes may bring users and groups along. */
+async function lacks({ pve, planned }: Context, grantee: keyof typeof GRANTEE_KINDS, id: string): Promise<boolean> {
+  const [token, collection] = GRANTEE_KINDS[grantee];
+  const realms = ["LdapRealm", "ActiveDirectoryRealm"].flatMap((kind) => planned(`access:${kind}`));
+  if (realms.length > 0 || planned(token).some(({ name = id }) => name === id)) return false;
+  return pve.getShared(url`/access/${collection}/${id}`).then(() => false, isMissing);
 }
 
 export const acl = resource("access:Acl", {
@@ -109,9 +118,18 @@ export const acl = resource("access:Acl", {
       if (!found) await requireSight(pve, normalise(grant.path));
       return found && { propagate: found.propagate };
     },
-    async review({ inputs: { role }, creating, warn }) {
-      const warning = creating && context.preview && role && (await missingRoleWarning(context, role));
-      if (warning) warn("role", warning);
+    async review({ inputs, creating, refuse }) {
+      if (!creating || !context.preview) return;
+      const problem = inputs.role && (await whyNoRole(context, inputs.role));
+      if (problem) refuse("role", problem);
+      for (const grantee of ["user", "group"] as const) {
+        const id = inputs[grantee];
+        if (id && (await lacks(context, grantee, id)))
+          refuse(
+            grantee,
+            `is ${id}, and no such ${grantee} exists. If this program creates it, pass that resource's name output.`,
+          );
+      }
     },
     create: (grant, { set }) => pve.put(ROUTE, { ...paramsOf(grant), ...set }, { repeatable: true }),
     update: (grant, { set }) => pve.put(ROUTE, { ...paramsOf(grant), ...set }, { repeatable: true }),

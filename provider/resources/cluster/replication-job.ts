@@ -2,8 +2,10 @@ import { field, flag, formatSize, int, parseSize, restricted, scope, setting, si
 import { resource } from "../../lifecycle";
 import { url } from "../../pve";
 import { nodeName, vmId } from "../common";
-import { guestAsOwner } from "../guest";
+import { type Prospect, guestAsOwner, objectionTo } from "../guest";
 import { volumesNamedIn } from "../shared/attachments";
+import { listNodes } from "../shared/nodes";
+import { canReplicate } from "../shared/storage-types";
 import { localVolumes } from "../shared/storages";
 import { ownerOf } from "../shared/volumes";
 import { comment, enabled, schedule } from "./values";
@@ -31,6 +33,18 @@ const rate = {
   canonical: (raw: string) => String(Math.round(Number(raw) * MEBIBYTE)),
 };
 
+function whyNotReplicable({ disks, isWhole }: Prospect): string | undefined {
+  const local = disks.filter(
+    ({ isReplicated, isHostPath, storage }) => isReplicated && !isHostPath && !storage?.shared,
+  );
+  const unfit = local.find(({ storage }) => storage && !canReplicate(storage));
+  if (unfit)
+    return `is a guest whose ${unfit.name} is on "${unfit.storage?.storage}", which PVE cannot replicate. Use ZFS, or declare replicate: false for that disk.`;
+  return isWhole && local.length === 0
+    ? "is a guest with no disk on a local ZFS storage, so there is nothing to replicate. Leave this job out."
+    : undefined;
+}
+
 export const replicationJob = resource("cluster:ReplicationJob", {
   description: "Keeps a copy of a guest's ZFS volumes on another node.",
   example: `new proxmox.cluster.ReplicationJob("db-to-pve2", { vmId: 100, target: "pve2", schedule: "hourly" });`,
@@ -55,7 +69,7 @@ export const replicationJob = resource("cluster:ReplicationJob", {
     comment,
     keepReplicas: setting(flag, "Leave the copy on the target when the job is deleted.", { absent: false }),
   },
-  api: (pve) => ({
+  api: (pve, context) => ({
     async read(key, { inputs }) {
       const job = await pve.getIfExists<{ source?: string; target: string }>(pathOf(key));
       return job && { ...job, target: job.source && job.source === inputs.target ? job.source : job.target };
@@ -72,7 +86,16 @@ export const replicationJob = resource("cluster:ReplicationJob", {
           `It needs both nodes online. "pvesr delete ${idOf(key)} --force" drops the job and leaves the copy.`,
       });
     },
-    async review({ inputs: { vmId: vmid }, creating, warn }) {
+    async review({ inputs: { vmId: vmid, target }, creating, refuse, warn }) {
+      if (creating && context.preview) {
+        const nodes = (await listNodes(pve)).map(({ node }) => node);
+        if (target && !nodes.includes(target))
+          refuse("target", `is "${target}", but the cluster's nodes are ${nodes.sort().join(", ")}.`);
+        if (target && (await objectionTo(context, vmid, ({ node }) => node === target || undefined)))
+          refuse("target", `is ${target}, where the guest is itself. Name another node.`);
+        const problem = await objectionTo(context, vmid, whyNotReplicable);
+        if (problem) refuse("vmId", problem);
+      }
       const entry = creating ? (await pve.guests()).find((guest) => guest.vmid === vmid) : undefined;
       if (!entry) return;
       const config = toConfig(await pve.get<object>(url`/nodes/${entry.node}/${entry.type}/${entry.vmid}/config`));

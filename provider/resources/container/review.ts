@@ -1,10 +1,11 @@
 import { flag } from "../../fields";
 import type { Context, Inspection, Review } from "../../lifecycle";
 import type { Change } from "../../plan";
-import { type Goal, NODE, findSource } from "../guest";
+import { type Goal, findSource, isTemplate } from "../guest";
 import { askNodes, onlineNodes } from "../shared/nodes";
 import { storageOf } from "../shared/volumes";
-import { storagesOn } from "../shared/storages";
+import { storagesOfCluster } from "../shared/storages";
+import { plannedStorages } from "../shared/planned";
 import { onlyStorage } from "./create";
 import type { ContainerFields } from "./fields";
 import { idMapProblem } from "./id-maps";
@@ -50,7 +51,8 @@ export async function review(context: Context, subject: ContainerReview, goal: G
   reviewMounts(context, subject);
   reviewCards(subject);
   if (goal.migration) markMovedUnknown(subject);
-  if (changed("template") && !creating) await reviewTemplateStorage(context, subject);
+  if (changed("template") && isTemplate(plan.target) && !(creating && subject.isStated("clone.storage")))
+    await reviewTemplateStorage(context, subject);
 
   if (
     changed("features") &&
@@ -91,7 +93,7 @@ function reviewCards({ plan: { changes, target }, isUnknown, refuse, markUnknown
 }
 
 async function reviewTemplateStorage({ pve }: Context, { plan: { target }, refuse }: ContainerReview): Promise<void> {
-  const storages = await storagesOn(pve, target[NODE] ?? "");
+  const storages = await storagesOfCluster(pve);
   for (const [key, { storage = "" }] of mountsIn(target)) {
     if (storages.get(storage)?.type === "lvm")
       refuse(
@@ -131,7 +133,7 @@ async function reviewSource(context: Context, subject: ContainerReview): Promise
   if (choosesStorage) markUnknown("rootfs.storage");
   const nodes = await candidateNodes(context, subject);
   // What this preview would add to the storages is not there yet.
-  if (!context.preview || context.planned("storage:").length > 0) return;
+  if (!context.preview || plannedStorages(context).length > 0) return;
   const choices = choosesStorage ? [...(await askNodes(context.pve, onlyStorage, nodes)).values()] : [];
   if (choices.every((choice) => "problem" in choice) && choices[0]) refuse("rootfs.storage", choices[0].problem);
 }

@@ -1,5 +1,5 @@
 import { type Fields, suggest } from "../../fields";
-import type { Context, Review } from "../../lifecycle";
+import { type Context, type Review, ofOtherProviders } from "../../lifecycle";
 import { isForbidden } from "../../pve";
 import { isAlias } from "./addresses";
 import { type Rule, type RuleValues, describeRule, identityOf, matcherOf, rulesIn, rulesOf } from "./rule";
@@ -20,7 +20,12 @@ type RuleReview = Pick<Review<Fields>, "before" | "plan" | "refuse" | "warn" | "
 };
 
 /** Holds the rules that are new against what the cluster knows. `firewall` is the path of the guest's own, if any. */
-export async function reviewRules(context: Context, review: RuleReview, firewall = CLUSTER_PATH): Promise<void> {
+export async function reviewRules(
+  context: Context,
+  review: RuleReview,
+  firewall = CLUSTER_PATH,
+  mayInherit = false,
+): Promise<void> {
   const [before, after] = [rulesIn(review.before.rules), rulesIn(review.plan.target.rules)];
   const present = new Set(before.map(identityOf));
   for (const [index, rule] of after.entries()) {
@@ -28,8 +33,8 @@ export async function reviewRules(context: Context, review: RuleReview, firewall
     await checkMacro(context, rule, (message) => review.refuse(["rules", index, "macro"], message));
     for (const reference of referencesOf(rule, firewall)) {
       if (await exists(context, reference)) continue;
-      // In a preview it may be on its way. PVE ignores a rule for an unknown group, and refuses the others midway.
-      const report = context.preview || reference.kind === "SecurityGroup" ? review.warn : review.refuse;
+      // A new clone may inherit it. PVE ignores a rule for an unknown group, and refuses the others midway.
+      const report = mayInherit || reference.kind === "SecurityGroup" ? review.warn : review.refuse;
       const remedy = "If this program makes it, use its name output, so that it is made first.";
       report(
         ["rules", index],
@@ -108,7 +113,7 @@ function referencesOf({ "@group": group, source = "", dest = "" }: Rule, firewal
 async function exists(context: Context, { kind, name, path, params }: Reference): Promise<boolean> {
   const isIt = (row: Readonly<Record<string, unknown>>): boolean =>
     String(row.group ?? row.name).toLowerCase() === name;
-  if (context.planned(`firewall:${kind}`).some(isIt)) return true;
+  if ([`firewall:${kind}`, ofOtherProviders(`firewall:${kind}`)].flatMap(context.planned).some(isIt)) return true;
   try {
     return (await context.pve.getShared<Record<string, unknown>[]>(path, params)).some(isIt);
   } catch (error) {

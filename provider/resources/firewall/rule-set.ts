@@ -130,16 +130,17 @@ async function reviewRuleSet(context: Context, review: Review<typeof fields>): P
   const isRival = (other: Scope): boolean =>
     scopeId.format(other) === scopeId.format(inputs) && Boolean(other.cluster) === Boolean(inputs.cluster);
   if (creating && isKnown && context.planned("firewall:RuleSet").some(isRival)) review.refuse([], twice(inputs));
-  await reviewRules(context, review, inputs.vmId === undefined ? undefined : path);
+  const source = context.planned("index:VirtualMachine").concat(context.planned("index:Container"));
+  const mayInherit =
+    path === undefined &&
+    review.isStated("vmId") &&
+    source.some(({ clone, restore }) => Object.keys(clone ?? {}).length + Object.keys(restore ?? {}).length > 0);
+  await reviewRules(context, review, inputs.vmId === undefined ? undefined : path, mayInherit);
 
   if (path === undefined) {
     if (!review.isStated("vmId")) return;
     const fate =
       inputs.inherited === "delete" ? "are deleted" : 'stay, below these. To delete them, set inherited: "delete"';
-    const source = context.planned("index:VirtualMachine").concat(context.planned("index:Container"));
-    const mayInherit = source.some(
-      ({ clone, restore }) => Object.keys(clone ?? {}).length + Object.keys(restore ?? {}).length > 0,
-    );
     if (mayInherit && inputs.inherited !== "keep") review.warn([], `Any rules that the new guest inherits ${fate}.`);
     return;
   }

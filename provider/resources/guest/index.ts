@@ -5,7 +5,8 @@
  */
 export type { Card, ReportedInterface } from "./addresses";
 export { noteCreating } from "./create/notes";
-export { possibleNodes, startsAnew } from "./checks/place";
+export { checkPresent } from "./checks/files";
+export { possibleNodes, reportAtStart, startsAnew, willRun } from "./checks/place";
 export { type Source, findSource, runningSourceWarning } from "./create/source";
 export { announceReturn, describeVolume, erasureOf, formerDrive, unusedSlots, withSize } from "./drives";
 export * from "./fields";
@@ -22,6 +23,7 @@ export { guestAsOwner } from "./owner";
 export { currentOf, pendingKeys } from "./pending";
 export { pollRunning } from "./poll-running";
 export { powerOn, shutDown } from "./power";
+export { type Prospect, objectionTo } from "./prospect";
 export { REVISION } from "./provision-fields";
 export { guestResource } from "./resource";
 export { rebuildCauses, sourcesIn } from "./sources";

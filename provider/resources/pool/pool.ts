@@ -3,6 +3,7 @@ import { resource } from "../../lifecycle";
 import type { Pve } from "../../pve";
 import { prose } from "../access/types";
 import { poolId } from "../common";
+import { lacksPool } from "../shared/planned";
 
 export interface PoolReply {
   poolid: string;
@@ -22,7 +23,15 @@ export const pool = resource("index:Pool", {
     name: identifier("poolid", "The pool's name; `parent/child` nests it.", poolId),
     comment: field("comment", prose(), "Free text.", { unsetWith: "" }),
   },
-  api: (pve) => ({
+  api: (pve, context) => ({
+    async review({ inputs: { name = "" }, creating, refuse }) {
+      const parent = /^(.+)\/[^/]+$/.exec(name)?.[1];
+      if (parent && creating && context.preview && (await lacksPool(context, parent)))
+        refuse(
+          "name",
+          `nests it in "${parent}", which does not exist. Declare that pool too, and use its name output here.`,
+        );
+    },
     async read({ name }) {
       const found = await readPool(pve, name);
       return found && { comment: found.comment };

@@ -1,4 +1,5 @@
 import { type Pve, url } from "../../pve";
+import { askNodes } from "./nodes";
 import type { TypedStorage } from "./storage-types";
 import { storageOf, storagesOf } from "./volumes";
 
@@ -31,4 +32,9 @@ export async function storagesOn(
 export async function localVolumes(pve: Pve, node: string, volumes: readonly string[]): Promise<string[]> {
   const storages = await storagesOn(pve, node, storagesOf(volumes));
   return volumes.filter((volume) => !storages.get(storageOf(volume) ?? "")?.shared);
+}
+
+/** The storages that the login may use on any node. */
+export async function storagesOfCluster(pve: Pve): Promise<Map<string, StorageEntry>> {
+  return new Map([...(await askNodes(pve, storagesOn)).values()].flatMap((list) => [...list]));
 }

@@ -2,7 +2,7 @@ import { field, flag, identifier, multilineText, output, restricted, scope, text
 import { resource } from "../../lifecycle";
 import { type Pve, UnknownOutcomeError, url } from "../../pve";
 import { configId, vmId } from "../common";
-import { guestAsOwner, guestPath, snapshotsOf } from "../guest";
+import { guestAsOwner, guestPath, objectionTo, snapshotsOf } from "../guest";
 import { snapshotObstacle } from "./obstacle";
 
 const snapshotName = restricted(
@@ -65,8 +65,11 @@ export const snapshot = resource("index:Snapshot", {
         pve.task("DELETE", path + url`/${name}`, {}, { label: `deleting the snapshot ${name}` }),
       ),
     async review({ creating, inputs, refuse }) {
-      const obstacle = creating && inputs.vmId !== undefined && (await snapshotObstacle(context, inputs.vmId));
+      if (!creating) return;
+      const obstacle = await objectionTo(context, inputs.vmId, snapshotObstacle);
       if (obstacle) refuse([], obstacle);
+      if (inputs.includeMemory && (await objectionTo(context, inputs.vmId, ({ api }) => api === "lxc" || undefined)))
+        refuse("includeMemory", "is for VMs, and this guest is a container. Leave it out.");
     },
     async list() {
       const lists = (await pve.guests()).map(async ({ vmid }) =>

@@ -8,6 +8,7 @@ import { isCdrom, isDriveKey } from "./drive-format";
 import type { VmFields, VmInputs } from "./fields";
 import { restartForImage } from "./nocloud";
 import { bootOrderOf } from "./platform";
+import { lacksCloudInitDrive } from "./writes";
 
 export function downtime(subject: Subject<VmFields>, migrates: boolean): Downtime {
   const { plan, live, inputs, oldInputs } = subject;
@@ -48,7 +49,9 @@ function restartsFor(
 }
 
 function restartForCloudInit(plan: Plan, inputs: VmInputs): Path | undefined {
-  return inputs.cloudInit?.onChange === "reboot" && plan.target[CLOUD_INIT_DRIVE] !== undefined
+  // A running VM cannot take the drive that its first cloud-init option brings.
+  const getsDrive = lacksCloudInitDrive(plan.changes, inputs, plan.target, false);
+  return getsDrive || (inputs.cloudInit?.onChange === "reboot" && plan.target[CLOUD_INIT_DRIVE] !== undefined)
     ? cloudInitEdits(plan)[0]
     : undefined;
 }

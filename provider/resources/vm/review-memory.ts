@@ -1,5 +1,5 @@
 import type { Review } from "../../lifecycle";
-import { type Goal, hotplugFeatures, isTemplate, memoryOf } from "../guest";
+import { type Goal, hotplugFeatures, memoryOf, reportAtStart, startsAnew } from "../guest";
 import type { VmFields } from "./fields";
 import { flag, formatSize } from "../../fields";
 
@@ -16,19 +16,22 @@ function pluggableSizes(hasGigabytePages: boolean, sockets: number): number[] {
 
 /** PVE takes any size, rounds it to whole modules in a running VM, and then refuses to start with one that is not round. */
 export function reviewMemoryHotplug(review: Review<VmFields>, goal: Goal): void {
-  const { inputs, creating, isUnknown, refuse } = review;
-  const { target, changes } = review.plan;
-  const touches = changes.some(({ key }) => /^(memory|hotplug|hugepages|sockets|numa)$/.test(key));
+  const {
+    plan: { target, changes },
+    isUnknown,
+  } = review;
+  const report = reportAtStart(review, goal);
+  const touches =
+    startsAnew(review, goal) || changes.some(({ key }) => /^(memory|hotplug|hugepages|sockets|numa)$/.test(key));
   if (!touches || !hotplugFeatures(target).includes("memory") || isUnknown("memory") || isUnknown("cpu")) return;
-  const runs = creating ? (inputs.started ?? !isTemplate(target)) : goal.runsAfter;
-  if (runs && !flag.decode(target.numa ?? "0"))
-    refuse("hotplug", 'has "memory", with which PVE starts no VM that lacks NUMA. Declare cpu: { numa: true }.');
+  if (!flag.decode(target.numa ?? "0"))
+    report("hotplug", 'has "memory", with which PVE starts no VM that lacks NUMA. Declare cpu: { numa: true }.');
   const sizes = pluggableSizes(target.hugepages === "1024", Number(target.sockets ?? 1));
   const wanted = memoryOf(target) / MIB;
   if (sizes.includes(wanted)) return;
   const nearest = [sizes.findLast((size) => size < wanted), sizes.find((size) => size > wanted)];
   const choices = nearest.flatMap((size) => (size ? `"${formatSize(size * MIB)}"` : [])).join(" or ");
-  refuse(
+  report(
     "memory.size",
     `is ${formatSize(wanted * MIB)}, which PVE cannot make of whole modules while hotplug has "memory". Use ${choices}.`,
   );

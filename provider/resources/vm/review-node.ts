@@ -2,8 +2,10 @@
 import { type Path, suggest } from "../../fields";
 import type { Context, Review } from "../../lifecycle";
 import { ApiError, url } from "../../pve";
-import { type Goal, possibleNodes, startsAnew } from "../guest";
+import { type Goal, checkPresent, possibleNodes, startsAnew, willRun } from "../guest";
+import { CLOUD_INIT_DRIVE } from "./cloud-init-drive";
 import type { VmFields } from "./fields";
+import { dataFields } from "./nocloud";
 
 type VmReview = Review<VmFields>;
 
@@ -20,6 +22,7 @@ const unlessRefused = (error: unknown): undefined => {
 export async function reviewNode(context: Context, review: VmReview, goal: Goal): Promise<void> {
   if (!context.preview) return;
   await reviewCpuType(context, review, goal);
+  await reviewSnippets(context, review, goal);
   if (!startsAnew(review, goal) || !review.complete) return;
   await reviewCores(context, review, goal);
   await reviewMappings(context, review, goal);
@@ -49,6 +52,17 @@ async function reviewCpuType({ pve, planned }: Context, review: VmReview, goal: 
     ? `Did you mean "${meant}"?`
     : 'Use one such as "host" or "x86-64-v3", or declare a cluster.CpuModel.';
   refuse("cpu.type", `is "${type}", which is no CPU type that ${first?.node} offers this login. ${remedy}`);
+}
+
+/** PVE reads them only when it writes its cloud-init drive, which inline data takes the place of. */
+async function reviewSnippets(context: Context, review: VmReview, goal: Goal): Promise<void> {
+  const { inputs, plan, before, creating, isStated } = review;
+  if (dataFields.some((name) => isStated(["cloudInit", name]))) return;
+  const getsDrive = !creating && before[CLOUD_INIT_DRIVE] === undefined;
+  const isEdited = plan.changes.some(({ key }) => key === "cicustom");
+  if (!startsAnew(review, goal) && !(isEdited && (willRun(review, goal) || getsDrive))) return;
+  for (const [name, volume] of Object.entries(inputs.cloudInit?.snippets ?? {}))
+    if (typeof volume === "string") await checkPresent(context, review, goal, ["cloudInit", "snippets", name], volume);
 }
 
 async function reviewCores({ pve }: Context, review: VmReview, goal: Goal): Promise<void> {

@@ -1,6 +1,6 @@
 import { type Config, formatPath, isCidr } from "../../fields";
 import type { Context, Inspection, Review } from "../../lifecycle";
-import { type Goal, awaitsSomething, memoryOf, startsAnew } from "../guest";
+import { type Goal, awaitsSomething, currentOf, memoryOf, reportAtStart, startsAnew, willRun } from "../guest";
 import { cloudInitPlace } from "./allocation";
 import { arrivalNotice, cloudInitEdits, ipConfigOf } from "./cloud-init";
 import { CLOUD_INIT_DRIVE, cloudInitSlot } from "./cloud-init-drive";
@@ -37,6 +37,7 @@ export async function reviewVm(context: Context, review: VmReview, goal: Goal): 
   reviewCloudInit(review, goal);
   reviewBootOrder(review);
   if (review.complete) reviewHardware(review, goal);
+  if (review.complete) reviewAgent(review, goal);
   if (review.complete) reviewMemoryHotplug(review, goal);
   await reviewNames(context, review);
   await reviewNode(context, review, goal);
@@ -58,7 +59,7 @@ export async function reviewVm(context: Context, review: VmReview, goal: Goal): 
 
 /** What PVE accepts in a create, and then refuses in every later update or at start. */
 function reviewHardware(review: VmReview, goal: Goal): void {
-  const { plan, inputs, isUnknown, refuse } = review;
+  const { plan, isUnknown, refuse } = review;
   const { target, changes } = plan;
   const touches = (...keys: string[]): boolean => changes.some(({ key }) => keys.includes(key));
   const number = (key: string, absent: number): number => Number(target[key] ?? absent);
@@ -67,7 +68,10 @@ function reviewHardware(review: VmReview, goal: Goal): void {
   }
   const cores = number("cores", 1) * number("sockets", 1);
   if (touches("vcpus", "cores", "sockets") && !isUnknown("cpu") && number("vcpus", 0) > cores) {
-    refuse("cpu.vcpus", `is ${target.vcpus}, but the VM has only ${cores} cores. Lower it, or raise cpu.cores.`);
+    reportAtStart(review, goal)(
+      "cpu.vcpus",
+      `is ${target.vcpus}, but the VM has only ${cores} cores. Lower it, or raise cpu.cores.`,
+    );
   }
   for (const { key, added, after = "" } of changes) {
     if (!added || !/^(hostpci|usb)\d/.test(key) || isUnknown(added.path)) continue;
@@ -82,13 +86,19 @@ function reviewHardware(review: VmReview, goal: Goal): void {
     if (touches("machine") && target.machine?.includes("viommu=intel"))
       refuse("machine.viommu", `is "intel", which ${remedy}`);
   }
-  if (
-    awaitsSomething({ waitFor: { ...inputs.waitFor, poweredOff: false } }) &&
-    !hasAgent(target) &&
-    !isUnknown("agent")
-  ) {
+}
+
+function reviewAgent(review: VmReview, goal: Goal): void {
+  const { plan, inputs, before, isStated, isUnknown, refuse } = review;
+  const runs = willRun(review, goal) || isStated("provision");
+  if (!runs || isUnknown("agent") || !awaitsSomething({ waitFor: { ...inputs.waitFor, poweredOff: false } })) return;
+  if (!hasAgent(plan.target))
     refuse("waitFor", "needs the guest agent, which this VM does not have. Declare agent: { enabled: true }.");
-  }
+  else if (inputs.reboot === "never" && goal.ranBefore && !startsAnew(review, goal) && !hasAgent(currentOf(before)))
+    refuse(
+      "waitFor",
+      'needs the guest agent, which the VM gets only at a restart, and reboot is "never". Allow the restart, or add waitFor after one.',
+    );
 }
 
 function reviewBootOrder({ plan, inputs, before, creating, complete, isUnknown, refuse, markUnknown }: VmReview): void {

@@ -1,59 +1,67 @@
-import { type Spot, isWithin, statedIn, suggest } from "../../../fields";
+import { type Path, type Spot, isWithin, statedIn, suggest } from "../../../fields";
 import type { Context, Review } from "../../../lifecycle";
 import { ApiError, type Pve } from "../../../pve";
 import { askNodes } from "../../shared/nodes";
-import { storagesOn } from "../../shared/storages";
+import { plannedContents, plannedStorages } from "../../shared/planned";
+import { storagesOfCluster, storagesOn } from "../../shared/storages";
 import { ownerOf, storageOf } from "../../shared/volumes";
 import { findVolume, listContent } from "../../storage/content";
 import type { GuestFields } from "../fields";
 import type { GuestModel } from "../model";
 import type { Goal } from "../step";
-import { possibleNodes, startsAnew, willRun } from "./place";
+import { possibleNodes, reportAtStart } from "./place";
 
 type GuestReview = Review<GuestFields>;
 
 const NAMES_A_VOLUME = ["file", "volume", "importFrom", "archive", "osTemplate", "hookScript"];
 const NAMED_CHOICES = 10;
 
-/** Finds the images, archives, snippets and volumes that a change needs, and that no node for the guest has. */
+/** Finds the images, archives and volumes that a change needs, and that no node for the guest has. */
 export async function checkFiles(context: Context, model: GuestModel, review: GuestReview, goal: Goal): Promise<void> {
-  const needed = statedIn(model.fields, review.inputs).flatMap(({ spot, value }) =>
-    typeof value === "string" && storageOf(value) && isNeeded(spot, review, goal) ? [{ spot, volume: value }] : [],
-  );
-  if (needed.length === 0) return;
-  const nodes = (await possibleNodes(context.pve, review, goal)).map(({ node }) => node);
-  for (const { spot, volume } of needed) {
-    const answers = await askNodes(context.pve, (pve, node) => whyMissing({ ...context, pve }, node, volume), nodes);
-    const [reason] = answers.values();
-    if (reason === undefined || [...answers.values()].includes(undefined)) continue;
-    review.refuse(spot.path, `is "${volume}", which is not on ${[...answers.keys()].join(" or ")}. ${reason}`);
+  for (const { spot, value } of statedIn(model.fields, review.inputs)) {
+    if (typeof value !== "string" || !isNeeded(spot, review)) continue;
+    // PVE looks for a container's volume only when it mounts it.
+    const report = model.api === "lxc" && spot.path.at(-1) === "volume" ? reportAtStart(review, goal) : review.refuse;
+    await checkPresent(context, { ...review, refuse: report }, goal, spot.path, value);
   }
 }
 
-function isNeeded({ path, traits }: Spot, review: GuestReview, goal: Goal): boolean {
-  const { creating, plan } = review;
-  const isEdited = plan.changes.some(({ edits }) => edits.some(({ spot }) => isWithin(spot.path, path)));
-  // PVE reads a snippet only when it writes the cloud-init drive.
-  if (path.at(-2) === "snippets") return startsAnew(review, goal) || (isEdited && willRun(review, goal));
+export async function checkPresent(
+  context: Context,
+  review: GuestReview,
+  goal: Goal,
+  path: Path,
+  volume: string,
+): Promise<void> {
+  if (!storageOf(volume)) return;
+  const nodes = (await possibleNodes(context.pve, review, goal)).map(({ node }) => node);
+  const answers = await askNodes(context.pve, (pve, node) => whyMissing({ ...context, pve }, node, volume), nodes);
+  const [reason] = answers.values();
+  if (reason !== undefined && ![...answers.values()].includes(undefined))
+    review.refuse(path, `is "${volume}", which is not on ${[...answers.keys()].join(" or ")}. ${reason}`);
+}
+
+function isNeeded({ path, traits }: Spot, { creating, plan }: GuestReview): boolean {
   if (!NAMES_A_VOLUME.includes(String(path.at(-1)))) return false;
-  if (!traits.source) return isEdited;
+  if (!traits.source) return plan.changes.some(({ edits }) => edits.some(({ spot }) => isWithin(spot.path, path)));
   return path.at(-1) === "importFrom"
     ? plan.changes.some(({ added }) => added && isWithin(path, added.path))
     : creating;
 }
 
 /** Undefined if it is there, will be, or cannot be looked for. */
-async function whyMissing({ pve, planned }: Context, node: string, volume: string): Promise<string | undefined> {
+async function whyMissing(context: Context, node: string, volume: string): Promise<string | undefined> {
+  const { pve } = context;
   const storage = storageOf(volume) ?? "";
   // An OVA's disks are not listed.
   const volid = volume.replace(/(\.ova)\/.*/, "$1");
-  const coming = planned("storage:");
-  if (coming.some(({ name, volumeId }) => name === storage && volumeId === undefined)) return undefined;
+  if (plannedStorages(context).some(({ name }) => name === storage)) return undefined;
   const storages = await storagesOn(pve, node, [storage]);
   const entry = storages.get(storage);
+  if (!entry && (await storagesOfCluster(pve)).has(storage)) return `That node does not have the storage "${storage}".`;
   // Another guest's disk may be used without any privilege on its storage.
   if (!entry) return ownerOf(volume) ? undefined : `This login sees no storage "${storage}" there.`;
-  const fitting = coming.filter(
+  const fitting = plannedContents(context).filter(
     (file) =>
       (file.storage ?? storage) === storage &&
       (file.volumeId ?? volid) === volid &&

@@ -23,3 +23,12 @@ export const willRun = ({ inputs, plan, creating, isUnknown }: Subject, goal: Go
 /** Whether this run starts the guest, on its node or on another. Much of what PVE cannot run is refused only then. */
 export const startsAnew = (subject: Subject, goal: Goal): boolean =>
   willRun(subject, goal) && (subject.creating || !goal.ranBefore || goal.restarts || goal.migration !== undefined);
+
+/** For what PVE stores and then cannot run: a refusal if this run needs the guest to run with it, and else a warning. */
+export function reportAtStart(
+  review: Subject & Pick<Review<GuestFields>, "refuse" | "warn">,
+  goal: Goal,
+): Review<GuestFields>["refuse"] {
+  if (startsAnew(review, goal) || (willRun(review, goal) && review.inputs.reboot !== "never")) return review.refuse;
+  return (path, message) => review.warn(path, `${message} Until then the guest cannot start.`);
+}

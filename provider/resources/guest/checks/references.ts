@@ -1,8 +1,8 @@
 import { type Path, isOption } from "../../../fields";
 import type { Context, Review } from "../../../lifecycle";
-import { isMissing } from "../../../pve";
 import { type GuestFields, NODE, POOL } from "../fields";
 import { askNodes, isOnline, listNodes } from "../../shared/nodes";
+import { lacksPool, plannedStorages } from "../../shared/planned";
 import { storagesOn } from "../../shared/storages";
 import type { GuestModel } from "../model";
 import type { Goal } from "../step";
@@ -36,7 +36,7 @@ export async function checkReferences(
   const nodes = await candidateNodes(context, review, goal);
   if (nodes.length === 0) return;
   await checkStorages(context, review, nodes, storages, model.api === "qemu" ? "images" : "rootdir");
-  if (context.preview) await checkBridges(context, review, goal, nodes);
+  if (context.preview) await checkBridges(context, model, review, goal, nodes);
 }
 
 /** The nodes on which the guest may end up. */
@@ -60,11 +60,9 @@ async function candidateNodes(
   return online;
 }
 
-async function checkPool({ pve, planned }: Context, { plan, refuse }: GuestReview): Promise<void> {
+async function checkPool(context: Context, { plan, refuse }: GuestReview): Promise<void> {
   const poolid = plan.changes.find(({ key }) => key === POOL)?.after;
-  if (poolid === undefined || planned("index:Pool").some(({ name }) => name === poolid)) return;
-  // A login may be allowed to use a pool that it may not read.
-  if (await pve.getShared("/pools", { poolid }).then(() => false, isMissing)) {
+  if (poolid !== undefined && (await lacksPool(context, poolid))) {
     refuse(
       "pool",
       `"${poolid}" does not exist. Declare it as a proxmox.Pool, and use that resource's name output here.`,
@@ -74,12 +72,12 @@ async function checkPool({ pve, planned }: Context, { plan, refuse }: GuestRevie
 
 async function checkStorages(
   context: Context,
-  { refuse }: GuestReview,
+  { refuse, warn }: GuestReview,
   nodes: string[],
   named: { path: Path; name: string }[],
   content: string,
 ): Promise<void> {
-  const unplanned = named.filter(({ name }) => !context.planned("storage:").some((storage) => storage.name === name));
+  const unplanned = named.filter(({ name }) => !plannedStorages(context).some((storage) => storage.name === name));
   if (unplanned.length === 0) return;
   const names = unplanned.map(({ name }) => name);
   const lists = await askNodes(context.pve, (pve, node) => storagesOn(pve, node, names), nodes);
@@ -96,6 +94,7 @@ async function checkStorages(
     const problem = all.some(({ storage }) => storage === name)
       ? `does not hold the content type "${content}"`
       : `is no storage that this login may use on ${nodes.join(", ")}`;
-    refuse(path, `is "${name}", which ${problem}. ${choices(name, suitable)}`);
+    // No disk may need `migration.storage`. If one does, the search for its route refuses.
+    (path[0] === "migration" ? warn : refuse)(path, `is "${name}", which ${problem}. ${choices(name, suitable)}`);
   }
 }

@@ -10,6 +10,7 @@ import type { GuestModel } from "../model";
 import { declaredStorage, type Traveller } from "../moves/cargo";
 import type { Disk } from "../moves/mobility";
 import { type Passage, passageTo } from "../moves/survey";
+import { plannedStorages } from "../../shared/planned";
 import { findNode } from "./placement";
 import { findSource, type Source } from "./source";
 
@@ -175,7 +176,7 @@ export async function checkClonePlace(context: Context, model: GuestModel, revie
   const { pve } = context;
   const { inputs, complete, plan, isUnknown, refuse } = review;
   const isOpen =
-    ["node", "allowedNodes", "migration", "disks", "rootfs"].some(isUnknown) || context.planned("storage:").length > 0;
+    ["node", "allowedNodes", "migration", "disks", "rootfs"].some(isUnknown) || plannedStorages(context).length > 0;
   if (!inputs.clone || inputs.clone.linked || !complete || isOpen) return;
   const online = await onlineNodeNames(pve);
   // The check of the program's references explains a node that is missing or offline.

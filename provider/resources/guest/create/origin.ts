@@ -5,7 +5,7 @@ import type { GuestFields, GuestInputs } from "../fields";
 import { checkInterrupted, configOfOther, ifReplaced } from "./interrupted";
 import { canLinkClone, typesWithLinkedClones } from "../../shared/storage-types";
 import { localVolumes, storagesOn } from "../../shared/storages";
-import { storagesOf } from "../../shared/volumes";
+import { storageOf, storagesOf } from "../../shared/volumes";
 import { listGuests } from "../listing";
 import { type Source, findSource, runningSourceWarning } from "./source";
 import type { GuestModel } from "../model";
@@ -86,7 +86,7 @@ async function announceTriggered(
 async function checkLinked(
   { pve }: Context,
   model: GuestModel,
-  { inputs, refuse }: Inspection<GuestFields>,
+  { inputs, refuse, warn }: Inspection<GuestFields>,
   source: Source,
 ): Promise<void> {
   if (!source.template)
@@ -109,8 +109,18 @@ async function checkLinked(
   }
   const reachable =
     inputs.node === undefined ? (inputs.allowedNodes?.includes(source.node) ?? true) : inputs.node === source.node;
-  const [local] = reachable ? [] : await localVolumes(pve, source.node, model.volumes(source.config));
-  if (local)
+  const locals = reachable ? [] : await localVolumes(pve, source.node, model.volumes(source.config));
+  if (locals.length === 0) return;
+  // A linked clone on LVM-thin does not depend on its template, so it can be migrated.
+  const local = locals.find(
+    (volume) => inputs.node === undefined || storages.get(storageOf(volume) ?? "")?.type !== "lvmthin",
+  );
+  if (!local)
+    warn(
+      "clone.linked",
+      `saves nothing here: the clone is made on ${source.node}, and copied whole to ${inputs.node}.`,
+    );
+  else
     refuse(
       "clone.linked",
       `cannot leave ${source.node}, as the template's ${local} is local to it. Take a full clone, or use shared storage.`,

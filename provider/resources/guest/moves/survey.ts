@@ -5,6 +5,7 @@ import { canSend } from "../../shared/storage-types";
 import { storagesOn } from "../../shared/storages";
 import { formatOf, ownerOf, storageOf, storagesOf } from "../../shared/volumes";
 import { NODE, VMID } from "../fields";
+import { plansBridge } from "../../shared/planned";
 import { cargoOf, type Traveller, wantedStorage } from "./cargo";
 import { findRoute, type Route } from "./route";
 
@@ -58,13 +59,12 @@ const bridgesIn = (config: Config): string[] =>
 
 /** A bridge that the guest uses and the node lacks. One that the login cannot see on the guest's own node does not count. */
 export async function missingBridge(
-  { planned }: Context,
+  context: Context,
   pve: Pve,
   config: Config,
   node: string,
 ): Promise<string | undefined> {
-  const coming = [...planned("network:"), ...planned("sdn:")].map(({ name }) => name);
-  const needed = bridgesIn(config).filter((name) => !coming.includes(name));
+  const needed = bridgesIn(config).filter((name) => !plansBridge(context, name, [node]));
   if (needed.length === 0) return undefined;
   const on = (name: string): Promise<string[]> =>
     pve.getShared<{ iface: string }[]>(url`/nodes/${name}/network`, { type: "any_bridge" }).then(

@@ -4,3 +4,4 @@
  */
 export { deleteAllImages, deleteUnusedImages, dropBakeImage, readImage, releaseImage, syncImage } from "./attach";
 export { imageDifferences, restartForImage, reviewImage } from "./review";
+export { dataFields } from "./data";

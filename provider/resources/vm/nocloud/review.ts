@@ -6,6 +6,7 @@ import { localVolumes } from "../../shared/storages";
 import { NEW_INSTANCE, arrivalNotice, cloudInitEdits } from "../cloud-init";
 import { CLOUD_INIT_DRIVE } from "../cloud-init-drive";
 import type { VmFields, VmInputs } from "../fields";
+import { plannedStorages } from "../../shared/planned";
 import { IMAGE_LOST, attachedImage, losesDataInBake } from "./attach";
 import { dataFields, dataProblem } from "./data";
 import { changedData, inlineDataOf } from "./fields";
@@ -56,7 +57,7 @@ export async function reviewImage(context: Context, review: VmReview, goal: Goal
     isValid &&= !problem;
   }
   const node = plan.target[NODE];
-  if (node && !isUnknown("cloudInit.imageStorage") && context.planned("storage:").length === 0) {
+  if (node && !isUnknown("cloudInit.imageStorage") && plannedStorages(context).length === 0) {
     // A node that does not exist is reported elsewhere.
     const storage = await imageStorageOn(context.pve, node, inputs.cloudInit?.imageStorage).catch(() => undefined);
     if (storage && "problem" in storage) refuse("cloudInit.imageStorage", storage.problem);
