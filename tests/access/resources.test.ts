@@ -178,11 +178,9 @@ describe("an Acl", () => {
     expect(pulumi.state.acl).toBeDefined();
   });
 
-  test("warns in preview of a role that does not exist", async () => {
-    const { warnings } = await stack().preview({
-      acl: declare("access:Acl", { path: "/", role: "PVEAuditer", group: "ops" }),
-    });
-    expect(warnings.join()).toContain("no such role exists. Did you mean PVEAuditor?");
+  test("is refused in the preview for a role or a group that does not exist", async () => {
+    const acl = declare("access:Acl", { path: "/", role: "PVEAuditer", group: "ops" });
+    await expect(stack().preview({ acl })).rejects.toThrow(/Did you mean PVEAuditor\?[^]*no such group exists/);
   });
 
   test("is imported under one spelling of its id", async () => {

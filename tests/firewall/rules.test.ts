@@ -88,7 +88,7 @@ describe("updating rules", () => {
     const stack = await stackWithGuest();
     await stack.up(onGuest([allow(22), dropAll]));
     const dangling = onGuest([allow(2222, { source: "nowhere" }), dropAll]);
-    expect(said(await stack.preview(dangling))).toMatch(/rules\[0\] refers to the alias .*nowhere/);
+    await expect(stack.preview(dangling)).rejects.toThrow(/rules\[0\] refers to the alias .*nowhere/);
     await expect(stack.apply(dangling)).rejects.toThrow("which does not exist");
     const broken = onGuest([allow(80), allow("secureshell"), dropAll]);
     await expect(stack.apply(broken)).rejects.toThrow(/invalid port.*The rule: in ACCEPT tcp port secureshell/s);

@@ -37,6 +37,51 @@ test.each([
   await expect(stack.preview({ web: vm(inputs) })).rejects.toThrow(message);
 });
 
+describe("a resource beside a guest that is not made yet", () => {
+  const vmId = ref("web", "vmId");
+  const onZfs = { disks: { scsi0: { storage: "tank", size: "1G" } } };
+  const replication = (target: string) => declare("cluster:ReplicationJob", { vmId, target });
+  const rules = [{ direction: "in", action: "ACCEPT", source: "+office" }];
+
+  test.each([
+    [{ disks }, declare("Snapshot", { vmId }), "PVE takes none of scsi0 (raw on dir)"],
+    [{ disks }, replication("pve2"), 'whose scsi0 is on "data", which PVE cannot replicate'],
+    [{ clone: { name: "on-ceph" } }, replication("pve2"), "there is nothing to replicate"],
+    [onZfs, replication("pve1"), "target is pve1, where the guest is itself"],
+    [{ clone: { name: "on-ceph" } }, declare("firewall:RuleSet", { vmId, rules }), 'IP set "office", which does not'],
+    [{}, declare("Pool", { name: "teams/k8s" }), 'nests it in "teams", which does not exist'],
+    [{}, declare("access:Acl", { path: "/", role: "PVEAuditor", user: "ops@pve" }), "no such user exists"],
+  ])("is refused (%#)", async (inputs, other, message) => {
+    await expect(stack.preview({ web: vm(inputs), other })).rejects.toThrow(message);
+  });
+
+  test("is not refused for the disks of another new guest, or for an IP set that its guest inherits", async () => {
+    await sim.api.post("/nodes/pve1/qemu/9002/firewall/ipset", { name: "office" });
+    await stack.up({
+      db: vm({ disks }),
+      web: vm({ clone: { name: "on-tank" } }),
+      snapshot: declare("Snapshot", { vmId }, { dependsOn: ["db"] }),
+      job: replication("pve2"),
+      rules: declare("firewall:RuleSet", { vmId, rules }),
+    });
+  });
+});
+
+test("a bridge that the program makes counts on its own node only", async () => {
+  const program = (node: string) => ({
+    bridge: declare("network:Bridge", { node: "pve1", name: "vmbr5" }),
+    web: vm({ node, networks: { net0: { bridge: ref("bridge", "name") } } }),
+  });
+  await expect(stack.preview(program("pve2"))).rejects.toThrow("which this login does not see on pve2");
+  await stack.up(program("pve1"));
+});
+
+test("a running VM's first cloud-init option announces the restart that its drive needs", async () => {
+  await stack.up({ web: vm({ disks }) });
+  const { preview } = await stack.up({ web: vm({ disks, cloudInit: { user: "ops" } }) });
+  expect(preview.warnings).toContain("web: The VM will restart for cloudInit.user.");
+});
+
 test("what fails only at a start is allowed in a VM that stays stopped", async () => {
   await stack.up({ web: vm({ node: "pve3", started: false, cpu: { cores: 8 } }) });
   await expect(stack.preview({ web: vm({ node: "pve3", started: true, cpu: { cores: 8 } }) })).rejects.toThrow(

@@ -151,12 +151,14 @@ export async function trial(seed: number): Promise<Trial | undefined> {
   }
 }
 
-/** Contradictions that PVE stores without a word, and then does not honour. The provider refuses them on purpose. */
+/** Contradictions that PVE accepts without a word, and then does not honour. The provider refuses them on purpose. */
 const ON_PURPOSE = [
   // PVE then drops the card's whole address setting.
   /gateway4 needs a static address beside it/,
   // Every later change of the memory fails.
   /memory.size is below memory.balloon/,
+  // A stopped guest can be moved against its HA rule, and HA moves it back at its next start.
+  /ruled out by the HA rule/,
 ];
 
 export function tally(trials: readonly Trial[]) {

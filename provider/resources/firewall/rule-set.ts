@@ -1,7 +1,7 @@
 import { type Config, field, oneOf, output, toConfig } from "../../fields";
 import { type Context, type Review, resource } from "../../lifecycle";
 import type { Pve } from "../../pve";
-import { guestAsOwner } from "../guest";
+import { type PlannedGuest, findSource, guestAsOwner, guestPath, isCopy, plannedGuests } from "../guest";
 import { partRules, without } from "./inherited";
 import { lockOut } from "./lock-out";
 import { type RuleValues, rulesOf, type Rule, describeRule, ruleList, rulesIn, sameRules } from "./rule";
@@ -121,6 +121,15 @@ export const ruleSet = resource("firewall:RuleSet", {
   }),
 });
 
+/** The firewall whose aliases and IP sets a new clone inherits, if there is only one that it can be. */
+async function firewallOfSource({ pve }: Context, copies: readonly PlannedGuest[]): Promise<string | undefined> {
+  const [first] = copies;
+  const clone = first?.outputs.clone as { vmId?: number; name?: string } | undefined;
+  if (!first || copies.length > 1 || (clone?.vmId ?? clone?.name) === undefined) return undefined;
+  const source = await findSource(pve, { api: first.api, noun: "guest" }, clone ?? {});
+  return "message" in source ? undefined : `${guestPath(first.api, source.node, source.vmid)}/firewall`;
+}
+
 async function reviewRuleSet(context: Context, review: Review<typeof fields>): Promise<void> {
   const { pve } = context;
   const { inputs, creating, plan, isUnknown } = review;
@@ -130,18 +139,24 @@ async function reviewRuleSet(context: Context, review: Review<typeof fields>): P
   const isRival = (other: Scope): boolean =>
     scopeId.format(other) === scopeId.format(inputs) && Boolean(other.cluster) === Boolean(inputs.cluster);
   if (creating && isKnown && context.planned("firewall:RuleSet").some(isRival)) review.refuse([], twice(inputs));
-  const source = context.planned("index:VirtualMachine").concat(context.planned("index:Container"));
-  const mayInherit =
-    path === undefined &&
-    review.isStated("vmId") &&
-    source.some(({ clone, restore }) => Object.keys(clone ?? {}).length + Object.keys(restore ?? {}).length > 0);
-  await reviewRules(context, review, inputs.vmId === undefined ? undefined : path, mayInherit);
+  const copies =
+    path === undefined && review.isStated("vmId")
+      ? plannedGuests(context, inputs.vmId).filter(({ outputs }) => isCopy(outputs))
+      : [];
+  const source = await firewallOfSource(context, copies);
+  await reviewRules(
+    context,
+    review,
+    source ?? (inputs.vmId === undefined ? undefined : path),
+    copies.length > 0 && !source,
+  );
 
   if (path === undefined) {
     if (!review.isStated("vmId")) return;
     const fate =
       inputs.inherited === "delete" ? "are deleted" : 'stay, below these. To delete them, set inherited: "delete"';
-    if (mayInherit && inputs.inherited !== "keep") review.warn([], `Any rules that the new guest inherits ${fate}.`);
+    if (copies.length > 0 && inputs.inherited !== "keep")
+      review.warn([], `Any rules that the new guest inherits ${fate}.`);
     return;
   }
   const present = creating ? await readRules(pve, `${path}/rules`) : rulesIn(review.before[INHERITED]);

@@ -23,7 +23,7 @@ export { guestAsOwner } from "./owner";
 export { currentOf, pendingKeys } from "./pending";
 export { pollRunning } from "./poll-running";
 export { powerOn, shutDown } from "./power";
-export { type Prospect, objectionTo } from "./prospect";
+export { type PlannedGuest, type Prospect, isCopy, objectionTo, plannedGuests } from "./prospect";
 export { REVISION } from "./provision-fields";
 export { guestResource } from "./resource";
 export { rebuildCauses, sourcesIn } from "./sources";

@@ -37,9 +37,27 @@ type DiskOutputs = Partial<Record<"storage" | "volume" | "format" | "importFrom"
 
 const treeOr = (value: unknown): Tree => (isTree(value) ? value : {});
 
+export interface PlannedGuest {
+  readonly api: GuestType;
+  readonly outputs: Tree;
+}
+
+/** An id that is not known yet is that of one of the new guests, so each of those is a candidate. */
+export const plannedGuests = ({ planned }: Context, vmId: number | undefined): PlannedGuest[] =>
+  (["qemu", "lxc"] as const).flatMap((api) =>
+    planned(GUEST_TOKENS[api]).flatMap((outputs) => (outputs.vmId === vmId ? { api, outputs } : [])),
+  );
+
+/** Whether it comes from another guest or a backup. A source that is not known yet leaves the disks unknown too. */
+export const isCopy = ({ clone, restore, disks, rootfs }: Tree): boolean =>
+  (disks ?? rootfs) === undefined ||
+  [clone, restore].some((source) =>
+    Object.values(treeOr(source)).some((value) => /^(string|number)$/.test(typeof value)),
+  );
+
 function fromOutputs(api: GuestType, outputs: Tree, storages: Storages): Prospect {
-  const { vmId, node, template, disks, mountPoints, rootfs, efiDisk, tpm, clone, restore, unusedDisks } = outputs;
-  const isCopy = [clone, restore].some((source) => Object.keys(treeOr(source)).length > 0);
+  const { vmId, node, template, disks, mountPoints, rootfs, efiDisk, tpm, unusedDisks } = outputs;
+  const isInherited = isCopy(outputs);
   const stated = Object.entries({ ...treeOr(disks), ...treeOr(mountPoints), rootfs, efiDisk, tpm });
   const found = stated.flatMap(([name, disk]): ProspectiveDisk[] => {
     if (Object.keys(treeOr(disk)).length === 0) return [];
@@ -53,7 +71,7 @@ function fromOutputs(api: GuestType, outputs: Tree, storages: Storages): Prospec
     } = disk as DiskOutputs;
     const storage = storages.get(id ?? "");
     // A copy may keep the format of its source.
-    const usual = storage && !isCopy && importFrom === undefined ? formatsOf(storage)?.[0] : undefined;
+    const usual = storage && !isInherited && importFrom === undefined ? formatsOf(storage)?.[0] : undefined;
     const owner = ownerOf(volume);
     return [
       {
@@ -62,7 +80,7 @@ function fromOutputs(api: GuestType, outputs: Tree, storages: Storages): Prospec
         storage,
         format: api === "lxc" ? "raw" : (format ?? (volume ? formatOf(volume) : usual)),
         isHostPath: hostPath !== undefined || volume.startsWith("/"),
-        isReplicated: replicate !== false && (owner === undefined || owner === String(vmId) || (isCopy && !vmId)),
+        isReplicated: replicate !== false && (owner === undefined || owner === String(vmId) || (isInherited && !vmId)),
       },
     ];
   });
@@ -95,11 +113,9 @@ function fromConfig(
   return { api, node, isTemplate: config.template === "1", disks, isWhole };
 }
 
-/** An id that is not known yet is that of one of the new guests, so each of those is a candidate. */
-async function prospectsOf({ pve, planned }: Context, vmId: number | undefined): Promise<Prospect[]> {
-  const coming = (["qemu", "lxc"] as const).flatMap((api) =>
-    planned(GUEST_TOKENS[api]).flatMap((outputs) => (outputs.vmId === vmId ? { api, outputs } : [])),
-  );
+async function prospectsOf(context: Context, vmId: number | undefined): Promise<Prospect[]> {
+  const { pve } = context;
+  const coming = plannedGuests(context, vmId);
   const entry = coming.length === 0 && vmId ? (await pve.guests()).find(({ vmid }) => vmid === vmId) : undefined;
   if (coming.length === 0 && !entry) return [];
   const storages = await storagesOfCluster(pve);
@@ -107,7 +123,11 @@ async function prospectsOf({ pve, planned }: Context, vmId: number | undefined):
   try {
     const config = await pve
       .impatient()
-      .getShared<object>(`${guestPath(entry.type, entry.node, entry.vmid)}/config`, { current: true }, { guest: entry.vmid });
+      .getShared<object>(
+        `${guestPath(entry.type, entry.node, entry.vmid)}/config`,
+        { current: true },
+        { guest: entry.vmid },
+      );
     return [fromConfig(entry, toConfig(config), storages)];
   } catch (error) {
     if (isForbidden(error) || isMissing(error) || isNodeDown(error)) return [];
