@@ -8,10 +8,16 @@ const sim = useSimulator();
 const served = () => sim().cluster.node("pve1").customCertificate;
 const pool = declare("Pool", {}, { dependsOn: ["tls"] });
 
-/** Drops the connection once the served certificate has changed, as pveproxy's restart does. */
+/** Drops all connections once the served certificate has changed, as pveproxy's restart does. */
 function restartDropsConnections() {
   const before = served();
-  return sim().faults.inject({ kind: "lost-before", match: () => served() !== before });
+  let isRestarted = false;
+  const match = () => {
+    if (isRestarted || served() === before) return false;
+    for (const listener of sim()["listeners"].values()) listener.dropConnections();
+    return (isRestarted = true);
+  };
+  return sim().faults.inject({ kind: "lost-before", match });
 }
 
 describe("an uploaded certificate", () => {

@@ -139,7 +139,7 @@ test("a saved plan holds where an input is unknown, and a restart that is killed
   await sim.cluster.tasks.idle();
   expect(isRunning()).toBe(false);
   await stack.pulumi(["cancel", "--yes"]);
-  await stack.up({ env: { PULUMI_HOME: join(home.folder, "elsewhere") } });
+  await stack.up({ args: ["--stack", "dev"], env: { PULUMI_HOME: join(home.folder, "elsewhere") } });
   expect(isRunning()).toBe(true);
 });
 

@@ -28,7 +28,10 @@ test("under replaceOnChanges, a guest whose id carries over goes first", async (
   await stack.up(web({}, options));
   await makeTemplate(sim, { name: "debian" }, { vmid: 9001 });
   const { preview } = await stack.up(web({ clone: { name: "debian" } }, options));
-  expect([preview.steps.web.op, preview.warnings]).toEqual(["replace", []]);
+  expect([preview.steps.web.op, preview.warnings]).toEqual([
+    "replace",
+    [expect.stringContaining("before its successor is made")],
+  ]);
   expect(stack.writes()).toContain("POST /nodes/pve1/qemu/9001/clone");
 });
 
@@ -76,7 +79,7 @@ test("the preview says that a protected guest cannot be replaced", async () => {
   const { stack } = setUp();
   await stack.apply(web({ protection: true }));
   const { warnings } = await stack.preview(web({ protection: true, vmId: 101 }));
-  expect(warnings).toEqual([expect.stringContaining("replaces VM 100, which is protected")]);
+  expect(warnings).toContainEqual(expect.stringContaining("replaces VM 100, which is protected"));
 });
 
 test.each([

@@ -17,6 +17,7 @@ import { type GuestFields, NODE, STARTED, awaitsSomething, isTemplate } from "./
 import { goalOf } from "./goal";
 import type { GuestModel } from "./model";
 import { pendingKeys } from "./pending";
+import { rebuildCauses } from "./sources";
 import { stateIn } from "./state";
 import type { Goal, Situation, Subject } from "./step";
 import { storedTags } from "./tags";
@@ -70,7 +71,7 @@ export async function reviewGuest(context: Context, model: GuestModel, asked: Gu
   if (!context.preview) return;
   await checkFiles(context, model, review, goal);
   if (creating) return checkLinkedClones(context, model, review);
-  const obstacle = whyCannotStay(context.run, model, live);
+  const obstacle = rebuildCauses(subject).length === 0 && whyCannotStay(context.run, model, live);
   if (obstacle) refuse([], obstacle);
 }
 

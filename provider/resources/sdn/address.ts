@@ -110,7 +110,7 @@ export const cidr = address.cidr;`,
       const entry = findEntry(entries, vnet, ip);
       if (!entry) {
         const found = await zoneOf(pve, vnet);
-        if (!found || found.isListed) return undefined;
+        if (!found || found.isListed || memo.released) return undefined;
         if (!memo.mac) throw new Error(notListed(found.zone));
         pve.warn(`${notListed(found.zone)} This address is taken to be as it was.`);
         return {};
@@ -143,10 +143,12 @@ export const cidr = address.cidr;`,
         await reserveStated(steady, { zone, vnet, ip, mac: inputs.macAddress });
       });
     },
-    async delete({ vnet, ip = "" }, { live: { zone = "", mac = "" } }) {
+    async delete({ vnet, ip = "" }, { live: { zone = "", mac = "" }, memo }) {
       const entry = findEntry(await entriesOf(pve, { fresh: true }), vnet, ip);
       const isOurs = entry ? sameMac(entry, mac) : (await zoneOf(pve, vnet))?.isListed === false;
       if (isOurs) await release(pve, { zone, vnet, ip, mac: entry?.mac ?? mac });
+      // In a zone that PVE does not list, no later read can tell.
+      memo.released = "1";
     },
     list: async () => (await entriesOf(pve)).filter(isReservation).map(({ vnet, ip }) => ({ vnet, ip })),
     async review({ inputs: { vnet, ip, macAddress: mac }, creating, refuse, warn }) {
