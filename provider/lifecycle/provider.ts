@@ -70,6 +70,8 @@ export class Provider implements ResourceProvider {
   /** The URNs whose old inputs were another provider's. */
   private readonly takenOver = new Set<string>();
   private warnedOfEndpoint = false;
+  /** Whether the last change was a preview. The engine does not tell that to a function. */
+  private previews = false;
   private readonly planned = new Planned(() => this.host.address);
 
   constructor(
@@ -129,7 +131,7 @@ export class Provider implements ResourceProvider {
     const args = new Program(kind.args, wire);
     const failures = toFailures(validate(kind.args, args.values));
     if (failures.length > 0) return { failures };
-    const values = await this.run({ urn: "" }, [args], (context) =>
+    const values = await this.run({ urn: "", preview: this.previews }, [args], (context) =>
       kind.run(context, args.values as Parameters<FunctionKind["run"]>[1]),
     );
     return { result: wrap({ values, secret: secretPaths(kind.result, values), unknown: [] }), failures };
@@ -273,6 +275,7 @@ export class Provider implements ResourceProvider {
 
   /** Even the reads of a change need quorum for sure: stale ones could make it seem done already. */
   private change<T>(...[request, programs, work]: Parameters<typeof this.run<T>>): Promise<T> {
+    this.previews = Boolean(request.preview);
     return this.run(request, programs, async (context) => {
       if (!context.preview) await context.pve.confirmQuorum();
       return work(context);

@@ -112,6 +112,8 @@ function arm(simulator: TestSimulator, stack: Stack, { at, kind, lasting }: Case
   const isDue = (request: LoggedRequest) => {
     if (at === EVERY_READ) {
       seen.reached = true;
+      // An agent tells a process's end only once, so no command could end if each such reply were lost.
+      if (request.path.endsWith("/exec-status") && Number(request.params.pid) % 2 === 0) return false;
       const read = JSON.stringify([request.path, request.params]);
       return request.method === "GET" && !toRepeat.delete(read) && Boolean(toRepeat.add(read));
     }

@@ -90,3 +90,26 @@ test.each([
 ])("mistake %# is refused in the preview", (it, message) =>
   expect(use().stack.preview({ it })).rejects.toThrow(message),
 );
+
+test.each([true, false])(
+  "getFile does not block the preview of the update that makes its file (started: %s)",
+  async (started) => {
+    const { stack } = use();
+    await stack.up({ it: machine({ started }) });
+    let read;
+    stack.onStart = ({ provider }) => {
+      const update = provider.update.bind(provider);
+      // The engine calls a function once the resource that gives its arguments is through.
+      provider.update = async (request) => {
+        const saved = await update(request);
+        read = await provider.invoke("proxmox:guest:getFile", { vmId: 100, path: "/token" });
+        return saved;
+      };
+    };
+    const program = { it: machine({ started: true, provision: [{ file: "/token", text: "made" }] }) };
+    expect((await stack.preview(program)).warnings.join()).toContain("takes it to be empty");
+    expect(read.result.text.value).toBe("");
+    await stack.apply(program);
+    expect(read.result.text.value).toBe("made");
+  },
+);

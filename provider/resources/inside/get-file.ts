@@ -1,10 +1,22 @@
 import { isUtf8 } from "node:buffer";
 import { exactText, output, setting } from "../../fields";
-import { defineFunction } from "../../lifecycle";
+import { type Context, defineFunction } from "../../lifecycle";
 import { vmId } from "../common";
 import { guestPath } from "./fields";
 import { readFile, withShell } from "./shell";
-import { runningTarget } from "./target";
+import { findTarget, runningTarget } from "./target";
+
+/** Whether this is a preview of work on the guest, or inside it. */
+const isUpdatePlanned = ({ planned }: Context, vmId: number): boolean =>
+  ["index:VirtualMachine", "index:Container", "guest:Command", "guest:File"].some((token) =>
+    planned(token).some((outputs) => outputs.vmId === vmId),
+  );
+
+/** Pulumi takes no unknown from a function, and an error would block the very update that makes the file. */
+function standIn({ pve }: Context, vmId: number, path: string): { text: string } {
+  pve.warn(`${path} in guest ${vmId} cannot be read before this update, so the preview takes it to be empty.`);
+  return { text: "" };
+}
 
 export const getFile = defineFunction("guest:getFile", {
   description:
@@ -15,9 +27,12 @@ export const getFile = defineFunction("guest:getFile", {
     path: setting(guestPath, "The file's absolute path.", { required: true }),
   },
   result: { text: output("text", exactText, "Its content.", { always: true, secret: true }) },
-  run: async (context, { vmId, path }) =>
-    withShell(context, await runningTarget(context, vmId), async (shell) => {
+  async run(context, { vmId, path }) {
+    const isComing = isUpdatePlanned(context, vmId);
+    if (isComing && !(await findTarget(context, vmId))?.isRunning) return standIn(context, vmId, path);
+    return withShell(context, await runningTarget(context, vmId), async (shell) => {
       const bytes = await readFile(shell, path);
+      if (!bytes && isComing) return standIn(context, vmId, path);
       if (!bytes) {
         throw new Error(
           `${shell.label} has no file ${path}. If it is made later, let the guest's waitFor or provision wait for it.`,
@@ -26,5 +41,6 @@ export const getFile = defineFunction("guest:getFile", {
       if (!isUtf8(bytes))
         throw new Error(`${path} in ${shell.label} is not UTF-8 text. Print it with base64 in a guest.Command.`);
       return { text: String(bytes) };
-    }),
+    });
+  },
 });

@@ -39,7 +39,7 @@ async function prepare(guest: Guest, awaitReady?: AwaitReady<GuestFields>): Prom
     await withGuestShell(guest, async (shell) => {
       await (provision.length > 0 ? runProvision(guest, shell) : awaitCloudInit(guest, shell));
       if (!seals) return;
-      guest.pve.status(`sealing ${guest.label}`);
+      shell.status(`sealing ${guest.label}`);
       await shell.ask("seal");
     });
   }

@@ -16,7 +16,9 @@ const SCRIPT_TIMEOUT_MS = 10 * 60_000;
 const bytesOf = (data: unknown): Buffer => Buffer.from(typeof data === "string" ? data : "", "latin1");
 
 function explain(error: unknown, label: string): unknown {
-  const silent = `Check that ${label} boots, and that qemu-guest-agent is installed and running in it.`;
+  const silent =
+    `Check that ${label} boots, and that qemu-guest-agent is installed and running in it. ` +
+    "If its boot takes longer, declare waitFor.agent and waitFor.timeout on the VM.";
   if (error instanceof UnknownOutcomeError) return new NoAnswer(error.message, { cause: error });
   if (!(error instanceof ApiError) || error.status !== 500) return error;
   const { reason } = error;

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { stripVTControlCharacters } from "node:util";
 import { parseDuration } from "../../../fields";
+import type { Pve } from "../../../pve";
 import { type Reply, inline } from "./protocol";
 import type { Shell } from "./shell";
 
@@ -21,6 +22,8 @@ export interface Outcome {
 export const DEFAULT_TIMEOUT = "30m";
 const MOST_OUTPUT_BYTES = 1024 ** 2;
 const SHOWN_LINES = 20;
+const SLOW_LOOK_MS = 1000;
+const LONGEST_REST_MS = 30_000;
 
 /** The script goes to the interpreter as a file, so the flag that other tools need before its text is dropped. */
 function interpreterOf(shell: Shell, { run, interpreter }: Command): readonly string[] {
@@ -56,6 +59,13 @@ function outputEnd(...texts: string[]): string {
 export const failureOf = (what: string, label: string, { exitCode, stdout, stderr }: Outcome): Error =>
   new Error(`${what} exited with ${exitCode} in ${label}. ${outputEnd(stdout, stderr)}`);
 
+/** Each look is a script in the guest. Where that is slow, looking without a rest would starve the command. */
+async function spareSlowGuest({ clock, signal }: Pve, startedAt: number, askedAt: number): Promise<void> {
+  const now = clock.now();
+  if (now - askedAt > SLOW_LOOK_MS)
+    await clock.sleep(Math.min(4 * (now - askedAt), (now - startedAt) / 5, LONGEST_REST_MS), signal);
+}
+
 /**
  * Runs a command to its end. `occasion` tells this run from others of the same command: while the guest still has a
  * run of that occasion, begun by a process that lost touch or was killed, it is awaited instead of started again.
@@ -72,17 +82,21 @@ export async function runCommand(shell: Shell, what: string, command: Command, o
     .slice(0, 24);
   const limit = String(MOST_OUTPUT_BYTES);
 
-  pve.status(`running ${what} in ${label}`);
+  shell.status(`running ${what} in ${label}`);
   let reply: Reply = await shell.askWithData("run", job, limit, ...request);
-  const deadline = pve.clock.now() + parseDuration(timeout);
+  const startedAt = pve.clock.now();
+  const deadline = startedAt + parseDuration(timeout);
   let shown: (string | undefined)[] = [];
   const hasEnded = async (): Promise<true | undefined> => {
+    const askedAt = pve.clock.now();
     if (reply.words[0] === "running") reply = await shell.ask("status", job, limit);
     if (reply.words[0] !== "running" || pve.clock.now() >= deadline) return true;
     const latest = ([0, 1] as const).map((index) => linesOf(streamOf(reply, index)).at(-1));
     const news = latest.find((line, index) => line !== shown[index]);
-    if (news) pve.status(`${what}: ${news}`);
+    // A row of dots tells nothing.
+    if (news && /[\p{L}\p{N}]/u.test(news)) shell.status(`${what}: ${news}`);
     shown = latest;
+    await spareSlowGuest(pve, startedAt, askedAt);
     return undefined;
   };
   await pve.poll(hasEnded, { what, timeoutMs: Infinity, quiet: true });

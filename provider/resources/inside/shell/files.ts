@@ -51,7 +51,7 @@ export async function writeFile(shell: Shell, { path, content, mode = "", owner 
     throw new Error(`${path} is no path for ${label}, whose osType is ${shell.isWindows ? "" : "not "}Windows.`);
   if (shell.isWindows && (mode || owner)) throw new Error(`Windows has no mode or owner for ${path}. Leave them out.`);
 
-  pve.status(`writing ${path} in ${label}`);
+  shell.status(`writing ${path} in ${label}`);
   // The same for each attempt at this file, so that one clears away what another left.
   const job = createHash("sha256").update(path).digest("hex").slice(0, 24);
   const reply = await pve.exclusive(`${path} in ${label}`, async () => {

@@ -28,6 +28,8 @@ const PATIENCE_MS = 5 * 60_000;
 const SCRIPT_BYTES = 6 * 1024;
 
 export class Shell {
+  private activity = "";
+
   constructor(
     readonly pve: Pve,
     /** "VM 100" */
@@ -41,6 +43,11 @@ export class Shell {
     return this.dialect === powershell;
   }
 
+  /** Shows what is going on, and shows it again after a silence of the guest. */
+  status(activity: string): void {
+    this.pve.status((this.activity = activity));
+  }
+
   /** Repeats a call until the guest answers it. */
   async untilAnswered<T>(call: () => Promise<T>): Promise<T> {
     let hint = "";
@@ -50,12 +57,14 @@ export class Shell {
         (error: unknown) => {
           if (!(error instanceof NoAnswer)) throw error;
           hint = error.message;
-          this.pve.status(`${this.label} does not answer; trying again`);
+          this.pve.status(`no answer from ${this.label} yet; trying again`);
           return undefined;
         },
       );
     const options = { what: `${this.label} to answer`, timeoutMs: this.patienceMs, hint: () => hint, quiet: true };
-    return (await this.pve.poll(attempt, options)).value;
+    const { value } = await this.pve.poll(attempt, options);
+    if (hint && this.activity) this.pve.status(this.activity);
+    return value;
   }
 
   ask(verb: Verb, ...args: (string | Buffer)[]): Promise<Reply> {
@@ -109,7 +118,7 @@ export class Shell {
     const partBytes = await channel.partBytes();
     let index = 0;
     for await (const part of inParts(chunks, partBytes)) {
-      this.pve.status(`copying to ${this.label}: ${Math.floor((10 * index * partBytes) / size) * 10}%`);
+      this.status(`copying to ${this.label}: ${Math.floor((10 * index * partBytes) / size) * 10}%`);
       const path = `${stem}.${String(index++).padStart(6, "0")}`;
       await this.untilAnswered<unknown>(
         () => channel.put?.(path, part) ?? this.askOnce("part", [inline(path), inline(part)]),
