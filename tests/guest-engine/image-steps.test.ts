@@ -47,6 +47,7 @@ describe("provisioning", () => {
       dialect: { interpreter: ["sh"] },
       isWindows,
       askWithData,
+      status: () => {},
       clean: async () => {},
     };
     const error = await runProvision(guest, shell as never).catch(({ message }) => message);

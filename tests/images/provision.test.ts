@@ -1,4 +1,5 @@
 import { scriptCommands } from "../../simulator/inside";
+import { scriptAllGuests } from "../../simulator/qemu";
 import { serveSsh } from "../../simulator/ssh";
 import { container } from "../containers/support";
 import { osOf, scriptsIn } from "../inside/support";
@@ -113,3 +114,14 @@ test.each([true, false])(
     expect(read.result.text.value).toBe("made");
   },
 );
+
+test.each([
+  [{ agentInstalled: false }, "has qemu-guest-agent installed"],
+  [{ blockedCommands: ["guest-exec"] }, "forbids guest-exec"],
+  [{ exec: () => undefined }, "It has no cloud-init"],
+])("a wait for cloud-init in a guest with %j names the cause", async (behaviour, cause) => {
+  scriptAllGuests(use().sim.cluster, behaviour);
+  await expect(use().stack.apply({ it: machine({ waitFor: { cloudInit: true, timeout: "10s" } }) })).rejects.toThrow(
+    cause,
+  );
+});

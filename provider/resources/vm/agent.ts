@@ -1,16 +1,18 @@
 import { type Config, isTree } from "../../fields";
 import { ApiError, type Pve, UnknownOutcomeError } from "../../pve";
 import { type Guest, type ReportedInterface, currentOf, pollRunning } from "../guest";
+import { forbiddenByAgent } from "../inside/shell";
 import type { VmFields } from "./fields";
 import { hasAgent } from "./platform";
 
 /** Undefined while the agent does not answer, which PVE reports as a 500 in several wordings. */
-async function ifAnswered<T>(call: Promise<T>): Promise<T | undefined> {
+async function ifAnswered<T>(call: Promise<T>, hear?: (reason: string) => void): Promise<T | undefined> {
   try {
     return await call;
   } catch (error) {
     const isSilent =
       error instanceof ApiError && error.status === 500 && /agent|not running|qmp|qga|timeout/i.test(error.reason);
+    if (isSilent) hear?.(error.reason);
     if (isSilent || error instanceof UnknownOutcomeError) return undefined;
     throw error;
   }
@@ -88,11 +90,18 @@ function runUntil(
   what: string,
   timeoutMs: number,
 ): Promise<ExecStatus> {
-  const { pve, path } = guest;
+  const { pve, path, label } = guest;
   let pid: number | undefined;
   let hint = `The agent has not run it. ${AGENT_HINT}`;
+  // Neither ends the wait, as the first boot may yet install the program or allow it.
+  const hear = (reason: string): void => {
+    const isMissing = reason.includes("Failed to execute child process");
+    hint =
+      forbiddenByAgent(reason, label) ??
+      (isMissing ? `It has no ${command[0]}. Install that, or change waitFor.` : hint);
+  };
   const probe = async (): Promise<ExecStatus | undefined> => {
-    pid ??= (await ifAnswered(pve.post<{ pid: number }>(`${path}/agent/exec`, { command })))?.pid;
+    pid ??= (await ifAnswered(pve.post<{ pid: number }>(`${path}/agent/exec`, { command }), hear))?.pid;
     if (pid === undefined) return undefined;
     const status = await ifAnswered(pve.get<ExecStatus>(`${path}/agent/exec-status`, { pid }));
     hint = status?.exited

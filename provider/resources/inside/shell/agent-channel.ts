@@ -15,6 +15,16 @@ const SCRIPT_TIMEOUT_MS = 10 * 60_000;
 /** PVE passes on each byte from the guest as one character. */
 const bytesOf = (data: unknown): Buffer => Buffer.from(typeof data === "string" ? data : "", "latin1");
 
+/** What to tell the user, if that is the reason for which a call failed. */
+export function forbiddenByAgent(reason: string, label: string): string | undefined {
+  const blocked = /(guest-[\w-]+) has been disabled/.exec(reason)?.[1];
+  return (
+    blocked &&
+    `The agent of ${label} forbids ${blocked}. Allow guest-exec, guest-exec-status and guest-file-* in its settings ` +
+      "(on Red Hat's family: FILTER_RPC_ARGS in /etc/sysconfig/qemu-ga), and restart it."
+  );
+}
+
 function explain(error: unknown, label: string): unknown {
   const silent =
     `Check that ${label} boots, and that qemu-guest-agent is installed and running in it. ` +
@@ -22,13 +32,8 @@ function explain(error: unknown, label: string): unknown {
   if (error instanceof UnknownOutcomeError) return new NoAnswer(error.message, { cause: error });
   if (!(error instanceof ApiError) || error.status !== 500) return error;
   const { reason } = error;
-  const blocked = /(guest-[\w-]+) has been disabled/.exec(reason)?.[1];
-  if (blocked) {
-    return new Error(
-      `The agent of ${label} forbids ${blocked}. Allow guest-exec, guest-exec-status and guest-file-* in its settings ` +
-        "(on Red Hat's family: FILTER_RPC_ARGS in /etc/sysconfig/qemu-ga), and restart it.",
-    );
-  }
+  const forbidden = forbiddenByAgent(reason, label);
+  if (forbidden) return new Error(forbidden);
   if (reason.includes("No QEMU guest agent configured"))
     return new Error(`${label} has no agent. Declare agent: { enabled: true }, and install qemu-guest-agent in it.`);
   if (/VM \d+ (is )?not running/.test(reason)) return new Error(`${label} is not running. Start it.`);
