@@ -138,7 +138,8 @@ export class Membership {
       this.warnedOf.add(endpoint);
       operation.warn(`Using ${view.endpoint} instead of ${endpoint}, which has no quorum.`);
     }
-    this.hadQuorum = true;
+    // A claim that HA may still disprove earns no longer wait.
+    this.hadQuorum ||= this.confirms;
     this.outages.delete("quorum");
     for (const node of view.online) this.seenOnline.add(node);
     return (this.view = view);
@@ -212,7 +213,8 @@ function fromNodes(rows: Rows): Members {
 }
 
 function noQuorum({ endpoint, counted, offline }: View): NoQuorumError {
-  const missing = offline.length > 0 ? ` It cannot see ${offline.toSorted().join(", ")}.` : "";
+  const missing =
+    offline.length > 0 ? ` It cannot see ${offline.toSorted().join(", ")}.` : " Its corosync may have stopped.";
   return new NoQuorumError(
     lines(
       `${endpoint} ${counted ? "seems to have" : "has"} no quorum, so what it reports may be out of date and it takes no changes.${missing}`,

@@ -2,7 +2,7 @@ import { tokenWith } from "../access/logins";
 import { container, diskVolumes } from "../containers/support";
 import { declare } from "../support/stack";
 import { configOf, guestOf, guestVolumes, vm } from "../support/vms";
-import { pointAt, requestsOf, useCluster } from "./support";
+import { pointAt, requestsOf, secondsFor, useCluster } from "./support";
 
 const setUp = useCluster();
 const disk = (size: string) => ({ storage: "data", size });
@@ -43,9 +43,10 @@ describe.each([
   });
 
   test("is not believed without one, and state stays whole", async () => {
-    const { stack } = setUp();
+    const { sim, stack } = setUp();
     pointAt(stack, "pve3");
-    await expect(stack.refresh()).rejects.toThrow(/has no quorum[^]*fallbackEndpoints/);
+    const fails = () => expect(stack.refresh()).rejects.toThrow(/has no quorum[^]*fallbackEndpoints/);
+    expect(await secondsFor(sim, fails)).toBeLessThan(60);
     await expect(stack.destroy()).rejects.toThrow(/has no quorum/);
     expect(Object.keys(stack.state).sort()).toEqual(["team", "web"]);
   });
