@@ -54,8 +54,8 @@ describe("an upload to a node that the endpoint is slow to reach", () => {
     expect(uploads()).toEqual(["pve2 /nodes/pve2/storage/local/upload"]);
   });
 
-  test("is otherwise given up after three attempts, with the way out", async () => {
+  test("is otherwise given up after five attempts, with the way out", async () => {
     await expect(setUp().stack.apply(file("local"))).rejects.toThrow(/over 5 s.*fallbackEndpoints/);
-    expect(uploads()).toHaveLength(3);
+    expect(uploads()).toHaveLength(5);
   });
 });
