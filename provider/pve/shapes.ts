@@ -36,7 +36,9 @@ const GUEST = String.raw`/nodes/[^/]+/(qemu|lxc)/\d+`;
 /** The reads by which we decide what exists, and what may be overwritten or erased. */
 const SHAPES = Object.entries<Shape>({
   "/cluster/resources": list("resources", "type?", "node?", "name?", "tags?", "pool?", "content?"),
+  "/cluster/ha/status/current": list("HA's states", "type"),
   "/nodes": list("nodes", "node"),
+  "/nodes/[^/]+/certificates/info": list("certificates", "filename?", "fingerprint?"),
   "/nodes/[^/]+/(qemu|lxc)": list("guests", "vmid", "status?", "name?", "tags?"),
   "/nodes/[^/]+/network": list("interfaces", "iface"),
   "/nodes/[^/]+/storage": list("storages", "storage", "content?"),
