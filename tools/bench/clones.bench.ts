@@ -4,7 +4,7 @@ import type { Project } from "../project/project";
 import { script } from "../support/script";
 import { findPeer, type Peer, TOFU_PARALLELISM, WITHOUT_BPG, withTofu } from "./support/bpg";
 import { recordedPace, TASK_MS } from "./support/profile";
-import { withStack } from "./support/pulumi";
+import { findBaseline, usePlugin, withStack } from "./support/pulumi";
 import { heading, inSeconds, judge, numbersFrom, row, showRoutes } from "./support/report";
 import { secondsOf, type Server, withServer } from "./support/server";
 import { bpgClones, pulumiProgram, type Workload } from "./support/workload";
@@ -63,6 +63,15 @@ function ours(workload: Workload, equal: boolean): Promise<number> {
   );
 }
 
+function earlier(workload: Workload, baseline: string): Promise<number> {
+  return withServer(workload, (server) =>
+    withStack(pulumiProgram(workload), server.connection, (project) => {
+      usePlugin(project, baseline);
+      return cycle("The baseline's plugin, defaults", server, workload.count, pulumiCommands(project, []));
+    }),
+  );
+}
+
 function theirs(workload: Workload, peer: Peer): Promise<number> {
   return withServer(workload, (server) =>
     withTofu(peer, server.connection, bpgClones(workload), (tofu) =>
@@ -74,19 +83,20 @@ function theirs(workload: Workload, peer: Peer): Promise<number> {
   );
 }
 
-async function compare(workload: Workload, peer: Peer | undefined): Promise<void> {
+async function compare(workload: Workload, peer?: Peer, baseline?: string): Promise<void> {
   heading(`Create + destroy ${workload.count} started ${workload.linked ? "linked" : "full"} clones`);
   const floor = tasksAlone(workload) + (await engineAlone(workload));
-  const equal = await ours(workload, true);
-  const rival = peer && { defaults: await ours(workload, false), bpg: await theirs(workload, peer) };
+  const [equal, defaults] = [await ours(workload, true), await ours(workload, false)];
+  const bpg = peer && (await theirs(workload, peer));
+  if (baseline) judge("Time over the baseline's", defaults / (await earlier(workload, baseline)), "at most", 1, "×");
   judge("Time over the floor", equal / floor, "at most", 1.15, "×");
-  if (!rival) return row("Speed over bpg's", WITHOUT_BPG);
-  judge(`Speed over bpg's, both ${EQUAL} at a time`, rival.bpg / equal, "at least", 1, "×");
-  judge("Speed over bpg's, both at their defaults", rival.bpg / rival.defaults, "at least", 1, "×");
+  if (!bpg) return row("Speed over bpg's", WITHOUT_BPG);
+  judge(`Speed over bpg's, both ${EQUAL} at a time`, bpg / equal, "at least", 1, "×");
+  judge("Speed over bpg's, both at their defaults", bpg / defaults, "at least", 1, "×");
 }
 
 script(async () => {
-  const peer = findPeer();
-  for (const count of numbersFrom("CLONES", [5, 20, 50])) await compare({ count, linked: true }, peer);
-  for (const count of numbersFrom("FULL_CLONES", [20])) await compare({ count, linked: false }, peer);
+  const [peer, baseline] = [findPeer(), findBaseline()];
+  for (const count of numbersFrom("CLONES", [5, 20, 50])) await compare({ count, linked: true }, peer, baseline);
+  for (const count of numbersFrom("FULL_CLONES", [20])) await compare({ count, linked: false }, peer, baseline);
 });

@@ -3,7 +3,7 @@ import type { Project } from "../project/project";
 import { script } from "../support/script";
 import { findPeer, type Peer, WITHOUT_BPG, withTofu } from "./support/bpg";
 import { instantPace, recordedPace } from "./support/profile";
-import { withStack } from "./support/pulumi";
+import { findBaseline, usePlugin, withStack } from "./support/pulumi";
 import { heading, inSeconds, judge, numbersFrom, row, showRoutes } from "./support/report";
 import { countRequests, type Measured, secondsOf, type Server, withServer } from "./support/server";
 import { pluginUsage, type Usage } from "./support/usage";
@@ -22,6 +22,9 @@ type Result = Measured & Usage & { engineSeconds: number };
 type Results = Record<Command, Result>;
 
 const COMMANDS = Object.keys(commands) as Command[];
+
+/** Beyond this, bpg's time is mostly the simulator's, which builds a list of all guests for each of its VMs. */
+const MOST_FOR_BPG = 100;
 
 /** A file backend rewrites the whole state at each step of these, which would hide all else. */
 const changesAll = (command: Command): boolean => command === "up" || command === "destroy";
@@ -70,20 +73,37 @@ function judgeFleet(workload: Workload, results: Results, bpg?: Measured): void 
   judge("Refresh: requests per VM", (refresh.requests - toAgents) / workload.count, "at most", 1.2);
   judge("Refresh: more per VM with an agent", toAgents / agents, "at most", 1);
   if (bpg) judge("Refresh: speed over bpg's", bpg.seconds / refresh.seconds, "at least", 3, "×");
-  else row("Refresh: speed over bpg's", WITHOUT_BPG);
+  else if (workload.count <= MOST_FOR_BPG) row("Refresh: speed over bpg's", WITHOUT_BPG);
   judge("Preview: requests per VM", preview.requests / workload.count, "at most", 0);
   const peak = Math.max(...COMMANDS.map((command) => results[command].peakMegabytes));
   judge("The plugin's peak memory", peak, "at most", 200, " MB");
 }
 
-function fleet(count: number, peer?: Peer): Promise<Results> {
+function baselineUp(workload: Workload, baseline: string): Promise<Usage> {
+  return withServer(workload, (server) =>
+    withStack(pulumiProgram(workload), server.connection, (project) => {
+      usePlugin(project, baseline);
+      return pluginUsage(project.folder, (env) =>
+        server.measure(instantPace, workload.count, () => runCommand(project, "up", env)),
+      );
+    }),
+  );
+}
+
+async function fleet(count: number, peer?: Peer, baseline?: string): Promise<Results> {
   const workload = { count, linked: true, fleet: true };
   heading(`${count} running VMs in ten pools`);
-  return withServer(workload, (server) =>
+  const before = baseline && (await baselineUp(workload, baseline));
+  const results = await withServer(workload, (server) =>
     withStack(pulumiProgram(workload), server.connection, (ours) =>
       withStack(pulumiProgram(workload), undefined, (idle) => measureFleet(workload, server, ours, idle, peer)),
     ),
   );
+  if (before) {
+    const share = results.up.cpuSeconds / before.cpuSeconds;
+    row("`up`: the plugin's CPU over the baseline's", `${share.toFixed(2)}× of ${inSeconds(before.cpuSeconds)}`);
+  }
+  return results;
 }
 
 function judgeGrowth(sizes: number[], results: Results[]): void {
@@ -102,9 +122,9 @@ function judgeGrowth(sizes: number[], results: Results[]): void {
 }
 
 script(async () => {
-  const peer = findPeer();
+  const [peer, baseline] = [findPeer(), findBaseline()];
   const sizes = numbersFrom("FLEET", [100, 1000]);
   const results: Results[] = [];
-  for (const count of sizes) results.push(await fleet(count, peer));
+  for (const count of sizes) results.push(await fleet(count, count <= MOST_FOR_BPG ? peer : undefined, baseline));
   judgeGrowth(sizes, results);
 });

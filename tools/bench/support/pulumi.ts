@@ -1,5 +1,5 @@
-import { cpSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, existsSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { type Runtime, runtimeSetting } from "../../../provider/cli/init/runtime";
 import { LAUNCHER_FOLDER, launcherFiles } from "../../../provider/cli/init/launcher";
 import { bundle } from "../../build/bundle";
@@ -52,6 +52,21 @@ export async function withStack<T>(
   } finally {
     project.dispose();
   }
+}
+
+/** The `bin` of the other checkout that `make bench BASELINE=...` names. */
+export function findBaseline(): string | undefined {
+  const { BASELINE } = process.env;
+  if (!BASELINE) return undefined;
+  const programs = resolve(BASELINE, "bin");
+  if (existsSync(join(programs, "pulumi-resource-proxmox"))) return programs;
+  throw new Error(`BASELINE must be a checkout in which "make build" has run, and ${programs} has no plugin.`);
+}
+
+/** Makes the project start the plugin in another folder. */
+export function usePlugin({ folder }: Project, programs: string): void {
+  rmSync(join(folder, PROGRAMS));
+  symlinkSync(programs, join(folder, PROGRAMS));
 }
 
 async function installIdleProvider(linkToBin: string): Promise<void> {
