@@ -27,13 +27,16 @@ const BLANKS_AROUND = /^[ \t\r\n]+|(?<![ \t\r\n])[ \t\r\n]+$/g;
 export function propertyString({ defaultKey, aliases = {}, fill = {} }: PropertyStringOptions = {}): Format {
   return {
     parse(raw) {
-      const entries = raw.split(",").flatMap((part): [string, string][] => {
-        if (part.trim() === "") return [];
+      const entries: [string, string][] = [];
+      for (const part of raw.split(",")) {
         const equals = part.indexOf("=");
-        if (equals < 0) return defaultKey === undefined ? [] : [[defaultKey, part.replace(BLANKS_AROUND, "")]];
-        const name = part.slice(0, equals).trim();
-        return [[(Object.hasOwn(aliases, name) && aliases[name]) || name, part.slice(equals + 1)]];
-      });
+        if (equals >= 0) {
+          const name = part.slice(0, equals).trim();
+          entries.push([(Object.hasOwn(aliases, name) && aliases[name]) || name, part.slice(equals + 1)]);
+        } else if (defaultKey !== undefined && part.trim() !== "") {
+          entries.push([defaultKey, part.replace(BLANKS_AROUND, "")]);
+        }
+      }
       return Object.fromEntries(entries);
     },
     print(parts) {

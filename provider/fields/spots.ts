@@ -126,15 +126,21 @@ export interface Stated {
 
 /** The leaves and devices that the values state, parents first. Names that are no fields are passed over. */
 export function statedIn(fields: Fields, values: Tree): Stated[] {
-  const below = (parent: Spot, tree: Tree): Stated[] =>
-    Object.entries(tree).flatMap(([name, value]) => {
-      const spot = childOf(parent, name);
-      if (spot === undefined || value === undefined || value === null) return [];
-      if (isLeaf(spot)) return [{ spot, value }];
-      if (!isTree(value)) return [];
-      return [...(isDevice(spot) ? [{ spot, value }] : []), ...below(spot, value)];
-    });
-  return below(rootOf(fields), values);
+  const stated: Stated[] = [];
+  const visit = (parent: Spot, tree: Tree): void => {
+    for (const name of Object.keys(tree)) {
+      const value = tree[name];
+      const spot = value === undefined || value === null ? undefined : childOf(parent, name);
+      if (spot === undefined) continue;
+      if (isLeaf(spot)) stated.push({ spot, value });
+      else if (isTree(value)) {
+        if (isDevice(spot)) stated.push({ spot, value });
+        visit(spot, value);
+      }
+    }
+  };
+  visit(rootOf(fields), values);
+  return stated;
 }
 
 /** The text that a config holds for a leaf. */

@@ -14,6 +14,7 @@ export const MAX_BODY_BYTES = 512 * 1024;
 const IDLE_MS = 3000;
 /** PVE gives each of its two inner hops 30 s. */
 const SILENCE_MS = 70_000;
+const OWN_HEADERS = { "User-Agent": "pulumi-proxmox", Accept: "application/json", "Accept-Encoding": "gzip" };
 
 export interface Reply {
   status: number;
@@ -80,17 +81,16 @@ export class Transport {
     signal.addEventListener("abort", abort);
     try {
       signal.throwIfAborted();
-      const response = await axios.request<string>({
-        adapter: "http",
+      // `axios.request` would only add defaults that we override, at a third of a request's CPU time.
+      const response = await axios.getAdapter("http")({
         method: request.method,
         url: `${this.endpoint.url}/api2/json${request.path}${query && `?${query}`}`,
-        headers: { "User-Agent": "pulumi-proxmox", "Accept-Encoding": "gzip", ...headers, ...body?.headers },
+        headers: new axios.AxiosHeaders({ ...OWN_HEADERS, ...headers, ...body?.headers }),
         data: body?.data,
         httpsAgent: this.agent,
         proxy: false,
         maxRedirects: 0,
         maxContentLength: MAX_REPLY_BYTES,
-
         responseType: "text",
         validateStatus: null,
         signal: cutOff.signal,
@@ -100,7 +100,7 @@ export class Transport {
         statusText: response.statusText,
         contentType: String(response.headers["content-type"] ?? ""),
         location: String(response.headers.location ?? ""),
-        text: response.data,
+        text: response.data as string,
       };
     } catch (error) {
       if (cutOff.signal.aborted && !signal.aborted) throw new LostReplyError(`silence for ${this.silenceMs / 1000} s`);

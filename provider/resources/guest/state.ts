@@ -103,7 +103,9 @@ const set = (key: string): Codec<readonly string[]> => {
 const prefixed = (prefix: string): Codec<Readonly<Record<string, string>>> => ({
   load: (memo) =>
     Object.fromEntries(
-      Object.entries(memo).flatMap(([key, raw]) => (key.startsWith(prefix) ? [[key.slice(prefix.length), raw]] : [])),
+      Object.entries(memo)
+        .filter(([key]) => key.startsWith(prefix))
+        .map(([key, raw]) => [key.slice(prefix.length), raw]),
     ),
   save(memo, values) {
     for (const key of Object.keys(memo)) if (key.startsWith(prefix)) delete memo[key];
@@ -153,10 +155,13 @@ const CODECS: { [K in keyof Required<Stored>]: Codec<Stored[K]> } = {
 };
 
 const codecs = Object.entries<Codec<unknown>>(CODECS);
+/** Every step reads the state anew, and a copy of this is much quicker to fill than an empty object. */
+const EMPTY = Object.fromEntries(codecs.map(([name]) => [name, undefined]));
 
 export function stateIn({ memo, owed }: Readonly<Ledger>): GuestState {
-  const stored = Object.fromEntries(codecs.map(([name, codec]) => [name, codec.load(memo)])) as Stored;
-  return { ...stored, owed: owed as Owed[] };
+  const state: Record<string, unknown> = { ...EMPTY, owed };
+  for (const [name, codec] of codecs) state[name] = codec.load(memo);
+  return state as unknown as GuestState;
 }
 
 export function saveState({ memo }: Ledger, changes: Partial<Stored>): void {

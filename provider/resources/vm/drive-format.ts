@@ -20,7 +20,9 @@ export const EMPTY_DRIVE = "none,media=cdrom";
 
 export const fileOf = (raw: string): string => driveString.parse(raw).file ?? "";
 export const isCloudInitDrive = (raw: string): boolean => /[:/](vm-\d+-)?cloudinit(\.\w+)?$/.test(fileOf(raw));
-export const isCdrom = (raw: string): boolean => driveString.parse(raw).media === "cdrom" || isCloudInitDrive(raw);
+/** It is asked for each field of each drive, so a plain disk is not parsed. */
+export const isCdrom = (raw: string): boolean =>
+  /cdrom|cloudinit/.test(raw) && (driveString.parse(raw).media === "cdrom" || isCloudInitDrive(raw));
 
 /** What a volume's id tells. */
 function impliedBy(file: string | undefined): Parts {

@@ -85,7 +85,7 @@ export async function checkInterrupted(
   if (!context.preview) {
     const files = notes.flatMap((note) => (note.isAlive ? [] : note.files));
     for (const file of files.filter(({ volume }) => !attached.includes(volume))) await deleteLeftFile(pve, file);
-    await forgetInterrupted(context);
+    if (notes.length > 0) await forgetInterrupted(context);
   }
 
   const namesake = guests.find((guest) => name !== undefined && guest.name === name);

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { mkdir, readFile, readdir, rm, writeFile } from "node:fs/promises";
+import { mkdir, readFile, readdir, rm, unlink, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Context } from "../../../lifecycle";
@@ -35,8 +35,7 @@ export async function noteCreating(
     .catch(() => undefined);
 }
 
-export const dropNote = (context: Context): Promise<void> =>
-  rm(ownNote(context), { force: true }).catch(() => undefined);
+export const dropNote = (context: Context): Promise<void> => unlink(ownNote(context)).catch(() => undefined);
 
 export async function notesOf(context: Context): Promise<FoundNote[]> {
   const prefix = notePrefix(context);
