@@ -30,6 +30,7 @@ test("examples/changes announces its restarts, its replacement and its erasure, 
   const { warnings, steps } = await stack.preview({ args });
   expect(warnings.sort()).toEqual([
     ...Array(2).fill("The VM will restart for cpu.cores."),
+    expect.stringMatching(/^This replaces VM 500.*ERASES data:500.vm-500-disk-0/),
     expect.stringMatching(/^disks.scsi1 is ERASED with all its data/),
   ]);
   expect(steps.filter(({ op }) => op === "replace")).toMatchObject([{ name: "runner", paths: ["vmId"] }]);

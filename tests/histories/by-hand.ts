@@ -11,10 +11,12 @@ export const pathOf = ({ node, type, vmid }: Guest) => `/nodes/${node}/${type}/$
 async function makeStranger({ api, clock }: TestSimulator, former: Guest) {
   const { vmid, node, type, config } = former;
   clock.advance(60_000);
+  // A container without a card is known by its name and root volume alone.
+  const hostname = config.hostname === "theirs" ? "others" : "theirs";
   const params =
     type === "qemu"
       ? { name: vmid % 2 ? config.name : "theirs", scsi0: "data:1,format=qcow2", scsi1: "data:1,format=qcow2" }
-      : { hostname: "theirs", ostemplate: osTemplate, rootfs: "data:1", mp0: "data:1,mp=/srv/mp0" };
+      : { hostname, ostemplate: osTemplate, rootfs: "data:1", mp0: "data:1,mp=/srv/mp0" };
   const net0 = /00:00:\d\d\b/.test(config.net0) ? config.net0 : undefined;
   await api.post(`/nodes/${node}/${type}`, { vmid, net0, ...params, start: true });
   await api.put(`${pathOf(former)}/firewall/options`, { enable: 1 });

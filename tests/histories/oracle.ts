@@ -183,6 +183,8 @@ export class Oracle {
       const names = atPreview.data.filter((volume) => volume.id === id).map((volume) => volume.volid);
       const lines = preview.warnings.filter((line) => /eras/i.test(line));
       if (lines.some((line) => names.some((name) => line.includes(name)))) continue;
+      // Under --refresh the update reads anew, and is never told what the preview had read.
+      if (flags.refresh && names.length === 0 && lines.some((line) => line.includes(volid))) continue;
       if (volid === KEPT_VOLUME && preview.steps.kept?.op === "delete") continue;
       // A delete speaks for itself. Under --replace the engine shows the provider nothing of the old guest.
       const isShown = ({ name, op, stored }) =>
@@ -267,6 +269,8 @@ export class Oracle {
       const fates = this.fatesOf(guest, command);
       for (const { name, op } of fates) {
         if (op !== "replace" || preview.deletedFirst.has(name) || !this.ready.has(guest)) continue;
+        // Under --replace only its name shows the old guest.
+        if (flags.replace?.includes(name) && (guest.config.name ?? guest.config.hostname) !== name) continue;
         const successor = this.guestFor(state[name]);
         const isIntact = successor === guest && this.exists(guest) && after.guests.get(guest).running === running;
         if (!isIntact && (successor === guest || state[name]?.failed))
