@@ -1,4 +1,5 @@
 import type { Cluster } from "../core";
+import { repositoriesOf } from "../node/apt";
 import { type Disk, disksOf } from "../node/hardware";
 import { optionsOf } from "../node/options";
 import { settingsOf } from "../node/settings";
@@ -31,6 +32,9 @@ function loadNode(cluster: Cluster, replies: Replies, node: string): void {
   const subscription = replies.row(`${base}/subscription`);
   if (subscription?.key)
     subscriptionOf(cluster, node).subscription = settingsIn(subscription) as unknown as Subscription;
+
+  // Those of a fresh installation would be made up.
+  if (!replies.get(`${base}/apt/repositories`)) repositoriesOf(cluster, node).length = 0;
 
   const disks = replies.rows(`${base}/disks/list?skipsmart=1`).map((row) => settingsIn(row) as unknown as Disk);
   disksOf(cluster, node).splice(0, Infinity, ...disks);

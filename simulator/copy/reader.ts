@@ -22,6 +22,10 @@ export interface Source {
 const NOT_IN_USE = /not initialized|binary not installed|migrated to rules|ceph\.conf/;
 const NAMED_SUBJECTS = 5;
 
+/** PVE may quote a whole command line, twice. The cause comes last. */
+const shortened = (reason: string): string =>
+  reason.length > 160 ? `${reason.slice(0, 40)}…${reason.slice(-100)}` : reason;
+
 export class Reader {
   readonly replies: Record<string, unknown> = {};
   pve: Major = 9;
@@ -65,7 +69,7 @@ export class Reader {
     const lines = [...this.failures.values()].map(({ what, reason, subjects }) => {
       const named = [...subjects].sort((a, b) => a.localeCompare(b, "en", { numeric: true })).slice(0, NAMED_SUBJECTS);
       const more = subjects.size > named.length ? ` and ${subjects.size - named.length} more` : "";
-      return `${what}${named.length > 0 ? ` (${named.join(", ")}${more})` : ""}: ${reason}`;
+      return `${what}${named.length > 0 ? ` (${named.join(", ")}${more})` : ""}: ${shortened(reason)}`;
     });
     return lines.sort();
   }

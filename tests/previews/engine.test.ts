@@ -28,7 +28,7 @@ test("a second provider sees what the first plans, and alwaysRefresh shows a cha
   expect(writes()).toBe(before);
 
   await sim().api.put("/nodes/pve1/qemu/100/config", { scsi0: "data:100/vm-100-disk-0.raw,size=1G,ssd=0" });
-  const { steps, output } = await stack.preview({ args: ["--diff"] });
+  const { steps, output } = await stack.preview({ args: ["--diff", "--suppress-outputs"] });
   expect(steps).toMatchObject([{ op: "update", name: "web", paths: ["disks.scsi0.ssd"] }]);
   expect(output).not.toContain("scsi1");
 });

@@ -15,7 +15,7 @@ script(async ([count = "5000", first = "1"]) => {
     trials.push(...[await trial(seed)].filter(Boolean));
     if (seed % 250 === 0) say(`seed ${seed}`);
   }
-  const { failing, working, taken, onPurpose, missed, wronged } = tally(trials);
+  const { failing, working, taken, onPurpose, idleRequests, missed, wronged } = tally(trials);
   const verdictOn = (one: Trial) => (missed.includes(one) ? "missed" : wronged.includes(one) ? "wronged" : undefined);
   writeFileSync(
     inRoot(".cache/previews.json"),
@@ -35,5 +35,6 @@ script(async ([count = "5000", first = "1"]) => {
   console.log(
     `${working.length} work: ${onPurpose.length} refused on purpose, ${wronged.length} wrongly refused or warned of.`,
   );
-  process.exitCode = share >= 0.99 && wronged.length === 0 ? 0 : 1;
+  console.log(`The previews without changes sent ${idleRequests} requests.`);
+  process.exitCode = share >= 0.99 && wronged.length + idleRequests === 0 ? 0 : 1;
 });

@@ -21,6 +21,8 @@ export interface Trial {
   failure?: string;
   /** After a warning that the guest cannot start: why it then did not. */
   startFailure?: string;
+  /** How many requests the second preview sent, if it had no changes. */
+  idleRequests?: number;
 }
 
 /** A warning that foretells a failure. */
@@ -113,9 +115,13 @@ async function tryCase(sim: TestSimulator, given: Case): Promise<Omit<Trial, "se
     (run) => ({ warnings: run.warnings, refusal: undefined }),
     (error) => ({ warnings: [], refusal: messageOf(error) }),
   );
+  let idleRequests: number | undefined;
   const unsettled = async () => {
     await stack.apply(after);
-    return Object.entries((await stack.preview(after)).steps).map(([name, { op, paths }]) => `${name} ${paths ?? op}`);
+    const sent = sim.requests.length;
+    const { steps } = await stack.preview(after);
+    if (Object.keys(steps).length === 0) idleRequests = sim.requests.length - sent;
+    return Object.entries(steps).map(([name, { op, paths }]) => `${name} ${paths ?? op}`);
   };
   const apply = async () => {
     let left = await unsettled();
@@ -128,7 +134,7 @@ async function tryCase(sim: TestSimulator, given: Case): Promise<Omit<Trial, "se
   const failure = await (refusal ? withoutRefusals(apply) : apply()).then(() => undefined, messageOf);
   const isForetold = !failure && warnings.some((warning) => /guest cannot start|needs it to run/.test(warning));
   const startFailure = isForetold ? await startByHand(sim, stack).then(() => undefined, messageOf) : undefined;
-  return { refusal, warnings, failure, startFailure };
+  return { refusal, warnings, failure, startFailure, idleRequests };
 }
 
 /** Undefined for a case that says nothing: its first program cannot be applied, or its inputs are malformed. */
@@ -176,6 +182,7 @@ export function tally(trials: readonly Trial[]) {
     working,
     taken,
     onPurpose,
+    idleRequests: trials.reduce((sum, { idleRequests = 0 }) => sum + idleRequests, 0),
     missed: passed.filter((one) => !taken.includes(one)),
     wronged: working.filter((one) => isWronged(one) && !onPurpose.includes(one)),
   };

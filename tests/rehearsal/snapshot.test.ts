@@ -49,6 +49,15 @@ afterEach(async () => {
   rmSync(folder, { recursive: true });
 });
 
+test("package repositories that could not be read are not made up", async () => {
+  await snapshot();
+  const { replies, ...head } = await readSnapshot(file);
+  delete replies["/nodes/oak/apt/repositories"];
+  const { api } = (copy = await startTestSimulator({ copy: { ...head, replies } }));
+  expect((await api.get("/nodes/oak/apt/repositories")).files).toEqual([]);
+  expect((await api.get("/nodes/elm/apt/repositories")).files).not.toEqual([]);
+});
+
 test("only reads, and the copy has the nodes, storages, power, pending changes and snapshots", async () => {
   const { exitCode, stderr } = await snapshot();
   expect([exitCode, stderr]).toEqual([0, expect.stringMatching(/Read 2 of 2\nWrote 2 nodes and 2 guests of PVE 9/)]);

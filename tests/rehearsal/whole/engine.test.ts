@@ -39,6 +39,14 @@ if (edited) {
 }
 ${edits.more ?? ""}`;
 
+/** The program runs while the rehearsal's folder exists, so it can search that for the secret. */
+const SEARCH_FOR_SECRET = `
+config.requireSecret("root").apply((secret) => {
+  const folder = require("url").fileURLToPath(process.env.PULUMI_BACKEND_URL);
+  const search = (text) => require("child_process").spawnSync("grep", ["-rqF", "-e", text, folder]).status === 0;
+  if (!folder.includes("rehearsal") || !search("vm-100-disk-0") || search(secret)) throw new Error("The secret is on disk.");
+});`;
+
 const rehearse = (...args: string[]) =>
   stack.run(inRoot("bin/pulumi-proxmox"), ["rehearse", ...args], { mayFail: true });
 
@@ -73,8 +81,8 @@ afterEach(() => {
 });
 afterAll(() => sim.stop());
 
-test("an update is told in the cluster's terms, and changes nothing real", async () => {
-  stack.setProgram(program({ edited: true }));
+test("an update is told in the cluster's terms, changes nothing real, and writes no secret in clear", async () => {
+  stack.setProgram(program({ edited: true, more: SEARCH_FOR_SECRET }));
   const { exitCode, stdout } = await rehearse();
   expect({ exitCode, stdout }).toEqual({
     exitCode: 0,

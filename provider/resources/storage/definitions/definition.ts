@@ -37,7 +37,12 @@ export interface StorageDefinition<F extends Fields> extends Pick<
   beforeDelete?(pve: Pve, name: string, known: Known<F> & { live: Config }): Promise<void>;
 }
 
-const UNORDERED = { separator: ",", unordered: true };
+/** PVE gives these in another order at each request, which must show neither in outputs nor in an import. */
+function setOf<T extends string>(item: ValueType<T>): ValueType<T[]> {
+  const items = list(item, { separator: ",", unordered: true });
+  return { ...items, decode: (raw) => items.decode(raw).sort() };
+}
+
 /** All definitions share one file, one lock and one digest. */
 const CONFIGURATION = "storage.cfg";
 
@@ -48,11 +53,11 @@ function commonFields({ allowed, absent }: StorageDefinition<Fields>["content"])
     name: identifier("storage", "The storage's id.", storageId),
     content: field(
       "content",
-      restricted(list(oneOf(...allowed), UNORDERED), isUsable, expected),
+      restricted(setOf(oneOf(...allowed)), isUsable, expected),
       "What it may hold. `images` are VM disks and `rootdir` container volumes.",
       { absent },
     ),
-    nodes: field("nodes", list(nodeName, UNORDERED), "The nodes that use it. All of them, if omitted."),
+    nodes: field("nodes", setOf(nodeName), "The nodes that use it. All of them, if omitted."),
     enabled: field(
       "disable",
       flagAs("0", "1"),
