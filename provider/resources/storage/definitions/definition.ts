@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import {
   type Config,
   type Fields,
+  type ValueType,
   field,
   flagAs,
   identifier,
