@@ -51,12 +51,13 @@ const LONGEST_LINE = 2000;
 const KEPT = 400;
 
 /** A line that quotes a huge value keeps its two ends, which say what is wrong and what to do. */
-const shortened = (message: string): string =>
-  message.replace(/.+/g, (line) =>
-    line.length > LONGEST_LINE
-      ? `${line.slice(0, KEPT)} [${line.length - 2 * KEPT} more characters] ${line.slice(-KEPT)}`
-      : line,
-  );
+const shortenedLine = (line: string): string =>
+  line.length > LONGEST_LINE
+    ? `${line.slice(0, KEPT)} [${line.length - 2 * KEPT} more characters] ${line.slice(-KEPT)}`
+    : line;
+
+// A regular expression may overflow the stack on megabytes.
+const shortened = (message: string): string => message.split("\n").map(shortenedLine).join("\n");
 
 /** Takes the programs' secrets out of a message, as PVE's errors and task logs repeat what they were sent. */
 export function redactor(...programs: Program[]): (message: string) => string {
