@@ -8,9 +8,8 @@ import type { HandChange } from "./history";
 export const pathOf = ({ node, type, vmid }: Guest) => `/nodes/${node}/${type}/${vmid}`;
 
 /** It has what ours may have had, and its name too where a UUID or a creation time tells the two apart. */
-async function makeStranger({ api, clock }: TestSimulator, former: Guest) {
+async function makeStranger({ api }: TestSimulator, former: Guest) {
   const { vmid, node, type, config } = former;
-  clock.advance(60_000);
   // A container without a card is known by its name and root volume alone.
   const hostname = config.hostname === "theirs" ? "others" : "theirs";
   const params =
@@ -57,6 +56,8 @@ async function change(simulator: TestSimulator, what: HandChange["do"], guest: G
       const former = { ...guest, config: { ...guest.config } };
       await stop();
       await api.delete(path, { purge: true });
+      // PVE's record of tasks counts in seconds, and a person takes longer than one.
+      simulator.clock.advance(60_000);
       if (what === "stranger") await makeStranger(simulator, former);
     }
   }

@@ -50,11 +50,12 @@ function detour({ cargo: { path = [], volume }, first, arrives, ends }: Leg, { f
   };
 }
 
-function mayMigrate({ model, live, inputs, isUnknown }: Situation): Action[] {
+function mayMigrate({ model, goal, live, inputs, isUnknown }: Situation): Action[] {
   const open = isUnknown("node") ? "node" : isUnknown("allowedNodes") && !inputs.node ? "allowedNodes" : undefined;
   if (!open) return [];
   const condition = open === "node" ? `not to be ${live[NODE]}` : `to lack ${live[NODE]}`;
-  const message = `is not known yet, and may move the ${model.noun}. If it turns out ${condition}, the ${model.noun} migrates.`;
+  const stop = goal.ranBefore ? " If it cannot move while it runs, it is shut down for that." : "";
+  const message = `is not known yet, and may move the ${model.noun}. If it turns out ${condition}, the ${model.noun} migrates.${stop}`;
   return [{ notice: { path: [open], message }, unknownOutputs: ["node"] }];
 }
 
