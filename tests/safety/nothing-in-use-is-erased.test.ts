@@ -7,6 +7,7 @@ import { clone, dataIn, guestOf, makeTemplate, vm, volumeIn } from "../support/v
 import {
   allData,
   card,
+  deleteByHand,
   disk,
   editByHand,
   guestIds,
@@ -188,6 +189,18 @@ describe("a disk that another VM is still to copy", () => {
     for (const program of programs) await world.stack.up(program, { oneAtATime: true });
     expect(dataIn(world.sim, "scsi1", 200)).toBe(data);
   });
+});
+
+test("a Volume is kept while a guest declares it, though that guest was deleted by hand", async () => {
+  const { stack } = world;
+  const kept = declare("storage:Volume", { node: "pve1", storage: "data", size: "1G" });
+  await stack.apply({ kept });
+  const web = vm({ vmId: 100, node: "pve1", disks: { scsi1: { volume: stack.outputs("kept").volumeId } } });
+  await stack.apply({ kept, web });
+  await deleteByHand();
+  const data = allData();
+  await expect(stack.apply({ web })).rejects.toThrow('still declared by the resource "web"');
+  expect(allData()).toEqual(data);
 });
 
 test("the only disk of a stopped VM is kept while another guest has it", async () => {

@@ -1,5 +1,5 @@
 import { type Config, type Values, parseSize } from "../../../fields";
-import type { Context, ResourceKind, Review } from "../../../lifecycle";
+import { type Context, type ResourceKind, type Review, nameIn } from "../../../lifecycle";
 import { type Pve, isNodeDown, lookThenRetry, needsALook, url } from "../../../pve";
 import { type Attachment, type Search, attachmentsOf as search } from "../../shared/attachments";
 import { formatsOf } from "../../shared/storage-types";
@@ -157,7 +157,7 @@ const kind: ResourceKind<typeof fields> = {
     await pve.task("PUT", path, { disk: slot, size }, { label: `growing to ${size}`, repeatable: true });
     await job.reread();
   },
-  async delete({ pve }, job) {
+  async delete({ pve, run }, job) {
     if (!(await job.reread())) return;
     const address = addressOf(job.ledger.id);
     const attachments = await attachmentsOf(pve, address).catch((error: unknown) => {
@@ -169,6 +169,11 @@ const kind: ResourceKind<typeof fields> = {
     if (users.length > 0)
       throw new Error(
         `${address.volid} is still attached as ${users.join(" and ")}, so it was not erased. Detach it first.`,
+      );
+    const [declarer] = run.usersOf(address.volid).map(nameIn);
+    if (declarer)
+      throw new Error(
+        `${address.volid} is still declared by the resource "${declarer}", so it was not erased. Take it out there first.`,
       );
     await deleteVolume(pve, address);
   },
