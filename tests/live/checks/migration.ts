@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { type Bench, type Check, expectFields } from "../bench";
 import { type Site, type Storage, holding } from "../site";
-import { on } from "./storages";
+import { type Guest, container, expectVolumeOn, on, ring, snapshotVm } from "./storages";
 
 /** There while it runs, and back while it is stopped: PVE copies disks in another way for each. */
 async function migrateVm(bench: Bench, storage: Storage) {
@@ -39,6 +39,20 @@ async function migrateContainer(bench: Bench, storage: Storage) {
   }
   if (!storage.shared) assert.deepEqual(await bench.volumes(vmId, storage), []);
 }
+
+/** Between some types of storage, and some formats, PVE cannot do this in one step. */
+const migrateToStorage = (guestOf: Guest) => async (bench: Bench, from: Storage, to: Storage) => {
+  const node = bench.otherNode(to);
+  const vmId = bench.nextId();
+  bench.step("create");
+  await bench.stack.up({ guest: guestOf(bench, vmId, from) });
+
+  bench.step("change the node and the storage in one update");
+  await bench.stack.up({ guest: guestOf(bench, vmId, to, { node }) });
+  expectFields(await bench.status(vmId), { node });
+  await expectVolumeOn(bench, vmId, to);
+  assert.deepEqual(await bench.volumes(vmId, from), []);
+};
 
 const placementChecks: Check[] = [
   {
@@ -87,5 +101,12 @@ export const migrationChecks = (site: Site): Check[] => [
     name: `Migration: a running container on ${storage.name}`,
     run: (bench) => migrateContainer(bench, storage),
   })),
+  ...ring(site, "images", (from, to) => `Migration: a stopped VM from ${from} to ${to}`, migrateToStorage(snapshotVm)),
+  ...ring(
+    site,
+    "rootdir",
+    (from, to) => `Migration: a stopped container from ${from} to ${to}`,
+    migrateToStorage(container),
+  ),
   ...placementChecks,
 ];

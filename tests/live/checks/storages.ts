@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { url } from "../../../provider/pve";
-import { declare, ref } from "../../support/program";
+import { type Program, declare, ref } from "../../support/program";
 import type { Json } from "../../support/raw-api";
 import { type Bench, type Check, expectFields, needs } from "../bench";
 import { type Site, type Storage, holding } from "../site";
@@ -47,27 +47,45 @@ async function disks(bench: Bench, storage: Storage) {
   assert.deepEqual(await bench.volumes(ownerVmId, storage), [stack.outputs("volume").volumeId]);
 }
 
-async function snapshots(bench: Bench, storage: Storage) {
+/** A stopped guest with one small volume on a storage. */
+export type Guest = (bench: Bench, vmId: number, storage: Storage, inputs?: object) => Program[string];
+
+const vmWith =
+  (disk: (storage: Storage) => object): Guest =>
+  (bench, vmId, storage, inputs) =>
+    bench.vm(vmId, { disks: { scsi0: { storage: storage.name, size: "64M", ...disk(storage) } }, ...inputs });
+
+const plainVm = vmWith(() => ({}));
+/** In the format in which its storage keeps snapshots. */
+export const snapshotVm = vmWith(({ type }) => ({ format: ["dir", "nfs", "cifs"].includes(type) ? "qcow2" : "raw" }));
+export const container: Guest = (bench, vmId, storage, inputs) => bench.container(vmId, storage, inputs);
+
+/** The guest's one volume is on this storage, and nothing is left beside it. */
+export async function expectVolumeOn(bench: Bench, vmId: number, storage: Storage) {
+  const { scsi0, rootfs, unused0 } = await bench.config(vmId);
+  expectFields({ volume: scsi0 ?? rootfs, unused0 }, { volume: on(storage), unused0: undefined });
+}
+
+const snapshots = (guestOf: Guest) => async (bench: Bench, storage: Storage) => {
   const vmId = bench.nextId();
-  const format = ["dir", "nfs", "cifs"].includes(storage.type) ? "qcow2" : undefined;
-  const vm = bench.vm(vmId, { disks: { scsi0: { storage: storage.name, size: "64M", format } } });
+  const guest = guestOf(bench, vmId, storage);
   const names = async () => (await bench.read(vmId, "snapshot")).map(({ name }) => name).sort();
   bench.step("create");
-  await bench.stack.up({ vm });
+  await bench.stack.up({ guest });
   needs(await can(bench, vmId, "snapshot"), "PVE takes no snapshots there");
 
   bench.step("take a snapshot");
-  await bench.stack.up({ vm, before: declare("Snapshot", { vmId: ref("vm", "vmId"), description: "Before" }) });
+  await bench.stack.up({ guest, before: declare("Snapshot", { vmId: ref("guest", "vmId"), description: "Before" }) });
   assert.deepEqual(await names(), ["before", "current"]);
 
   bench.step("delete it");
-  await bench.stack.up({ vm });
+  await bench.stack.up({ guest });
   assert.deepEqual(await names(), ["current"]);
-}
+};
 
 async function linkedClones(bench: Bench, storage: Storage) {
   const [template, vmId] = [bench.nextId(), bench.nextId()];
-  const base = bench.vm(template, { template: true, disks: { scsi0: { storage: storage.name, size: "64M" } } });
+  const base = plainVm(bench, template, storage, { template: true });
   bench.step("make a template");
   await bench.stack.up({ base });
   needs(await can(bench, template, "clone"), "PVE makes no linked clones there");
@@ -129,19 +147,55 @@ async function files(bench: Bench, storage: Storage) {
   assert(!(await images()).some(({ volid }) => volid === seed.volid), `${seed.volid} is still there.`);
 }
 
-async function move(bench: Bench, from: Storage, to: Storage) {
+async function moveDisk(bench: Bench, from: Storage, to: Storage) {
+  const vmId = bench.nextId();
+  const up = (storage: Storage, started: boolean) => bench.stack.up({ vm: plainVm(bench, vmId, storage, { started }) });
+  bench.step("create");
+  await up(from, false);
+
+  bench.step("move, stopped");
+  await up(to, false);
+  await expectVolumeOn(bench, vmId, to);
+  assert.deepEqual(await bench.volumes(vmId, from), []);
+
+  bench.step("move back, without a restart");
+  await up(to, true);
+  const { pid } = await bench.status(vmId);
+  await up(from, true);
+  await expectVolumeOn(bench, vmId, from);
+  expectFields(await bench.status(vmId), { pid });
+  assert.deepEqual(await bench.volumes(vmId, to), []);
+}
+
+async function moveRoot(bench: Bench, from: Storage, to: Storage) {
   const vmId = bench.nextId();
   for (const storage of [from, to]) {
     bench.step(storage === from ? "create" : "move");
-    await bench.stack.up({ vm: bench.vm(vmId, { disks: { scsi0: { storage: storage.name, size: "64M" } } }) });
-    expectFields(await bench.config(vmId), { scsi0: on(storage), unused0: undefined });
+    await bench.stack.up({ ct: bench.container(vmId, storage) });
+    await expectVolumeOn(bench, vmId, storage);
   }
   assert.deepEqual(await bench.volumes(vmId, from), []);
 }
 
+/** A check from each storage for this content to the next, in a ring, so that each is a source and a target once. */
+export function ring(
+  site: Site,
+  content: string,
+  name: (from: string, to: string) => string,
+  check: (bench: Bench, from: Storage, to: Storage) => Promise<unknown>,
+): Check[] {
+  return holding(site, content).map((from, index, all) => {
+    const to = all[(index + 1) % all.length];
+    return {
+      name: name(from.name, to === from ? "another storage" : to.name),
+      run: async (bench) => check(bench, from, needs(to !== from && to, `needs a second storage for ${content}`)),
+    };
+  });
+}
+
 const BY_CONTENT = {
-  images: { "disks and volumes": disks, snapshots, "linked clones": linkedClones },
-  rootdir: { "container mount points": mountPoints },
+  images: { "disks and volumes": disks, snapshots: snapshots(snapshotVm), "linked clones": linkedClones },
+  rootdir: { "container mount points": mountPoints, "container snapshots": snapshots(container) },
   iso: { "uploads and inline user data": files },
 };
 
@@ -152,14 +206,9 @@ export function storageChecks(site: Site): Check[] {
       .flatMap(([, checks]) => Object.entries(checks))
       .map(([name, check]) => ({ name: `Storage ${storage.name}: ${name}`, run: (bench) => check(bench, storage) })),
   );
-  // In a ring, so that each storage is a source and a target once.
-  const forDisks = holding(site, "images");
-  const moves = forDisks.map((from, index) => {
-    const to = forDisks[(index + 1) % forDisks.length];
-    return {
-      name: `Storage ${from.name}: move a disk to ${to === from ? "another storage" : to.name}`,
-      run: async (bench) => move(bench, from, needs(to !== from && to, "needs a second storage for images")),
-    };
-  });
-  return [...each, ...moves];
+  return [
+    ...each,
+    ...ring(site, "images", (from, to) => `Storage ${from}: move a disk to ${to}`, moveDisk),
+    ...ring(site, "rootdir", (from, to) => `Storage ${from}: move a container to ${to}`, moveRoot),
+  ];
 }
