@@ -70,3 +70,13 @@ test("a container that owns its data is refused, and one that mounts a Volume ke
   expect((await stack.up(program(osTemplate, NEXT))).steps.borrower.op).toBe("replace");
   expect(contents()).toEqual(before);
 });
+
+test("a guest that is stopped for good takes its turn too, so a failed drain stops the group", async () => {
+  const { sim, stack } = use();
+  const fleet = (started) =>
+    each((vmId) => container({ vmId, started, rebootGroup: "dns", beforeStop: { run: "drain" } }));
+  await stack.up(fleet(true));
+  scriptCommands(sim.cluster, { match: "drain", exitCode: 1 });
+  await expect(stack.apply(fleet(false))).rejects.toThrow("Left as it is");
+  expect(IDS.flatMap((vmid) => scriptsIn(sim, vmid))).toEqual(["drain"]);
+});

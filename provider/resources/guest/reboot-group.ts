@@ -69,7 +69,8 @@ export async function inRebootGroup(
   const resumes =
     state.owed.some((step) => step === "start" || step === "wait" || step === "afterStart") &&
     state.temporaryName === undefined;
-  return during(await takeTurn(guest, goal.restarts || resumes ? inputs.rebootGroup : undefined), work);
+  const stops = goal.ranBefore && !goal.runsAfter;
+  return during(await takeTurn(guest, goal.restarts || stops || resumes ? inputs.rebootGroup : undefined), work);
 }
 
 export async function deleteInTurn(guest: Guest, work: () => Promise<void>): Promise<void> {
