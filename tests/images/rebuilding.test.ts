@@ -213,3 +213,14 @@ describe.each(["cloning", "handing the new", "shutting down", "starting", "waiti
     });
   },
 );
+
+test("a VM that is back on its old disks says so, even if its afterStart then fails", async () => {
+  const { sim, stack } = use();
+  const it = (source) => follower(source, { afterStart: { run: "uncordon" } });
+  await stack.up({ it: it("v1") });
+  scriptCommands(sim.cluster, { match: "uncordon", exitCode: 1 });
+  await expect(stack.apply({ it: it("v3") })).rejects.toThrow(
+    /back on its old disks, and runs[^]*afterStart exited with 1/,
+  );
+  expect(releaseOf(sim)).toBe("v1");
+});

@@ -58,6 +58,7 @@ describe.each(["sh", "bash"])("%s", (program) => {
   test.each([
     [{ run: "false\r\necho on" }, 1, ""],
     [{ run: "#!/bin/bash\nfalse; echo $((2**3))" }, 0, "8\n"],
+    [{ run: "\uFEFF#!/bin/bash\r\necho $((2**3))\r\n" }, 0, "8\n"],
     [{ run: "echo $((2**3))", interpreter: ["bash", "-ec"] }, 0, "8\n"],
     [{ run: "true", interpreter: ["no-such-program"] }, 127, ""],
     [{ run: "wc -c", stdin: "x".repeat(200_000) }, 0, "200000\n"],

@@ -72,10 +72,14 @@ async function spareSlowGuest({ clock, signal }: Pve, startedAt: number, askedAt
  */
 export async function runCommand(shell: Shell, what: string, command: Command, occasion: string): Promise<Outcome> {
   const { pve, label } = shell;
-  const { run, stdin = "", environment = {}, timeout = DEFAULT_TIMEOUT } = command;
-  const words = interpreterOf(shell, command).map(inline).join(" ");
+  const { stdin = "", environment = {}, timeout = DEFAULT_TIMEOUT } = command;
+  // An editor on Windows may have saved the script.
+  const run = shell.isWindows ? command.run : command.run.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
+  const words = interpreterOf(shell, { ...command, run })
+    .map(inline)
+    .join(" ");
   const variables = Object.entries(environment).map(([name, value]) => inline(`${name}=${value}`));
-  const request = [shell.isWindows ? run : run.replaceAll("\r\n", "\n"), stdin, words, variables.join(" ")];
+  const request = [run, stdin, words, variables.join(" ")];
   const job = createHash("sha256")
     .update(JSON.stringify([occasion, request]))
     .digest("hex")

@@ -117,11 +117,15 @@ async function rollBack(vm: Vm, { goal }: Now): Promise<string | undefined> {
   await tidy(vm);
   vm.remember({ rebuild: undefined });
   if (!rebuild || !vm.state.owed.some((step) => step === "wait" || step === "start")) return undefined;
-  if (vm.isRunning && vm.state.owed.includes("afterStart")) {
+  const remark = `${vm.label} is back on its old disks${vm.isRunning ? ", and runs" : ""}. The new ones were erased.`;
+  if (!vm.isRunning || !vm.state.owed.includes("afterStart")) return remark;
+  try {
     await engine.awaitGuest(vm, awaitReady);
     await engine.runAfterStart(vm);
+    return remark;
+  } catch (error) {
+    return `${remark}\nIts afterStart is still to succeed: ${(error as Error).message}`;
   }
-  return `${vm.label} is back on its old disks${vm.isRunning ? ", and runs" : ""}. The new ones were erased.`;
 }
 
 export const swapDisks: Step<VmFields> = ({ goal, state: { rebuild } }) => {
