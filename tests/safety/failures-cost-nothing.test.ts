@@ -61,6 +61,15 @@ describe("a replacement that does not finish", () => {
     expect([portraitOf(), guestIds()]).toEqual([before, [100]]);
   });
 
+  test("sends no request under --replace for the id that the old guest holds, as Ctrl-C would leave its fate open", async () => {
+    const { sim, stack } = world;
+    await makeTemplate(sim);
+    await stack.apply({ web: clone() });
+    const written = stack.writes().length;
+    await expect(stack.apply({ web: clone() }, { replace: ["web"] })).rejects.toThrow("deleteBeforeReplace: true");
+    expect([stack.writes().slice(written), Object.keys(stack.state)]).toEqual([[], ["web"]]);
+  });
+
   test("is finished by the next up, with one guest left", async () => {
     const { sim, stack } = world;
     await makeTemplate(sim);

@@ -2,6 +2,7 @@ import { toConfig } from "../../../fields";
 import { TaskError, UnknownOutcomeError, isBusy, isVmIdTaken, lookThenRetry, parseUpid } from "../../../pve";
 import { NODE, POOL, STARTED, VMID } from "../fields";
 import type { Guest } from "../guest";
+import { guestsAtFirstSight } from "../listing";
 import { eraseAfterCreate } from "../orphaned-volumes";
 import type { Call } from "./call";
 import { configOfOther, removalOf } from "./interrupted";
@@ -19,7 +20,9 @@ const CLEAN_UP_MS = 5000;
 
 /** PVE reserves no id, so the loser of a race takes another. It never cleans up by id: the holder may be anybody. */
 export async function createWithFreeId(guest: Guest, call: Call): Promise<void> {
-  const { pve, model, inputs } = guest;
+  const { pve, inputs } = guest;
+  // A request for it could only fail. Were it cancelled, state would hold the id, and Pulumi delete what --replace replaces.
+  if (inputs.vmId !== undefined && (await isKnownTaken(guest, inputs.vmId))) throw await taken(guest, inputs.vmId);
   for (let attempt = 1; ; attempt++) {
     const vmid = inputs.vmId ?? (await pve.allocateVmId());
     try {
@@ -30,7 +33,7 @@ export async function createWithFreeId(guest: Guest, call: Call): Promise<void> 
         if (attempt === IDS)
           throw new Error(`Others took ${IDS} ids in a row. Give the provider a vmIdRange of its own.`, { cause });
       } else if (!/got timeout/.test(String(cause)) || (await pve.locate(vmid, { fresh: true }))) {
-        throw new Error(`vmId ${takenMessage(model, vmid)}${await adviceOnNamesake(guest, vmid)}`, { cause });
+        throw await taken(guest, vmid, cause);
       } else if (attempt === LOCK_TRIES) {
         throw cause;
       }
@@ -38,6 +41,15 @@ export async function createWithFreeId(guest: Guest, call: Call): Promise<void> 
     }
   }
 }
+
+async function isKnownTaken({ pve, context, model }: Guest, vmid: number): Promise<boolean> {
+  if (context.run.isDeleting(model.token, String(vmid))) return false;
+  const wasListed = (await guestsAtFirstSight(pve)).some((entry) => entry.vmid === vmid);
+  return wasListed && (await pve.locate(vmid, { fresh: true })) !== undefined;
+}
+
+const taken = async (guest: Guest, vmid: number, cause?: unknown): Promise<Error> =>
+  new Error(`vmId ${takenMessage(guest.model, vmid)}${await adviceOnNamesake(guest, vmid)}`, { cause });
 
 /** A run that was killed on another machine leaves a guest of the same name and id. */
 async function adviceOnNamesake({ pve, model, state }: Guest, vmid: number): Promise<string> {
