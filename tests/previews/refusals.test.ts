@@ -17,6 +17,10 @@ test.each([
   ],
   [{ cpu: { flags: ["+avx2"] } }, 'cpu.flags has "avx2", which PVE refuses'],
   [{ osType: "win12" }, 'osType has "win12", which PVE refuses. Did you mean'],
+  [
+    { node: "pve2", clone: { name: "on-thin", linked: true }, migration: { storage: "local" } },
+    "clone cannot get from pve1",
+  ],
   [{ node: "pve3", cpu: { cores: 4, sockets: 2 } }, "cpu.cores gives the VM 8 CPUs, but pve3 has 4"],
   [{ cdroms: { ide2: { file: "local:iso/tset.iso" } } }, 'is not on pve1. Did you mean "local:iso/test.iso"?'],
   [{ node: "pve2", cdroms: { ide2: { file: "local:iso/first.iso" } } }, "which is not on pve2"],
@@ -87,6 +91,13 @@ test("what fails only at a start is allowed in a VM that stays stopped", async (
   await expect(stack.preview({ web: vm({ node: "pve3", started: true, cpu: { cores: 8 } }) })).rejects.toThrow(
     "pve3 has 4",
   );
+});
+
+test("a VM that moves while it runs needs only the CPUs that it has", async () => {
+  const shared = { disks: { scsi0: { storage: "ceph", size: "1G" } }, reboot: "never" };
+  await stack.up({ web: vm(shared) });
+  await stack.up({ web: vm({ ...shared, node: "pve3", cpu: { cores: 8 } }) });
+  expect(stack.outputs("web")).toMatchObject({ node: "pve3", pendingChanges: ["cpu.cores"] });
 });
 
 test("a file that the program makes counts on its own node only", async () => {

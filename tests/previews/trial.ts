@@ -157,7 +157,7 @@ export async function trial(seed: number): Promise<Trial | undefined> {
   }
 }
 
-/** Contradictions that PVE accepts without a word, and then does not honour. The provider refuses them on purpose. */
+/** Changes that go through without an error, and do not do what the program says. The provider refuses them on purpose. */
 const ON_PURPOSE = [
   // PVE then drops the card's whole address setting.
   /gateway4 needs a static address beside it/,
@@ -165,6 +165,10 @@ const ON_PURPOSE = [
   /memory.size is below memory.balloon/,
   // A stopped guest can be moved against its HA rule, and HA moves it back at its next start.
   /ruled out by the HA rule/,
+  // Without this refusal the disk is only detached, and so not erased as the program asks.
+  /cannot erase \S+, which the snapshot/,
+  // A container takes the volume, and its replication fails from then on.
+  /cannot replicate, and the container has a replication job/,
 ];
 
 export function tally(trials: readonly Trial[]) {

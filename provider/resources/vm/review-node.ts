@@ -2,7 +2,7 @@
 import { type Path, suggest } from "../../fields";
 import type { Context, Review } from "../../lifecycle";
 import { ApiError, url } from "../../pve";
-import { type Goal, checkPresent, possibleNodes, startsAnew, willRun } from "../guest";
+import { type Goal, checkPresent, currentOf, possibleNodes, startsAnew, willRun } from "../guest";
 import { CLOUD_INIT_DRIVE } from "./cloud-init-drive";
 import type { VmFields } from "./fields";
 import { dataFields } from "./nocloud";
@@ -66,8 +66,10 @@ async function reviewSnippets(context: Context, review: VmReview, goal: Goal): P
 }
 
 async function reviewCores({ pve }: Context, review: VmReview, goal: Goal): Promise<void> {
-  const { target } = review.plan;
-  const cores = Number(target.cores ?? 1) * Number(target.sockets ?? 1);
+  // A VM that moves without a restart keeps the CPUs that it runs with.
+  const keeps = !review.creating && goal.ranBefore && !goal.restarts;
+  const config = keeps ? currentOf(review.before) : review.plan.target;
+  const cores = Number(config.cores ?? 1) * Number(config.sockets ?? 1);
   if (cores === 1 || review.isUnknown("cpu")) return;
   const nodes = await possibleNodes(pve, review, goal);
   if (nodes.length === 0 || nodes.some(({ maxcpu = Infinity }) => maxcpu >= cores)) return;

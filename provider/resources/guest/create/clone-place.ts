@@ -177,7 +177,7 @@ export async function checkClonePlace(context: Context, model: GuestModel, revie
   const { inputs, complete, plan, isUnknown, refuse } = review;
   const isOpen =
     ["node", "allowedNodes", "migration", "disks", "rootfs"].some(isUnknown) || plannedStorages(context).length > 0;
-  if (!inputs.clone || inputs.clone.linked || !complete || isOpen) return;
+  if (!inputs.clone || (inputs.clone.linked && !inputs.migration?.storage) || !complete || isOpen) return;
   const online = await onlineNodeNames(pve);
   // The check of the program's references explains a node that is missing or offline.
   if (
