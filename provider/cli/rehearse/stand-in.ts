@@ -49,7 +49,11 @@ export class StandIn {
   }
 
   /** How a provider reaches the copy. It keeps its identity, and so its privileges, and has SSH only if it really does. */
-  async connectionFor({ apiToken, ssh, acceptMoveTo }: ProviderSettings, login: string, privileges: unknown): Promise<WireObject> {
+  async connectionFor(
+    { apiToken, ssh, acceptMoveTo }: ProviderSettings,
+    login: string,
+    privileges: unknown,
+  ): Promise<WireObject> {
     const { cluster, endpoints } = this.simulator;
     const secret = admit(cluster, login, privileges);
     const entry = cluster.nodes.find(({ online }) => online);
