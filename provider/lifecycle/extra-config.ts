@@ -3,7 +3,6 @@ import {
   type Finding,
   type Path,
   type Spot,
-  type Tree,
   formatPath,
   isOption,
   isTree,
@@ -32,7 +31,9 @@ const EXTRA = "extraConfig";
 function fieldsOf(fields: Fields, key: string, raw = ""): Spot[] {
   if (!(EXTRA in fields) || isVirtual(key) || !ownsKey(fields, key)) return [];
   const spots = spotsIn(rootOf(fields), { [key]: raw }).filter((spot) => spot.key === key);
-  return spots.some(({ device }) => device?.options.dataOf) || /^(ide|sata|scsi|virtio)\d/.test(key) ? [] : spots;
+  return spots.some(({ device }) => device?.options.dataOf !== undefined) || /^(ide|sata|scsi|virtio)\d/.test(key)
+    ? []
+    : spots;
 }
 
 /** For a path in `remove` or `ignoreChanges`: the fields that it now means, or else itself. */

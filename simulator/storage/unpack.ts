@@ -21,7 +21,7 @@ async function unpacked(packed: Buffer, compression: string): Promise<AsyncItera
   if (compression === "zst") return unzstd(packed);
   if (compression === "xz") {
     const { XzReadableStream } = await import("xz-decompress");
-    return new XzReadableStream(new Blob([new Uint8Array(packed)]).stream()) as unknown as AsyncIterable<Uint8Array>;
+    return new XzReadableStream(new Blob([new Uint8Array(packed)]).stream());
   }
   if (compression !== "bz2") throw new Error(`the simulator cannot unpack ${compression}`);
   const { default: unbzip2 } = await import("unbzip2-stream");

@@ -19,7 +19,7 @@ const struct = (object) => Struct.fromJavaScript(object);
 const listen = async (server) =>
   `127.0.0.1:${await promisify(server.bindAsync.bind(server))("127.0.0.1:0", ServerCredentials.createInsecure())}`;
 
-const provider: any = {};
+const provider = {};
 const engine = new Server();
 const logged = [];
 let server, client, host, onLog;

@@ -23,7 +23,7 @@ async function outputsOf(program: Program, mocks = proxmoxMocks()) {
     const { id, state } = await mocks.newResource({ type: tokenOf(declaration), name, inputs });
     outputs[name] = { id, ...unwrap(state).values };
   }
-  return outputs as Record<string, any>;
+  return outputs;
 }
 
 const scenarios: Scenario[] = listFiles(inRoot("tests"))

@@ -82,7 +82,8 @@ export function describeUses(uses: readonly Use[]): string {
 const GIVEN_UP = Symbol("the volumes that this run erases");
 
 /** Lets a guest that is reviewed later know that its volume is about to be erased, and why. */
-export const givenUp = ({ pve }: Context): Map<string, string> => pve.perCluster(GIVEN_UP, () => new Map());
+export const givenUp = ({ pve }: Context): Map<string, string> =>
+  pve.perCluster(GIVEN_UP, () => new Map<string, string>());
 
 /** Announces that an update erases volumes of a guest's own. Gives who else uses them, which forbids it. */
 export async function giveUp(context: Context, owner: Config, volumes: readonly string[], why: string): Promise<Use[]> {

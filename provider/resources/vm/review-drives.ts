@@ -6,7 +6,7 @@ import { ownerOf, storageOf } from "../shared/volumes";
 import { storagesOn } from "../shared/storages";
 import { allocationOf } from "./allocation";
 import { BUSES_WITH } from "./disks";
-import { drive, drivesOf, fileOf, isCdrom, isDriveKey } from "./drive-format";
+import { drivesOf, fileOf, isCdrom, isDriveKey } from "./drive-format";
 import type { VmFields } from "./fields";
 import { bootOrderOf } from "./platform";
 
