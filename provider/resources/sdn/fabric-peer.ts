@@ -43,7 +43,8 @@ const editing = (key: Peering, edit: (found: Parts | undefined) => Parts | undef
     const all = peersOf(live);
     const others = all.filter((parts) => !isIt(key)(parts));
     const peers = others.concat(edit(all.find(isIt(key))) ?? []).map((parts) => format.print(parts));
-    return peers.length > 0 ? { set: { peers }, unset: [] } : { set: {}, unset: ["peers"] };
+    const set: Record<string, string[]> = peers.length > 0 ? { peers } : {};
+    return { set, unset: peers.length > 0 ? [] : ["peers"] };
   });
 
 function overlaid(parts: Parts, { set, unset }: { set: object; unset: readonly string[] }): Parts {
