@@ -71,10 +71,10 @@ async function whyNoRole(context: Context, role: string): Promise<string | undef
 
 const GRANTEE_KINDS = { user: ["access:User", "users"], group: ["access:Group", "groups"] } as const;
 
-/** A realm that the run makes or changes may bring users and groups along. */
+/** A realm that the run makes, changes or syncs may bring users and groups along. */
 async function lacks({ pve, planned }: Context, grantee: keyof typeof GRANTEE_KINDS, id: string): Promise<boolean> {
   const [token, collection] = GRANTEE_KINDS[grantee];
-  const realms = ["LdapRealm", "ActiveDirectoryRealm"].flatMap((kind) => planned(`access:${kind}`));
+  const realms = ["LdapRealm", "ActiveDirectoryRealm", "RealmSync"].flatMap((kind) => planned(`access:${kind}`));
   if (realms.length > 0 || planned(token).some(({ name = id }) => name === id)) return false;
   return pve.getShared(url`/access/${collection}/${id}`).then(() => false, isMissing);
 }
