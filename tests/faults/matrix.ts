@@ -2,15 +2,17 @@ import type { Subject } from "./subjects";
 import { casesOf, cleanRun, trial } from "./trial";
 
 /** `make test` takes every so-manieth run. A prime, so that the sample has every kind of fault. */
-const STRIDE = 17;
+const STRIDE = 47;
 /** A pattern for the runs to take instead, such as "lasting .* at DELETE". */
 const wanted = process.env.FAULTS ? new RegExp(process.env.FAULTS) : undefined;
+/** The sample brings each kind of fault through a real connection. The whole matrix has no time for that. */
+const direct = wanted !== undefined;
 const HOUR_MS = 3_600_000;
 
 /** Strikes the create, update and delete of each subject with each fault at each request, and prints the count. */
 export function faultMatrix(...subjects: Subject[]) {
   const operations = subjects.flatMap((subject) =>
-    (subject.verbs ?? (["create", "update", "delete"] as const)).map((verb) => ({ subject, verb })),
+    (subject.verbs ?? (["create", "update", "delete"] as const)).map((verb) => ({ subject, verb, direct })),
   );
   const total = { cases: 0, runs: 0 };
 

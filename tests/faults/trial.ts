@@ -1,4 +1,5 @@
 import { FAULT_KINDS, type FaultKind, type LoggedRequest } from "../../simulator";
+import { SkippingClock } from "../support/clock";
 import type { Run } from "../support/run";
 import { type TestSimulator, startTestSimulator } from "../support/simulator";
 import { type Program, Stack, asRoot } from "../support/stack";
@@ -9,6 +10,8 @@ import { type Subject, makeBystanders } from "./subjects";
 export interface Operation {
   subject: Subject;
   verb: "create" | "update" | "delete";
+  /** Without TLS and HTTP. */
+  direct?: boolean;
 }
 
 export interface Case {
@@ -64,10 +67,11 @@ export function casesOf(requests: string[]): Case[] {
 }
 
 async function prepared<T>(
-  { subject, verb }: Operation,
+  { subject, verb, direct }: Operation,
   work: (simulator: TestSimulator, stack: Stack, program: Program) => Promise<T>,
 ) {
-  const simulator = await startTestSimulator({ nodes: 2, profile: { scale: 0.05 } });
+  const clock = direct ? new SkippingClock(setImmediate) : undefined;
+  const simulator = await startTestSimulator({ nodes: 2, profile: { scale: 0.05 }, direct, clock });
   try {
     await makeBystanders(simulator);
     await subject.setUp?.(simulator);

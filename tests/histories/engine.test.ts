@@ -90,7 +90,7 @@ test.each(seeds)(
         told.push({ event, failed: Boolean(event["error"]), state: modelState(state), ...clusterOf(simulator) }),
     });
 
-    const { simulator, stop } = await startCluster();
+    const simulator = await startCluster();
     try {
       const stack = await engineStack({ connection: simulator });
       for (const [index, { event, ...expected }] of told.entries()) {
@@ -100,7 +100,7 @@ test.each(seeds)(
         expect({ context, failed, state: realState(stack), ...clusterOf(simulator) }).toEqual({ context, ...expected });
       }
     } finally {
-      await stop();
+      await simulator.stop();
     }
   },
 );

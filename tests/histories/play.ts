@@ -1,7 +1,6 @@
 /** Plays a history on a cluster of its own, and has the oracle judge every command. */
 import type { FaultKind, LoggedRequest } from "../../simulator";
 import { SkippingClock } from "../support/clock";
-import { connectDirectly } from "../support/direct";
 import { Machine, interrupt } from "../support/interruptions";
 import type { Program } from "../support/program";
 import { BY_HAND } from "../support/raw-api";
@@ -38,13 +37,12 @@ export interface Options {
 }
 
 export async function startCluster(clock = new SkippingClock()) {
-  const simulator = await startTestSimulator({ nodes: 2, profile: { scale: 0.05 }, clock });
+  const simulator = await startTestSimulator({ nodes: 2, profile: { scale: 0.05 }, clock, direct: true });
   // Every command asks for it, and it takes a certificate's parsing.
   Object.defineProperty(simulator, "fingerprint", { value: simulator.fingerprint });
-  const disconnect = connectDirectly(simulator);
   await makeTemplate(simulator, { agent: undefined });
   scriptImages(simulator);
-  return { simulator, stop: () => simulator.stop().finally(disconnect) };
+  return simulator;
 }
 
 /** True for the one request that a disturbance strikes. */
@@ -203,7 +201,7 @@ class Player {
 
 /** Gives the first violation, if any. */
 export async function play(history: History, options: Options = {}): Promise<Violation | undefined> {
-  const { simulator, stop } = await startCluster(new SkippingClock(setImmediate));
+  const simulator = await startCluster(new SkippingClock(setImmediate));
   const machine = new Machine();
   // The oracle checks that a preview writes nothing.
   const stack = Object.assign(new Stack(simulator), { sharesSimulator: true });
@@ -214,6 +212,6 @@ export async function play(history: History, options: Options = {}): Promise<Vio
     throw error;
   } finally {
     machine.dispose();
-    await stop();
+    await simulator.stop();
   }
 }

@@ -4,7 +4,6 @@ import { check } from "../../provider/lifecycle/check";
 import { Findings } from "../../provider/lifecycle/findings";
 import { Verdict } from "../../provider/lifecycle/review";
 import { SkippingClock } from "../support/clock";
-import { connectDirectly } from "../support/direct";
 import { type Program, mapReferences, tokenOf } from "../support/program";
 import type { TestSimulator } from "../support/simulator";
 import { Stack } from "../support/stack";
@@ -145,15 +144,15 @@ export async function trial(seed: number): Promise<Trial | undefined> {
     pve: given.pve,
     profile: { scale: 0.05 },
     clock: new SkippingClock(setImmediate),
+    direct: true,
   });
   // Every command asks for it, and it takes a certificate's parsing.
   Object.defineProperty(sim, "fingerprint", { value: sim.fingerprint });
-  const disconnect = connectDirectly(sim);
   try {
     const outcome = await tryCase(await furnish(sim), given);
     return outcome && { seed, ...outcome };
   } finally {
-    await sim.stop().finally(disconnect);
+    await sim.stop();
   }
 }
 

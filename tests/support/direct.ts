@@ -38,14 +38,15 @@ export function directExchange(endpoint: string, request: Request, headers: obje
   return serve(endpoint, method, path, encodeParams(params), { "User-Agent": "pulumi-proxmox", ...headers });
 }
 
-/** Lets requests reach a simulator without TLS and HTTP, which cost most of a run. Gives the way to undo that. */
+/** Lets requests reach a simulator without TLS and HTTP, which cost most of a run. */
 export function connectDirectly(simulator: Simulator & { api: RawApi }) {
   const endpoints = Object.entries(simulator.endpoints);
   for (const [node, endpoint] of endpoints) frontends.set(endpoint, { frontend: simulator["frontend"], node });
   simulator.api.send = async (method, path, params) => {
     const headers = { "User-Agent": BY_HAND, ...simulator.api["credentials"]() };
-    const { status, statusText, text } = await serve(simulator.endpoint, method, path, encodeForm(params), headers);
+    const { status, statusText, text } = await serve(simulator.api["endpoint"](), method, path, encodeForm(params), headers);
     return { status, reason: statusText, text, body: text.startsWith("{") ? JSON.parse(text) : null };
   };
-  return () => endpoints.forEach(([, endpoint]) => frontends.delete(endpoint));
+  const stop = simulator.stop.bind(simulator);
+  simulator.stop = () => stop().finally(() => endpoints.forEach(([, endpoint]) => frontends.delete(endpoint)));
 }

@@ -69,7 +69,7 @@ async function expectNoneTakenForGone(simulator: TestSimulator, stack: Stack) {
 }
 
 export async function startScenario(scenario: Scenario) {
-  const simulator = await startTestSimulator(scenario.simulator);
+  const simulator = await startTestSimulator({ direct: true, ...scenario.simulator });
   const more = await scenario.setUp?.(simulator);
   const config = Object.getPrototypeOf(more ?? 0) === Object.prototype ? (more as object) : {};
   return { simulator, stack: new Stack(simulator, { ...(scenario.root && asRoot(simulator)), ...config }) };

@@ -5,6 +5,7 @@ import { issueCsrfToken, issueTicket } from "../../simulator/access/tickets";
 import { generateCertificate } from "../../simulator/core";
 import { inRoot } from "../../tools/paths";
 import { SkippingClock } from "./clock";
+import { connectDirectly } from "./direct";
 import { BY_HAND, RawApi } from "./raw-api";
 
 export type TestSimulator = Simulator & {
@@ -14,6 +15,11 @@ export type TestSimulator = Simulator & {
   /** The logged requests that were not made by hand. */
   providerRequests(): Simulator["requests"];
 };
+
+export interface TestOptions extends SimulatorOptions {
+  /** Requests from this process skip TLS and HTTP, but for uploads. */
+  direct?: boolean;
+}
 
 /** Making a certificate costs more than all the rest of a start, so one serves every test of a day. */
 async function sharedCertificate(): Promise<Certificate> {
@@ -30,7 +36,7 @@ async function sharedCertificate(): Promise<Certificate> {
 }
 
 /** Starts a simulator whose time is skipped. The caller stops it. */
-export async function startTestSimulator(options: SimulatorOptions = {}): Promise<TestSimulator> {
+export async function startTestSimulator({ direct, ...options }: TestOptions = {}): Promise<TestSimulator> {
   const clock = (options.clock ?? new SkippingClock()) as SkippingClock;
   const simulator = await startSimulator({ certificate: await sharedCertificate(), ...options, clock });
   const api = new RawApi(
@@ -42,11 +48,13 @@ export async function startTestSimulator(options: SimulatorOptions = {}): Promis
     (upid) => simulator.cluster.tasks.find(upid).done,
   );
   const providerRequests = () => simulator.requests.filter(({ userAgent }) => userAgent !== BY_HAND);
-  return Object.assign(simulator, { clock, api, providerRequests });
+  const started = Object.assign(simulator, { clock, api, providerRequests });
+  if (direct) connectDirectly(started);
+  return started;
 }
 
 /** Gives each test of a file or `describe` block a fresh simulator: `const sim = useSimulator()`, then `sim().api`. */
-export function useSimulator(options: SimulatorOptions = {}) {
+export function useSimulator(options: TestOptions = {}) {
   let simulator: TestSimulator;
   beforeEach(async () => {
     simulator = await startTestSimulator(options);

@@ -1,9 +1,8 @@
 import { unwrap } from "../../provider/plugin/values";
-import type { SimulatorOptions } from "../../simulator";
 import { useSchemaCheck } from "./api-schema";
 import { type Program, declare, tokenOf } from "./program";
 import { type Flags, Run, type State } from "./run";
-import { type TestSimulator, useSimulator } from "./simulator";
+import { type TestOptions, type TestSimulator, useSimulator } from "./simulator";
 
 export { type Program, declare, ref, secret, toTypeScript, unknownUntilUp } from "./program";
 
@@ -146,8 +145,8 @@ export class Stack {
 }
 
 /** Gives each test a fresh simulator and a stack on it, and checks the provider's requests against PVE's schema. */
-export function useStack(options: SimulatorOptions = {}) {
-  const simulator = useSimulator(options);
+export function useStack(options: TestOptions = {}) {
+  const simulator = useSimulator({ direct: true, ...options });
   let stack: Stack;
   beforeEach(() => void (stack = new Stack(simulator())));
   const expectFitsSchema = useSchemaCheck();

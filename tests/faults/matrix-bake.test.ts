@@ -1,0 +1,4 @@
+import { faultMatrix } from "./matrix";
+import { bakedTemplate } from "./subjects";
+
+faultMatrix(bakedTemplate);

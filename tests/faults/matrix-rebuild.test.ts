@@ -1,0 +1,4 @@
+import { faultMatrix } from "./matrix";
+import { commandAndFile, rebuiltVm } from "./subjects";
+
+faultMatrix(rebuiltVm, commandAndFile);
