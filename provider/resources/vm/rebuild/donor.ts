@@ -26,7 +26,7 @@ type Vm = Guest<VmFields>;
 const IDS = 25;
 
 /** A task that hands a disk over carries no plain id. */
-const HANDOVERS: TaskFilter = { types: ["qmmove"] };
+export const HANDOVERS: TaskFilter = { types: ["qmmove"] };
 
 type Method = "POST" | "PUT" | "DELETE";
 

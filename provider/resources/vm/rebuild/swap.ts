@@ -6,7 +6,7 @@ import { fileOf, isCloudInitDrive, isDriveKey } from "../drive-format";
 import type { VmFields } from "../fields";
 import { bootOrderOf, hasDevice } from "../platform";
 import { diskSlots } from "./disks";
-import { discardDonors } from "./donor";
+import { HANDOVERS, discardDonors } from "./donor";
 import { type Journal, journalIn } from "./journal";
 import { eraseStrays } from "./stray-volumes";
 
@@ -71,6 +71,11 @@ export async function goBack(vm: Vm): Promise<void> {
 /** Clears away the new disks of a rebuild that is given up, and its donor. */
 export async function discard(vm: Vm): Promise<void> {
   const { slots, volumes, handover } = journalIn(vm.live) ?? {};
+  if (handover) {
+    // Neither Ctrl-C nor a kill stops a handover that is under way.
+    await vm.pve.waitForIdle(vm.node, HANDOVERS);
+    await vm.reread();
+  }
   await eraseUnused(vm, volumes ?? slots?.map((key) => vm.live[key] ?? "") ?? []);
   if (handover) await eraseStrays(vm, handover);
   await discardDonors(vm);
