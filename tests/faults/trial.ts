@@ -1,3 +1,4 @@
+import { HA_STATUS } from "../../provider/pve/membership";
 import { FAULT_KINDS, type FaultKind, type LoggedRequest } from "../../simulator";
 import { SkippingClock } from "../support/clock";
 import type { Run } from "../support/run";
@@ -112,14 +113,17 @@ function arm(simulator: TestSimulator, stack: Stack, { at, kind, lasting }: Case
   const namesOf = namer(simulator);
   const seen = { reached: false, pendingBefore: [] as string[] };
   let running: Run;
-  const toRepeat = new Set<string>();
+  const spared = new Map<string, number>();
   const isDue = (request: LoggedRequest) => {
     if (at === EVERY_READ) {
       seen.reached = true;
       // An agent tells a process's end only once, so no command could end if each such reply were lost.
       if (request.path.endsWith("/exec-status") && Number(request.params.pid) % 2 === 0) return false;
       const read = JSON.stringify([request.path, request.params]);
-      return request.method === "GET" && !toRepeat.delete(read) && Boolean(toRepeat.add(read));
+      const left = spared.get(read) ?? 0;
+      // The look for quorum that follows a failure asks for HA's status too, ahead of the repeat.
+      spared.set(read, left > 0 ? left - 1 : request.path === HA_STATUS ? 2 : 1);
+      return request.method === "GET" && left === 0;
     }
     if (seen.reached) return lasting && /lost|lock/.test(kind);
     seen.pendingBefore = pendingKeys(simulator);
@@ -223,8 +227,8 @@ export const trial = (operation: Operation, fault: Case, clean: Awaited<ReturnTy
       expect({ error }).toEqual({ error: undefined });
       const times = (tasks: string[], type: string) => tasks.filter((other) => other === type).length;
       const tasks = finishedTasks(simulator);
-      const repeated = clean.tasks.filter((type) => times(tasks, type) > times(clean.tasks, type));
-      expect({ repeated }).toEqual({ repeated: startsOver(simulator) ? ["qmclone", "qmdestroy"] : [] });
+      const repeated = [...new Set(clean.tasks)].filter((type) => times(tasks, type) > times(clean.tasks, type));
+      expect({ repeated }).toEqual({ repeated: startsOver(simulator) ? ["qmclone", "resize", "qmdestroy"] : [] });
       // A new ticket takes no time worth telling of, and a read needs no quorum.
       if (!/ticket|quorum|cut-off/.test(fault.kind)) expect(run.statuses.join("\n")).toMatch(/trying again|checking/);
     }
