@@ -310,3 +310,14 @@ test.each([
   await stack.up(web(next));
   expect(imageText()).toMatch(expected);
 });
+
+test("a VM without disks takes inline data, and needs a storage for PVE's drive to come back", async () => {
+  const stack = new Stack(sim());
+  const edge = (cloudInit) => ({ edge: vm({ vmId: 100, cloudInit: { user: "ops", ...cloudInit } }) });
+  await stack.up(edge({ userData }));
+  expect(imageText()).toContain("name: ops");
+
+  await expect(stack.preview(edge({}))).rejects.toThrow("cloudInit.drive.storage is required");
+  await stack.up(edge({ drive: { storage: "data" } }));
+  expect([pveDrives().length, images()]).toEqual([1, []]);
+});

@@ -6,6 +6,7 @@ import { parseImageName } from "./nocloud/image-name";
 /** PVE's cloud-init drive, or our image in its place, can be in any slot. The fields see it under this key, with its slot as a part. */
 export const CLOUD_INIT_DRIVE = "@cloudinit";
 export const cloudInitDriveString = propertyString();
+export const NO_DRIVE_STORAGE = "is required, as the VM has no disk whose storage it could share.";
 
 export const cloudInitDrive = (config: Config): Partial<Record<"slot" | "storage" | "file", string>> =>
   cloudInitDriveString.parse(config[CLOUD_INIT_DRIVE] ?? "");

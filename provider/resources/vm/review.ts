@@ -3,7 +3,7 @@ import type { Context, Inspection, Review } from "../../lifecycle";
 import { type Goal, awaitsSomething, currentOf, memoryOf, reportAtStart, startsAnew, willRun } from "../guest";
 import { cloudInitPlace } from "./allocation";
 import { arrivalNotice, cloudInitEdits, ipConfigOf } from "./cloud-init";
-import { CLOUD_INIT_DRIVE, cloudInitSlot } from "./cloud-init-drive";
+import { CLOUD_INIT_DRIVE, NO_DRIVE_STORAGE, cloudInitSlot } from "./cloud-init-drive";
 import { drivesOf, isCdrom, isDriveKey } from "./drive-format";
 import type { VmFields } from "./fields";
 import { pathOfDrive } from "./migration";
@@ -127,7 +127,7 @@ function reviewCloudInit(review: VmReview, goal: Goal): void {
   if (complete && (needsDrive || changes.some(({ key, after }) => key === CLOUD_INIT_DRIVE && after !== undefined))) {
     const { slot, storage } = cloudInitPlace(target);
     if (!storage && !isUnknown("disks") && !isUnknown("cloudInit.drive"))
-      refuse("cloudInit.drive.storage", "is required, as the VM has no disk whose storage it could share.");
+      refuse("cloudInit.drive.storage", NO_DRIVE_STORAGE);
     if (slot && target[slot] !== undefined)
       refuse(
         "cloudInit.drive.slot",

@@ -130,10 +130,15 @@ async function attachImage(vm: Vm): Promise<void> {
   rememberImage(ledger, { current: { ...file, slot, sha256: image.sha256 } });
 }
 
+/** Where PVE's drive goes in place of an image. A VM without disks may have no such storage. */
+export async function storageForDrive(pve: Pve, node: string, config: Config): Promise<string | undefined> {
+  const { storage: former = "" } = cloudInitDrive(config);
+  return (await storagesOn(pve, node)).get(former)?.content.includes("images") ? former : bootStorage(config);
+}
+
 async function bringDriveBack(vm: Vm): Promise<void> {
-  const { slot = "", storage: former = "" } = cloudInitDrive(vm.live);
-  const storages = await storagesOn(vm.pve, vm.node);
-  const storage = storages.get(former)?.content.includes("images") ? former : bootStorage(vm.live);
+  const { slot = "" } = cloudInitDrive(vm.live);
+  const storage = await storageForDrive(vm.pve, vm.node, vm.live);
   await changeMedium(vm, slot, storage ? `${storage}:cloudinit` : EMPTY_DRIVE);
 }
 

@@ -4,10 +4,11 @@ import type { Plan } from "../../../plan";
 import { type Goal, NODE, VMID, bakes, isTemplate } from "../../guest";
 import { localVolumes } from "../../shared/storages";
 import { NEW_INSTANCE, arrivalNotice, cloudInitEdits } from "../cloud-init";
-import { CLOUD_INIT_DRIVE } from "../cloud-init-drive";
+import { CLOUD_INIT_DRIVE, NO_DRIVE_STORAGE } from "../cloud-init-drive";
+import { bootStorage } from "../drive-format";
 import type { VmFields, VmInputs } from "../fields";
 import { plannedStorages } from "../../shared/planned";
-import { IMAGE_LOST, attachedImage, losesDataInBake } from "./attach";
+import { IMAGE_LOST, attachedImage, losesDataInBake, storageForDrive } from "./attach";
 import { dataFields, dataProblem } from "./data";
 import { changedData, inlineDataOf } from "./fields";
 import { imageStorageOn } from "./files";
@@ -37,7 +38,7 @@ export function restartForImage({ target }: Plan, inputs: VmInputs, oldInputs: V
 export async function reviewImage(context: Context, review: VmReview, goal: Goal): Promise<void> {
   const { inputs, isStated, isUnknown, plan, creating, refuse, warn, markUnknown } = review;
   if (goal.migration) await reviewMigration(context, review);
-  if (!dataFields.some((name) => isStated(["cloudInit", name]))) return reviewWithoutData(review);
+  if (!dataFields.some((name) => isStated(["cloudInit", name]))) return reviewWithoutData(context, review);
   if (inputs.remove?.some((path) => isWithin(["cloudInit", "drive"], parsePath(path)))) {
     refuse("remove", "takes away the drive that inline cloud-init data needs. Keep one of the two.");
   }
@@ -97,10 +98,21 @@ async function announceImage({ pve }: Context, review: VmReview, goal: Goal): Pr
   warn([], arrivalNotice(cause, goal.restarts, inputs));
 }
 
-function reviewWithoutData({ before, plan, ledger, creating, isStated, warn, markUnknown }: VmReview): void {
+/** Whether the program gives cloud-init settings that no drive could carry once the image is gone. */
+async function isLeftWithoutDrive({ pve }: Context, { plan, isStated, isUnknown }: VmReview): Promise<boolean> {
+  const node = plan.target[NODE];
+  if (!node || !isStated("cloudInit") || isStated("cloudInit.drive.storage") || isUnknown("disks")) return false;
+  if (plan.target[CLOUD_INIT_DRIVE] === undefined || bootStorage(plan.target) !== undefined) return false;
+  return (await storageForDrive(pve, node, plan.target)) === undefined;
+}
+
+async function reviewWithoutData(context: Context, review: VmReview): Promise<void> {
+  const { before, plan, ledger, creating, isStated, refuse, warn, markUnknown } = review;
   if (isStated("cloudInit.imageStorage"))
     warn("cloudInit.imageStorage", "does nothing without userData or another data field.");
   if (!attachedImage(before)) return;
+  if ((creating || recallImage(ledger).current) && (await isLeftWithoutDrive(context, review)))
+    return refuse("cloudInit.drive.storage", NO_DRIVE_STORAGE);
   if (creating) {
     markUnknown("cloudInit.drive");
     warn(
