@@ -125,3 +125,20 @@ test.each([
     cause,
   );
 });
+
+test("a guest that runs but never answers does not block the preview of its own update", async () => {
+  const { sim, stack } = use();
+  await stack.up({ it: machine({}) });
+  osOf(sim).script({ agentInstalled: false });
+  let read;
+  stack.onStart = ({ provider }) => {
+    const update = provider.update.bind(provider);
+    provider.update = async (request) => {
+      const saved = await update(request);
+      read = await provider.invoke("proxmox:guest:getFile", { vmId: 100, path: "/token" });
+      return saved;
+    };
+  };
+  expect((await stack.preview({ it: machine({ description: "Mended" }) })).warnings.join()).toContain("to be empty");
+  expect(read.result.text.value).toBe("");
+});

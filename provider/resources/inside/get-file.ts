@@ -1,9 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { exactText, output, setting } from "../../fields";
 import { type Context, defineFunction } from "../../lifecycle";
+import { WaitTimeoutError } from "../../pve";
 import { vmId } from "../common";
 import { guestPath } from "./fields";
-import { readFile, withShell } from "./shell";
+import { type Shell, readFile, withShell } from "./shell";
 import { findTarget, runningTarget } from "./target";
 
 /** Whether this is a preview of work on the guest, or inside it. */
@@ -30,7 +31,8 @@ export const getFile = defineFunction("guest:getFile", {
   async run(context, { vmId, path }) {
     const isComing = isUpdatePlanned(context, vmId);
     if (isComing && !(await findTarget(context, vmId))?.isRunning) return standIn(context, vmId, path);
-    return withShell(context, await runningTarget(context, vmId), async (shell) => {
+    const target = await runningTarget(context, vmId);
+    const read = async (shell: Shell): Promise<{ text: string }> => {
       const bytes = await readFile(shell, path);
       if (!bytes && isComing) return standIn(context, vmId, path);
       if (!bytes) {
@@ -41,6 +43,11 @@ export const getFile = defineFunction("guest:getFile", {
       if (!isUtf8(bytes))
         throw new Error(`${path} in ${shell.label} is not UTF-8 text. Print it with base64 in a guest.Command.`);
       return { text: String(bytes) };
+    };
+    // The update may be the one that takes the guest off an image on which it hangs.
+    return withShell(context, target, read, { waits: !isComing }).catch((error: unknown) => {
+      if (!isComing || !(error instanceof WaitTimeoutError)) throw error;
+      return standIn(context, vmId, path);
     });
   },
 });
