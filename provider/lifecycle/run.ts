@@ -136,6 +136,13 @@ export class Run {
     });
   }
 
+  /** The resources shown so far that the program keeps, and that declare this value. */
+  declaring(input: string, value: string): Holder[] {
+    return [...this.entries].flatMap(([urn, { kind, inputs, kept }]) =>
+      kept && inputs?.[input] === value ? [{ urn, kind, inputs, ledger: kept }] : [],
+    );
+  }
+
   /** The URNs of the resources that name something as their kind's `uses`. */
   usersOf(name: string): string[] {
     return [...this.entries].flatMap(([urn, entry]) => {

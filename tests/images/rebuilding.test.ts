@@ -224,3 +224,55 @@ test("a VM that is back on its old disks says so, even if its afterStart then fa
   );
   expect(releaseOf(sim)).toBe("v1");
 });
+
+describe("a guest that an earlier run left unfinished goes first in its group", () => {
+  const member = (vmId, source) => follower(source, { vmId, rebootGroup: "etcd", afterStart: { run: "uncordon" } });
+  const fleet = (first, last) => ({ first: member(101, first), last: member(102, last) });
+
+  /** Leaves the last one owing its afterStart, and has the engine come to its next update only at that status. */
+  async function failed(moment) {
+    const { sim, stack } = use();
+    await stack.up(fleet("v1", "v1"));
+    scriptCommands(sim.cluster, { match: "uncordon", exitCode: 1 });
+    await expect(stack.apply(fleet("v1", "v2"))).rejects.toThrow("afterStart");
+    const reached = new Promise(
+      (resolve) => (stack.onStatus = (message) => void (moment.test(message) && resolve(true))),
+    );
+    stack.onStart = ({ provider }) => {
+      const update = provider.update.bind(provider);
+      provider.update = async (request) => {
+        if (request.id === "102") await reached;
+        return update(request);
+      };
+    };
+    return stack.apply(fleet("v2", "v2")).catch((error) => error);
+  }
+
+  test("after a failure, so that a second failure still spares the others", async () => {
+    expect((await failed(/to go first|shutting down/)).message).toContain("Left as it is, because VM 102");
+    expect(releaseOf(use().sim, 101)).toBe("v1");
+  });
+
+  test("unless the engine does not come to it", async () => {
+    expect((await failed(/shutting down/)).run.warnings.join()).toContain("The group goes on without it");
+    expect(releaseOf(use().sim, 101)).toBe("v2");
+  });
+
+  test("after a kill, so that no two are down", async () => {
+    const { sim, stack } = use();
+    await stack.up(fleet("v1", "v1"));
+    let isDue = false;
+    stack.onStatus = (message) => void (isDue ||= message.includes("shutting down"));
+    stack.onStart = (run) =>
+      sim.faults.inject({ kind: "500", match: ({ method }) => Boolean(isDue && method === "GET" && void run.kill()) });
+    await expect(stack.apply(fleet("v1", "v2"))).rejects.toThrow();
+    stack.onStart = stack.onStatus = undefined;
+    sim.faults.clear();
+    await sim.cluster.tasks.idle();
+    await sim.cluster.clock.sleep(15_000);
+
+    const downtime = watchDowntime(sim, ["first", "last"]);
+    await stack.up(fleet("v2", "v2"));
+    expect([releaseOf(sim, 101), releaseOf(sim, 102), downtime.most]).toEqual(["v2", "v2", 1]);
+  });
+});

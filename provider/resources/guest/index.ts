@@ -25,6 +25,7 @@ export { pollRunning } from "./poll-running";
 export { powerOn, shutDown } from "./power";
 export { type PlannedGuest, type Prospect, isCopy, objectionTo, plannedGuests } from "./prospect";
 export { REVISION } from "./provision-fields";
+export { donorPrefix } from "./reboot-group";
 export { guestResource } from "./resource";
 export { rebuildCauses, sourcesIn } from "./sources";
 export { authorizedKeys, keysIn } from "./ssh-keys";

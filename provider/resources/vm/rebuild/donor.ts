@@ -11,7 +11,16 @@ import {
   lookThenRetry,
   url,
 } from "../../../pve";
-import { type Guest, POOL, eraseAfterDestroy, findSource, guestPath, isProtected, listGuests } from "../../guest";
+import {
+  type Guest,
+  POOL,
+  donorPrefix,
+  eraseAfterDestroy,
+  findSource,
+  guestPath,
+  isProtected,
+  listGuests,
+} from "../../guest";
 import { localVolumes, storagesOn } from "../../shared/storages";
 import { ownerOf, storagesOf } from "../../shared/volumes";
 import { drive } from "../drive-format";
@@ -45,7 +54,7 @@ export class Donor {
   /** Empty if it is not on its node. The id may have gone to another guest. */
   async read(): Promise<Config> {
     const config = toConfig((await this.vm.pve.getIfExists<object>(`${this.path}/config`)) ?? {});
-    return config.name?.startsWith(`pulumi-rebuild-${this.vm.vmid}-`) ? config : {};
+    return config.name?.startsWith(donorPrefix(this.vm.vmid)) ? config : {};
   }
 
   /** `tasks` are those that may still be at work on it. */

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { type Config, isTree } from "../../../fields";
 import { type Ledger, owe } from "../../../lifecycle";
 import type { Pve } from "../../../pve";
-import { type GuestState, NODE, VMID, guestPath, guestsOn, isRunning, stateIn } from "../../guest";
+import { type GuestState, NODE, VMID, donorPrefix, guestPath, guestsOn, isRunning, stateIn } from "../../guest";
 import { uuidOf } from "../platform";
 import type { Handover } from "./stray-volumes";
 
@@ -31,7 +31,7 @@ export function donorName(config: Config): string {
   const hash = createHash("sha256")
     .update(uuidOf(config) ?? "")
     .digest("hex");
-  return `pulumi-rebuild-${config[VMID]}-${hash.slice(0, 12)}`;
+  return donorPrefix(config[VMID]) + hash.slice(0, 12);
 }
 
 /** Whether the rebuild has been accepted, so that only its donor is left to destroy. */
@@ -66,7 +66,7 @@ export async function readJournal(pve: Pve, config: Config, ledger: Ledger, agai
   if (again) return live[JOURNAL] === undefined ? {} : { [JOURNAL]: live[JOURNAL] };
   const node = config[NODE] ?? "";
   const listed = await guestsOn(pve, "qemu", node, { guest: Number(config[VMID]) });
-  const found = listed.find(({ name }) => name?.startsWith("pulumi-rebuild-") && name === donorName(config));
+  const found = listed.find(({ name }) => name?.startsWith(donorPrefix(config[VMID])) && name === donorName(config));
   const donor = found && (await pve.getIfExists<Config>(`${guestPath("qemu", node, found.vmid)}/config`));
   if (!found || donor?.name !== found.name) return {};
   const journal: Journal = { ...parseNotes(donor?.description), donor: Number(found.vmid) };
