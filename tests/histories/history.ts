@@ -66,6 +66,8 @@ const disturbance = fc.record({
   /** It strikes this many requests after the run's nth write; with no write before it, from the start. */
   write: fc.nat(4),
   later: fc.oneof(fc.constant(0), fc.nat(6)),
+  /** It strikes the first write after a shutdown instead, which chance alone would hardly ever hit. */
+  whileDown: flag(30),
 });
 
 const round = fc.record({
@@ -75,7 +77,7 @@ const round = fc.record({
   replace: sometimes(8, guest),
   replaceFirewall: flag(3),
   oneAtATime: flag(50),
-  disturbance: sometimes(50, disturbance),
+  disturbance: sometimes(70, disturbance),
   /** After a failure, the program goes back to what it was. */
   putBack: flag(50),
   onAnotherMachine: flag(20),

@@ -46,9 +46,15 @@ export async function startCluster(clock = new SkippingClock()) {
 }
 
 /** True for the one request that a disturbance strikes. */
-export function momentOf({ write, later }: Disturbance) {
-  return ({ method, userAgent }: LoggedRequest) => {
+export function momentOf({ write, later, whileDown }: Disturbance) {
+  let isAwaitingStop = whileDown;
+  if (whileDown) [write, later] = [1, 0];
+  return ({ method, path, userAgent }: LoggedRequest) => {
     if (userAgent === BY_HAND) return false;
+    if (isAwaitingStop) {
+      isAwaitingStop = !/\/status\/(shutdown|stop)$/.test(path);
+      return false;
+    }
     if (write > 0 && (method === "GET" || --write > 0)) return false;
     return later-- === 0;
   };

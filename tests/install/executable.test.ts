@@ -78,7 +78,7 @@ test("it uploads a large file, and unpacks each format", async () => {
   writeFileSync(join(stack.folder, "large.iso"), "");
   truncateSync(join(stack.folder, "large.iso"), size);
   await stack.up();
-  expect(stored(sim(), "local:iso/large.iso").size).toBe(size);
+  expect(await sim().api.get("/nodes/pve1/storage/local/content", { content: "iso" })).toMatchObject([{ size }]);
   for (const type of formats) expect(stored(sim(), `local:import/${type}.raw`).id).toBe(digest(rawImage));
 });
 

@@ -143,7 +143,7 @@ testWithConda(`Pulumi ${oldestPulumiVersion} is kept from replacing a guest that
   const web = pulumiResource(VM_V8, "web", { id: "100", inputs: { nodeName: "pve1" }, outputs: { nodeName: "pve1" } });
   await stack.importStack(pulumiStack([web], (await stack.exportStack()).deployment) as never);
   const { errors } = await stack.up({ mayFail: true });
-  expect(errors.join()).toContain("would replace this guest instead of taking it over");
+  expect(errors.join()).toContain("would replace this resource instead of taking it over");
   expect(stack.resources().filter(({ id }) => id === "100")).toMatchObject([{ type: VM_V8 }]);
   expect(simulator().providerRequests()).toEqual([]);
 });

@@ -163,9 +163,11 @@ const ON_PURPOSE = [
   // Every later change of the memory fails.
   /memory.size is below memory.balloon/,
   // A stopped guest can be moved against its HA rule, and HA moves it back at its next start.
-  /ruled out by the HA rule/,
+  /ruled out by the HA (rule|group)/,
   // Without this refusal the disk is only detached, and so not erased as the program asks.
   /cannot erase \S+, which the snapshot/,
+  // PVE renames the other owner's volume, which its storage.Volume then no longer finds.
+  /template would rename \S+ and make it read-only/,
   // A container takes the volume, and its replication fails from then on.
   /cannot replicate, and the container has a replication job/,
 ];
