@@ -158,3 +158,12 @@ test("a triggered rebuild is not warned that its own id, name or rules are in th
   expect(Object.values(preview.steps).map(({ op }) => op)).toEqual(Array(4).fill("replace"));
   expect(preview.warnings.filter((warning) => /taken|exists|there first/.test(warning))).toEqual([]);
 });
+
+test("HA is not told to start a template", async () => {
+  const program = (state: string) => ({
+    base: vm({ template: true, disks }),
+    ha: declare("ha:Guest", { vmId: ref("base", "vmId"), state }),
+  });
+  await expect(stack.preview(program("started"))).rejects.toThrow("the guest is a template, which cannot run");
+  await stack.preview(program("stopped"));
+});

@@ -4,7 +4,7 @@ import { ApiError, atLeast, type GuestEntry, type Pve, url } from "../../pve";
 import { unescapedComment } from "../cluster/values";
 import { configId, vmId } from "../common";
 import { type GuestStatus, isRunning } from "../shared/guest-status";
-import { guestAsOwner, switchByHaState } from "../guest";
+import { guestAsOwner, objectionTo, switchByHaState } from "../guest";
 import { sidOf } from "../shared/ha-rules";
 import { listNodes } from "../shared/nodes";
 import { unrecoverableVolumes } from "./failover";
@@ -83,7 +83,7 @@ const db = new proxmox.ha.Guest("db", { vmId: vm.vmId, maxRestart: 2 });`,
     comment: unescapedComment,
     sid: output("sid", text, "HA's name for the guest, such as `vm:100`. An `ha.Rule` takes it.", { always: true }),
   },
-  api: (pve) => ({
+  api: (pve, context) => ({
     read: async (key) =>
       (await pve.getShared<{ sid: string }[]>(RESOURCES)).find(({ sid }) => vmIdOf(sid) === key.vmId),
     async create(key, { set, inputs }) {
@@ -113,6 +113,12 @@ const db = new proxmox.ha.Guest("db", { vmId: vm.vmId, maxRestart: 2 });`,
           `HA cannot start the guest on another node, as only ${joining?.node} has ${local.join(", ")}. ${remedy}`,
         );
       }
+      const starts = context.preview && inputs.state === "started";
+      if (starts && (await objectionTo(context, inputs.vmId, ({ isTemplate }) => isTemplate || undefined)))
+        refuse(
+          "state",
+          'is "started", but the guest is a template, which cannot run. Put its clones under HA instead.',
+        );
       if (isStated("group") && (await hasRules(pve)))
         refuse("group", `cannot be set. ${await rulesReplaceGroups(pve, inputs.group)}`);
       const stops =
