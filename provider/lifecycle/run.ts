@@ -152,8 +152,9 @@ export class Run {
     });
   }
 
+  /** The delete of a resource spares an object that another one manages. */
   isDeleting(token: string, id: string): boolean {
-    return this.deleting.has(objectName({ token }, id));
+    return this.deleting.has(objectName({ token }, id)) && this.holdersOf({ token }, id).length === 0;
   }
 
   private entryStoring(token: string, id: string): Entry | undefined {

@@ -71,6 +71,11 @@ test("it knows what is being deleted", () => {
   ]);
 });
 
+test("an object that another resource manages is not being deleted", () => {
+  const run = replay(replay(new Run(), "b", kind, "check, diff 1"), "a", kind, "delete 1");
+  expect(run.isDeleting(kind.token, "1")).toBe(false);
+});
+
 test("it knows each cluster in state once", () => {
   const run = replay(new Run(), "old", kind, "diff 1");
   const cluster = { endpoint: "https://pve1:8006", authority: "AA" };

@@ -210,6 +210,15 @@ test("the only disk of a stopped VM is kept while another guest has it", async (
   expect(guestIds()).toEqual([100, 500]);
 });
 
+test("a disk is kept for a guest that is imported under a new name while its old resource goes", async () => {
+  const borrower = (inputs = {}, options = {}) => vm({ vmId: 101, node: "pve1", name: "db", ...inputs }, options);
+  const old = machine({ started: false });
+  await world.stack.apply({ old });
+  await world.stack.apply({ old, db: borrower({ disks: { scsi1: { volume: DATA_DISK } } }) });
+  await expect(world.stack.apply({ renamed: borrower({}, { import: "101" }) })).rejects.toThrow("guest 101 (scsi1)");
+  expect(guestIds()).toEqual([100, 101]);
+});
+
 test("a rebuild does not erase an inherited disk that another guest has", async () => {
   const { sim, stack } = world;
   await makeTemplate(sim, { scsi1: "data:1" });
