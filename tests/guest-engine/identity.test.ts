@@ -98,7 +98,8 @@ const task = (type, starttime, status = "OK") => ({ type, starttime, status });
 const node = (tasks = [], more = {}) => ({ tasks, seesAll: true, reachesBack: true, ...more });
 
 test.each([
-  ["a destroy in the very second", [node([task("vzdestroy", 100)])], 100, "reused"],
+  ["a destroy in the very second", [node([task("vzdestroy", 100)])], 100, "unknown"],
+  ["a destroy in the next second", [node([task("vzdestroy", 101)])], 100, "reused"],
   [
     "a destroy with warnings, on another node",
     [node(), node([task("qmdestroy", 150, "WARNINGS: 1"), task("vzdestroy", 50)])],
@@ -200,6 +201,21 @@ describe("the guest that holds our id", () => {
       false,
     ],
     [
+      "is ours by its MAC under another name, where the history does not tell",
+      { ...box, net0: card(A) },
+      { ...box, net0: card(A), hostname: "other" },
+      {},
+      true,
+    ],
+    [
+      "is ours by its MAC and name after a restore",
+      { ...box, net0: card(A) },
+      { ...box, net0: card(A) },
+      destroyed,
+      true,
+    ],
+    ["is ours by its UUID under another name after a restore", machine, { ...machine, name: "other" }, destroyed, true],
+    [
       "is no proof by a declared MAC",
       machine,
       { ...other, net0: machine.net0 },
@@ -225,6 +241,11 @@ describe("the guest that holds our id", () => {
   test("is left to the user if it is a stranger with our name", () =>
     expect(ask(machine, { ...other, name: "web" })).rejects.toThrow(
       /VM 100 has the name in state, "web".*state delete.*import proxmox:index:VirtualMachine <name> 100/,
+    ));
+
+  test("is left to the user if only a MAC matches, and the id was used again", () =>
+    expect(ask({ ...box, net0: card(A) }, { ...box, net0: card(A), hostname: "theirs" }, destroyed)).rejects.toThrow(
+      "cannot be told from another guest",
     ));
 
   test("is left to the user where nothing tells", () =>

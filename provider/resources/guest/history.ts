@@ -26,8 +26,9 @@ export function historyIn(records: readonly NodeRecord[], nodeCount: number, sin
   const destroys = tasks.filter(({ type }) => /^(qm|vz)destroy$/.test(type));
   if (since === undefined) return destroys.length > 0 ? "once reused" : "unknown";
   const creates = tasks.filter(({ type }) => /^(qm|vz)(create|restore)$/.test(type));
-  if (destroys.some(({ starttime }) => starttime >= since) || creates.some(({ starttime }) => starttime > since))
-    return "reused";
+  if ([...destroys, ...creates].some(({ starttime }) => starttime > since)) return "reused";
+  // The record counts in seconds, and a replacement destroys and creates within one.
+  if (destroys.some(({ starttime }) => starttime === since)) return "unknown";
   const isWhole = records.length === nodeCount && records.every(({ seesAll }) => seesAll);
   return isWhole && records.some(({ reachesBack }) => reachesBack) ? "unbroken" : "unknown";
 }
