@@ -9,7 +9,7 @@ const apiPath = matching(
 export const getApi = defineFunction("index:getApi", {
   description:
     "Any read of PVE's API, for what has no function of its own. Wrap the result in `pulumi.secret` if the route returns secrets.",
-  example: `export const status = proxmox.getApiOutput({ path: "/cluster/status" }).data;`,
+  example: `export const status = proxmox.getApiOutput({ path: "/cluster/status" });`,
   args: {
     path: setting(apiPath, "The route, as PVE's API viewer shows it.", { required: true }),
     params: setting(mapOf(text), "Its parameters."),

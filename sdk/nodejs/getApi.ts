@@ -11,7 +11,7 @@ import * as utilities from "./utilities";
  * ```typescript
  * import * as proxmox from "pulumi-proxmox";
  *
- * export const status = proxmox.getApiOutput({ path: "/cluster/status" }).data;
+ * export const status = proxmox.getApiOutput({ path: "/cluster/status" });
  * ```
  */
 export function getApi(args: GetApiArgs, opts?: pulumi.InvokeOptions): Promise<GetApiResult> {
@@ -46,7 +46,7 @@ export interface GetApiResult {
  * ```typescript
  * import * as proxmox from "pulumi-proxmox";
  *
- * export const status = proxmox.getApiOutput({ path: "/cluster/status" }).data;
+ * export const status = proxmox.getApiOutput({ path: "/cluster/status" });
  * ```
  */
 export function getApiOutput(args: GetApiOutputArgs, opts?: pulumi.InvokeOutputOptions): pulumi.Output<GetApiResult> {

@@ -17,9 +17,20 @@ function mended(language: string, code: string): string {
   // They forget the package's name, and `pulumi_proxmox` is another project's.
   if (language === "python") return code.replace("import pulumi_proxmox as", "import pulumi_proxmox_native as");
   if (language === "yaml") return code.replace(/^configuration:/m, "config:");
+  return mendedGo(code);
+}
+
+function mendedGo(generated: string): string {
+  const code = generated
+    // A function without inputs takes no arguments, and only its output form can be exported.
+    .replace(/, err := ([\w.]+)\(ctx, map\[string\]interface\{\}\{\}, nil\)[^}]*\}/, " := $1Output(ctx)")
+    // They assert the wrong output type for a list of objects, which would panic. The SDK has a method for each field.
+    .replace(/\.ApplyT\(func.*\s+return \S+\(result(\.\w+)\), nil\s+\}\)\.\(pulumi\.ArrayOutput\)/, "$1()");
   // The SDK's `GetUser` reads a resource, so the function is `LookupUser`, and its types are named after that.
-  const [, name] = /\.Lookup(\w+)Output\(/.exec(code) ?? [];
-  return name ? code.replace(new RegExp(`\\.Get(?=${name}(OutputArgs|Result)\\b)`, "g"), ".Lookup") : code;
+  const [, module, verb, name] = /(\w+)\.(Get|Lookup)(\w+)Output\(/.exec(code) ?? [];
+  const isResource = module === "proxmox" && catalogue.resources.some(({ token }) => token === `index:${name}`);
+  if (verb !== "Lookup" && !isResource) return code;
+  return code.replace(new RegExp(`\\.Get(?=${name}(Output|OutputArgs|Result)\\b)`, "g"), ".Lookup");
 }
 
 /** Each kind's example in the other languages. One that cannot be converted stays in TypeScript alone, and is named. */

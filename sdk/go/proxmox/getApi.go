@@ -24,17 +24,17 @@ import (
 //	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 //
 // )
-// func main() {
-// pulumi.Run(func(ctx *pulumi.Context) error {
-// result := proxmox.GetApiOutput(ctx, proxmox.GetApiOutputArgs{
-// Path: pulumi.String("/cluster/status"),
-// }, nil);
-// ctx.Export("status", result.ApplyT(func(result proxmox.GetApiResult) (*interface{}, error) {
-// return result.Data, nil
-// }).(pulumi.Interface{}PtrOutput))
-// return nil
-// })
-// }
+//
+//	func main() {
+//		pulumi.Run(func(ctx *pulumi.Context) error {
+//			result := proxmox.GetApiOutput(ctx, proxmox.GetApiOutputArgs{
+//				Path: pulumi.String("/cluster/status"),
+//			}, nil)
+//			ctx.Export("status", result)
+//			return nil
+//		})
+//	}
+//
 // ```
 func GetApi(ctx *pulumi.Context, args *GetApiArgs, opts ...pulumi.InvokeOption) (*GetApiResult, error) {
 	opts = internal.PkgInvokeDefaultOpts(opts)

@@ -27,14 +27,14 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result := proxmox.GetContainerOutput(ctx, proxmox.GetContainerOutputArgs{
+//			result := proxmox.LookupContainerOutput(ctx, proxmox.LookupContainerOutputArgs{
 //				Tags: pulumi.StringArray{
 //					pulumi.String("debian"),
 //				},
 //				Template:   pulumi.Bool(true),
 //				MostRecent: pulumi.Bool(true),
 //			}, nil)
-//			ctx.Export("templateId", result.ApplyT(func(result proxmox.GetContainerResult) (int, error) {
+//			ctx.Export("templateId", result.ApplyT(func(result proxmox.LookupContainerResult) (int, error) {
 //				return result.VmId, nil
 //			}).(pulumi.IntOutput))
 //			return nil

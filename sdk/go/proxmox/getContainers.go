@@ -30,9 +30,7 @@ import (
 //			result := proxmox.GetContainersOutput(ctx, proxmox.GetContainersOutputArgs{
 //				Pool: pulumi.String("k8s"),
 //			}, nil)
-//			ctx.Export("members", result.ApplyT(func(result proxmox.GetContainersResult) ([]proxmox.ContainerInfo, error) {
-//				return []proxmox.ContainerInfo(result.Containers), nil
-//			}).(pulumi.ArrayOutput))
+//			ctx.Export("members", result.Containers())
 //			return nil
 //		})
 //	}

@@ -27,10 +27,7 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := proxmox.GetNodes(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
+//			result := proxmox.GetNodesOutput(ctx)
 //			ctx.Export("firstNode", result.ApplyT(func(result proxmox.GetNodesResult) (string, error) {
 //				return result.Names[0], nil
 //			}).(pulumi.StringOutput))

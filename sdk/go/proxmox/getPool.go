@@ -27,7 +27,7 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result := proxmox.GetPoolOutput(ctx, proxmox.GetPoolOutputArgs{
+//			result := proxmox.LookupPoolOutput(ctx, proxmox.LookupPoolOutputArgs{
 //				Name: pulumi.String("k8s"),
 //			}, nil)
 //			ctx.Export("found", result)

@@ -27,7 +27,7 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result := proxmox.GetPoolMemberOutput(ctx, proxmox.GetPoolMemberOutputArgs{
+//			result := proxmox.LookupPoolMemberOutput(ctx, proxmox.LookupPoolMemberOutputArgs{
 //				Pool: pulumi.String("k8s"),
 //				VmId: pulumi.Int(100),
 //			}, nil)

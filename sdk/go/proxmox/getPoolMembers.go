@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := proxmox.GetPoolMembers(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result proxmox.GetPoolMembersResult) ([]proxmox.PoolMemberInfo, error) {
-//				return []proxmox.PoolMemberInfo(result.PoolMembers), nil
-//			}).(pulumi.ArrayOutput))
+//			result := proxmox.GetPoolMembersOutput(ctx)
+//			ctx.Export("all", result.PoolMembers())
 //			return nil
 //		})
 //	}

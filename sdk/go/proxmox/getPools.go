@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := proxmox.GetPools(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result proxmox.GetPoolsResult) ([]proxmox.PoolInfo, error) {
-//				return []proxmox.PoolInfo(result.Pools), nil
-//			}).(pulumi.ArrayOutput))
+//			result := proxmox.GetPoolsOutput(ctx)
+//			ctx.Export("all", result.Pools())
 //			return nil
 //		})
 //	}

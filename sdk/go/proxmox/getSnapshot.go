@@ -27,7 +27,7 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result := proxmox.GetSnapshotOutput(ctx, proxmox.GetSnapshotOutputArgs{
+//			result := proxmox.LookupSnapshotOutput(ctx, proxmox.LookupSnapshotOutputArgs{
 //				VmId: pulumi.Int(100),
 //				Name: pulumi.String("before-upgrade"),
 //			}, nil)

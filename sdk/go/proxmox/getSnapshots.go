@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := proxmox.GetSnapshots(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result proxmox.GetSnapshotsResult) ([]proxmox.SnapshotInfo, error) {
-//				return []proxmox.SnapshotInfo(result.Snapshots), nil
-//			}).(pulumi.ArrayOutput))
+//			result := proxmox.GetSnapshotsOutput(ctx)
+//			ctx.Export("all", result.Snapshots())
 //			return nil
 //		})
 //	}

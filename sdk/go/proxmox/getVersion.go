@@ -27,10 +27,7 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := proxmox.GetVersion(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
+//			result := proxmox.GetVersionOutput(ctx)
 //			ctx.Export("version", result.ApplyT(func(result proxmox.GetVersionResult) (string, error) {
 //				return result.Version, nil
 //			}).(pulumi.StringOutput))

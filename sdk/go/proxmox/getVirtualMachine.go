@@ -27,14 +27,14 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result := proxmox.GetVirtualMachineOutput(ctx, proxmox.GetVirtualMachineOutputArgs{
+//			result := proxmox.LookupVirtualMachineOutput(ctx, proxmox.LookupVirtualMachineOutputArgs{
 //				Tags: pulumi.StringArray{
 //					pulumi.String("debian"),
 //				},
 //				Template:   pulumi.Bool(true),
 //				MostRecent: pulumi.Bool(true),
 //			}, nil)
-//			ctx.Export("templateId", result.ApplyT(func(result proxmox.GetVirtualMachineResult) (int, error) {
+//			ctx.Export("templateId", result.ApplyT(func(result proxmox.LookupVirtualMachineResult) (int, error) {
 //				return result.VmId, nil
 //			}).(pulumi.IntOutput))
 //			return nil

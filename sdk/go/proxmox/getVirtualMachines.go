@@ -30,9 +30,7 @@ import (
 //			result := proxmox.GetVirtualMachinesOutput(ctx, proxmox.GetVirtualMachinesOutputArgs{
 //				Pool: pulumi.String("k8s"),
 //			}, nil)
-//			ctx.Export("members", result.ApplyT(func(result proxmox.GetVirtualMachinesResult) ([]proxmox.VirtualMachineInfo, error) {
-//				return []proxmox.VirtualMachineInfo(result.VirtualMachines), nil
-//			}).(pulumi.ArrayOutput))
+//			ctx.Export("members", result.VirtualMachines())
 //			return nil
 //		})
 //	}

@@ -58,7 +58,7 @@ def get_api(params: Optional[Mapping[str, _builtins.str]] = None,
     import pulumi_proxmox_native as proxmox
 
     result = proxmox.get_api_output(path="/cluster/status")
-    pulumi.export("status", result.data)
+    pulumi.export("status", result)
     ```
 
     :param Mapping[str, _builtins.str] params: Its parameters.
@@ -84,7 +84,7 @@ def get_api_output(params: pulumi.Input[Optional[Optional[Mapping[str, _builtins
     import pulumi_proxmox_native as proxmox
 
     result = proxmox.get_api_output(path="/cluster/status")
-    pulumi.export("status", result.data)
+    pulumi.export("status", result)
     ```
 
     :param Mapping[str, _builtins.str] params: Its parameters.

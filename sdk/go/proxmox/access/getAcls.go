@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := access.GetAcls(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result access.GetAclsResult) ([]access.AclInfo, error) {
-//				return []access.AclInfo(result.Acls), nil
-//			}).(pulumi.ArrayOutput))
+//			result := access.GetAclsOutput(ctx)
+//			ctx.Export("all", result.Acls())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := access.GetActiveDirectoryRealms(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result access.GetActiveDirectoryRealmsResult) ([]access.ActiveDirectoryRealmInfo, error) {
-//				return []access.ActiveDirectoryRealmInfo(result.ActiveDirectoryRealms), nil
-//			}).(pulumi.ArrayOutput))
+//			result := access.GetActiveDirectoryRealmsOutput(ctx)
+//			ctx.Export("all", result.ActiveDirectoryRealms())
 //			return nil
 //		})
 //	}

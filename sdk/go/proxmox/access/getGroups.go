@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := access.GetGroups(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result access.GetGroupsResult) ([]access.GroupInfo, error) {
-//				return []access.GroupInfo(result.Groups), nil
-//			}).(pulumi.ArrayOutput))
+//			result := access.GetGroupsOutput(ctx)
+//			ctx.Export("all", result.Groups())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := access.GetLdapRealms(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result access.GetLdapRealmsResult) ([]access.LdapRealmInfo, error) {
-//				return []access.LdapRealmInfo(result.LdapRealms), nil
-//			}).(pulumi.ArrayOutput))
+//			result := access.GetLdapRealmsOutput(ctx)
+//			ctx.Export("all", result.LdapRealms())
 //			return nil
 //		})
 //	}

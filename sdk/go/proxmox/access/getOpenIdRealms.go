@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := access.GetOpenIdRealms(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result access.GetOpenIdRealmsResult) ([]access.OpenIdRealmInfo, error) {
-//				return []access.OpenIdRealmInfo(result.OpenIdRealms), nil
-//			}).(pulumi.ArrayOutput))
+//			result := access.GetOpenIdRealmsOutput(ctx)
+//			ctx.Export("all", result.OpenIdRealms())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := access.GetRealmSyncJobs(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result access.GetRealmSyncJobsResult) ([]access.RealmSyncJobInfo, error) {
-//				return []access.RealmSyncJobInfo(result.RealmSyncJobs), nil
-//			}).(pulumi.ArrayOutput))
+//			result := access.GetRealmSyncJobsOutput(ctx)
+//			ctx.Export("all", result.RealmSyncJobs())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := access.GetRealmSyncs(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result access.GetRealmSyncsResult) ([]access.RealmSyncInfo, error) {
-//				return []access.RealmSyncInfo(result.RealmSyncs), nil
-//			}).(pulumi.ArrayOutput))
+//			result := access.GetRealmSyncsOutput(ctx)
+//			ctx.Export("all", result.RealmSyncs())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := access.GetRoles(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result access.GetRolesResult) ([]access.RoleInfo, error) {
-//				return []access.RoleInfo(result.Roles), nil
-//			}).(pulumi.ArrayOutput))
+//			result := access.GetRolesOutput(ctx)
+//			ctx.Export("all", result.Roles())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := access.GetTokens(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result access.GetTokensResult) ([]access.TokenInfo, error) {
-//				return []access.TokenInfo(result.Tokens), nil
-//			}).(pulumi.ArrayOutput))
+//			result := access.GetTokensOutput(ctx)
+//			ctx.Export("all", result.Tokens())
 //			return nil
 //		})
 //	}

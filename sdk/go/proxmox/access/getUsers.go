@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := access.GetUsers(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result access.GetUsersResult) ([]access.UserInfo, error) {
-//				return []access.UserInfo(result.Users), nil
-//			}).(pulumi.ArrayOutput))
+//			result := access.GetUsersOutput(ctx)
+//			ctx.Export("all", result.Users())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := cluster.GetAcmeAccounts(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result cluster.GetAcmeAccountsResult) ([]cluster.AcmeAccountInfo, error) {
-//				return []cluster.AcmeAccountInfo(result.AcmeAccounts), nil
-//			}).(pulumi.ArrayOutput))
+//			result := cluster.GetAcmeAccountsOutput(ctx)
+//			ctx.Export("all", result.AcmeAccounts())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := cluster.GetAcmePlugins(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result cluster.GetAcmePluginsResult) ([]cluster.AcmePluginInfo, error) {
-//				return []cluster.AcmePluginInfo(result.AcmePlugins), nil
-//			}).(pulumi.ArrayOutput))
+//			result := cluster.GetAcmePluginsOutput(ctx)
+//			ctx.Export("all", result.AcmePlugins())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := cluster.GetBackupJobs(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result cluster.GetBackupJobsResult) ([]cluster.BackupJobInfo, error) {
-//				return []cluster.BackupJobInfo(result.BackupJobs), nil
-//			}).(pulumi.ArrayOutput))
+//			result := cluster.GetBackupJobsOutput(ctx)
+//			ctx.Export("all", result.BackupJobs())
 //			return nil
 //		})
 //	}

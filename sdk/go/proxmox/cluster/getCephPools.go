@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := cluster.GetCephPools(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result cluster.GetCephPoolsResult) ([]cluster.CephPoolInfo, error) {
-//				return []cluster.CephPoolInfo(result.CephPools), nil
-//			}).(pulumi.ArrayOutput))
+//			result := cluster.GetCephPoolsOutput(ctx)
+//			ctx.Export("all", result.CephPools())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := cluster.GetCpuModels(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result cluster.GetCpuModelsResult) ([]cluster.CpuModelInfo, error) {
-//				return []cluster.CpuModelInfo(result.CpuModels), nil
-//			}).(pulumi.ArrayOutput))
+//			result := cluster.GetCpuModelsOutput(ctx)
+//			ctx.Export("all", result.CpuModels())
 //			return nil
 //		})
 //	}

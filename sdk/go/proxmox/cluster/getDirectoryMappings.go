@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := cluster.GetDirectoryMappings(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result cluster.GetDirectoryMappingsResult) ([]cluster.DirectoryMappingInfo, error) {
-//				return []cluster.DirectoryMappingInfo(result.DirectoryMappings), nil
-//			}).(pulumi.ArrayOutput))
+//			result := cluster.GetDirectoryMappingsOutput(ctx)
+//			ctx.Export("all", result.DirectoryMappings())
 //			return nil
 //		})
 //	}

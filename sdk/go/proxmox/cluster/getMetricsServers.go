@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := cluster.GetMetricsServers(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result cluster.GetMetricsServersResult) ([]cluster.MetricsServerInfo, error) {
-//				return []cluster.MetricsServerInfo(result.MetricsServers), nil
-//			}).(pulumi.ArrayOutput))
+//			result := cluster.GetMetricsServersOutput(ctx)
+//			ctx.Export("all", result.MetricsServers())
 //			return nil
 //		})
 //	}

@@ -27,10 +27,7 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := cluster.LookupOptions(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
+//			result := cluster.LookupOptionsOutput(ctx)
 //			ctx.Export("found", result)
 //			return nil
 //		})

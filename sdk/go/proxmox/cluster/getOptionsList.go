@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := cluster.GetOptionsList(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result cluster.GetOptionsListResult) ([]cluster.OptionsInfo, error) {
-//				return []cluster.OptionsInfo(result.OptionsList), nil
-//			}).(pulumi.ArrayOutput))
+//			result := cluster.GetOptionsListOutput(ctx)
+//			ctx.Export("all", result.OptionsList())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := cluster.GetPciMappings(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result cluster.GetPciMappingsResult) ([]cluster.PciMappingInfo, error) {
-//				return []cluster.PciMappingInfo(result.PciMappings), nil
-//			}).(pulumi.ArrayOutput))
+//			result := cluster.GetPciMappingsOutput(ctx)
+//			ctx.Export("all", result.PciMappings())
 //			return nil
 //		})
 //	}

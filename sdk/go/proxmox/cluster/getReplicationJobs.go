@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := cluster.GetReplicationJobs(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result cluster.GetReplicationJobsResult) ([]cluster.ReplicationJobInfo, error) {
-//				return []cluster.ReplicationJobInfo(result.ReplicationJobs), nil
-//			}).(pulumi.ArrayOutput))
+//			result := cluster.GetReplicationJobsOutput(ctx)
+//			ctx.Export("all", result.ReplicationJobs())
 //			return nil
 //		})
 //	}

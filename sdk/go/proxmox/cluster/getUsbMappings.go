@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := cluster.GetUsbMappings(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result cluster.GetUsbMappingsResult) ([]cluster.UsbMappingInfo, error) {
-//				return []cluster.UsbMappingInfo(result.UsbMappings), nil
-//			}).(pulumi.ArrayOutput))
+//			result := cluster.GetUsbMappingsOutput(ctx)
+//			ctx.Export("all", result.UsbMappings())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := firewall.GetAliases(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result firewall.GetAliasesResult) ([]firewall.AliasInfo, error) {
-//				return []firewall.AliasInfo(result.Aliases), nil
-//			}).(pulumi.ArrayOutput))
+//			result := firewall.GetAliasesOutput(ctx)
+//			ctx.Export("all", result.Aliases())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := firewall.GetIpSets(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result firewall.GetIpSetsResult) ([]firewall.IpSetInfo, error) {
-//				return []firewall.IpSetInfo(result.IpSets), nil
-//			}).(pulumi.ArrayOutput))
+//			result := firewall.GetIpSetsOutput(ctx)
+//			ctx.Export("all", result.IpSets())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := firewall.GetOptionsList(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result firewall.GetOptionsListResult) ([]firewall.OptionsInfo, error) {
-//				return []firewall.OptionsInfo(result.OptionsList), nil
-//			}).(pulumi.ArrayOutput))
+//			result := firewall.GetOptionsListOutput(ctx)
+//			ctx.Export("all", result.OptionsList())
 //			return nil
 //		})
 //	}

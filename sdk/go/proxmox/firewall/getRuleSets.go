@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := firewall.GetRuleSets(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result firewall.GetRuleSetsResult) ([]firewall.RuleSetInfo, error) {
-//				return []firewall.RuleSetInfo(result.RuleSets), nil
-//			}).(pulumi.ArrayOutput))
+//			result := firewall.GetRuleSetsOutput(ctx)
+//			ctx.Export("all", result.RuleSets())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := firewall.GetSecurityGroups(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result firewall.GetSecurityGroupsResult) ([]firewall.SecurityGroupInfo, error) {
-//				return []firewall.SecurityGroupInfo(result.SecurityGroups), nil
-//			}).(pulumi.ArrayOutput))
+//			result := firewall.GetSecurityGroupsOutput(ctx)
+//			ctx.Export("all", result.SecurityGroups())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := ha.GetGroups(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result ha.GetGroupsResult) ([]ha.GroupInfo, error) {
-//				return []ha.GroupInfo(result.Groups), nil
-//			}).(pulumi.ArrayOutput))
+//			result := ha.GetGroupsOutput(ctx)
+//			ctx.Export("all", result.Groups())
 //			return nil
 //		})
 //	}

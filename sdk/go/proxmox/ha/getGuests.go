@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := ha.GetGuests(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result ha.GetGuestsResult) ([]ha.GuestInfo, error) {
-//				return []ha.GuestInfo(result.Guests), nil
-//			}).(pulumi.ArrayOutput))
+//			result := ha.GetGuestsOutput(ctx)
+//			ctx.Export("all", result.Guests())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := ha.GetRules(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result ha.GetRulesResult) ([]ha.RuleInfo, error) {
-//				return []ha.RuleInfo(result.Rules), nil
-//			}).(pulumi.ArrayOutput))
+//			result := ha.GetRulesOutput(ctx)
+//			ctx.Export("all", result.Rules())
 //			return nil
 //		})
 //	}

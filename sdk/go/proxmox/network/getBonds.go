@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := network.GetBonds(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result network.GetBondsResult) ([]network.BondInfo, error) {
-//				return []network.BondInfo(result.Bonds), nil
-//			}).(pulumi.ArrayOutput))
+//			result := network.GetBondsOutput(ctx)
+//			ctx.Export("all", result.Bonds())
 //			return nil
 //		})
 //	}

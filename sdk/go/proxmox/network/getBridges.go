@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := network.GetBridges(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result network.GetBridgesResult) ([]network.BridgeInfo, error) {
-//				return []network.BridgeInfo(result.Bridges), nil
-//			}).(pulumi.ArrayOutput))
+//			result := network.GetBridgesOutput(ctx)
+//			ctx.Export("all", result.Bridges())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := network.GetOvsBonds(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result network.GetOvsBondsResult) ([]network.OvsBondInfo, error) {
-//				return []network.OvsBondInfo(result.OvsBonds), nil
-//			}).(pulumi.ArrayOutput))
+//			result := network.GetOvsBondsOutput(ctx)
+//			ctx.Export("all", result.OvsBonds())
 //			return nil
 //		})
 //	}

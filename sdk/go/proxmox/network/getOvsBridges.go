@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := network.GetOvsBridges(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result network.GetOvsBridgesResult) ([]network.OvsBridgeInfo, error) {
-//				return []network.OvsBridgeInfo(result.OvsBridges), nil
-//			}).(pulumi.ArrayOutput))
+//			result := network.GetOvsBridgesOutput(ctx)
+//			ctx.Export("all", result.OvsBridges())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := network.GetOvsPorts(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result network.GetOvsPortsResult) ([]network.OvsPortInfo, error) {
-//				return []network.OvsPortInfo(result.OvsPorts), nil
-//			}).(pulumi.ArrayOutput))
+//			result := network.GetOvsPortsOutput(ctx)
+//			ctx.Export("all", result.OvsPorts())
 //			return nil
 //		})
 //	}

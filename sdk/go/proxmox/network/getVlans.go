@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := network.GetVlans(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result network.GetVlansResult) ([]network.VlanInfo, error) {
-//				return []network.VlanInfo(result.Vlans), nil
-//			}).(pulumi.ArrayOutput))
+//			result := network.GetVlansOutput(ctx)
+//			ctx.Export("all", result.Vlans())
 //			return nil
 //		})
 //	}

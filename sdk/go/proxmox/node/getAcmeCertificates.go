@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := node.GetAcmeCertificates(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result node.GetAcmeCertificatesResult) ([]node.AcmeCertificateInfo, error) {
-//				return []node.AcmeCertificateInfo(result.AcmeCertificates), nil
-//			}).(pulumi.ArrayOutput))
+//			result := node.GetAcmeCertificatesOutput(ctx)
+//			ctx.Export("all", result.AcmeCertificates())
 //			return nil
 //		})
 //	}

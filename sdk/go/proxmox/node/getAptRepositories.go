@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := node.GetAptRepositories(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result node.GetAptRepositoriesResult) ([]node.AptRepositoryInfo, error) {
-//				return []node.AptRepositoryInfo(result.AptRepositories), nil
-//			}).(pulumi.ArrayOutput))
+//			result := node.GetAptRepositoriesOutput(ctx)
+//			ctx.Export("all", result.AptRepositories())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := node.GetCertificates(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result node.GetCertificatesResult) ([]node.CertificateInfo, error) {
-//				return []node.CertificateInfo(result.Certificates), nil
-//			}).(pulumi.ArrayOutput))
+//			result := node.GetCertificatesOutput(ctx)
+//			ctx.Export("all", result.Certificates())
 //			return nil
 //		})
 //	}

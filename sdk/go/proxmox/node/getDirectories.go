@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := node.GetDirectories(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result node.GetDirectoriesResult) ([]node.DirectoryInfo, error) {
-//				return []node.DirectoryInfo(result.Directories), nil
-//			}).(pulumi.ArrayOutput))
+//			result := node.GetDirectoriesOutput(ctx)
+//			ctx.Export("all", result.Directories())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := node.GetDnsList(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result node.GetDnsListResult) ([]node.DnsInfo, error) {
-//				return []node.DnsInfo(result.DnsList), nil
-//			}).(pulumi.ArrayOutput))
+//			result := node.GetDnsListOutput(ctx)
+//			ctx.Export("all", result.DnsList())
 //			return nil
 //		})
 //	}

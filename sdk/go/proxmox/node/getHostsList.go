@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := node.GetHostsList(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result node.GetHostsListResult) ([]node.HostsInfo, error) {
-//				return []node.HostsInfo(result.HostsList), nil
-//			}).(pulumi.ArrayOutput))
+//			result := node.GetHostsListOutput(ctx)
+//			ctx.Export("all", result.HostsList())
 //			return nil
 //		})
 //	}

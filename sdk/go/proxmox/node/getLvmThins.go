@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := node.GetLvmThins(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result node.GetLvmThinsResult) ([]node.LvmThinInfo, error) {
-//				return []node.LvmThinInfo(result.LvmThins), nil
-//			}).(pulumi.ArrayOutput))
+//			result := node.GetLvmThinsOutput(ctx)
+//			ctx.Export("all", result.LvmThins())
 //			return nil
 //		})
 //	}

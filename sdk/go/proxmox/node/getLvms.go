@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := node.GetLvms(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result node.GetLvmsResult) ([]node.LvmInfo, error) {
-//				return []node.LvmInfo(result.Lvms), nil
-//			}).(pulumi.ArrayOutput))
+//			result := node.GetLvmsOutput(ctx)
+//			ctx.Export("all", result.Lvms())
 //			return nil
 //		})
 //	}

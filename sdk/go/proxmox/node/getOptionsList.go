@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := node.GetOptionsList(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result node.GetOptionsListResult) ([]node.OptionsInfo, error) {
-//				return []node.OptionsInfo(result.OptionsList), nil
-//			}).(pulumi.ArrayOutput))
+//			result := node.GetOptionsListOutput(ctx)
+//			ctx.Export("all", result.OptionsList())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := node.GetSubscriptions(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result node.GetSubscriptionsResult) ([]node.SubscriptionInfo, error) {
-//				return []node.SubscriptionInfo(result.Subscriptions), nil
-//			}).(pulumi.ArrayOutput))
+//			result := node.GetSubscriptionsOutput(ctx)
+//			ctx.Export("all", result.Subscriptions())
 //			return nil
 //		})
 //	}

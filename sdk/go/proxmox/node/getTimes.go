@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := node.GetTimes(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result node.GetTimesResult) ([]node.TimeInfo, error) {
-//				return []node.TimeInfo(result.Times), nil
-//			}).(pulumi.ArrayOutput))
+//			result := node.GetTimesOutput(ctx)
+//			ctx.Export("all", result.Times())
 //			return nil
 //		})
 //	}

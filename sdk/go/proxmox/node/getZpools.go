@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := node.GetZpools(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result node.GetZpoolsResult) ([]node.ZpoolInfo, error) {
-//				return []node.ZpoolInfo(result.Zpools), nil
-//			}).(pulumi.ArrayOutput))
+//			result := node.GetZpoolsOutput(ctx)
+//			ctx.Export("all", result.Zpools())
 //			return nil
 //		})
 //	}

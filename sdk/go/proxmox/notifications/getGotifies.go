@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := notifications.GetGotifies(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result notifications.GetGotifiesResult) ([]notifications.GotifyInfo, error) {
-//				return []notifications.GotifyInfo(result.Gotifies), nil
-//			}).(pulumi.ArrayOutput))
+//			result := notifications.GetGotifiesOutput(ctx)
+//			ctx.Export("all", result.Gotifies())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := notifications.GetMatchers(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result notifications.GetMatchersResult) ([]notifications.MatcherInfo, error) {
-//				return []notifications.MatcherInfo(result.Matchers), nil
-//			}).(pulumi.ArrayOutput))
+//			result := notifications.GetMatchersOutput(ctx)
+//			ctx.Export("all", result.Matchers())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := notifications.GetSendmails(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result notifications.GetSendmailsResult) ([]notifications.SendmailInfo, error) {
-//				return []notifications.SendmailInfo(result.Sendmails), nil
-//			}).(pulumi.ArrayOutput))
+//			result := notifications.GetSendmailsOutput(ctx)
+//			ctx.Export("all", result.Sendmails())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := notifications.GetSmtps(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result notifications.GetSmtpsResult) ([]notifications.SmtpInfo, error) {
-//				return []notifications.SmtpInfo(result.Smtps), nil
-//			}).(pulumi.ArrayOutput))
+//			result := notifications.GetSmtpsOutput(ctx)
+//			ctx.Export("all", result.Smtps())
 //			return nil
 //		})
 //	}

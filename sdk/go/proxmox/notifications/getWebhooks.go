@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := notifications.GetWebhooks(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result notifications.GetWebhooksResult) ([]notifications.WebhookInfo, error) {
-//				return []notifications.WebhookInfo(result.Webhooks), nil
-//			}).(pulumi.ArrayOutput))
+//			result := notifications.GetWebhooksOutput(ctx)
+//			ctx.Export("all", result.Webhooks())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetAddressList(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetAddressListResult) ([]sdn.AddressInfo, error) {
-//				return []sdn.AddressInfo(result.AddressList), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetAddressListOutput(ctx)
+//			ctx.Export("all", result.AddressList())
 //			return nil
 //		})
 //	}

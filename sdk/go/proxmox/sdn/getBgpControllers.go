@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetBgpControllers(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetBgpControllersResult) ([]sdn.BgpControllerInfo, error) {
-//				return []sdn.BgpControllerInfo(result.BgpControllers), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetBgpControllersOutput(ctx)
+//			ctx.Export("all", result.BgpControllers())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetDnsList(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetDnsListResult) ([]sdn.DnsInfo, error) {
-//				return []sdn.DnsInfo(result.DnsList), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetDnsListOutput(ctx)
+//			ctx.Export("all", result.DnsList())
 //			return nil
 //		})
 //	}

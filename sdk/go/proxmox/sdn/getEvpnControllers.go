@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetEvpnControllers(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetEvpnControllersResult) ([]sdn.EvpnControllerInfo, error) {
-//				return []sdn.EvpnControllerInfo(result.EvpnControllers), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetEvpnControllersOutput(ctx)
+//			ctx.Export("all", result.EvpnControllers())
 //			return nil
 //		})
 //	}

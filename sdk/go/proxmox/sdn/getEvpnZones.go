@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetEvpnZones(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetEvpnZonesResult) ([]sdn.EvpnZoneInfo, error) {
-//				return []sdn.EvpnZoneInfo(result.EvpnZones), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetEvpnZonesOutput(ctx)
+//			ctx.Export("all", result.EvpnZones())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetFabricNodes(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetFabricNodesResult) ([]sdn.FabricNodeInfo, error) {
-//				return []sdn.FabricNodeInfo(result.FabricNodes), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetFabricNodesOutput(ctx)
+//			ctx.Export("all", result.FabricNodes())
 //			return nil
 //		})
 //	}

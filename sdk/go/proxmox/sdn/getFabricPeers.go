@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetFabricPeers(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetFabricPeersResult) ([]sdn.FabricPeerInfo, error) {
-//				return []sdn.FabricPeerInfo(result.FabricPeers), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetFabricPeersOutput(ctx)
+//			ctx.Export("all", result.FabricPeers())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetFabrics(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetFabricsResult) ([]sdn.FabricInfo, error) {
-//				return []sdn.FabricInfo(result.Fabrics), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetFabricsOutput(ctx)
+//			ctx.Export("all", result.Fabrics())
 //			return nil
 //		})
 //	}

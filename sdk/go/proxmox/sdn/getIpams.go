@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetIpams(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetIpamsResult) ([]sdn.IpamInfo, error) {
-//				return []sdn.IpamInfo(result.Ipams), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetIpamsOutput(ctx)
+//			ctx.Export("all", result.Ipams())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetIsisControllers(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetIsisControllersResult) ([]sdn.IsisControllerInfo, error) {
-//				return []sdn.IsisControllerInfo(result.IsisControllers), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetIsisControllersOutput(ctx)
+//			ctx.Export("all", result.IsisControllers())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetQinqZones(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetQinqZonesResult) ([]sdn.QinqZoneInfo, error) {
-//				return []sdn.QinqZoneInfo(result.QinqZones), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetQinqZonesOutput(ctx)
+//			ctx.Export("all", result.QinqZones())
 //			return nil
 //		})
 //	}

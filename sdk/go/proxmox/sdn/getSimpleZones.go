@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetSimpleZones(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetSimpleZonesResult) ([]sdn.SimpleZoneInfo, error) {
-//				return []sdn.SimpleZoneInfo(result.SimpleZones), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetSimpleZonesOutput(ctx)
+//			ctx.Export("all", result.SimpleZones())
 //			return nil
 //		})
 //	}

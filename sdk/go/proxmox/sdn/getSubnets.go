@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetSubnets(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetSubnetsResult) ([]sdn.SubnetInfo, error) {
-//				return []sdn.SubnetInfo(result.Subnets), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetSubnetsOutput(ctx)
+//			ctx.Export("all", result.Subnets())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetVlanZones(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetVlanZonesResult) ([]sdn.VlanZoneInfo, error) {
-//				return []sdn.VlanZoneInfo(result.VlanZones), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetVlanZonesOutput(ctx)
+//			ctx.Export("all", result.VlanZones())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetVnets(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetVnetsResult) ([]sdn.VnetInfo, error) {
-//				return []sdn.VnetInfo(result.Vnets), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetVnetsOutput(ctx)
+//			ctx.Export("all", result.Vnets())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := sdn.GetVxlanZones(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result sdn.GetVxlanZonesResult) ([]sdn.VxlanZoneInfo, error) {
-//				return []sdn.VxlanZoneInfo(result.VxlanZones), nil
-//			}).(pulumi.ArrayOutput))
+//			result := sdn.GetVxlanZonesOutput(ctx)
+//			ctx.Export("all", result.VxlanZones())
 //			return nil
 //		})
 //	}

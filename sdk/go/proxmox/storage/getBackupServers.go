@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := storage.GetBackupServers(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result storage.GetBackupServersResult) ([]storage.BackupServerInfo, error) {
-//				return []storage.BackupServerInfo(result.BackupServers), nil
-//			}).(pulumi.ArrayOutput))
+//			result := storage.GetBackupServersOutput(ctx)
+//			ctx.Export("all", result.BackupServers())
 //			return nil
 //		})
 //	}

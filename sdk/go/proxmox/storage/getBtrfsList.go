@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := storage.GetBtrfsList(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result storage.GetBtrfsListResult) ([]storage.BtrfsInfo, error) {
-//				return []storage.BtrfsInfo(result.BtrfsList), nil
-//			}).(pulumi.ArrayOutput))
+//			result := storage.GetBtrfsListOutput(ctx)
+//			ctx.Export("all", result.BtrfsList())
 //			return nil
 //		})
 //	}

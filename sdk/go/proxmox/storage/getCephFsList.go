@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := storage.GetCephFsList(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result storage.GetCephFsListResult) ([]storage.CephFsInfo, error) {
-//				return []storage.CephFsInfo(result.CephFsList), nil
-//			}).(pulumi.ArrayOutput))
+//			result := storage.GetCephFsListOutput(ctx)
+//			ctx.Export("all", result.CephFsList())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := storage.GetCifsList(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result storage.GetCifsListResult) ([]storage.CifsInfo, error) {
-//				return []storage.CifsInfo(result.CifsList), nil
-//			}).(pulumi.ArrayOutput))
+//			result := storage.GetCifsListOutput(ctx)
+//			ctx.Export("all", result.CifsList())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := storage.GetDirectories(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result storage.GetDirectoriesResult) ([]storage.DirectoryInfo, error) {
-//				return []storage.DirectoryInfo(result.Directories), nil
-//			}).(pulumi.ArrayOutput))
+//			result := storage.GetDirectoriesOutput(ctx)
+//			ctx.Export("all", result.Directories())
 //			return nil
 //		})
 //	}

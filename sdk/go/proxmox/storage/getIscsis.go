@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := storage.GetIscsis(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result storage.GetIscsisResult) ([]storage.IscsiInfo, error) {
-//				return []storage.IscsiInfo(result.Iscsis), nil
-//			}).(pulumi.ArrayOutput))
+//			result := storage.GetIscsisOutput(ctx)
+//			ctx.Export("all", result.Iscsis())
 //			return nil
 //		})
 //	}

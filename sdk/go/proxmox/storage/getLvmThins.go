@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := storage.GetLvmThins(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result storage.GetLvmThinsResult) ([]storage.LvmThinInfo, error) {
-//				return []storage.LvmThinInfo(result.LvmThins), nil
-//			}).(pulumi.ArrayOutput))
+//			result := storage.GetLvmThinsOutput(ctx)
+//			ctx.Export("all", result.LvmThins())
 //			return nil
 //		})
 //	}

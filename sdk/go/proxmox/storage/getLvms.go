@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := storage.GetLvms(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result storage.GetLvmsResult) ([]storage.LvmInfo, error) {
-//				return []storage.LvmInfo(result.Lvms), nil
-//			}).(pulumi.ArrayOutput))
+//			result := storage.GetLvmsOutput(ctx)
+//			ctx.Export("all", result.Lvms())
 //			return nil
 //		})
 //	}

@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := storage.GetNfsList(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result storage.GetNfsListResult) ([]storage.NfsInfo, error) {
-//				return []storage.NfsInfo(result.NfsList), nil
-//			}).(pulumi.ArrayOutput))
+//			result := storage.GetNfsListOutput(ctx)
+//			ctx.Export("all", result.NfsList())
 //			return nil
 //		})
 //	}

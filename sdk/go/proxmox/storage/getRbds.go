@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := storage.GetRbds(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result storage.GetRbdsResult) ([]storage.RbdInfo, error) {
-//				return []storage.RbdInfo(result.Rbds), nil
-//			}).(pulumi.ArrayOutput))
+//			result := storage.GetRbdsOutput(ctx)
+//			ctx.Export("all", result.Rbds())
 //			return nil
 //		})
 //	}

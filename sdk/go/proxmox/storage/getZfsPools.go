@@ -27,13 +27,8 @@ import (
 //
 //	func main() {
 //		pulumi.Run(func(ctx *pulumi.Context) error {
-//			result, err := storage.GetZfsPools(ctx, map[string]interface{}{}, nil)
-//			if err != nil {
-//				return err
-//			}
-//			ctx.Export("all", result.ApplyT(func(result storage.GetZfsPoolsResult) ([]storage.ZfsPoolInfo, error) {
-//				return []storage.ZfsPoolInfo(result.ZfsPools), nil
-//			}).(pulumi.ArrayOutput))
+//			result := storage.GetZfsPoolsOutput(ctx)
+//			ctx.Export("all", result.ZfsPools())
 //			return nil
 //		})
 //	}
