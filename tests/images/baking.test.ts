@@ -138,7 +138,8 @@ test("a container bakes too", async () => {
 
 test("cloning a guest that runs warns in the preview", async () => {
   const { sim, stack } = use();
-  await sim.api.post("/nodes/pve1/qemu", { vmid: 300, scsi0: "data:1", start: true });
+  await sim.api.post("/nodes/pve1/qemu", { vmid: 300, scsi0: "data:1" });
+  await sim.api.post("/nodes/pve1/qemu/300/status/start");
   expect((await stack.preview({ copy: vm({ clone: { vmId: 300 } }) })).warnings.join()).toContain(
     "VM 300, which is running",
   );

@@ -63,6 +63,8 @@ export const stopByHand = (vmid = 100) => world.sim.api.post(`${pathOf(vmid)}/st
 
 export async function deleteByHand(vmid = 100) {
   if (isRunning(vmid)) await stopByHand(vmid);
+  // PVE's record of tasks counts in seconds, and a person takes longer than one.
+  world.sim.clock.advance(2000);
   await world.sim.api.delete(pathOf(vmid), { purge: true });
 }
 

@@ -38,6 +38,7 @@ export function ownVolumes(model: Pick<GuestModel, "volumes">, config: Config): 
   const driveOf = (volume: string): string =>
     configs.flatMap((each) => Object.values(each)).find((raw) => volumeIn(raw) === volume) ?? "";
   return [...new Set(volumes)]
+    .sort()
     .filter((volume) => ownerOf(volume) === config[VMID] && !/cloudinit(\.\w+)?$/.test(volume))
     .map((volume) => withSize(volume, driveOf(volume)));
 }
