@@ -1,11 +1,12 @@
 tool := node tools/run.mjs
 installed := node_modules/.package-lock.json
 # Tests that take minutes have targets of their own.
-slow := tests/install/ tests/languages/ tests/rehearsal/whole/
+on_engine := 'tests/[^/]+/(guests-)?engine\.test'
+slow := $(on_engine) tests/install/ tests/languages/ tests/rehearsal/whole/
 jest = mkdir -p .cache/results && npx jest --maxWorkers=100% --json --outputFile=.cache/results/$@.json
 
-.PHONY: help build toolchain env generate lint format test test-faults test-mutations test-histories test-previews test-rehearsal \
-	test-install test-executable test-languages test-live demo bench package record-release clean
+.PHONY: help build toolchain env generate lint format test test-engine test-faults test-mutations test-histories test-previews \
+	test-rehearsal test-install test-executable test-languages test-live demo bench package record-release clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-20s %s\n", $$1, $$2 }' Makefile
@@ -42,6 +43,9 @@ format: $(installed) ## Format all code
 
 test: toolchain build ## Run the tests; ARGS goes to jest
 	$(jest) $(ARGS) $(addprefix --testPathIgnorePatterns=,$(slow))
+
+test-engine: toolchain build ## Run each subject's tests under the real engine, of which test runs the main job's
+	$(jest) $(on_engine) $(ARGS)
 
 test-faults: $(installed) ## Run the whole fault matrix, of which test runs a sample; FAULTS is a pattern for its cases
 	export FAULTS="$${FAULTS:-.}"; $(jest) tests/faults/matrix $(ARGS)

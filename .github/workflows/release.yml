@@ -42,7 +42,7 @@ jobs:
           expect .repository schema.json "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
 
       - name: Check
-        run: make lint test test-install test-languages
+        run: make lint test test-engine test-install test-languages
 
       - name: Build the npm package and the plugin's archives
         run: make package

@@ -244,7 +244,7 @@ export class Oracle {
   }
 
   private oursOnlyOnEvidence(command: Command, after: Scene, imported: Guest[]) {
-    const { before, struck } = command;
+    const { before, struck, error } = command;
     for (const [guest, portrait] of before.portraits) {
       if (!imported.includes(guest) && after.portraits.get(guest) !== portrait)
         throw new Violation("rule 3: a stranger was changed or destroyed", label(guest));
@@ -252,7 +252,10 @@ export class Oracle {
     for (const guest of this.orphans()) {
       if (before.guests.has(guest))
         throw new Violation("rule 3: a guest left the state, though it exists", label(guest));
-      if (struck?.kind !== "kill") throw new Violation("rule 3: a new guest is not in the state", label(guest));
+      // A successor has failed, and the disturbance has then struck its removal.
+      const isLeftToTheUser = struck && error?.includes(`The unfinished ${guest.vmid} is in no state`);
+      if (struck?.kind !== "kill" && !isLeftToTheUser)
+        throw new Violation("rule 3: a new guest is not in the state", label(guest));
     }
   }
 
