@@ -62,6 +62,53 @@ test("a resource uses what its latest inputs and its id name, while it is in the
   expect([run.usersOf("one"), run.usersOf("two"), run.usersOf("id undefined")]).toEqual([[], [a], [a]]);
 });
 
+test.each([
+  ["a resource that the run has not met", "", false, false],
+  ["a resource that stays", "check", false, false],
+  ["a plain create", "new", false, false],
+  ["a replacement that Diff asked for", "check, diff 1, new", false, false],
+  ["a replacement with no Diff", "check, new", true, true],
+  ["one that has deleted first", "check, new, delete 1", true, false],
+])("whether a trigger replaces %s", (_, calls, isTriggered, outlives) => {
+  const run = replay(new Run(), "a", kind, calls, { comment: "old" });
+  expect([run.triggeredFrom(a), run.outlivesTrigger(a)]).toEqual([
+    isTriggered ? { comment: "old" } : undefined,
+    outlives,
+  ]);
+});
+
+test.each([
+  ["a resource without state", "new", kind.token, false, false],
+  ["one that stays", "check, diff 1", kind.token, true, false],
+  ["one that is only refreshed", "diff 1", kind.token, true, false],
+  ["one that is replaced", "check, diff 1, new", kind.token, true, true],
+  ["another object", "check, diff 2, new", kind.token, false, false],
+  ["another kind", "check, diff 1, new", "index:Other", false, false],
+])("what it knows of object 1 from %s", (_, calls, token, seen, replacing) => {
+  const run = replay(new Run(), "a", kind, calls);
+  expect([run.hasSeen(token, "1"), run.isReplacing(token, "1")]).toEqual([seen, replacing]);
+});
+
+const guestKind = fakeKind({ fields: { clone: {} } });
+
+test.each([
+  ["a new guest with the id", guestKind, "new", 100, true],
+  ["a new guest with another id", guestKind, "new", 101, false],
+  ["a guest that stays", guestKind, "check, diff 100", 100, false],
+  ["something new that only names the guest", kind, "new", 100, false],
+])("whether guest 100 is made anew by %s", (_, maker, calls, vmId, creates) => {
+  const run = replay(replay(new Run(), "b", guestKind, "diff 7"), "a", maker, calls, { vmId });
+  expect(run.createsGuest(100)).toBe(creates);
+});
+
+test("it knows the kept resources that declare a value", () => {
+  const run = replay(new Run(), "a", kind, "check, diff 1", { comment: "etcd" });
+  replay(run, "other value", kind, "check, diff 2", { comment: "web" });
+  replay(run, "not made yet", kind, "new", { comment: "etcd" });
+  replay(run, "not registered", kind, "saved 3");
+  expect(run.declaring("comment", "etcd").map(({ urn, ledger }) => [urn, ledger.id])).toEqual([[a, "1"]]);
+});
+
 test("it knows what is being deleted", () => {
   const run = replay(new Run(), "a", kind, "delete 1");
   expect([run.isDeleting(kind.token, "1"), run.isDeleting(kind.token, "2"), run.isDeleting("other", "1")]).toEqual([

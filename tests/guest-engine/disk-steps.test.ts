@@ -1,5 +1,5 @@
 import { announceReturn, describeVolume, formerDrive } from "../../provider/resources/guest/drives";
-import { eraseDisks } from "../../provider/resources/guest/steps";
+import { eraseDisks, eraseOrphans } from "../../provider/resources/guest/steps";
 import { does, ledgerOf, pending, planOf, says, volume } from "./situation";
 
 const [ONE, TWO, FOREIGN] = [volume(1), volume(2), volume(0, 999)];
@@ -191,3 +191,13 @@ describe("the drive that a slot had before", () => {
     expect(calls).toEqual([said]);
   });
 });
+
+describe("erasing what a lost quorum left", () =>
+  says(eraseOrphans, [
+    ["nothing after an ordinary update", {}, []],
+    [
+      "that it erases",
+      { state: { unrecordedTask: "UPID:pve1:1" } },
+      [/^Erases the new volumes that an earlier update/],
+    ],
+  ]));

@@ -216,6 +216,20 @@ describe("the guest that holds our id", () => {
     ],
     ["is ours by its UUID under another name after a restore", machine, { ...machine, name: "other" }, destroyed, true],
     [
+      "is ours by its MAC under another name, when it was destroyed and then restored",
+      { ...box, net0: card(A) },
+      { ...box, net0: card(A), hostname: "other" },
+      { pve: cluster([task("vzdestroy", 150), task("vzrestore", 160)]) },
+      true,
+    ],
+    [
+      "is a stranger with our MAC, if it was made at another time",
+      { ...box, net0: card(A), meta: "ctime=1" },
+      { ...box, net0: card(A), hostname: "theirs", meta: "ctime=2" },
+      destroyed,
+      false,
+    ],
+    [
       "is no proof by a declared MAC",
       machine,
       { ...other, net0: machine.net0 },
@@ -247,6 +261,13 @@ describe("the guest that holds our id", () => {
     expect(ask({ ...box, net0: card(A) }, { ...box, net0: card(A), hostname: "theirs" }, destroyed)).rejects.toThrow(
       "cannot be told from another guest",
     ));
+
+  test("is left to the user if the id was used again after a restore", () => {
+    const pve = cluster([task("vzrestore", 150), task("vzdestroy", 160)]);
+    return expect(
+      ask({ ...box, net0: card(A) }, { ...box, net0: card(A), hostname: "theirs" }, { pve }),
+    ).rejects.toThrow("cannot be told from another guest");
+  });
 
   test("is left to the user where nothing tells", () =>
     expect(ask(box, { ...box, hostname: "other" })).rejects.toThrow(/cannot be told from another guest.*left alone/));

@@ -11,7 +11,7 @@ import {
 } from "../../provider/resources/guest/replacement";
 import { stateIn } from "../../provider/resources/guest/state";
 import { attachedAsDeclared, followVolumes } from "../../provider/resources/guest/volume-names";
-import { checkBorrowedVolumes, givenUp } from "../../provider/resources/guest/volume-users";
+import { checkBorrowedVolumes, giveUp, givenUp, takenAlong } from "../../provider/resources/guest/volume-users";
 import { virtualMachine, vmModel } from "../../provider/resources/vm";
 import { contextOf, replay, urnOf } from "../driver/support";
 import { RUNNING, guestOf, ledgerOf, pending, planOf, volume } from "./situation";
@@ -47,6 +47,24 @@ describe("a destroy", () => {
       two,
       { theirs: {}, other: "new", declared: { disks: { scsi0: { volume: ZERO }, scsi1: { volume: ONE } } } },
       /disk-0, which the resource "other" uses, and data:vm-100-disk-1, which/,
+    ],
+    [
+      "is refused while a new disk is still to be copied from one of its own",
+      { scsi0: ZERO },
+      { other: "new", declared: { disks: { scsi3: { importFrom: ZERO } } } },
+      /disk-0, which the resource "other" uses/,
+    ],
+    [
+      "goes ahead where a new disk is copied from another guest's",
+      { scsi0: ZERO },
+      { other: "new", declared: { disks: { scsi3: { importFrom: volume(0, 9000) } } } },
+      undefined,
+    ],
+    [
+      "names all who use a disk",
+      two,
+      { other: "new", declared: attaching("scsi0", ZERO) },
+      /which the resource "other" and guest 200 \(scsi5\) use\./,
     ],
     [
       "is refused for the source of its successor",
@@ -96,6 +114,7 @@ describe("attaching a volume of guest 200", () => {
     ["warns if that guest stays in the program", { calls: "check, diff 200" }, [WARNS]],
     ["warns if it is declared as shared", { inputs: attaching("scsi1", THEIRS, { shared: true }) }, [WARNS]],
     ["is refused if that guest erases it in this run", { erased: true }, [/^refuse .*guest 200 erases in this run/]],
+    ["is refused if that guest migrates with it", { leaves: true }, [/^refuse .*guest 200 takes to another node/]],
     ["is left to the preview", { preview: false }, []],
     ["says nothing if there is no such guest", { inputs: attaching("scsi1", volume(1, 999)) }, []],
     ["says nothing of a guest's own volume", { inputs: attaching("scsi1", ONE) }, []],
@@ -124,6 +143,7 @@ describe("attaching a volume of guest 200", () => {
       pve: fakePve(routes, { guests: async () => [guest(100), guest(200), guest(300)].reverse() }),
     });
     replay(context.run, "owner", virtualMachine, calls);
+    if (given["leaves"]) takenAlong(context).add(THEIRS);
     if (erased) givenUp(context).set(THEIRS, "as it is replaced");
     const said = [];
     const say = (verb) => (path, message) => said.push(`${verb} ${formatPath(path)} ${message}`);
@@ -140,6 +160,33 @@ describe("attaching a volume of guest 200", () => {
     );
     expect(said).toEqual(matching(lines));
   });
+});
+
+test.each([
+  ["is refused for a new disk", {}, true, [/^importFrom is data:vm-200-disk-1, which guest 200 erases in this run/]],
+  ["is no matter once the disk exists", { scsi1: ONE }, true, []],
+  ["is allowed if nothing erases it", {}, false, []],
+])("copying a volume that the run erases %s", async (_, before, erased, lines) => {
+  const inputs = { disks: { scsi1: { importFrom: volume(1, 200) } } };
+  const context = contextOf();
+  if (erased) givenUp(context).set(volume(1, 200), "as it is replaced");
+  const said = [];
+  const review = { plan: { target: {}, changes: [] }, inputs, before, refuse: (_, message) => said.push(message) };
+  await checkBorrowedVolumes(context, vmModel as never, review as never);
+  expect(said).toEqual(matching(lines));
+});
+
+test("an update that erases a volume announces it, and learns who else uses it", async () => {
+  const pve = fakePve(
+    { "/nodes/pve1/qemu/200/pending": rowsOf({ scsi5: ONE }) },
+    { guests: async () => [guest(100), guest(200)] },
+  );
+  const run = replay(new Run(), "a", virtualMachine, "check", attaching("scsi1", ONE));
+  const context = contextOf({ pve, run: replay(run, "b", virtualMachine, "new", attaching("scsi0", ONE)) });
+  expect([await giveUp(context, RUNNING, [], "why"), pve.reads]).toEqual([[], []]);
+  const uses = await giveUp(context, RUNNING, [ONE], "why");
+  expect(uses.map(({ user }) => user)).toEqual(["guest 200 (scsi5)", 'the resource "b"']);
+  expect([...givenUp(context)]).toEqual([[ONE, "why"]]);
 });
 
 describe("a replacement", () => {
@@ -215,6 +262,7 @@ describe("a replacement", () => {
   const NAMED =
     /^This replaces VM 100. It is destroyed once its successor is ready \(before that under deleteBeforeReplace\), which ERASES data:vm-100-disk-0 \(8G\).$/;
   const self = { inputs: { clone: { vmId: 100 } } };
+  const copying = { disks: { scsi0: { importFrom: ZERO } } };
 
   test.each([
     ["names the disks that it erases", {}, [], [NAMED]],
@@ -230,7 +278,7 @@ describe("a replacement", () => {
     ["may clone the old guest while that exists", self, [], [NAMED]],
     [
       "may not delete its source first",
-      { ...self, goesFirst: true },
+      { ...self, goesFirst: true, givesUp: true },
       [/^clone needs VM 100, which this replacement would delete first.*add a second/],
       [/before its successor is made/],
     ],
@@ -239,6 +287,34 @@ describe("a replacement", () => {
       { inputs: attaching("scsi0", ZERO) },
       [/^Replacing VM 100 would erase data:vm-100-disk-0, which the resource "a" uses/],
       [NAMED],
+    ],
+    ["may copy a disk of the old guest while that exists", { others: copying }, [], [NAMED]],
+    [
+      "may not delete first what another resource is still to copy",
+      { others: copying, goesFirst: true, givesUp: true },
+      [/^Replacing VM 100 would erase data:vm-100-disk-0, which the resource "b" uses/],
+      [/before its successor is made/],
+    ],
+    [
+      "is refused only once where it copies its own disk",
+      { inputs: copying, goesFirst: true, givesUp: true },
+      [/^disks.scsi0.importFrom needs VM 100/],
+      [/before its successor is made/],
+    ],
+    ["says how to keep the data under another id", { inputs: { vmId: 200 } }, [], [/\(8G\)\. To renumber/]],
+    ["does not under the same id", { inputs: { vmId: 100 }, goesFirst: true, givesUp: true }, [], [/\(8G\)\.$/]],
+    ["does not where the successor is a clone", { inputs: { vmId: 200, ...self.inputs } }, [], [NAMED]],
+    [
+      "gives up the disks of a template that leaves its id",
+      { stored: { ...disk, template: "1" }, inputs: { vmId: 200 }, goesFirst: true, givesUp: true },
+      [],
+      [/\(8G\)\.$/],
+    ],
+    [
+      "does not those of a template that is made again",
+      { stored: { ...disk, template: "1" }, inputs: { vmId: 100 }, goesFirst: true },
+      [],
+      [/\(8G\)\.$/],
     ],
     [
       "may not erase what state has not seen",
@@ -268,6 +344,8 @@ describe("a replacement", () => {
       inputs = {},
       oldInputs = {},
       goesFirst = false,
+      givesUp = false,
+      others = {},
       state,
     } = given as Record<string, never>;
     const routes = {
@@ -275,7 +353,7 @@ describe("a replacement", () => {
       "/nodes/pve1/qemu": [{ vmid: 100, status: "stopped" }],
     };
     const context = contextOf({
-      run: replay(new Run(), "a", virtualMachine, "new", inputs),
+      run: replay(replay(new Run(), "b", virtualMachine, "new", others), "a", virtualMachine, "new", inputs),
       pve: fakePve(routes, { guests: async () => [guest(100)] }),
     });
     const findings = new Findings();
@@ -285,6 +363,7 @@ describe("a replacement", () => {
       matching(refusals),
       matching(warnings),
     ]);
+    expect([...givenUp(context)]).toEqual(givesUp ? [[ZERO, "as it is replaced"]] : []);
   });
 });
 

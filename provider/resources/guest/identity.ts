@@ -81,7 +81,8 @@ export async function judge(pve: Pve, vmid: number, known: Identity, found: Iden
   if (byConfig === "unclear") return judgeByHistory(known, found, await historyOf(pve, vmid, known.since));
   // The MAC of an imported guest may be one that somebody chose, and has chosen again for its successor.
   const hangsOnAMac = byConfig === "ours" && known.uuid === undefined && known.name !== found.name;
-  return hangsOnAMac && (await historyOf(pve, vmid, known.since)) === "reused" ? "unclear" : byConfig;
+  const history = hangsOnAMac && (await historyOf(pve, vmid, known.since, { afterRestore: true }));
+  return history === "reused" ? "unclear" : byConfig;
 }
 
 /** False if ours is gone. Throws where a user must decide: for a namesake, and where nothing tells. */
