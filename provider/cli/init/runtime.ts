@@ -25,7 +25,7 @@ export function packageManagerOf(project: string): PackageManager {
   return found[0]?.[1] ?? "npm";
 }
 
-/** The quickest to start that the project can use. docs/performance.md has the times. */
+/** One that the project can use, and that checks no types at each command. docs/performance.md has the times. */
 export function chooseRuntime(given: Runtime | undefined, manager: PackageManager, isModule: boolean): Runtime {
   if (given === "sucrase" && isModule)
     throw new UsageError('sucrase cannot load ES modules, and package.json has "type": "module". Use --runtime tsx.');

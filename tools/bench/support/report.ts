@@ -1,4 +1,4 @@
-// Standard output gets only rows of the table in docs/performance.md.
+// Standard output gets only rows of a table, for docs/performance.md.
 import { say } from "../../support/script";
 import type { Survey } from "./server";
 
