@@ -44,7 +44,13 @@ export function connectDirectly(simulator: Simulator & { api: RawApi }) {
   for (const [node, endpoint] of endpoints) frontends.set(endpoint, { frontend: simulator["frontend"], node });
   simulator.api.send = async (method, path, params) => {
     const headers = { "User-Agent": BY_HAND, ...simulator.api["credentials"]() };
-    const { status, statusText, text } = await serve(simulator.api["endpoint"](), method, path, encodeForm(params), headers);
+    const { status, statusText, text } = await serve(
+      simulator.api["endpoint"](),
+      method,
+      path,
+      encodeForm(params),
+      headers,
+    );
     return { status, reason: statusText, text, body: text.startsWith("{") ? JSON.parse(text) : null };
   };
   const stop = simulator.stop.bind(simulator);
