@@ -78,7 +78,8 @@ test("it uploads a large file, and unpacks each format", async () => {
   writeFileSync(join(stack.folder, "large.iso"), "");
   truncateSync(join(stack.folder, "large.iso"), size);
   await stack.up();
-  expect(await sim().api.get("/nodes/pve1/storage/local/content", { content: "iso" })).toMatchObject([{ size }]);
+  const listed = await sim().api.get("/nodes/pve1/storage/local/content");
+  expect(listed.find(({ volid }) => volid === "local:iso/large.iso").size).toBe(size);
   for (const type of formats) expect(stored(sim(), `local:import/${type}.raw`).id).toBe(digest(rawImage));
 });
 
