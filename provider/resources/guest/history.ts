@@ -43,12 +43,11 @@ function sinceLastRestore(records: readonly NodeRecord[]): NodeRecord[] {
 const ALL = 50_000;
 
 /** It costs three requests a node, and is asked only about a guest whose config no longer proves whose it is. */
-export async function historyOf(
+async function recordsOf(
   pve: Pve,
   vmid: number,
   since: number | undefined,
-  { afterRestore = false } = {},
-): Promise<History> {
+): Promise<[NodeRecord[], nodeCount: number]> {
   const read = async (asker: Pve, node: string): Promise<NodeRecord> => {
     const [tasks, older, rights] = await Promise.all([
       asker.get<TaskRow[]>(url`/nodes/${node}/tasks`, { vmid, since, limit: ALL }),
@@ -58,5 +57,14 @@ export async function historyOf(
     return { tasks, seesAll: "Sys.Audit" in (rights[`/nodes/${node}`] ?? {}), reachesBack: older.length > 0 };
   };
   const [records, nodes] = await Promise.all([askNodes(pve, read), listNodes(pve)]);
-  return historyIn(afterRestore ? sinceLastRestore([...records.values()]) : [...records.values()], nodes.length, since);
+  return [[...records.values()], nodes.length];
+}
+
+export const historyOf = async (pve: Pve, vmid: number, since: number | undefined): Promise<History> =>
+  historyIn(...(await recordsOf(pve, vmid, since)), since);
+
+/** For a guest whose marks match. What was restored with the same marks came from its own backup. */
+export async function isReusedDespiteMarks(pve: Pve, vmid: number, since: number | undefined): Promise<boolean> {
+  const [records, nodeCount] = await recordsOf(pve, vmid, since);
+  return historyIn(sinceLastRestore(records), nodeCount, since) === "reused";
 }

@@ -3,7 +3,7 @@ import type { Ledger } from "../../lifecycle";
 import type { Pve } from "../../pve";
 import { volumeIn } from "../shared/attachments";
 import type { GuestInputs } from "./fields";
-import { type History, historyOf } from "./history";
+import { type History, historyOf, isReusedDespiteMarks } from "./history";
 import type { GuestModel } from "./model";
 import { stateIn } from "./state";
 import { statedAs } from "./stated";
@@ -81,8 +81,7 @@ export async function judge(pve: Pve, vmid: number, known: Identity, found: Iden
   if (byConfig === "unclear") return judgeByHistory(known, found, await historyOf(pve, vmid, known.since));
   // The MAC of an imported guest may be one that somebody chose, and has chosen again for its successor.
   const hangsOnAMac = byConfig === "ours" && known.uuid === undefined && known.name !== found.name;
-  const history = hangsOnAMac && (await historyOf(pve, vmid, known.since, { afterRestore: true }));
-  return history === "reused" ? "unclear" : byConfig;
+  return hangsOnAMac && (await isReusedDespiteMarks(pve, vmid, known.since)) ? "unclear" : byConfig;
 }
 
 /** False if ours is gone. Throws where a user must decide: for a namesake, and where nothing tells. */

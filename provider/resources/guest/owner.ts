@@ -3,7 +3,7 @@ import type { Context, Owner } from "../../lifecycle";
 import { isForbidden, isMissing, isNodeDown } from "../../pve";
 import { hash } from "./create/notes";
 import { GUEST_TOKENS } from "./fields";
-import { historyOf } from "./history";
+import { isReusedDespiteMarks } from "./history";
 import { type Identity, compare, identityIn, judge, recordedIdentity } from "./identity";
 import { guestPath } from "./listing";
 
@@ -38,8 +38,7 @@ async function isSameGuest({ pve }: Context, vmid: number, known: Identity, foun
   // Here nothing says which marks a program declared, so a match under another name is looked into.
   const isRenamed =
     known.name !== found.name && (known.generation === undefined || known.generation !== found.generation);
-  // What was restored with the same marks came from this guest's own backup.
-  return !isRenamed || (await historyOf(pve, vmid, known.since, { afterRestore: true })) !== "reused";
+  return !isRenamed || !(await isReusedDespiteMarks(pve, vmid, known.since));
 }
 
 /** For a kind whose objects belong to the guest in their `vmId`: they are gone once a stranger has that id. */
