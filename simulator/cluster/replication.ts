@@ -22,6 +22,7 @@ import type { Guest } from "../guests/guest";
 import { replicationTargets } from "../guests/hooks";
 import { allVolumes } from "../guests/kind";
 import { findGuest } from "../guests/store";
+import { ownsVolume } from "../guests/volumes";
 import { splitVolumeId, volumesOf } from "../storage";
 import { schedule } from "./calendar";
 
@@ -50,11 +51,15 @@ const mayReplicate: Permission = ({ cluster, caller, params }) =>
 
 function checkVolumes(cluster: Cluster, guest: Guest): void {
   const volumes = volumesOf(cluster);
-  const local = allVolumes(guest)
-    .filter(
-      ({ key, volid, isCdrom }) => !isCdrom && splitVolumeId(volid) && !/replicate=0/.test(guest.config[key] ?? ""),
-    )
-    .filter(({ volid }) => !volumes.parse(volid).storage.shared);
+  const included = allVolumes(guest).filter(
+    ({ key, isCdrom }) => !isCdrom && !/replicate=0/.test(guest.config[key] ?? ""),
+  );
+  const path = included.find(({ volid }) => !splitVolumeId(volid))?.volid;
+  if (path && guest.type === "qemu") throw failure(`unable to replicate local file/device '${path}'`);
+  if (path) throw failure(`unable to replicate mountpoint type '${path.startsWith("/dev/") ? "device" : "bind"}'`);
+  const local = included.filter(
+    ({ volid }) => ownsVolume(cluster, guest.vmid, volid) && !volumes.parse(volid).storage.shared,
+  );
   const unfit = local.find(({ volid }) => !volumes.supports(volid, "replicate"));
   if (unfit) throw failure(`missing replicate feature on volume '${unfit.volid}'`);
   if (local.length === 0) throw failure("No replicatable volumes found");

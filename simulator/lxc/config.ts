@@ -14,8 +14,10 @@ import {
 } from "../core";
 import { digestOf, type Guest, isSet, pendingRows, withPending } from "../guests/guest";
 import { presentConfig } from "../guests/kind";
+import { checkAddedToReplicated } from "../guests/replicable";
 import { checkLock, type GuestAddress, loadGuest, withGuest } from "../guests/store";
 import { changeConfig } from "./changes";
+import { mountsOf } from "./mounts";
 import { checkBridges, interfacesOf } from "./nics";
 import { options, optionsIn, presentOption } from "./options";
 import { checkChanges, CONFIG_PRIVILEGES } from "./permissions";
@@ -79,6 +81,11 @@ export const configRoutes = [
         const { vmid, config, pending, pendingDelete } = guest;
         const removals = Object.fromEntries([...remove, ...revert].map((key) => [key, undefined]));
         checkChanges(call, { vmid, config, unprivileged: isSet(config.unprivileged) }, { ...removals, ...set });
+        checkAddedToReplicated(
+          cluster,
+          vmid,
+          mountsOf(set).map(([, mount]) => ({ ...mount, volid: mount.volume })),
+        );
 
         // The file is saved only if every key went well, though a volume that was made on the way stays.
         const draft = {

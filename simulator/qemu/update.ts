@@ -1,10 +1,11 @@
 import { badParams, failure, splitList, type Task, type Values } from "../core";
 import { type Config, type Guest, tidyPending } from "../guests/guest";
+import { checkAddedToReplicated } from "../guests/replicable";
 import { checkLock, checkRootParams } from "../guests/store";
 import { checkBridges, checkOptionPrivileges, checkStorageAccess } from "./access";
 import { applyPending } from "./apply-pending";
 import { memoryMib } from "./devices";
-import { isDriveKey, newDiskRequest, parseDrive } from "./drives";
+import { drivesOf, isCdrom, isCloudInit, isDriveKey, newDiskRequest, parseDrive } from "./drives";
 import { hotplugPending } from "./hotplug";
 import { isKnownOption } from "./options";
 import { checkHookScript, sentOptions } from "./sent-options";
@@ -57,6 +58,14 @@ export function prepareUpdate(call: UpdateCall): (guest: Guest, task?: Task) => 
   const deletes = splitList(params.delete).map((key) => (key === "cdrom" ? "ide2" : key));
   if (Object.keys(sent).length + reverts.length + deletes.length === 0) throw failure("no options specified");
   checkKeyLists(sent, deletes, reverts);
+  checkAddedToReplicated(
+    cluster,
+    params.vmid,
+    drivesOf(sent).flatMap(([, drive]) =>
+      isCdrom(drive) || isCloudInit(drive) ? [] : { ...drive, volid: drive.file },
+    ),
+    "cannot add non-managed/pass-through volume to a replicated VM",
+  );
   if (sent.hookscript) checkHookScript(cluster, node, sent.hookscript);
   checkOptionPrivileges(call, { vmid: params.vmid }, [...deletes, ...Object.keys(sent)]);
   checkStorageAccess(call, params.vmid, sent);
