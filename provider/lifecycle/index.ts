@@ -13,5 +13,6 @@ export { type Parameters, parametersOf } from "./params";
 export { PlainKind, resource } from "./plain";
 export { modelSettings } from "./program";
 export { type Holder, Run, type Stored, nameIn } from "./run";
+export { fateOf, needsDeleteFirst, reportTaken } from "./taken";
 export { type Catalogue, Provider } from "./provider";
 export { ofOtherProviders } from "./planned";

@@ -1,5 +1,6 @@
 import type { Config, Fields, Inputs, Path, Spot, Tree, Values } from "../fields";
 import type { Change, Plan, PlanRequest } from "../plan";
+import type { StoredResource } from "../plugin/protocol";
 import type { Pve } from "../pve";
 import type { Ledger } from "./ledger";
 import type { Holder, Run, Stored } from "./run";
@@ -17,6 +18,8 @@ export interface Context {
   readonly hasNoCluster?: boolean;
   /** The outputs, as far as known, of what this preview would create of a kind ("index:Pool") or a module ("sdn:"). */
   readonly planned: (token: string) => readonly Readonly<Record<string, unknown>>[];
+  /** It starts the Pulumi CLI, so it is for a preview that would otherwise have to guess. */
+  readonly stackState?: () => Promise<readonly StoredResource[] | undefined> | undefined;
 }
 
 /** PVE took a write, but it has not come into effect. A delete that throws it fails although the object is gone. */
@@ -55,6 +58,8 @@ export interface Review<F extends Fields> extends Inspection<F> {
   readonly markUnknown: (path: PathLike) => void;
   /** Makes the output of a key known in the preview. */
   readonly predict: (key: string, raw: string) => void;
+  /** Makes one output known in the preview, even if it was marked as unknown. Undefined changes nothing. */
+  readonly foretell: (path: PathLike, value: unknown) => void;
 }
 
 /** What a new object starts from, before anything declared is laid over it. */

@@ -2,6 +2,7 @@ import {
   type Config,
   type Path,
   type Spot,
+  type Tree,
   childrenIn,
   decode,
   formatPath,
@@ -12,6 +13,7 @@ import {
   rootOf,
   spotsIn,
   valueAt,
+  withValue,
 } from "../fields";
 import type { Plan } from "../plan";
 import { type WireObject, wrap } from "../plugin/values";
@@ -20,8 +22,10 @@ import type { Program } from "./program";
 import type { Verdict } from "./review";
 import { secretOutputs } from "./secrets";
 
-function outputsOf(program: Program, ledger: Ledger, config: Config, unknown: readonly Path[]): WireObject {
-  const values = decode(program.fields, config, (path) => valueAt(program.values, path));
+const valuesOf = (program: Program, config: Config): Tree =>
+  decode(program.fields, config, (path) => valueAt(program.values, path));
+
+function outputsOf(program: Program, ledger: Ledger, values: Tree, unknown: readonly Path[]): WireObject {
   const secret = secretOutputs(program, values).map(formatPath);
   const stored = { ...ledger, secret: [...new Set([...ledger.secret, ...secret])] };
   return {
@@ -31,7 +35,8 @@ function outputsOf(program: Program, ledger: Ledger, config: Config, unknown: re
 }
 
 /** The effective value of every field, and the ledger. */
-export const stateOf = (program: Program, ledger: Ledger): WireObject => outputsOf(program, ledger, ledger.live, []);
+export const stateOf = (program: Program, ledger: Ledger): WireObject =>
+  outputsOf(program, ledger, valuesOf(program, ledger.live), []);
 
 /** The outputs of a preview: known wherever they can be. */
 export function forecast(
@@ -57,7 +62,13 @@ export function forecast(
     ...verdict.unknownOutputs,
     ...[...madeByPve, ...unforeseen].map(({ path }) => path),
   ];
-  return outputsOf(program, ledger, config, unknown);
+  const told = verdict.foretold.map(({ path }) => formatPath(path));
+  return outputsOf(
+    program,
+    ledger,
+    verdict.foretold.reduce((values, { path, value }) => withValue(values, path, value), valuesOf(program, config)),
+    told.length > 0 ? unknown.filter((path) => !told.includes(formatPath(path))) : unknown,
+  );
 }
 
 /** What an object whose origin we cannot see may turn out to hold. */

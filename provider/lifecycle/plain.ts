@@ -13,6 +13,7 @@ import { type Plan, scratchBaseline } from "../plan";
 import { UnknownOutcomeError, isMissing, lookThenRetry, needsALook } from "../pve";
 import type { Known, PlainApi, PlainDefinition, Write } from "./definition";
 import { IF_RENAMED } from "./findings";
+import { refuseSecondClaim, reportTaken } from "./taken";
 import { Identity } from "./identity";
 import type {
   Context,
@@ -106,9 +107,10 @@ export class PlainKind implements ResourceKind {
     });
     if (alwaysExists) return { config: found ?? {}, complete: found !== undefined };
     const id = this.identity.idOf(key);
-    // Only a warning: under `up --replace` the object in the way may be the very one that is deleted first.
-    if (found && id !== replaced && !this.definition.overwrites?.(inspection.inputs))
-      inspection.warn([], this.taken(id));
+    if (!this.definition.overwrites?.(inspection.inputs)) {
+      refuseSecondClaim(context, inspection, this.token, id);
+      if (found && id !== replaced) await reportTaken(context, inspection, id, this.taken(id));
+    }
     return { config: startingValues, complete: false };
   }
 

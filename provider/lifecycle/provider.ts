@@ -313,6 +313,7 @@ export class Provider implements ResourceProvider {
         preview,
         run: this.record,
         planned: (token) => (preview ? this.planned.of(token) : []),
+        stackState: () => this.host.stackState?.(urn),
       });
     } catch (error) {
       if (!(error instanceof Error)) throw error;

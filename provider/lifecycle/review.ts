@@ -24,6 +24,7 @@ export class Verdict extends Findings {
   readonly disruptions = new Map<string, string>();
   readonly unknownOutputs: Path[] = [];
   readonly predicted: Record<string, string> = {};
+  readonly foretold: { path: Path; value: unknown }[] = [];
 }
 
 export const replaces = ({ spot, from, to }: Edit): boolean =>
@@ -57,6 +58,7 @@ export async function review(
     },
     markUnknown: (path) => void verdict.unknownOutputs.push(toPath(path)),
     predict: (key, raw) => void (verdict.predicted[key] = raw),
+    foretell: (path, value) => void (value !== undefined && verdict.foretold.push({ path: toPath(path), value })),
   };
   if (creating && kind.since) await checkRelease(context, subject, [], kind.since);
   for (const change of plan.changes) await checkTraits(context, subject, change);

@@ -89,6 +89,16 @@ export class Run {
     return this.entries.get(urn)?.inputs !== undefined;
   }
 
+  /** Whether the engine has announced a create under this URN. */
+  isMadeAnew(urn: string): boolean {
+    return this.entries.get(urn)?.isNew ?? false;
+  }
+
+  /** Whether the engine has shown a replacement so far. */
+  get hasReplacement(): boolean {
+    return [...this.entries.values()].some(({ isNew, stored, oldInputs }) => isNew && (stored ?? oldInputs));
+  }
+
   /** What a create under this URN replaces. Under `--replace` the engine never shows it. */
   replacedBy(urn = ""): (Stored & { isDeleted: boolean }) | undefined {
     const { stored, isStoredDeleted = false } = this.entries.get(urn) ?? {};

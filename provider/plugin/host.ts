@@ -1,13 +1,17 @@
 import { Client, credentials } from "@grpc/grpc-js";
 import { Empty, LogRequest, SEVERITY } from "./messages";
-import type { Host } from "./protocol";
+import type { Host, StoredResource } from "./protocol";
+import { readStackState } from "./stack-state";
 
 /** Nobody can read more, and each costs a call. Beyond this a line waits a second, and a later one takes its place. */
 const STATUS_LINES_A_SECOND = 30;
 
-/** Sends log lines to the engine, each resource's in order. */
+/** The real engine. It gets each resource's log lines in order. */
 export class EngineHost implements Host {
+  /** Empty for a provider that is not in state yet. */
+  providerId = "";
   private client?: Client;
+  private state?: Promise<StoredResource[] | undefined>;
   private readonly queues = new Map<string, Promise<void>>();
   private readonly delayedStatus = new Map<string, { message: string; timer: NodeJS.Timeout }>();
   private second = { start: 0, lines: 0 };
@@ -34,6 +38,10 @@ export class EngineHost implements Host {
       }, 1000),
     };
     this.delayedStatus.set(urn, line);
+  }
+
+  stackState(urn: string): Promise<StoredResource[] | undefined> {
+    return (this.state ??= readStackState(urn, this.providerId, { cwd: process.cwd(), env: process.env }));
   }
 
   /** The engine drops lines that arrive after the step that they belong to. */

@@ -7,7 +7,7 @@ export const PluginInfo = message("PluginInfo", { version: [1, "string"] });
 export const PluginAttach = message("PluginAttach", { address: [1, "string"] });
 export const GetSchemaResponse = message("GetSchemaResponse", { schema: [1, "string"] });
 
-export const ConfigureRequest = message("ConfigureRequest", { args: [2, "struct"] });
+export const ConfigureRequest = message("ConfigureRequest", { args: [2, "struct"], id: [7, "string"] });
 export const ConfigureResponse = message("ConfigureResponse", {
   acceptSecrets: [1, "bool"],
   supportsPreview: [2, "bool"],

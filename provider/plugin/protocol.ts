@@ -24,6 +24,13 @@ export interface Host {
   /** The same for every provider of one run. */
   readonly address?: string;
   log(severity: "status" | "warning", urn: string, message: string): void;
+  /** What the stack of this URN managed when the run began. Undefined if that cannot be told. */
+  stackState?(urn: string): Promise<readonly StoredResource[] | undefined>;
+}
+
+export interface StoredResource {
+  urn: string;
+  id: string;
 }
 
 export interface Failure {
@@ -97,7 +104,7 @@ export class PartialFailure extends Error {
 }
 
 /** Older engines send only the URN: `urn:pulumi:stack::project::parent$type::name`. */
-export function parseUrn(urn: string): { type: string; name: string } {
-  const [, , types = "", ...name] = urn.split("::");
-  return { type: types.split("$").at(-1) ?? "", name: name.join("::") };
+export function parseUrn(urn: string): { stack: string; type: string; name: string } {
+  const [start = "", , types = "", ...name] = urn.split("::");
+  return { stack: start.replace("urn:pulumi:", ""), type: types.split("$").at(-1) ?? "", name: name.join("::") };
 }

@@ -7,6 +7,7 @@ import * as pb from "./messages";
 import { refuseToReplacePackage } from "./package-add";
 import type { ChangeRequest, Host, ResourceProvider } from "./protocol";
 import { toCheckResponse, toDiffResponse, toGrpcError, toState } from "./responses";
+import { UNKNOWN } from "./values";
 
 /** As much as the engine itself allows. */
 const MAX_MESSAGE_BYTES = 400 * 1024 * 1024;
@@ -74,7 +75,8 @@ export function providerServer(
   unary("DiffConfig", [pb.DiffRequest, pb.DiffResponse], ({ oldInputs, olds = {}, news = {} }) =>
     toDiffResponse(provider.diffConfig(oldInputs ?? olds, news)),
   );
-  unary("Configure", [pb.ConfigureRequest, pb.ConfigureResponse], async ({ args = {} }) => {
+  unary("Configure", [pb.ConfigureRequest, pb.ConfigureResponse], async ({ args = {}, id }) => {
+    host.providerId = id === UNKNOWN ? "" : id;
     await provider.configure(args);
     return { acceptSecrets: true, supportsPreview: true, supportsAutonamingConfiguration: true };
   });

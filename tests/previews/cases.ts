@@ -206,7 +206,7 @@ function guest(pick: Pick, type: "vm" | "ct"): Tree {
       mountPoints: second && { mp0: { ...second, path: "/srv" } },
     };
   const clone = pick(undefined, undefined, {
-    name: pick("on-ceph", "on-ceph", "on-thin", "on-tank"),
+    name: pick("on-ceph", "on-ceph", "on-thin", "on-tank", "on-nas", "on-data"),
     linked: pick(true, false),
   });
   return { ...common, clone, disks: { scsi0: clone ? undefined : disk(), scsi1: second } };

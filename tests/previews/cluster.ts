@@ -8,7 +8,7 @@ export const NODES = ["pve1", "pve2", "pve3"];
 export const startBareCluster = (options: SimulatorOptions = {}) =>
   startTestSimulator({ members: NODES.map((name) => ({ name, cpus: name === "pve3" ? 4 : 16 })), ...options });
 
-/** A storage of each common type, templates on three of them, and a few things that only pve1 has. */
+/** A storage of each common type, templates on five of them, and a few things that only pve1 has. */
 export async function furnish(sim: TestSimulator) {
   const { api, cluster } = sim;
   const content = "images,rootdir";
@@ -27,8 +27,12 @@ export async function furnish(sim: TestSimulator) {
   await api.post("/pools", { poolid: "prod" });
   await api.post("/cluster/mapping/pci", { id: "gpu", map: "node=pve1,path=0000:00:02.0,id=8086:3e92" });
   await api.post("/cluster/firewall/groups", { group: "web" });
-  for (const [index, storage] of ["ceph", "thin", "tank"].entries()) {
-    const devices = { scsi0: `${storage}:2`, ide2: `${storage}:cloudinit`, net0: "virtio,bridge=vmbr0" };
+  for (const [index, storage] of ["ceph", "thin", "tank", "nas", "data"].entries()) {
+    const devices = {
+      scsi0: `${storage}:2${storage === "data" ? ",format=qcow2" : ""}`,
+      ide2: `${storage}:cloudinit`,
+      net0: "virtio,bridge=vmbr0",
+    };
     await api.post("/nodes/pve1/qemu", { vmid: 9000 + index, name: `on-${storage}`, ...devices });
     await api.post(`/nodes/pve1/qemu/${9000 + index}/template`);
   }

@@ -32,3 +32,25 @@ test("a second provider sees what the first plans, and alwaysRefresh shows a cha
   expect(steps).toMatchObject([{ op: "update", name: "web", paths: ["disks.scsi0.ssd"] }]);
   expect(output).not.toContain("scsi1");
 });
+
+test("a taken name fails the preview, while --replace and a taint still replace under the same name", async () => {
+  const own = `new proxmox.Pool("own", {}, { deleteBeforeReplace: true });`;
+  const stranger = `new proxmox.Pool("prod");`;
+  await sim().api.post("/pools", { poolid: "prod" });
+  const stack = await engineStack({ connection: sim(), program: stranger });
+  await expect(stack.preview()).rejects.toThrow("a create never adopts what it finds");
+
+  stack.setProgram(own);
+  await stack.up();
+  stack.setProgram(own + stranger);
+  await expect(stack.preview()).rejects.toThrow("a create never adopts what it finds");
+
+  stack.setProgram(own);
+  const replaced = await stack.preview({ args: ["--replace", "**::own"] });
+  expect(replaced.warnings).toEqual([expect.stringContaining('The replacement keeps the id "own"')]);
+  const { urn } = stack.resources().find(({ id }) => id === "own");
+  await stack.pulumi(["state", "taint", "--yes", urn]);
+  expect((await stack.preview()).warnings).toEqual(replaced.warnings);
+  await stack.up();
+  await stack.expectEmptyPreview();
+});

@@ -7,12 +7,13 @@ import { generate } from "./cases";
 import { type Trial, tally, trial } from "./trial";
 
 function summary(trials: readonly Trial[]) {
-  const { failing, working, taken, onPurpose, idleRequests, missed, wronged } = tally(trials);
+  const { failing, working, harmful, idleRequests, missed, wronged } = tally(trials);
   const part = (count: number) => `${count} (${((count / failing.length) * 100).toFixed(1)}%)`;
-  const refused = failing.length - taken.length - missed.length;
+  const refused = failing.length - missed.length;
   return [
-    `${failing.length} fail: ${part(refused)} refused, ${part(taken.length)} warned of a taken name, ${part(missed.length)} missed.`,
-    `${working.length} work: ${onPurpose.length} refused on purpose, ${wronged.length} wrongly refused or warned of.`,
+    `${failing.length} fail: ${part(refused)} refused, ${part(missed.length)} missed.`,
+    `${working.length} work: ${wronged.length} refused or falsely warned of.`,
+    `${harmful.length} more are refused though PVE takes them, and then do not do what the program says.`,
     `The previews without changes sent ${idleRequests} requests.`,
   ].join("\n");
 }

@@ -3,6 +3,7 @@ import { catalogue } from "../../provider/catalogue";
 import { check } from "../../provider/lifecycle/check";
 import { Findings } from "../../provider/lifecycle/findings";
 import { Verdict } from "../../provider/lifecycle/review";
+import { volumesOf } from "../../simulator/storage";
 import { SkippingClock } from "../support/clock";
 import { type Program, mapReferences, tokenOf } from "../support/program";
 import type { TestSimulator } from "../support/simulator";
@@ -20,14 +21,14 @@ export interface Trial {
   failure?: string;
   /** After a warning that the guest cannot start: why it then did not. */
   startFailure?: string;
+  /** Of a refused change that PVE took: how it then turned out not to do what the program says. */
+  aftermath?: string;
   /** How many requests the second preview sent, if it had no changes. */
   idleRequests?: number;
 }
 
 /** A warning that foretells a failure. */
-const ALARM = /will fail|guest cannot start|needs it to run|refuse|is taken(?! as)|already exists/;
-/** A provider cannot tell a name that is taken from a resource under `pulumi up --replace`, so it only warns. */
-const TAKEN = /a create never adopts what it finds/;
+const ALARM = /^Untrue output|will fail|guest cannot start|needs it to run|refuse|is taken(?! as)|already exists/;
 const messageOf = (error: Error) => error.message;
 
 /** An apply repeats the preview's review. Without its refusals, the outcome is PVE's own word on the change. */
@@ -94,6 +95,34 @@ async function startByHand(sim: TestSimulator, stack: Stack) {
   await sim.api.post(`${template ? path.replace(/\d+$/, "777") : path}/status/start`);
 }
 
+/** PVE takes some changes without a word, and the harm shows later. This looks for the harm that a refusal names. */
+async function aftermathOf(sim: TestSimulator, stack: Stack, program: Program, refusal: string) {
+  const { vmId, node, path } = await guestOn(sim, stack);
+  const kept = /cannot erase (\S+),/.exec(refusal)?.[1];
+  if (kept) return volumesOf(sim.cluster).find(node, kept) && `${kept} was not erased`;
+  if (/needs a static address/.test(refusal)) {
+    const network = await sim.api.get(`${path}/cloudinit/dump`, { type: "network" });
+    return /gateway/.test(network) ? undefined : "The guest gets no gateway";
+  }
+  if (/ruled out by the HA/.test(refusal)) {
+    await sim.api.put(`/cluster/ha/resources/${vmId}`, { state: "started" });
+    await sim.cluster.sleep(120_000);
+    return (await guestOn(sim, stack)).node === node ? undefined : "HA moved it back when it started";
+  }
+  if (/needs it to run/.test(refusal)) await startByHand(sim, stack);
+  await stack.refresh();
+  const left = Object.keys((await stack.preview(program)).steps);
+  return left.length > 0 ? `After a refresh, the preview has ${left.join(", ")}` : undefined;
+}
+
+/** The storage and the format of each disk, by path. */
+const placesIn = ({ disks, mountPoints, rootfs, efiDisk, tpm }) =>
+  Object.fromEntries(
+    Object.entries({ ...disks, ...mountPoints, rootfs, efiDisk, tpm }).flatMap(([slot, disk]) =>
+      ["storage", "format"].map((name) => [`${slot}.${name}`, disk?.[name]]),
+    ),
+  );
+
 /** Inputs that are wrong on any cluster would only raise the share of refusals. */
 const isWellFormed = (program: Program) =>
   Object.entries(program).every(([name, declaration]) => {
@@ -110,9 +139,9 @@ async function tryCase(sim: TestSimulator, given: Case): Promise<Omit<Trial, "se
     await liveThrough(sim, stack, given);
     await sim.cluster.sleep(30_000);
   }
-  const { warnings, refusal } = await stack.preview(after).then(
-    (run) => ({ warnings: run.warnings, refusal: undefined }),
-    (error) => ({ warnings: [], refusal: messageOf(error) }),
+  const { warnings, refusal, foretold } = await stack.preview(after).then(
+    (run) => ({ warnings: run.warnings, refusal: undefined, foretold: after.guest && placesIn(run.outputs("guest")) }),
+    (error) => ({ warnings: [], refusal: messageOf(error), foretold: undefined }),
   );
   let idleRequests: number | undefined;
   const unsettled = async () => {
@@ -131,9 +160,13 @@ async function tryCase(sim: TestSimulator, given: Case): Promise<Omit<Trial, "se
     if (left.length > 0) throw new Error(`The second preview still has ${left.join("; ")}`);
   };
   const failure = await (refusal ? withoutRefusals(apply) : apply()).then(() => undefined, messageOf);
+  const aftermath = refusal && !failure && (await aftermathOf(sim, stack, after, refusal).catch(messageOf));
   const isForetold = !failure && warnings.some((warning) => /guest cannot start|needs it to run/.test(warning));
   const startFailure = isForetold ? await startByHand(sim, stack).then(() => undefined, messageOf) : undefined;
-  return { refusal, warnings, failure, startFailure, idleRequests };
+  const places = foretold && !failure && placesIn(stack.outputs("guest"));
+  const untrue = Object.keys(places || {}).filter((path) => (foretold[path] ?? places[path]) !== places[path]);
+  warnings.push(...untrue.map((path) => `Untrue output: ${path} is ${places[path]}, not ${foretold[path]}`));
+  return { refusal, warnings, failure, startFailure, aftermath, idleRequests };
 }
 
 /** Undefined for a case that says nothing: its first program cannot be applied, or its inputs are malformed. */
@@ -156,39 +189,17 @@ export async function trial(seed: number): Promise<Trial | undefined> {
   }
 }
 
-/** Changes that go through without an error, and do not do what the program says. The provider refuses them on purpose. */
-const ON_PURPOSE = [
-  // PVE then drops the card's whole address setting.
-  /gateway4 needs a static address beside it/,
-  // Every later change of the memory fails.
-  /memory.size is below memory.balloon/,
-  // A stopped guest can be moved against its HA rule, and HA moves it back at its next start.
-  /ruled out by the HA (rule|group)/,
-  // Without this refusal the disk is only detached, and so not erased as the program asks.
-  /cannot erase \S+, which the snapshot/,
-  // PVE renames the other owner's volume, which its storage.Volume then no longer finds.
-  /template would rename \S+ and make it read-only/,
-  // A container takes the volume, and its replication fails from then on.
-  /cannot replicate, and the container has a replication job/,
-];
-
 export function tally(trials: readonly Trial[]) {
   const failing = trials.filter(({ failure }) => failure);
-  const working = trials.filter(({ failure }) => !failure);
-  const passed = failing.filter(({ refusal }) => !refusal);
-  const taken = passed.filter(
-    ({ failure, warnings }) => TAKEN.test(failure) && warnings.some((line) => TAKEN.test(line)),
-  );
-  const onPurpose = working.filter(({ refusal = "" }) => ON_PURPOSE.some((pattern) => pattern.test(refusal)));
+  const working = trials.filter(({ failure, aftermath }) => !failure && !aftermath);
   const isWronged = ({ refusal, warnings, startFailure }: Trial) =>
     refusal || (!startFailure && warnings.some((line) => ALARM.test(line)));
   return {
     failing,
     working,
-    taken,
-    onPurpose,
+    harmful: trials.filter(({ aftermath }) => aftermath),
     idleRequests: trials.reduce((sum, { idleRequests = 0 }) => sum + idleRequests, 0),
-    missed: passed.filter((one) => !taken.includes(one)),
-    wronged: working.filter((one) => isWronged(one) && !onPurpose.includes(one)),
+    missed: failing.filter(({ refusal }) => !refusal),
+    wronged: working.filter(isWronged),
   };
 }

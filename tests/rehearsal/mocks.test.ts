@@ -85,7 +85,7 @@ test.each([
   [{ disks: { scsi_0: { size: "8G" } } }, "disks.scsi_0 is not a valid key here"],
   [{ memory: { size: "8" } }, "memory.size must be"],
   [{ disks: { scsi0: { size: "8G" } } }, "disks.scsi0"],
-  [{ memory: { size: "1G", balloon: "2G" } }, "below memory.balloon"],
+  [{ bootOrder: ["scsi0"] }, "names scsi0, which the VM will not have"],
 ])("%j is refused, under the resource's name", async (inputs, message) => {
   const refusal = outputsOf({ web: declare("VirtualMachine", inputs) });
   await expect(refusal).rejects.toThrow('proxmox.VirtualMachine "web": ');

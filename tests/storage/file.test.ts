@@ -89,10 +89,10 @@ test("an archive's entry cannot lie outside it", async () => {
   await expect(stack.apply(media({ source }))).rejects.toThrow('"../outside" lies outside it');
 });
 
-test("a stranger's file is announced in the preview, and overwritten only when told", async () => {
+test("a stranger's file is refused by the preview, and overwritten only when told", async () => {
   putByHand("local:iso/media.iso", "theirs");
   const program = media({ text: "ours", content: "iso" });
-  expect((await stack.preview(program)).warnings.join()).toContain("already exists on pve1");
+  await expect(stack.preview(program)).rejects.toThrow("already exists on pve1");
   await expect(stack.apply(program)).rejects.toThrow("overwrite: true");
   expect(stored(sim(), "local:iso/media.iso").id).toBe(digest("theirs"));
   await stack.up(media({ text: "ours", content: "iso", overwrite: true }));

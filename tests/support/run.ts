@@ -68,7 +68,12 @@ export class Run {
       (severity === "warning" ? this.warnings : this.statuses).push(`${parseUrn(urn).name}: ${message}`);
       if (severity === "status") onStatus?.(message, this);
     };
-    this.provider = new Provider(catalogue, { log }, { ...world, clock: this.plug.clock(world.clock) });
+    const stored = Object.entries(state).map(([key, { token, id }]) => ({ urn: urnOf(nameOf(key), token), id }));
+    this.provider = new Provider(
+      catalogue,
+      { log, stackState: async () => stored },
+      { ...world, clock: this.plug.clock(world.clock) },
+    );
     this.provider.configure(config);
   }
 

@@ -33,14 +33,17 @@ const rate = {
   canonical: (raw: string) => String(Math.round(Number(raw) * MEBIBYTE)),
 };
 
-function whyNotReplicable({ disks, isWhole }: Prospect): string | undefined {
-  const local = disks.filter(
-    ({ isReplicated, isHostPath, storage }) => isReplicated && !isHostPath && !storage?.shared,
-  );
+async function whyNotReplicable(guest: Prospect): Promise<string | undefined> {
+  const included = guest.disks.filter(({ isReplicated }) => isReplicated);
+  const mounted = included.find(({ isHostPath }) => isHostPath);
+  if (mounted)
+    return `is a guest whose ${mounted.name} is a path of the node, which PVE cannot replicate. Declare replicate: false for it.`;
+  const local = included.filter(({ isOwn, storage }) => isOwn && !storage?.shared);
   const unfit = local.find(({ storage }) => storage && !canReplicate(storage));
   if (unfit)
     return `is a guest whose ${unfit.name} is on "${unfit.storage?.storage}", which PVE cannot replicate. Use ZFS, or declare replicate: false for that disk.`;
-  return isWhole && local.length === 0
+  const others = local.length === 0 ? await guest.otherStorages() : undefined;
+  return others?.every((storage) => storage && (storage.shared || !canReplicate(storage)))
     ? "is a guest with no disk on a local ZFS storage, so there is nothing to replicate. Leave this job out."
     : undefined;
 }

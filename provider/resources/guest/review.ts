@@ -14,6 +14,7 @@ import { preview } from "./converge";
 import { checkClonePlace } from "./create/clone-place";
 import { situationOf } from "./facts";
 import { type GuestFields, NODE, STARTED, awaitsSomething, isTemplate } from "./fields";
+import { forecastDisks } from "./forecast-disks";
 import { goalOf } from "./goal";
 import type { GuestModel } from "./model";
 import { pendingKeys } from "./pending";
@@ -69,6 +70,7 @@ export async function reviewGuest(context: Context, model: GuestModel, asked: Gu
   await checkInside(context, model, review);
   await model.review(context, review, goal, subject);
   if (!context.preview) return;
+  await forecastDisks(context, model, review, now);
   await checkFiles(context, model, review, goal);
   if (creating) return checkLinkedClones(context, model, review);
   const obstacle = rebuildCauses(subject).length === 0 && whyCannotStay(context.run, model, live);

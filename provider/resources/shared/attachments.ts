@@ -1,3 +1,4 @@
+import { type Config, flag, propertyString } from "../../fields";
 import { type GuestEntry, type Pve, isNodeDown, url } from "../../pve";
 import { storagesOn } from "./storages";
 import { storageOf, storagesOf } from "./volumes";
@@ -21,8 +22,18 @@ export const volumeIn = (raw: string): string | undefined =>
     .find((part) => storageOf(part) !== undefined);
 
 /** The volumes and images that the drives and mounts of a config name. */
-export const volumesNamedIn = (config: Readonly<Record<string, string>>): string[] =>
+export const volumesNamedIn = (config: Config): string[] =>
   Object.entries(config).flatMap(([key, raw]) => (DRIVE.test(key) && volumeIn(raw)) || []);
+
+const driveText = propertyString({ defaultKey: "volume", aliases: { file: "volume" } });
+
+/** The drives and mounts that hold data, of a VM or a container. A volume may be a path of the node. */
+export const dataDrivesIn = (config: Config): { slot: string; volume: string; isReplicated: boolean }[] =>
+  Object.entries(config).flatMap(([slot, raw]) => {
+    if (!DRIVE.test(slot)) return [];
+    const { volume = "", media, replicate = "1" } = driveText.parse(raw);
+    return media === "cdrom" ? [] : { slot, volume, isReplicated: flag.decode(replicate) };
+  });
 
 async function drivesOf(pve: Pve, guest: GuestEntry): Promise<Attachment[]> {
   const rows = await pve.getIfExists<{ key: string; value?: string; pending?: string }[]>(

@@ -64,7 +64,9 @@ function reviewHardware(review: VmReview, goal: Goal): void {
   const touches = (...keys: string[]): boolean => changes.some(({ key }) => keys.includes(key));
   const number = (key: string, absent: number): number => Number(target[key] ?? absent);
   if (touches("memory", "balloon") && !isUnknown("memory") && number("balloon", 0) * 2 ** 20 > memoryOf(target)) {
-    refuse("memory.size", `is below memory.balloon (${target.balloon}M). Raise it, or declare a smaller balloon.`);
+    // Only the call that makes a VM from nothing takes it.
+    const report = review.creating && !review.isStated("clone") && !review.isStated("restore") ? review.warn : refuse;
+    report("memory.size", `is below memory.balloon (${target.balloon}M). Raise it, or declare a smaller balloon.`);
   }
   const cores = number("cores", 1) * number("sockets", 1);
   if (touches("vcpus", "cores", "sockets") && !isUnknown("cpu") && number("vcpus", 0) > cores) {

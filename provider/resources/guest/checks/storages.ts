@@ -1,5 +1,6 @@
 import { valueAt } from "../../../fields";
 import type { Context, Review } from "../../../lifecycle";
+import { dataDrivesIn } from "../../shared/attachments";
 import { askNodes } from "../../shared/nodes";
 import { replicationTargets } from "../../shared/replication";
 import { canReplicate, formatsOf, holdsFormat } from "../../shared/storage-types";
@@ -25,14 +26,15 @@ export async function checkDisks(context: Context, model: GuestModel, review: Gu
     return !isGenerated && (was?.storage !== storage || was.format !== format || was.volume !== volume);
   });
   await checkFormats(context, model, review, goal, arriving);
-  if (creating || arriving.length === 0) return;
+  if (creating) return;
+  await checkReplication(context, model, review, arriving);
+  if (arriving.length === 0) return;
   await checkSnapshots(
     context,
     model,
     review,
     arriving.filter(({ slot, volume }) => former.get(slot)?.volume === volume),
   );
-  await checkReplication(context, model, review, arriving);
   if (context.preview) await warnOfLostFailover(context, model, review, arriving);
 }
 
@@ -100,6 +102,11 @@ async function checkReplication(
 ): Promise<void> {
   const { before, plan, refuse, warn } = review;
   const node = before[NODE] ?? "";
+  const included = dataDrivesIn(plan.target).filter(({ isReplicated }) => isReplicated);
+  const paths = plan.changes.filter(({ key }) =>
+    included.some(({ slot, volume }) => slot === key && volume.startsWith("/")),
+  );
+  if (arriving.length + paths.length === 0) return;
   // A guest whose disks are all files has nothing on ZFS, which spares it the requests.
   const present = model.volumes(before).filter((volume) => !/\.\w+$/.test(volume));
   const storages = present.length > 0 ? await storagesOn(pve, node) : new Map<string, StorageEntry>();
@@ -109,8 +116,13 @@ async function checkReplication(
   };
   if (!storagesOf(present).some(replicates) || (await replicationTargets(pve, Number(before[VMID]), node)).length === 0)
     return;
+  for (const { edits } of paths)
+    refuse(
+      edits[0]?.spot.path ?? [],
+      `puts a path of the node into a ${model.noun} that has a replication job. Declare replicate: false beside it.`,
+    );
   for (const { slot, path, storage, volume } of arriving) {
-    if (/(^|,)replicate=(0|no|off|false)/.test(plan.target[slot] ?? "") || replicates(storage) === undefined) continue;
+    if (!included.some((drive) => drive.slot === slot) || replicates(storage) === undefined) continue;
     if (!replicates(storage)) {
       refuse(
         [...path, "storage"],

@@ -5,7 +5,7 @@ import type { Guest } from "../guest";
 import { guestsAtFirstSight } from "../listing";
 import { eraseAfterCreate } from "../orphaned-volumes";
 import type { Call } from "./call";
-import { configOfOther, removalOf } from "./interrupted";
+import { configOfOther, ifInterrupted } from "./interrupted";
 import { noteCreating } from "./notes";
 import { takenMessage } from "./origin";
 
@@ -51,13 +51,10 @@ async function isKnownTaken({ pve, context, model }: Guest, vmid: number): Promi
 const taken = async (guest: Guest, vmid: number, cause?: unknown): Promise<Error> =>
   new Error(`vmId ${takenMessage(guest.model, vmid)}${await adviceOnNamesake(guest, vmid)}`, { cause });
 
-/** A run that was killed on another machine leaves a guest of the same name and id. */
 async function adviceOnNamesake({ pve, model, state }: Guest, vmid: number): Promise<string> {
   const holder = (await pve.guests()).find((entry) => entry.vmid === vmid);
   const config = holder && (await configOfOther(pve, model, holder));
-  return config && config[model.nameKey] === state.name
-    ? ` Only if an interrupted run left it, ${removalOf(model, config)}.`
-    : "";
+  return ifInterrupted(model, config, state.name);
 }
 
 /** The create under one id. A request without a reply may still wait in PVE's queue, and of two only one can succeed. */

@@ -43,6 +43,10 @@ export function removalOf(model: GuestModel, config: Config, noted: readonly str
   return `remove it on ${config[NODE]} with "${shellCommands(model.api, Number(config[VMID]), "stop", "destroy")}${files}"`;
 }
 
+/** A run that was killed on another machine leaves a guest of the same name and id. */
+export const ifInterrupted = (model: GuestModel, holder: Config | undefined, name: string | undefined): string =>
+  holder && holder[model.nameKey] === name ? ` Only if an interrupted run left it, ${removalOf(model, holder)}.` : "";
+
 /** Under `--replace` the engine does not say that a create is a replacement. A guest of the same name is the only sign. */
 export function ifReplaced(model: GuestModel, config: Config | undefined): string {
   const erasure = config && describeErasure(model, config);

@@ -1,8 +1,8 @@
 import type { Config } from "../../../fields";
-import { type Context, IF_RENAMED, type Inspection, type Origin } from "../../../lifecycle";
+import { type Context, IF_RENAMED, type Inspection, type Origin, fateOf, needsDeleteFirst } from "../../../lifecycle";
 import { isForbidden } from "../../../pve";
 import type { GuestFields, GuestInputs } from "../fields";
-import { checkInterrupted, configOfOther, ifReplaced } from "./interrupted";
+import { checkInterrupted, configOfOther, ifInterrupted, ifReplaced } from "./interrupted";
 import { canLinkClone, typesWithLinkedClones } from "../../shared/storage-types";
 import { localVolumes, storagesOn } from "../../shared/storages";
 import { storageOf, storagesOf } from "../../shared/volumes";
@@ -111,10 +111,10 @@ async function checkLinked(
     inputs.node === undefined ? (inputs.allowedNodes?.includes(source.node) ?? true) : inputs.node === source.node;
   const locals = reachable ? [] : await localVolumes(pve, source.node, model.volumes(source.config));
   if (locals.length === 0) return;
-  // A linked clone on LVM-thin does not depend on its template, so it can be migrated.
-  const local = locals.find(
-    (volume) => inputs.node === undefined || storages.get(storageOf(volume) ?? "")?.type !== "lvmthin",
-  );
+  // A linked clone on LVM-thin does not depend on its template. Elsewhere, a move to another storage sets it free.
+  const isMoved = (name?: string): boolean => (inputs.migration?.storage ?? name) !== name;
+  const canLeave = (name?: string): boolean => storages.get(name ?? "")?.type === "lvmthin" || isMoved(name);
+  const local = locals.find((volume) => inputs.node === undefined || !canLeave(storageOf(volume)));
   if (!local)
     warn(
       "clone.linked",
@@ -161,7 +161,9 @@ async function checkIdIsFree(
   const config = await configOfOther(pve, model, holder);
   const holderName = config ? config[model.nameKey] : holder.name;
   const taken = takenMessage(model, vmId, `${holderName ? `"${holderName}"` : "a guest"} on ${holder.node}`);
-  // Under `up --replace` the engine does not tell us that the holder is this very resource.
-  if (holderName !== undefined && holderName === name) inspection.warn("vmId", taken + ifReplaced(model, config));
-  else inspection.refuse("vmId", taken);
+  const fate = await fateOf(context, String(vmId));
+  const erasure = ifReplaced(model, config);
+  if (fate === "replaced") inspection.warn([], needsDeleteFirst(`the vmId ${vmId}`) + erasure);
+  else if (fate === "unknown" && name !== undefined && holderName === name) inspection.warn("vmId", taken + erasure);
+  else inspection.refuse("vmId", taken + ifInterrupted(model, config, name));
 }

@@ -1,6 +1,13 @@
 import { createHash, randomUUID } from "node:crypto";
 import { type Config, type Values, field, flag, matching, output, setting, size, text } from "../../../fields";
-import type { Context, Inspection, Job, Ledger, ResourceKind } from "../../../lifecycle";
+import {
+  type Context,
+  type Inspection,
+  type Job,
+  type Ledger,
+  type ResourceKind,
+  reportTaken,
+} from "../../../lifecycle";
 import { nodeName, storageId } from "../../common";
 import { addressOf, deleteVolume, idOf, takenMessage } from "../content";
 import { InputProblem, type Place, choosePlace, isPlanned, listStorages } from "../placement";
@@ -96,10 +103,11 @@ export function fileKind<F extends FileFields>(token: string, typed: FileDefinit
 
   async function foresee(
     context: Context,
-    { inputs, warn }: Inspection<FileFields>,
+    inspection: Inspection<FileFields>,
     pulumiName?: string,
     replaced?: string,
   ): Promise<Config> {
+    const { inputs } = inspection;
     const to = await destination(context, inputs, pulumiName);
     const slot = slotAt(to, to.content, to.names[0] ?? "");
     if (context.preview && replaced) await definition.probe?.(context, inputs, to);
@@ -109,8 +117,7 @@ export function fileKind<F extends FileFields>(token: string, typed: FileDefinit
       !context.run.triggeredFrom(context.urn) &&
       addressOf(replaced ?? "").volid !== slot.volid &&
       (await findFile(context.pve, slot, false));
-    // Only a warning: under `up --replace` the file in the way may be the very one that is deleted first.
-    if (isInTheWay) warn([], takenMessage(slot, OVERWRITE_ADVICE));
+    if (isInTheWay) await reportTaken(context, inspection, idOf(slot), takenMessage(slot, OVERWRITE_ADVICE));
     const { node, storage, content, name, volid } = slot;
     return { node, storage, content, ...(to.names.length === 1 && { filename: name, volid }) };
   }

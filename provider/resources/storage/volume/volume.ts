@@ -1,5 +1,5 @@
 import { type Config, type Values, parseSize } from "../../../fields";
-import { type Context, type ResourceKind, type Review, nameIn } from "../../../lifecycle";
+import { type Context, type ResourceKind, type Review, nameIn, reportTaken } from "../../../lifecycle";
 import { type Pve, isNodeDown, lookThenRetry, needsALook, url } from "../../../pve";
 import { type Attachment, type Search, attachmentsOf as search } from "../../shared/attachments";
 import { formatsOf } from "../../shared/storage-types";
@@ -113,7 +113,7 @@ const kind: ResourceKind<typeof fields> = {
         `"${id}" is not an id of this kind of resource. One is a node and a volume id, like "${kind.importId}".`,
       );
   },
-  async origin(context, { inputs, isUnknown, refuse, warn }, { defaultName }) {
+  async origin(context, { inputs, isUnknown, refuse, warn }, { defaultName, replaced }) {
     const unforeseen = { config: {}, complete: true };
     if (Object.values(FIXED_FIELDS).some(isUnknown)) return unforeseen;
     const { pve } = context;
@@ -126,8 +126,9 @@ const kind: ResourceKind<typeof fields> = {
       );
     try {
       const allocation = await allocationOf(pve, inputs, defaultName);
-      if (context.preview && !context.run.triggeredFrom(context.urn) && (await read(pve, idOf(allocation))))
-        warn([], takenMessage(allocation, OTHER_NAME));
+      const id = idOf(allocation);
+      if (context.preview && id !== replaced && !context.run.triggeredFrom(context.urn) && (await read(pve, id)))
+        await reportTaken(context, { refuse, warn }, id, takenMessage(allocation, OTHER_NAME));
       const { node, storage, name, format, volid } = allocation;
       return { config: { node, storage, filename: name, format, volid }, complete: true };
     } catch (error) {
