@@ -1,5 +1,6 @@
 import {
   badParams,
+  type Caller,
   failure,
   flag,
   formats,
@@ -12,7 +13,7 @@ import {
   text,
   checkDigest,
 } from "../core";
-import { digestOf, type Guest, isSet, pendingRows, withPending } from "../guests/guest";
+import { type Config, digestOf, type Guest, isSet, pendingRows, withPending } from "../guests/guest";
 import { presentConfig } from "../guests/kind";
 import { checkLock, type GuestAddress, loadGuest, withGuest } from "../guests/store";
 import { changeConfig } from "./changes";
@@ -29,9 +30,15 @@ export const addressOf = ({ node, params }: { node: string; params: { vmid: numb
 export const audit = needs("/vms/{vmid}", "VM.Audit");
 export const digestParam = text({ maxLength: 40 });
 
-function presentSection(guest: Guest, current: boolean, snapshot?: string): object {
+/** Whoever may not change a container's variables cannot read any config that has some. */
+function checkReadable(caller: Caller, { vmid }: Guest, ...sections: Config[]): void {
+  if (sections.some(({ env }) => env !== undefined)) caller.require(`/vms/${vmid}`, "VM.Config.Options");
+}
+
+function presentSection(caller: Caller, guest: Guest, current: boolean, snapshot?: string): object {
   const config = snapshot ? guest.snapshots.get(snapshot) : current ? guest.config : withPending(guest);
   if (!config) throw failure(`snapshot '${snapshot}' does not exist`);
+  checkReadable(caller, guest, config);
   const lines = (snapshot ? guest.snapshotRawLines.get(snapshot) : guest.rawLines) ?? [];
   return { ...presentConfig("lxc", config), ...(lines.length > 0 && { lxc: lines }), digest: digestOf(guest) };
 }
@@ -47,12 +54,17 @@ export const configRoutes = [
   route(
     "GET /nodes/{node}/lxc/{vmid}/config",
     { params: { current: flag(), snapshot: formatted(formats.configId, { maxLength: 40 }) }, allow: audit },
-    (call) => presentSection(loadGuest(call.cluster, addressOf(call)), call.params.current === 1, call.params.snapshot),
+    (call) => {
+      const { current, snapshot } = call.params;
+      return presentSection(call.caller, loadGuest(call.cluster, addressOf(call)), current === 1, snapshot);
+    },
   ),
 
-  route("GET /nodes/{node}/lxc/{vmid}/pending", { allow: audit }, (call) =>
-    pendingRows(loadGuest(call.cluster, addressOf(call)), presentOption),
-  ),
+  route("GET /nodes/{node}/lxc/{vmid}/pending", { allow: audit }, (call) => {
+    const guest = loadGuest(call.cluster, addressOf(call));
+    checkReadable(call.caller, guest, guest.config, guest.pending);
+    return pendingRows(guest, presentOption);
+  }),
 
   route("GET /nodes/{node}/lxc/{vmid}/interfaces", { allow: audit, daemon: true }, (call) =>
     interfacesOf(call.cluster, loadGuest(call.cluster, addressOf(call))),
