@@ -15,6 +15,7 @@ import { adoptStorages, splitVolumeId, volumesOf } from "../storage";
 import { readGuestFirewall } from "./firewall";
 import { asText, at, type Part, type Replies, type Row, rowsIn, settingsIn } from "./format";
 import { each, type Reader } from "./reader";
+import { markUnread } from "./unread-guests";
 
 const GUESTS = "/cluster/resources?type=vm";
 const UNKNOWN_SIZE = 1024 ** 3;
@@ -54,9 +55,9 @@ function loadConfig(guest: Guest, replies: Replies, path: string): void {
   }
   guest.rawLines = rawLinesIn(replies.row(`${path}/config?current=1`));
   const snapshots = replies.rows(`${path}/snapshot`).filter(isSnapshot);
-  for (const { name } of snapshots.sort((a, b) => Number(a.snaptime) - Number(b.snaptime))) {
+  for (const { name, ...listed } of snapshots.sort((a, b) => Number(a.snaptime) - Number(b.snaptime))) {
     const config = replies.row(path + at`/config?snapshot=${name}`);
-    guest.snapshots.set(asText(name), configIn(config));
+    guest.snapshots.set(asText(name), configIn(config ?? settingsIn(listed, "vmstate")));
     if (rawLinesIn(config).length > 0) guest.snapshotRawLines.set(asText(name), rawLinesIn(config));
   }
   // No task in the copy would ever lift it.
@@ -140,6 +141,7 @@ export const guestsPart: Part = {
       const type = row.type === "lxc" ? "lxc" : "qemu";
       const guest = addGuest(cluster, { type, node: asText(row.node), vmid: Number(row.vmid) }, {});
       loadConfig(guest, replies, pathOf(row));
+      if (!replies.get(`${pathOf(row)}/pending`)) markUnread(guest, row);
       // The cluster's list lags by ten seconds, and the list of snapshots does not.
       const current = replies.rows(`${pathOf(row)}/snapshot`).find((entry) => !isSnapshot(entry));
       if (current?.running ?? row.status === "running") start(cluster, guest);

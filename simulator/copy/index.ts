@@ -19,6 +19,7 @@ import { Reader, type Source } from "./reader";
 import { recordedPart, withRecordedReplies } from "./recorded";
 import { sectionsPart } from "./sections";
 import { storagesPart } from "./storages";
+import { withUnreadGuests } from "./unread-guests";
 
 export { admit, knowsSecret } from "./access";
 export { type ClusterCopy, parseCopy } from "./format";
@@ -63,4 +64,4 @@ export function loadCopy(cluster: Cluster, copy: ClusterCopy): string[] {
 }
 
 export const routesOfCopy = (routes: readonly Route[], copy: ClusterCopy): Route[] =>
-  withPretendedDownloads(withRecordedReplies(withKnownLeases(routes), new Replies(copy)));
+  withPretendedDownloads(withRecordedReplies(withKnownLeases(withUnreadGuests(routes)), new Replies(copy)));

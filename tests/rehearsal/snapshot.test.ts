@@ -14,6 +14,7 @@ import { exchange } from "../support/raw-api";
 import { startTestSimulator, type TestSimulator, useSimulator } from "../support/simulator";
 import { declare, Stack } from "../support/stack";
 import { runCli } from "../support/terminal";
+import { importable, loginOf } from "./support";
 
 const sim = useSimulator({ name: "home", members: [{ name: "oak", cpus: 4 }, { name: "elm" }] });
 const TEMPLATE = { ostemplate: "local:vztmpl/debian-tiny.tar.gz", storage: "data" };
@@ -136,6 +137,39 @@ test("a login with few privileges has the same in the copy, and is told what it 
   expect(copy.apiToken).toMatch(/^ci@pve!deploy=/);
   await stack.apply({ vm: await stack.import("VirtualMachine", "vm", "100") });
   await expect(stack.apply({ vm: declare("VirtualMachine"), pool: declare("Pool") })).rejects.toThrow("/pool/pool");
+});
+
+test("a container with variables is closed to an auditor, and the copy does not pass it off as an empty one", async () => {
+  const { api } = sim();
+  await api.post("/nodes/elm/lxc", {
+    ...TEMPLATE,
+    vmid: 102,
+    storage: "tank",
+    hostname: "app",
+    env: "A=1",
+    tags: "edge",
+  });
+  await api.post("/nodes/elm/lxc/102/snapshot", { snapname: "first", description: "Before" });
+  const apiToken = await tokenWith(sim(), { "/": ["VM.Audit", "Sys.Audit", "Datastore.Audit"] });
+  const { stderr } = await snapshot(apiToken);
+  expect(stderr).toContain("Guests' configs (102): Permission check failed (/vms/102, VM.Config.Options)");
+
+  await startCopy();
+  const [original, copied] = [await importable(loginOf(sim(), { apiToken })), await importable(loginOf(copy))];
+  const guestsIn = (found: object) => Object.entries(found).filter(([key]) => key.startsWith("index:"));
+  expect(Object.fromEntries(guestsIn(copied))).toEqual(Object.fromEntries(guestsIn(original)));
+  expect(copied["index:Snapshot 102/first"]).toMatchObject({ description: expect.stringContaining("Before") });
+  expect(await copy.api.get("/nodes/elm/lxc")).toContainEqual(expect.objectContaining({ vmid: 102, tags: "edge" }));
+  await expect(copy.api.get("/nodes/elm/lxc/102/config")).rejects.toThrow("the copy lacks the config of guest 102");
+});
+
+test("a guest whose config went unanswered is not served as an empty one", async () => {
+  await snapshot();
+  const { replies, ...head } = await readSnapshot(file);
+  delete replies["/nodes/oak/qemu/100/pending"];
+  const { api } = (copy = await startTestSimulator({ copy: { ...head, replies } }));
+  await expect(api.get("/nodes/oak/qemu/100/config")).rejects.toThrow("the copy lacks the config of guest 100");
+  expect(await api.get("/nodes/oak/qemu")).toMatchObject([{ vmid: 100, status: "running" }]);
 });
 
 test("an offline node stays offline, and its guests keep their ids", async () => {
