@@ -24,6 +24,7 @@ import { withUnreadGuests } from "./unread-guests";
 export { admit, knowsSecret } from "./access";
 export { type ClusterCopy, parseCopy } from "./format";
 export { type GuestEvent, Journal } from "./journal";
+export { withKnownSecrets } from "./known-secrets";
 export { knownLeases } from "./leases";
 export { failNodes } from "./outage";
 export { ReadFailure, type Source } from "./reader";

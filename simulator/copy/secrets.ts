@@ -1,6 +1,6 @@
 import { type ClusterCopy, isRow } from "./format";
 
-const MASK = "**********";
+export const MASK = "**********";
 const MASK_IN_BASE64 = Buffer.from(MASK).toString("base64");
 
 /** Keys whose whole value is a secret, wherever they stand. */

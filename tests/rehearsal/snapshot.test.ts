@@ -5,8 +5,10 @@ import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { commands } from "../../provider/cli/commands";
 import { runCommandLine } from "../../provider/cli/dispatch";
+import { guestTexts } from "../../provider/cli/rehearse/state";
 import { readSnapshot } from "../../provider/cli/snapshot/file";
 import { Terminal } from "../../provider/cli/terminal";
+import { withKnownSecrets } from "../../simulator/copy";
 import { storagesOf } from "../../simulator/storage";
 import { connectionVariables } from "../../tools/project/project";
 import { tokenWith } from "../access/logins";
@@ -123,6 +125,26 @@ test("the file holds no secret", async () => {
   expect(text).toContain("chat.test");
   for (const secret of ["canary", base64("canary"), sim().apiToken.split("=")[1]]) expect(text).not.toContain(secret);
   await startCopy();
+});
+
+test("what a stack's state knows of a guest takes the place of the masks in that guest alone", async () => {
+  const { api } = sim();
+  const description = "(Notes)\npassword: one\ntoken=two\n";
+  await api.put("/nodes/elm/lxc/101/config", { env: "A=1\0B=x y\0C=3\0D=4", description });
+  await api.post("/nodes/elm/lxc", { ...TEMPLATE, vmid: 102, env: "A=other" });
+  await snapshot();
+  const outputs = {
+    description: description.trim(),
+    environment: { plaintext: JSON.stringify(["A=1", "B=x y", "C=3"]) },
+    rawConfig: [{ key: "lxc.environment", value: "C=ambiguous" }],
+  };
+  const texts = guestTexts([{ urn: "", type: "proxmox:index:Container", id: "101", outputs }]);
+  copy = await startTestSimulator({ copy: withKnownSecrets(await readSnapshot(file), texts) });
+  expect(await copy.api.get("/nodes/elm/lxc/101/config")).toMatchObject({
+    description,
+    env: "A=1\0B=x y\0C=**********\0D=**********",
+  });
+  expect(await copy.api.get("/nodes/elm/lxc/102/config")).toMatchObject({ env: "A=**********" });
 });
 
 test("a login with few privileges has the same in the copy, and is told what it could not read", async () => {

@@ -1,4 +1,4 @@
-import type { ClusterCopy } from "../../../simulator/copy";
+import { type ClusterCopy, withKnownSecrets } from "../../../simulator/copy";
 import { UsageError } from "../command";
 import type { Terminal } from "../terminal";
 import { Engine, type Outcome, type Step } from "./engine";
@@ -8,7 +8,7 @@ import { changeOf, type Report, reportOf, type Runs } from "./report";
 import { scopeOf } from "./scope";
 import { ScratchBackend } from "./scratch-backend";
 import { StandIns } from "./stand-ins";
-import { forTargetedUpdate, isForeign, isOurs, label, type Resource, withForeignRetained } from "./state";
+import { forTargetedUpdate, guestTexts, isForeign, isOurs, label, type Resource, withForeignRetained } from "./state";
 
 export interface Request {
   stack?: string;
@@ -119,7 +119,9 @@ class Rehearsal {
 /** Undefined if it was interrupted. */
 export async function rehearse(request: Request, terminal: Terminal): Promise<Report | undefined> {
   const real = await readRealStack(terminal.env, request.stack);
-  const { snapshot, offline } = request;
+  const { offline } = request;
+  // A masked value would differ from the program's, and so cause writes and restarts that the cluster would not see.
+  const snapshot = request.snapshot && withKnownSecrets(request.snapshot, guestTexts(resourcesOf(real)));
   const standIns = new StandIns(terminal, { offline, leases: leasesIn(resourcesOf(real)) }, snapshot);
   const providerEnv = { ...terminal.env, ...(snapshot && placeholdersFor(snapshot, terminal.env)) };
   const interruption = new AbortController();

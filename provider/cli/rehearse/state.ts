@@ -51,6 +51,25 @@ export function label(urn: string): string {
   return `${isOurs(type) ? type.replace(/^proxmox:(index:)?/, "").replace(":", ".") : type} ${name}`;
 }
 
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  if (typeof value !== "object" || value === null) return [];
+  // An export holds a secret as JSON text.
+  if ("plaintext" in value && typeof value.plaintext === "string") return textsIn(JSON.parse(value.plaintext));
+  return Object.values(value).flatMap(textsIn);
+}
+
+/** By VMID, every text in the outputs of the stack's guests. */
+export function guestTexts(resources: readonly Resource[]): Map<number, string[]> {
+  const texts = new Map<number, string[]>();
+  for (const { type, id, outputs } of resources) {
+    if (!/^proxmox:index:(VirtualMachine|Container)$/.test(type)) continue;
+    const vmid = Number(id);
+    texts.set(vmid, [...(texts.get(vmid) ?? []), ...textsIn(outputs)]);
+  }
+  return texts;
+}
+
 /** The engine never asks a provider to delete what is retained, whatever the reason for the deletion. */
 export const withForeignRetained = (resources: readonly Resource[]): Resource[] =>
   resources.map((resource) => (isForeign(resource) ? { ...resource, retainOnDelete: true } : resource));
