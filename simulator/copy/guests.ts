@@ -11,7 +11,8 @@ import { addGuest, setRunning } from "../guests/store";
 import { bridgeExists } from "../network";
 import { guestOs } from "../qemu/guest-os";
 import { bridgeAclPath } from "../sdn/store";
-import { adoptStorages, splitVolumeId, volumesOf } from "../storage";
+import { adoptStorages, splitVolumeId, storagesOf, volumesOf } from "../storage";
+import { maySee } from "../storage/access";
 import { readGuestFirewall } from "./firewall";
 import { asText, at, type Part, type Replies, type Row, rowsIn, settingsIn } from "./format";
 import { each, type Reader } from "./reader";
@@ -67,26 +68,42 @@ function loadConfig(guest: Guest, replies: Replies, path: string): void {
   }
 }
 
+/** PVE hides the storages that the login may not use. Any other that its list lacks is really gone. */
+function addHiddenStorages(cluster: Cluster, login: string, guests: readonly Guest[]): void {
+  const caller = callerFor(cluster, login);
+  const disks = guests.flatMap(allVolumes).map(({ volid }) => volid);
+  const hidden = [...disks, ...guests.flatMap(sectionsOf).flatMap(snippetsOf)].filter(
+    (volid) => !maySee(caller, { id: splitVolumeId(volid)?.storageId ?? "" }),
+  );
+  adoptStorages(cluster, hidden);
+}
+
 /** PVE lists only the volumes that the login may use. A file that a readable list lacks is really missing. */
 function completeVolumes(cluster: Cluster, replies: Replies, guest: Guest, listed: ReadonlySet<string>): void {
   const volumes = volumesOf(cluster);
+  const hasStorage = (volid: string): boolean =>
+    Boolean(storagesOf(cluster).find(splitVolumeId(volid)?.storageId ?? ""));
+  const caller = callerFor(cluster, replies.login);
   const snippets = sectionsOf(guest).flatMap(snippetsOf);
   for (const { volid, size = UNKNOWN_SIZE } of [
     ...allVolumes(guest),
     ...snippets.map((volid) => ({ volid, size: 0 })),
   ]) {
     try {
-      if (!splitVolumeId(volid) || volumes.find(guest.node, volid)) continue;
+      if (!hasStorage(volid) || volumes.find(guest.node, volid)) continue;
       const { content, storage } = volumes.parse(volid);
       if (content === "images" || !listed.has(storage.id)) volumes.add(guest.node, volid, { size });
+      const listsAll = listed.has(storage.id) && caller.has(`/storage/${storage.id}`, "Datastore.Allocate");
+      if (content === "images" && listsAll) {
+        replies.gaps.push(`Guest ${guest.vmid}: its storage does not list ${volid}, but the copy has it`);
+      }
     } catch {
       replies.gaps.push(`Guest ${guest.vmid}: the simulator cannot hold its volume ${volid}`);
       return;
     }
   }
   for (const [name, snapshot] of guest.snapshots) {
-    for (const { volid } of disksOf(guest, snapshot))
-      if (splitVolumeId(volid)) volumes.snapshot(guest.node, volid, name);
+    for (const { volid } of disksOf(guest, snapshot)) if (hasStorage(volid)) volumes.snapshot(guest.node, volid, name);
   }
 }
 
@@ -147,8 +164,7 @@ export const guestsPart: Part = {
       if (current?.running ?? row.status === "running") start(cluster, guest);
       return guest;
     });
-    const volids = guests.flatMap(allVolumes).map(({ volid }) => volid);
-    adoptStorages(cluster, [...volids, ...guests.flatMap(sectionsOf).flatMap(snippetsOf)]);
+    addHiddenStorages(cluster, replies.login, guests);
     const lists = replies.matching("/nodes/{node}/storage/{storage}/content");
     const listed = new Set(lists.map(({ params }) => params.storage ?? ""));
     for (const guest of guests) {

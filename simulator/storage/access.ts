@@ -7,7 +7,8 @@ import { volumesOf } from "./volumes";
 const READERS = ["Datastore.Audit", "Datastore.AllocateSpace"];
 
 export const mayRead = needsAny("/storage/{storage}", ...READERS);
-export const maySee = (caller: Caller, { id }: Storage): boolean => caller.hasAny(`/storage/${id}`, ...READERS);
+export const maySee = (caller: Caller, { id }: Pick<Storage, "id">): boolean =>
+  caller.hasAny(`/storage/${id}`, ...READERS);
 
 /** Throws unless the caller may use a volume, or a path, for the guest `vmid` and as the `content` given. */
 export function checkVolumeAccess(

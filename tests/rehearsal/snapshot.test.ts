@@ -9,7 +9,7 @@ import { guestTexts } from "../../provider/cli/rehearse/state";
 import { readSnapshot } from "../../provider/cli/snapshot/file";
 import { Terminal } from "../../provider/cli/terminal";
 import { withKnownSecrets } from "../../simulator/copy";
-import { storagesOf } from "../../simulator/storage";
+import { storagesOf, volumesOf } from "../../simulator/storage";
 import { connectionVariables } from "../../tools/project/project";
 import { tokenWith } from "../access/logins";
 import { exchange } from "../support/raw-api";
@@ -192,6 +192,18 @@ test("a guest whose config went unanswered is not served as an empty one", async
   const { api } = (copy = await startTestSimulator({ copy: { ...head, replies } }));
   await expect(api.get("/nodes/oak/qemu/100/config")).rejects.toThrow("the copy lacks the config of guest 100");
   expect(await api.get("/nodes/oak/qemu")).toMatchObject([{ vmid: 100, status: "running" }]);
+});
+
+test("a storage that is gone is not made up, and a disk that is gone is named", async () => {
+  const { api, cluster } = sim();
+  await api.post("/nodes/oak/qemu", { vmid: 102, scsi0: "tank:1", scsi1: "data:1" });
+  volumesOf(cluster).remove(volumesOf(cluster).find("oak", "data:102/vm-102-disk-0.raw"));
+  await api.delete("/storage/tank");
+  await snapshot();
+  const gaps: string[] = [];
+  copy = await startTestSimulator({ copy: await readSnapshot(file), warn: (gap) => gaps.push(gap) });
+  expect(await importable(loginOf(copy))).toEqual(await importable(loginOf(sim())));
+  expect(gaps).toEqual(["Guest 102: its storage does not list data:102/vm-102-disk-0.raw, but the copy has it"]);
 });
 
 test("an offline node stays offline, and its guests keep their ids", async () => {

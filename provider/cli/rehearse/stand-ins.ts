@@ -29,13 +29,19 @@ function seesMore(privileges: Privileges, { replies }: ClusterCopy): boolean {
   return Object.entries(privileges).some(([path, held]) => Object.keys(held).some((name) => !holds(path, name)));
 }
 
-/** What two logins saw of one cluster: the fuller answer to each read, and the guests of both. */
+/** What two logins saw of one cluster: the fuller answer to each read, and the guests and storages of both. */
 function merged(first: ClusterCopy, second: ClusterCopy): ClusterCopy {
   const size = (data: unknown): number => JSON.stringify(data ?? null).length;
   const fuller = Object.entries(first.replies).filter(([path, data]) => size(data) > size(second.replies[path]));
-  const rows = [first, second].flatMap(({ replies }) => replies[GUESTS] as { vmid: number }[]);
-  const guests = [...new Map(rows.map((row) => [row.vmid, row])).values()];
-  const own = { "/access/permissions": second.replies["/access/permissions"], [GUESTS]: guests };
+  const union = (path: string, key: string): unknown[] => {
+    const rows = [first, second].flatMap(({ replies }) => replies[path] as Record<string, unknown>[]);
+    return [...new Map(rows.map((row) => [row[key], row])).values()];
+  };
+  const own = {
+    "/access/permissions": second.replies["/access/permissions"],
+    [GUESTS]: union(GUESTS, "vmid"),
+    "/storage": union("/storage", "storage"),
+  };
   return { ...second, replies: { ...second.replies, ...Object.fromEntries(fuller), ...own } };
 }
 
