@@ -15,6 +15,7 @@ import { privilegesToShare, requireSharing } from "./guards";
 import { groupName, roleName, tokenName, userName } from "./names";
 import { callerFor, normalisePath } from "./permissions";
 import { findRole } from "./roles";
+import { reportedPrivileges } from "./reported-privileges";
 import { accessState, type AccessState, type AclEntry, dropAcl, editAccess, findUser, splitTokenId } from "./store";
 
 type Grantee = Pick<AclEntry, "type" | "ugid">;
@@ -25,6 +26,9 @@ const KNOWN_PATH = new RegExp(
     `|sdn(/(controllers|dns|fabrics|ipams|prefix-lists|route-maps)(${NAME})?|/zones(${NAME}(${NAME}(/[1-9]\\d{0,3})?)?)?)?)$`,
 );
 const TOP_PATHS = ["/", "/access", "/access/groups", "/nodes", "/pool", "/sdn", "/storage", "/vms"];
+
+const withAncestors = (path: string): string[] =>
+  path.split("/").map((_, depth, segments) => segments.slice(0, depth + 1).join("/") || "/");
 
 function requireGrantee(state: AccessState, { type, ugid }: Grantee): void {
   const { userid, tokenid = "" } = splitTokenId(ugid);
@@ -95,7 +99,8 @@ export const aclRoutes = [
         ...[...guests].map((vmid) => `/vms/${vmid}`),
         ...[...storages].map((storage) => `/storage/${storage}`),
       ]);
-      const held = [...TOP_PATHS, ...acl.map(({ path }) => path), ...members].map(
+      const reported = Object.keys(reportedPrivileges(cluster).get(userid) ?? {});
+      const held = [...TOP_PATHS, ...acl.flatMap(({ path }) => withAncestors(path)), ...members, ...reported].map(
         (path) => [path, privileges(path)] as const,
       );
       return Object.fromEntries(held.filter(([, names]) => Object.keys(names).length > 0));

@@ -75,7 +75,8 @@ export const firewallPart: Part = {
         loadFile(cluster, replies, path.replace(/\/rules$/, ""), name(params));
       }
     };
-    load(CLUSTER, () => "cluster");
+    // Any login may list its security groups, even one that may not read its rules.
+    loadFile(cluster, replies, CLUSTER, "cluster");
     load(`${VNETS}/{vnet}/firewall`, ({ vnet }) => `vnet-${vnet}`);
     load("/nodes/{node}/firewall", ({ node }) => `host-${node}`);
     load("/nodes/{node}/{type}/{vmid}/firewall", ({ vmid }) => `vm-${vmid}`);

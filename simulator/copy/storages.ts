@@ -29,6 +29,16 @@ function define(cluster: Cluster, replies: Replies, { storage, type, ...row }: R
   }
 }
 
+/** A pool names its storages, also those that the login may not see. */
+function addPoolMembers(cluster: Cluster, replies: Replies): void {
+  const pools = replies.matching("/pools?poolid={poolid}").flatMap(({ data }) => rowsIn(data));
+  for (const { type, storage, plugintype, content } of pools.flatMap(({ members }) => rowsIn(members))) {
+    if (type !== "storage" || storagesOf(cluster).find(asText(storage))) continue;
+    const plugin = Object.hasOwn(STORAGE_TYPES, asText(plugintype)) ? (plugintype as TypeName) : "dir";
+    storagesOf(cluster).add(asText(storage), plugin, settingsIn({ content: content ?? null }) as StorageOptions);
+  }
+}
+
 function loadVolumes(cluster: Cluster, replies: Replies, node: string, path: string): void {
   const isLinked = ({ volid }: Row): number => Number(/base(vol)?-[^/]+\//.test(asText(volid)));
   const failures: string[] = [];
@@ -82,6 +92,7 @@ export const storagesPart: Part = {
     for (const volume of volumes.all()) volumes.remove(volume);
     for (const { id } of storages.all()) storages.remove(id);
     for (const row of replies.rows("/storage")) define(cluster, replies, row);
+    addPoolMembers(cluster, replies);
     for (const { path, params } of replies.matching("/nodes/{node}/storage/{storage}/content")) {
       loadVolumes(cluster, replies, params.node ?? "", path);
     }

@@ -206,6 +206,29 @@ test("a storage that is gone is not made up, and a disk that is gone is named", 
   expect(gaps).toEqual(["Guest 102: its storage does not list data:102/vm-102-disk-0.raw, but the copy has it"]);
 });
 
+test("what a login can only list is in the copy: a pool's storages, security groups and its own privileges", async () => {
+  const { api } = sim();
+  await api.put("/pools", { poolid: "prod", storage: "data2" });
+  await api.post("/cluster/firewall/groups", { group: "web" });
+  const apiToken = await tokenWith(sim(), { "/pool/prod": ["Pool.Audit", "VM.Audit"] });
+  await snapshot(apiToken);
+  await startCopy();
+  expect(await importable(loginOf(copy))).toEqual(await importable(loginOf(sim(), { apiToken })));
+  expect(await copy.api.get("/cluster/firewall/groups")).toMatchObject([{ group: "web" }]);
+  const path = "/access/permissions";
+  expect(await copy.api.get(path, { userid: "ci@pve!deploy" })).toEqual(
+    await api.get(path, { userid: "ci@pve!deploy" }),
+  );
+});
+
+test("permissions are listed for each path on the way to an entry of the ACL", async () => {
+  await tokenWith(sim(), { "/": ["SDN.Audit"], "/sdn/zones/lab/net1": ["SDN.Use"] });
+  expect(await sim().api.get("/access/permissions", { userid: "ci@pve" })).toMatchObject({
+    "/sdn/zones": { "SDN.Audit": 1 },
+    "/sdn/zones/lab": { "SDN.Audit": 1 },
+  });
+});
+
 test("an offline node stays offline, and its guests keep their ids", async () => {
   sim().cluster.node("elm").online = false;
   const { stderr } = await snapshot();
