@@ -19,10 +19,12 @@ import { Reader, type Source } from "./reader";
 import { recordedPart, withRecordedReplies } from "./recorded";
 import { sectionsPart } from "./sections";
 import { storagesPart } from "./storages";
+import { withUnreadGuests } from "./unread-guests";
 
 export { admit, knowsSecret } from "./access";
 export { type ClusterCopy, parseCopy } from "./format";
 export { type GuestEvent, Journal } from "./journal";
+export { withKnownSecrets } from "./known-secrets";
 export { knownLeases } from "./leases";
 export { failNodes } from "./outage";
 export { ReadFailure, type Source } from "./reader";
@@ -63,4 +65,4 @@ export function loadCopy(cluster: Cluster, copy: ClusterCopy): string[] {
 }
 
 export const routesOfCopy = (routes: readonly Route[], copy: ClusterCopy): Route[] =>
-  withPretendedDownloads(withRecordedReplies(withKnownLeases(routes), new Replies(copy)));
+  withPretendedDownloads(withRecordedReplies(withKnownLeases(withUnreadGuests(routes)), new Replies(copy)));

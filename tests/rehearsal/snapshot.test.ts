@@ -5,15 +5,18 @@ import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { commands } from "../../provider/cli/commands";
 import { runCommandLine } from "../../provider/cli/dispatch";
+import { guestTexts } from "../../provider/cli/rehearse/state";
 import { readSnapshot } from "../../provider/cli/snapshot/file";
 import { Terminal } from "../../provider/cli/terminal";
-import { storagesOf } from "../../simulator/storage";
+import { withKnownSecrets } from "../../simulator/copy";
+import { storagesOf, volumesOf } from "../../simulator/storage";
 import { connectionVariables } from "../../tools/project/project";
 import { tokenWith } from "../access/logins";
 import { exchange } from "../support/raw-api";
 import { startTestSimulator, type TestSimulator, useSimulator } from "../support/simulator";
 import { declare, Stack } from "../support/stack";
 import { runCli } from "../support/terminal";
+import { importable, loginOf } from "./support";
 
 const sim = useSimulator({ name: "home", members: [{ name: "oak", cpus: 4 }, { name: "elm" }] });
 const TEMPLATE = { ostemplate: "local:vztmpl/debian-tiny.tar.gz", storage: "data" };
@@ -124,6 +127,26 @@ test("the file holds no secret", async () => {
   await startCopy();
 });
 
+test("what a stack's state knows of a guest takes the place of the masks in that guest alone", async () => {
+  const { api } = sim();
+  const description = "(Notes)\npassword: one\ntoken=two\n";
+  await api.put("/nodes/elm/lxc/101/config", { env: "A=1\0B=x y\0C=3\0D=4", description });
+  await api.post("/nodes/elm/lxc", { ...TEMPLATE, vmid: 102, env: "A=other" });
+  await snapshot();
+  const outputs = {
+    description: description.trim(),
+    environment: { plaintext: JSON.stringify(["A=1", "B=x y", "C=3"]) },
+    rawConfig: [{ key: "lxc.environment", value: "C=ambiguous" }],
+  };
+  const texts = guestTexts([{ urn: "", type: "proxmox:index:Container", id: "101", outputs }]);
+  copy = await startTestSimulator({ copy: withKnownSecrets(await readSnapshot(file), texts) });
+  expect(await copy.api.get("/nodes/elm/lxc/101/config")).toMatchObject({
+    description,
+    env: "A=1\0B=x y\0C=**********\0D=**********",
+  });
+  expect(await copy.api.get("/nodes/elm/lxc/102/config")).toMatchObject({ env: "A=**********" });
+});
+
 test("a login with few privileges has the same in the copy, and is told what it could not read", async () => {
   const token = await tokenWith(sim(), {
     "/pool/prod": ["Pool.Audit", "VM.Audit", "VM.Allocate", "VM.Config.Options"],
@@ -136,6 +159,74 @@ test("a login with few privileges has the same in the copy, and is told what it 
   expect(copy.apiToken).toMatch(/^ci@pve!deploy=/);
   await stack.apply({ vm: await stack.import("VirtualMachine", "vm", "100") });
   await expect(stack.apply({ vm: declare("VirtualMachine"), pool: declare("Pool") })).rejects.toThrow("/pool/pool");
+});
+
+test("a container with variables is closed to an auditor, and the copy does not pass it off as an empty one", async () => {
+  const { api } = sim();
+  await api.post("/nodes/elm/lxc", {
+    ...TEMPLATE,
+    vmid: 102,
+    storage: "tank",
+    hostname: "app",
+    env: "A=1",
+    tags: "edge",
+  });
+  await api.post("/nodes/elm/lxc/102/snapshot", { snapname: "first", description: "Before" });
+  const apiToken = await tokenWith(sim(), { "/": ["VM.Audit", "Sys.Audit", "Datastore.Audit"] });
+  const { stderr } = await snapshot(apiToken);
+  expect(stderr).toContain("Guests' configs (102): Permission check failed (/vms/102, VM.Config.Options)");
+
+  await startCopy();
+  const [original, copied] = [await importable(loginOf(sim(), { apiToken })), await importable(loginOf(copy))];
+  const guestsIn = (found: object) => Object.entries(found).filter(([key]) => key.startsWith("index:"));
+  expect(Object.fromEntries(guestsIn(copied))).toEqual(Object.fromEntries(guestsIn(original)));
+  expect(copied["index:Snapshot 102/first"]).toMatchObject({ description: expect.stringContaining("Before") });
+  expect(await copy.api.get("/nodes/elm/lxc")).toContainEqual(expect.objectContaining({ vmid: 102, tags: "edge" }));
+  await expect(copy.api.get("/nodes/elm/lxc/102/config")).rejects.toThrow("the copy lacks the config of guest 102");
+});
+
+test("a guest whose config went unanswered is not served as an empty one", async () => {
+  await snapshot();
+  const { replies, ...head } = await readSnapshot(file);
+  delete replies["/nodes/oak/qemu/100/pending"];
+  const { api } = (copy = await startTestSimulator({ copy: { ...head, replies } }));
+  await expect(api.get("/nodes/oak/qemu/100/config")).rejects.toThrow("the copy lacks the config of guest 100");
+  expect(await api.get("/nodes/oak/qemu")).toMatchObject([{ vmid: 100, status: "running" }]);
+});
+
+test("a storage that is gone is not made up, and a disk that is gone is named", async () => {
+  const { api, cluster } = sim();
+  await api.post("/nodes/oak/qemu", { vmid: 102, scsi0: "tank:1", scsi1: "data:1" });
+  volumesOf(cluster).remove(volumesOf(cluster).find("oak", "data:102/vm-102-disk-0.raw"));
+  await api.delete("/storage/tank");
+  await snapshot();
+  const gaps: string[] = [];
+  copy = await startTestSimulator({ copy: await readSnapshot(file), warn: (gap) => gaps.push(gap) });
+  expect(await importable(loginOf(copy))).toEqual(await importable(loginOf(sim())));
+  expect(gaps).toEqual(["Guest 102: its storage does not list data:102/vm-102-disk-0.raw, but the copy has it"]);
+});
+
+test("what a login can only list is in the copy: a pool's storages, security groups and its own privileges", async () => {
+  const { api } = sim();
+  await api.put("/pools", { poolid: "prod", storage: "data2" });
+  await api.post("/cluster/firewall/groups", { group: "web" });
+  const apiToken = await tokenWith(sim(), { "/pool/prod": ["Pool.Audit", "VM.Audit"] });
+  await snapshot(apiToken);
+  await startCopy();
+  expect(await importable(loginOf(copy))).toEqual(await importable(loginOf(sim(), { apiToken })));
+  expect(await copy.api.get("/cluster/firewall/groups")).toMatchObject([{ group: "web" }]);
+  const path = "/access/permissions";
+  expect(await copy.api.get(path, { userid: "ci@pve!deploy" })).toEqual(
+    await api.get(path, { userid: "ci@pve!deploy" }),
+  );
+});
+
+test("permissions are listed for each path on the way to an entry of the ACL", async () => {
+  await tokenWith(sim(), { "/": ["SDN.Audit"], "/sdn/zones/lab/net1": ["SDN.Use"] });
+  expect(await sim().api.get("/access/permissions", { userid: "ci@pve" })).toMatchObject({
+    "/sdn/zones": { "SDN.Audit": 1 },
+    "/sdn/zones/lab": { "SDN.Audit": 1 },
+  });
 });
 
 test("an offline node stays offline, and its guests keep their ids", async () => {
