@@ -20,7 +20,8 @@ export const command = defineCommand({
       throw new UserError("This command is for the npm package. Install an archive with `pulumi plugin install`.");
     const folder = await mkdtemp(join(tmpdir(), "pulumi-proxmox-"));
     try {
-      for (const name of [PLUGIN, "package.json"]) await copyFile(join(__dirname, name), join(folder, name));
+      for (const name of [PLUGIN, `${PLUGIN}.js`, "package.json"])
+        await copyFile(join(__dirname, name), join(folder, name));
       await writeFile(join(folder, `${PLUGIN}.cmd`), `@node "%~dp0${PLUGIN}" %*\r\n`);
       const args = ["plugin", "install", "resource", "proxmox", version, "--file", folder, "--reinstall"];
       const installed = await promisify(execFile)("pulumi", args, { env: terminal.env }).then(

@@ -1,4 +1,5 @@
 import type { BuildOptions } from "esbuild";
+import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { inRoot } from "../paths";
@@ -17,7 +18,8 @@ export async function buildPrograms(): Promise<void> {
   await Promise.all(Object.entries(programs).map(([name, entry]) => buildProgram(name, entry)));
 }
 
-const recipe = [inRoot("tools/build/programs.ts"), inRoot("tools/build/bundle.ts")];
+const launcher = inRoot("tools/build/launcher.cjs");
+const recipe = [launcher, inRoot("tools/build/programs.ts"), inRoot("tools/build/bundle.ts")];
 
 /** One script, and the licences of the libraries in it. */
 export async function bundleProgram(
@@ -37,18 +39,28 @@ export async function bundleProgram(
 
 async function buildProgram(name: string, entry: string): Promise<void> {
   const program = inRoot("bin", name);
-  const notices = `${program}.licenses.txt`;
+  const [script, notices] = [`${program}.js`, `${program}.licenses.txt`];
   await step(
     name,
-    () => [program, notices, ...recipe],
+    () => [program, script, notices, ...recipe],
     async () => {
-      const { code, licenses, sources } = await bundleProgram(entry);
+      const { code, licenses, sources } = await bundleProgram(entry, {
+        // A vm.Script cannot `import()`. Modules behind one still run only when it is reached.
+        supported: { "dynamic-import": false },
+      });
       for (const file of listFiles(inRoot("bin"))) if (file.startsWith(`${name}.`)) rmSync(inRoot("bin", file));
-      writeIfChanged(program, `#!/usr/bin/env node\n${code}`, 0o755);
+      writeIfChanged(script, forLauncher(code));
+      writeIfChanged(program, readFileSync(launcher), 0o755);
       writeIfChanged(notices, licenses);
       return sources;
     },
   );
+}
+
+function forLauncher(code: string): string {
+  // esbuild escapes strings, but leaves regular expressions as they were written.
+  const ascii = code.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return `// ${createHash("sha256").update(ascii).digest("hex")}\n${ascii}`;
 }
 
 function licenseOf(library: string): string {
