@@ -38,7 +38,10 @@ test("a new project gets the plugin's entry, the pinned connection and a program
   expect(parse(read("Pulumi.yaml"))).toMatchObject({
     name: "home-lab",
     plugins: { providers: [{ name: "proxmox", path: "./proxmox-plugin" }] },
-    runtime: { name: "nodejs", options: { typescript: false, nodeargs: "--require sucrase/register/ts" } },
+    runtime: {
+      name: "nodejs",
+      options: { typescript: false, nodeargs: "--require pulumi-proxmox/quick-start --require sucrase/register/ts" },
+    },
   });
   expect(Object.keys(JSON.parse(read("package.json")).dependencies)).toEqual(["@pulumi/pulumi", "sucrase"]);
   expect(parse(read("Pulumi.dev.yaml")).config).toEqual({
@@ -71,7 +74,12 @@ test("in a fresh clone, the plugin's script says what to run", async () => {
 });
 
 test.each([
-  ["pnpm-lock.yaml", [], "pnpm install", { options: { nodeargs: "--import tsx" } }],
+  [
+    "pnpm-lock.yaml",
+    [],
+    "pnpm install",
+    { options: { nodeargs: "--require pulumi-proxmox/quick-start --import tsx" } },
+  ],
   ["bun.lock", [], "bun install", "bun"],
   ["package-lock.json", ["--runtime", "ts-node"], "npm install", "nodejs"],
 ])("beside %s and with %j, the next step is %s", async (lockFile, flags, step, runtime) => {

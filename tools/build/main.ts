@@ -3,6 +3,7 @@ import { inRoot } from "../paths";
 import { withLock } from "../support/lock";
 import { script } from "../support/script";
 import { buildPrograms } from "./programs";
+import { buildQuickStart } from "./quick-start";
 import { buildSdk } from "./sdk";
 import { buildTesting } from "./testing";
 
@@ -10,6 +11,6 @@ import { buildTesting } from "./testing";
 script((args) =>
   withLock(inRoot(".cache/build.lock"), async () => {
     if (args.includes("--follow-schema")) await refreshNodeSdk();
-    await Promise.all([buildPrograms(), buildSdk(), buildTesting()]);
+    await Promise.all([buildPrograms(), buildSdk(), buildTesting(), buildQuickStart()]);
   }),
 );

@@ -35,9 +35,9 @@ export function chooseRuntime(given: Runtime | undefined, manager: PackageManage
 /** `runtime` in Pulumi.yaml. */
 export function runtimeSetting(runtime: Runtime, isModule: boolean): unknown {
   if (runtime === "bun" || runtime === "ts-node") return runtime === "bun" ? "bun" : "nodejs";
-  const nodeargs =
+  const loader =
     runtime === "sucrase" ? "--require sucrase/register/ts" : isModule ? "--import tsx" : "--require tsx/cjs";
-  return { name: "nodejs", options: { typescript: false, nodeargs } };
+  return { name: "nodejs", options: { typescript: false, nodeargs: `--require pulumi-proxmox/quick-start ${loader}` } };
 }
 
 /** pnpm shows a project only the packages that it names, and takes no heed of the Node.js version that they need. */

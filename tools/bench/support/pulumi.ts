@@ -32,7 +32,8 @@ function installPackage(folder: string): void {
   linkPackages(folder);
   const installed = join(folder, "node_modules/pulumi-proxmox");
   rmSync(installed);
-  for (const path of ["package.json", "dist/sdk"]) cpSync(inRoot(path), join(installed, path), { recursive: true });
+  for (const path of ["package.json", "dist/sdk", "dist/quick-start.cjs"])
+    cpSync(inRoot(path), join(installed, path), { recursive: true });
   symlinkSync(inRoot("node_modules/tsx"), join(folder, "node_modules/tsx"));
 }
 
