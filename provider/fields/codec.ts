@@ -44,9 +44,11 @@ export function decodeLeaf(spot: Spot<Leaf>, config: Config): unknown {
 /** Builds a tree over the spots of a config. Empty groups and maps are kept or left out; devices always stay. */
 function build(spot: Spot, config: Config, read: (leaf: Spot<Leaf>) => unknown, keepEmpty: boolean): unknown {
   if (isLeaf(spot)) return read(spot);
-  const entries = childrenIn(spot, config)
-    .map((child) => [child.path.at(-1), build(child, config, read, keepEmpty)])
-    .filter(([, value]) => value !== undefined);
+  const entries: [unknown, unknown][] = [];
+  for (const child of childrenIn(spot, config)) {
+    const value = build(child, config, read, keepEmpty);
+    if (value !== undefined) entries.push([child.path.at(-1), value]);
+  }
   return entries.length > 0 || keepEmpty || isDevice(spot) ? Object.fromEntries(entries) : undefined;
 }
 

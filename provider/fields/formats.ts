@@ -23,22 +23,36 @@ export const breaksPropertyString = (value: string): boolean => /,|(?![\x80-\x9f
 /** `trim` would also take the byte A0, with which a character's UTF-8 may end. */
 const BLANKS_AROUND = /^[ \t\r\n]+|(?<![ \t\r\n])[ \t\r\n]+$/g;
 
+const REMEMBERED = 100;
+
+/** One operation reads the same few texts dozens of times. */
+function remembering<T>(compute: (text: string) => T): (text: string) => T {
+  const known = new Map<string, T>();
+  return (text) => {
+    if (known.size > REMEMBERED) known.clear();
+    const value = known.get(text) ?? compute(text);
+    known.set(text, value);
+    return value;
+  };
+}
+
 /** PVE's `value,key=value,…`. It reads leniently, because people edit these by hand. */
 export function propertyString({ defaultKey, aliases = {}, fill = {} }: PropertyStringOptions = {}): Format {
-  return {
-    parse(raw) {
-      const entries: [string, string][] = [];
-      for (const part of raw.split(",")) {
-        const equals = part.indexOf("=");
-        if (equals >= 0) {
-          const name = part.slice(0, equals).trim();
-          entries.push([(Object.hasOwn(aliases, name) && aliases[name]) || name, part.slice(equals + 1)]);
-        } else if (defaultKey !== undefined && part.trim() !== "") {
-          entries.push([defaultKey, part.replace(BLANKS_AROUND, "")]);
-        }
+  const split = remembering((raw): Parts => {
+    const entries: [string, string][] = [];
+    for (const part of raw.split(",")) {
+      const equals = part.indexOf("=");
+      if (equals >= 0) {
+        const name = part.slice(0, equals).trim();
+        entries.push([(Object.hasOwn(aliases, name) && aliases[name]) || name, part.slice(equals + 1)]);
+      } else if (defaultKey !== undefined && part.trim() !== "") {
+        entries.push([defaultKey, part.replace(BLANKS_AROUND, "")]);
       }
-      return Object.fromEntries(entries);
-    },
+    }
+    return Object.fromEntries(entries);
+  });
+  return {
+    parse: (raw) => ({ ...split(raw) }),
     print(parts) {
       if (Object.keys(parts).length === 0) return "";
       const first = (name: string): number => (name === defaultKey ? 0 : 1);
@@ -65,8 +79,12 @@ export const jsonParts: Format = {
  * Arrays become JSON, and objects the property strings that PVE takes for them.
  */
 export function toConfig(reply: object): Record<string, string> {
-  const entries = Object.entries(reply).filter(([, value]) => value !== null && value !== undefined);
-  return Object.fromEntries(entries.map(([key, value]) => [key, toText(value)]));
+  const entries: [string, string][] = [];
+  for (const key of Object.keys(reply)) {
+    const value = (reply as Record<string, unknown>)[key];
+    if (value !== null && value !== undefined) entries.push([key, typeof value === "string" ? value : toText(value)]);
+  }
+  return Object.fromEntries(entries);
 }
 
 function toText(value: unknown): string {

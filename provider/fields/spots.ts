@@ -31,6 +31,7 @@ export const hasSecretKey = ({ node, path }: Spot<Leaf>): boolean =>
 // Every operation walks hundreds of spots, and none of them ever changes.
 const roots = new WeakMap<Fields, Spot>();
 const children = new WeakMap<Spot, Map<string, Spot>>();
+const declared = new WeakMap<Spot, readonly Spot[]>();
 
 export function rootOf(fields: Fields): Spot {
   let root = roots.get(fields);
@@ -44,8 +45,8 @@ export function rootOf(fields: Fields): Spot {
 export function childOf(parent: Spot, name: string): Spot | undefined {
   let known = children.get(parent);
   if (!known) children.set(parent, (known = new Map<string, Spot>()));
-  const child = known.get(name) ?? findChild(parent, name);
-  if (child) known.set(name, child);
+  let child = known.get(name);
+  if (!child && (child = findChild(parent, name))) known.set(name, child);
   return child;
 }
 
@@ -100,22 +101,29 @@ const bySlot = new Intl.Collator("en", { numeric: true }).compare;
 export function childrenIn(spot: Spot, config: Config): Spot[] {
   const { node } = spot;
   if (node.kind === "leaf") return [];
-  const names =
-    node.kind === "map"
-      ? Object.keys(config)
-          .map((key) => node.slots.slotOf(key))
-          .filter((name) => name !== undefined)
-          .sort(bySlot)
-      : Object.keys(node.fields);
+  const isThere = (child: Spot): boolean => !isDevice(child) || isPresent(child, config);
+  if (node.kind !== "map") return fieldsOf(spot, node.fields).filter(isThere);
+  const names: string[] = [];
+  for (const key of Object.keys(config)) {
+    const name = node.slots.slotOf(key);
+    if (name !== undefined) names.push(name);
+  }
   return names
-    .map((name) => childOf(spot, name))
-    .filter((child): child is Spot => child !== undefined && (!isDevice(child) || isPresent(child, config)));
+    .sort(bySlot)
+    .flatMap((name) => childOf(spot, name) ?? [])
+    .filter(isThere);
+}
+
+function fieldsOf(spot: Spot, fields: Fields): readonly Spot[] {
+  let known = declared.get(spot);
+  if (!known) declared.set(spot, (known = Object.keys(fields).flatMap((name) => childOf(spot, name) ?? [])));
+  return known;
 }
 
 /** A spot and everything below it that the config has room for, parents first. */
 export function spotsIn(spot: Spot, config: Config, found: Spot[] = []): Spot[] {
   found.push(spot);
-  for (const child of childrenIn(spot, config)) spotsIn(child, config, found);
+  if (!isLeaf(spot)) for (const child of childrenIn(spot, config)) spotsIn(child, config, found);
   return found;
 }
 

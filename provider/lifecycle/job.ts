@@ -73,6 +73,7 @@ export class RunningJob implements Job<Fields> {
     private readonly planning: Planning,
     readonly ledger: Ledger,
   ) {
+    if (Object.keys(ledger.added).length === 0) return;
     for (const spot of spotsIn(rootOf(planning.kind.fields), ledger.live).filter(isDevice)) {
       if (ledger.added[spot.key] === markOf(spot, ledger.live)) this.ours.set(spot.key, spot);
     }

@@ -6,7 +6,7 @@ import {
   type Spot,
   type Tree,
   type Values,
-  childOf,
+  childrenIn,
   formatPath,
   isOption,
   isSetting,
@@ -174,6 +174,5 @@ export class Planning {
 
 /** The top-level field that takes the Pulumi name when it is omitted. */
 export function autoNamed(root: Spot): Spot | undefined {
-  const names = "fields" in root.node ? Object.keys(root.node.fields) : [];
-  return names.map((name) => childOf(root, name)).find((spot) => spot && isOption(spot) && spot.node.options.autoName);
+  return childrenIn(root, {}).find((spot) => isOption(spot) && spot.node.options.autoName);
 }

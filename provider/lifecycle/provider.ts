@@ -290,14 +290,14 @@ export class Provider implements ResourceProvider {
   ): Promise<T> {
     const { cluster, settings } = this.connected;
     const redact = redactor(...programs);
-    const deadline = new AbortController();
+    const deadline = timeoutSeconds ? new AbortController() : undefined;
     const timedOut = (): void =>
-      deadline.abort(new Error(`Timed out after ${timeoutSeconds}s. Raise customTimeouts to allow more.`));
+      deadline?.abort(new Error(`Timed out after ${timeoutSeconds}s. Raise customTimeouts to allow more.`));
     const timer = timeoutSeconds ? setTimeout(timedOut, Math.min(timeoutSeconds * 1000, LONGEST_TIMER_MS)) : undefined;
     let lastStatus = "";
     let lastReply: string | undefined;
     const pve = cluster.session({
-      signal: AbortSignal.any([this.cancellation.signal, deadline.signal]),
+      signal: deadline ? AbortSignal.any([this.cancellation.signal, deadline.signal]) : this.cancellation.signal,
       status: (message) => {
         if (message !== lastStatus) this.host.log("status", urn, redact(message));
         lastStatus = message;

@@ -19,7 +19,7 @@ import type { Program } from "./program";
 export function secretOutputs({ fields, secret }: Program, outputs: Tree): Path[] {
   const touchesSecret = (input: string): boolean =>
     secret.some((path) => isWithin(path, parsePath(input)) || isWithin(parsePath(input), path));
-  const revealing = Object.entries(fields).flatMap(([name, node]) =>
+  const revealing = Object.entries(secret.length > 0 ? fields : {}).flatMap(([name, node]) =>
     node.kind === "leaf" && node.options.reveals?.some(touchesSecret) ? [[name]] : [],
   );
   return [...secret, ...secretPaths(fields, outputs, { orByName: true }), ...revealing];

@@ -1,5 +1,6 @@
 // Declares protobuf messages in TypeScript, so that one declaration gives a message's type and its bytes.
 import { type IField, Root, type Type } from "protobufjs/light";
+import { decodeStruct, encodeStruct } from "./struct";
 import type { WireObject } from "./values";
 
 interface Scalars {
@@ -28,73 +29,14 @@ export interface Message<T extends object> {
   decode(this: void, bytes: Buffer): T;
 }
 
-/** A map is a list of entries on the wire. Read as one, it keeps a key such as `__proto__`. */
-interface Struct {
-  fields: { key: string; value?: Value | null }[];
-}
-
-interface Value {
-  null?: number;
-  number?: number;
-  string?: string;
-  bool?: boolean;
-  struct?: Struct;
-  list?: { values: Value[] };
-}
-
-const root = Root.fromJSON({
-  nested: {
-    struct: { fields: { fields: { id: 1, type: "Entry", rule: "repeated" } } },
-    Entry: { fields: { key: { id: 1, type: "string" }, value: { id: 2, type: "Value" } } },
-    List: { fields: { values: { id: 1, type: "Value", rule: "repeated" } } },
-    Value: {
-      oneofs: { kind: { oneof: ["null", "number", "string", "bool", "struct", "list"] } },
-      fields: {
-        null: { id: 1, type: "int32" },
-        number: { id: 2, type: "double" },
-        string: { id: 3, type: "string" },
-        bool: { id: 4, type: "bool" },
-        struct: { id: 5, type: "struct" },
-        list: { id: 6, type: "List" },
-      },
-    },
-  },
-});
-
-const fromStruct = ({ fields }: Struct): WireObject =>
-  Object.fromEntries(fields.map(({ key, value }) => [key, value ? fromValue(value) : null]));
-
-function fromValue(value: Value): unknown {
-  if (Object.hasOwn(value, "string")) return value.string;
-  if (value.struct) return fromStruct(value.struct);
-  if (Object.hasOwn(value, "number")) return value.number;
-  if (Object.hasOwn(value, "bool")) return value.bool;
-  return value.list ? value.list.values.map(fromValue) : null;
-}
-
-function toStruct(object: object): Struct {
-  const fields: Struct["fields"] = [];
-  for (const [key, value] of Object.entries(object)) {
-    if (value !== undefined) fields.push({ key, value: toValue(value) });
-  }
-  return { fields };
-}
-
-/** As in JSON, NaN is null. */
-function toValue(value: unknown): Value {
-  if (typeof value === "string") return { string: value };
-  if (typeof value === "boolean") return { bool: value };
-  if (typeof value === "number" && Number.isFinite(value)) return { number: value };
-  if (Array.isArray(value)) return { list: { values: value.map(toValue) } };
-  return typeof value === "object" && value !== null ? { struct: toStruct(value) } : { null: 0 };
-}
+const root = new Root();
 
 /** Fields that are not declared are passed over. A `struct` must be a field of the outermost message. */
 export function message<const F extends Record<string, Field>>(name: string, fields: F): Message<Decoded<F>> {
   const entries = Object.entries(fields);
   const described = entries.map(([field, [id, kind, rule]]): [string, IField] => [
     field,
-    { id, rule, type: typeof kind === "string" ? kind : kind.name },
+    { id, rule, type: kind === "struct" ? "bytes" : typeof kind === "string" ? kind : kind.name },
   ]);
   const type = root.addJSON({ [name]: { fields: Object.fromEntries(described) } }).get(name) as Type;
   return {
@@ -102,15 +44,18 @@ export function message<const F extends Record<string, Field>>(name: string, fie
     encode(value: Record<string, unknown>) {
       const sent = { ...value };
       for (const [field, [, kind]] of entries)
-        if (kind === "struct" && sent[field]) sent[field] = toStruct(sent[field]);
+        if (kind === "struct" && sent[field]) sent[field] = encodeStruct(sent[field]);
       return type.encode(sent).finish() as Buffer;
     },
     decode(bytes) {
       const read = type.decode(bytes) as unknown as Record<string, unknown>;
       const valueOf = (kind: Kind, value: unknown): unknown =>
-        kind === "struct" ? value && fromStruct(value as Struct) : kind === "int64" ? Number(value) : value;
+        kind === "struct" ? decodeStruct(value as Uint8Array) : kind === "int64" ? Number(value) : value;
       return Object.fromEntries(
-        entries.map(([field, [, kind]]) => [field, valueOf(kind, read[field]) ?? undefined]),
+        entries.map(([field, [, kind]]) => [
+          field,
+          kind === "struct" && !Object.hasOwn(read, field) ? undefined : (valueOf(kind, read[field]) ?? undefined),
+        ]),
       ) as Decoded<F>;
     },
   };

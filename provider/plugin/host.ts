@@ -4,7 +4,7 @@ import type { Host, StoredResource } from "./protocol";
 import { readStackState } from "./stack-state";
 
 /** Nobody can read more, and each costs a call. Beyond this a line waits a second, and a later one takes its place. */
-const STATUS_LINES_A_SECOND = 30;
+const STATUS_LINES_A_SECOND = 10;
 
 /** The real engine. It gets each resource's log lines in order. */
 export class EngineHost implements Host {

@@ -78,7 +78,8 @@ export class TaskWatcher {
       const remaining = watch.seenRunningAt + interval - this.clock.now();
       if (watch.unlisted || remaining <= 0) return;
       const alarm = new AbortController();
-      const wake = (watch.wake = (): void => alarm.abort());
+      // Without a reason, each abort would make an error with a stack trace.
+      const wake = (watch.wake = (): void => alarm.abort("woken"));
       signal.addEventListener("abort", wake);
       await this.clock.sleep(remaining, alarm.signal).catch(() => undefined);
       signal.removeEventListener("abort", wake);

@@ -1,9 +1,10 @@
-import { Agent } from "node:https";
+import type { IncomingMessage } from "node:http";
+import { Agent, request as send } from "node:https";
 import type { Duplex } from "node:stream";
-import type { AxiosStatic } from "axios";
+import { createGunzip } from "node:zlib";
 import type { Trust } from "./trust";
 import type { Endpoint } from "./endpoint";
-import { describeRequest, isRecord, messageOf, PveError } from "./errors";
+import { describeRequest, messageOf, PveError } from "./errors";
 import { multipartBody, type Body } from "./multipart";
 import type { Request } from "./request";
 import { encodeParams } from "./url";
@@ -15,6 +16,8 @@ const IDLE_MS = 3000;
 /** PVE gives each of its two inner hops 30 s. */
 const SILENCE_MS = 70_000;
 const OWN_HEADERS = { "User-Agent": "pulumi-proxmox", Accept: "application/json", "Accept-Encoding": "gzip" };
+
+const utf8 = new TextDecoder();
 
 export interface Reply {
   status: number;
@@ -43,6 +46,11 @@ class TrustingAgent extends Agent {
     super({ keepAlive: true, timeout: IDLE_MS });
   }
 
+  /** It serves one endpoint, which spares it the long key that tells TLS settings apart. */
+  override getName(): string {
+    return "endpoint";
+  }
+
   override createConnection(_options: unknown, done?: (error: Error | null, socket: Duplex) => void): undefined {
     this.connect().then(
       (socket) => done?.(null, socket),
@@ -54,9 +62,7 @@ class TrustingAgent extends Agent {
   }
 }
 
-let loadingAxios: Promise<AxiosStatic> | undefined;
-
-/** Single HTTP exchanges with one endpoint. No error of axios gets out: they carry the headers and the body. */
+/** Single HTTP exchanges with one endpoint. A general client would double what each costs in CPU time. */
 export class Transport {
   private readonly agent: Agent;
 
@@ -69,45 +75,44 @@ export class Transport {
   }
 
   async exchange(request: Request, headers: Record<string, string>, signal: AbortSignal): Promise<Reply> {
-    const axios = await (loadingAxios ??= import("axios").then((module) => module.default));
-    const hasBody = request.method === "POST" || request.method === "PUT";
+    const { method } = request;
+    const hasBody = method === "POST" || method === "PUT";
     const query = hasBody ? "" : encodeParams(request.params);
     const body = request.upload ? await multipartBody(request.upload) : hasBody ? formBody(request) : undefined;
-    // The timeout of axios counts from the start, and would cut off any long upload.
-    const cutOff = new AbortController();
-    const abort = (): void => cutOff.abort();
-    const watchdog = setTimeout(abort, this.silenceMs);
-    if (body) body.onChunk = () => watchdog.refresh();
+    signal.throwIfAborted();
+    const { host, port, url } = this.endpoint;
+    const { pathname, search } = new URL(`${url}/api2/json${request.path}${query && `?${query}`}`);
+    const call = send({
+      method,
+      host,
+      port,
+      path: pathname + search,
+      headers: { ...OWN_HEADERS, ...headers, ...body?.headers },
+      agent: this.agent,
+    });
+    let cutOff!: (reason: Error) => void;
+    const reply = new Promise<Reply>((resolve, reject) => {
+      cutOff = (reason) => (reject(reason), call.destroy());
+      call.on("error", reject).on("response", (response) => void replyOf(response, request).then(resolve, cutOff));
+    });
+    const abort = (): void => cutOff(new LostReplyError("canceled"));
+    const watchdog = setTimeout(
+      () => cutOff(new LostReplyError(`silence for ${this.silenceMs / 1000} s`)),
+      this.silenceMs,
+    );
     signal.addEventListener("abort", abort);
+    if (body) body.onChunk = () => watchdog.refresh();
+    if (typeof body?.data === "object") body.data.on("error", cutOff).pipe(call);
+    else call.end(body?.data);
     try {
-      signal.throwIfAborted();
-      // `axios.request` would only add defaults that we override, at a third of a request's CPU time.
-      const response = await axios.getAdapter("http")({
-        method: request.method,
-        url: `${this.endpoint.url}/api2/json${request.path}${query && `?${query}`}`,
-        headers: new axios.AxiosHeaders({ ...OWN_HEADERS, ...headers, ...body?.headers }),
-        data: body?.data,
-        httpsAgent: this.agent,
-        proxy: false,
-        maxRedirects: 0,
-        maxContentLength: MAX_REPLY_BYTES,
-        responseType: "text",
-        validateStatus: null,
-        signal: cutOff.signal,
-      });
-      return {
-        status: response.status,
-        statusText: response.statusText,
-        contentType: String(response.headers["content-type"] ?? ""),
-        location: String(response.headers.location ?? ""),
-        text: response.data as string,
-      };
+      return await reply;
     } catch (error) {
-      if (cutOff.signal.aborted && !signal.aborted) throw new LostReplyError(`silence for ${this.silenceMs / 1000} s`);
-      throw body?.failure ?? translate(error, request);
+      throw body?.failure ?? translate(error);
     } finally {
       clearTimeout(watchdog);
       signal.removeEventListener("abort", abort);
+      // A reply may come before the whole upload has gone out.
+      if (!call.writableEnded) call.destroy();
       body?.release?.();
     }
   }
@@ -123,16 +128,35 @@ function formBody(request: Request): Body {
     const sizes = `${Math.ceil(data.length / 1024)} KiB, and PVE takes ${MAX_BODY_BYTES / 1024} KiB`;
     throw new PveError(`${describeRequest(request)} would send ${sizes}. Shorten the longest values.`);
   }
-  return { data, headers: { "Content-Type": "application/x-www-form-urlencoded" } };
+  return {
+    data,
+    headers: { "Content-Type": "application/x-www-form-urlencoded", "Content-Length": String(data.length) },
+  };
 }
 
-function translate(error: unknown, request: Request): PveError {
-  const cause = isRecord(error) ? error.cause : undefined;
-  if (cause instanceof PveError) return cause;
+function replyOf(response: IncomingMessage, request: Request): Promise<Reply> {
+  const { statusCode: status = 0, statusMessage: statusText = "", headers } = response;
+  const { "content-type": contentType = "", location = "" } = headers;
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    response.on("error", reject);
+    const content =
+      headers["content-encoding"] === "gzip" ? response.pipe(createGunzip()).on("error", reject) : response;
+    content.on("data", (chunk: Buffer) => {
+      if ((bytes += chunk.length) <= MAX_REPLY_BYTES) return void chunks.push(chunk);
+      const limit = `${MAX_REPLY_BYTES / 1024 / 1024} MiB`;
+      reject(new PveError(`The reply to ${describeRequest(request)} is over the limit of ${limit}. Ask for less.`));
+      content.destroy();
+    });
+    content.on("end", () =>
+      resolve({ status, statusText, contentType, location, text: utf8.decode(Buffer.concat(chunks)) }),
+    );
+  });
+}
+
+function translate(error: unknown): PveError {
+  if (error instanceof PveError) return error;
   const message = messageOf(error);
-  if (message.includes("maxContentLength")) {
-    const limit = `${MAX_REPLY_BYTES / 1024 / 1024} MiB`;
-    return new PveError(`The reply to ${describeRequest(request)} is over the limit of ${limit}. Ask for less.`);
-  }
   return new LostReplyError(/aborted|unexpected end/.test(message) ? "the reply was cut off" : message);
 }

@@ -1,6 +1,9 @@
 // Large stacks: requests, growth of time and memory, and a refresh beside bpg/terraform-provider-proxmox.
+import { dirname } from "node:path";
+import { bundleForExecutables, compileExecutable } from "../package/executable";
 import type { Project } from "../project/project";
 import { script } from "../support/script";
+import { thisMachine } from "../toolchain/bun";
 import { findPeer, type Peer, WITHOUT_BPG, withTofu } from "./support/bpg";
 import { instantPace, recordedPace } from "./support/profile";
 import { findBaseline, usePlugin, withStack } from "./support/pulumi";
@@ -79,10 +82,10 @@ function judgeFleet(workload: Workload, results: Results, bpg?: Measured): void 
   judge("The plugin's peak memory", peak, "at most", 200, " MB");
 }
 
-function baselineUp(workload: Workload, baseline: string): Promise<Usage> {
+function upWith(workload: Workload, programs: string): Promise<Usage> {
   return withServer(workload, (server) =>
     withStack(pulumiProgram(workload), server.connection, (project) => {
-      usePlugin(project, baseline);
+      usePlugin(project, programs);
       return pluginUsage(project.folder, (env) =>
         server.measure(instantPace, workload.count, () => runCommand(project, "up", env)),
       );
@@ -93,15 +96,22 @@ function baselineUp(workload: Workload, baseline: string): Promise<Usage> {
 async function fleet(count: number, peer?: Peer, baseline?: string): Promise<Results> {
   const workload = { count, linked: true, fleet: true };
   heading(`${count} running VMs in ten pools`);
-  const before = baseline && (await baselineUp(workload, baseline));
+  const before = baseline && (await upWith(workload, baseline));
+  await bundleForExecutables();
+  const executable = await upWith(workload, dirname(await compileExecutable(thisMachine)));
   const results = await withServer(workload, (server) =>
     withStack(pulumiProgram(workload), server.connection, (ours) =>
       withStack(pulumiProgram(workload), undefined, (idle) => measureFleet(workload, server, ours, idle, peer)),
     ),
   );
+  const { cpuSeconds, peakMegabytes } = executable;
+  row("`up`: the self-contained plugin's CPU and memory", `${inSeconds(cpuSeconds)}, ${peakMegabytes.toFixed(0)} MB`);
   if (before) {
-    const share = results.up.cpuSeconds / before.cpuSeconds;
-    row("`up`: the plugin's CPU over the baseline's", `${share.toFixed(2)}× of ${inSeconds(before.cpuSeconds)}`);
+    const shares = [results.up, executable].map((usage) => `${(usage.cpuSeconds / before.cpuSeconds).toFixed(2)}×`);
+    row(
+      "`up`: CPU over the baseline's, on Node.js; self-contained",
+      `${shares.join("; ")} of ${inSeconds(before.cpuSeconds)}`,
+    );
   }
   return results;
 }

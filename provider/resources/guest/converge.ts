@@ -52,7 +52,7 @@ export async function converge(guest: Guest, job: Job<GuestFields>, steps = gues
   const { goal, facts } = first;
   // The driver has held these harms against those of the preview.
   const announced = new Set(actionsOf(steps, first).map(({ harm }) => harm));
-  const run = new StepRun(guest, job, () => ({ ...subjectOf(guest, job), goal, facts }), announced);
+  const run = new StepRun(guest, job, () => Object.assign(subjectOf(guest, job), { goal, facts }), announced);
   guest.acceptsPending = goal.restarts || job.inputs.reboot === "never";
 
   await inRebootGroup(guest, first, async () => {

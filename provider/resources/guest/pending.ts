@@ -30,11 +30,13 @@ export function mergePending(reply: unknown): Config {
   const merged = toConfig(
     Object.fromEntries(rows.filter((row) => !row.delete).map((row) => [row.key, row.pending ?? row.value])),
   );
+  const waiting = rows.filter((row) => row.delete || row.pending !== undefined);
+  if (waiting.length === 0) return merged;
   const now = toConfig(Object.fromEntries(rows.map((row) => [row.key, row.value])));
-  const waiting = rows
-    .filter((row) => row.delete || row.pending !== undefined)
-    .map(({ key }) => [key, now[key] ?? null]);
-  return waiting.length > 0 ? { ...merged, [CURRENT]: JSON.stringify(Object.fromEntries(waiting)) } : merged;
+  return {
+    ...merged,
+    [CURRENT]: JSON.stringify(Object.fromEntries(waiting.map(({ key }) => [key, now[key] ?? null]))),
+  };
 }
 
 /** The keys that wait for a restart, by PVE's list of a guest's options. */
@@ -46,7 +48,8 @@ const waitingIn = (config: Config): Record<string, string | null> =>
 export const pendingKeys = (config: Config): string[] => Object.keys(waitingIn(config));
 
 /** The config that the running guest has. */
-export const currentOf = (config: Config): Config => toConfig({ ...config, ...waitingIn(config) });
+export const currentOf = (config: Config): Config =>
+  config[CURRENT] === undefined ? config : toConfig({ ...config, ...waitingIn(config) });
 
 /** The fields and devices in which two configs differ. */
 export function differingPaths(fields: Fields, before: Config, after: Config): string[] {

@@ -38,8 +38,9 @@ export const builtFrom = ({ oldInputs, state, live }: Omit<Sourced, "inputs" | "
 /** The sources that differ from those that the guest was made from, or may. One that is stated for the first time does not. */
 export function changedSources(subject: Sourced): Path[] {
   const { inputs, live, isUnknown } = subject;
-  const now = sourcesIn(inputs, isTemplate(live));
-  return Object.entries(builtFrom(subject))
+  const built = Object.entries(builtFrom(subject));
+  const now = built.length > 0 ? sourcesIn(inputs, isTemplate(live)) : {};
+  return built
     .map(([name, digest]) => ({ path: parsePath(name), differs: (now[name] ?? digest) !== digest }))
     .filter(({ path }) => path[0] !== "disks" || live[String(path[1])] !== undefined)
     .filter(({ path }) => isTemplate(live) || SOURCE_PATH.test(formatPath(path)))
@@ -83,7 +84,9 @@ function replacementObstacle({ model, inputs, live }: Pick<Subject, "model" | "i
 
 /** A guest that this provider did not make is known by what PVE generated for it. */
 export function revisionOf(config: Config, ledger: Readonly<Ledger>): string {
+  const { revision } = stateIn(ledger);
+  if (revision !== undefined) return revision;
   const first = Object.keys(ledger.baseline).length > 0 ? ledger.baseline : config;
   const { uuid, macs, created } = identityIn(first);
-  return stateIn(ledger).revision ?? digestOf([config[VMID], uuid, macs, created]).slice(0, 16);
+  return digestOf([config[VMID], uuid, macs, created]).slice(0, 16);
 }

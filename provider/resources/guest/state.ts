@@ -155,17 +155,29 @@ const CODECS: { [K in keyof Required<Stored>]: Codec<Stored[K]> } = {
 };
 
 const codecs = Object.entries<Codec<unknown>>(CODECS);
-/** Every step reads the state anew, and a copy of this is much quicker to fill than an empty object. */
+/** A copy of this is much quicker to fill than an empty object. */
 const EMPTY = Object.fromEntries(codecs.map(([name]) => [name, undefined]));
+/** Every step asks for the state, and few change it. */
+const decoded = new WeakMap<Memo, { from: Readonly<Memo>; state: GuestState }>();
+
+const isSame = (a: Readonly<Memo>, b: Readonly<Memo>): boolean => {
+  const keys = Object.keys(a);
+  return keys.length === Object.keys(b).length && keys.every((key) => a[key] === b[key]);
+};
 
 export function stateIn({ memo, owed }: Readonly<Ledger>): GuestState {
-  const state: Record<string, unknown> = { ...EMPTY, owed };
-  for (const [name, codec] of codecs) state[name] = codec.load(memo);
-  return state as unknown as GuestState;
+  const known = decoded.get(memo);
+  if (known?.state.owed === owed && isSame(known.from, memo)) return known.state;
+  const loaded: Record<string, unknown> = { ...EMPTY, owed };
+  for (const [name, codec] of codecs) loaded[name] = codec.load(memo);
+  const state = loaded as unknown as GuestState;
+  decoded.set(memo, { from: { ...memo }, state });
+  return state;
 }
 
 export function saveState({ memo }: Ledger, changes: Partial<Stored>): void {
-  for (const [name, codec] of codecs) if (name in changes) codec.save(memo, changes[name as keyof Stored]);
+  for (const [name, value] of Object.entries(changes))
+    (CODECS[name as keyof Stored] as Codec<unknown>).save(memo, value);
 }
 
 /** What a finished create or update no longer needs to remember. */

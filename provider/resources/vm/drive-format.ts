@@ -48,7 +48,9 @@ export const drive: Format = {
 };
 
 export const drivesOf = (config: Config): [key: string, raw: string][] =>
-  Object.entries(config).filter(([key]) => isDriveKey(key));
+  Object.keys(config)
+    .filter(isDriveKey)
+    .map((key) => [key, config[key] ?? ""]);
 
 /** The storage of the first disk in the boot order, or else of any. */
 export function bootStorage(config: Config): string | undefined {

@@ -6,7 +6,7 @@ export interface Usage {
   cpuSeconds: number;
 }
 
-/** Loaded into every Node.js process of the run. The plugin notes its usage often, as the engine may kill it. */
+/** Loaded into every Node.js and Bun process of the run. The plugin notes its usage often, as the engine may kill it. */
 const probe = `
 if (/pulumi-resource-proxmox/.test(process.argv[1])) {
   const note = () => {
@@ -25,7 +25,8 @@ export async function pluginUsage<T>(
 ): Promise<Usage & { result: T }> {
   const folder = mkdtempSync(join(parent, "probe-"));
   writeFileSync(join(folder, "probe.js"), probe);
-  const result = await work({ NODE_OPTIONS: `--require ${JSON.stringify(join(folder, "probe.js"))}` });
+  const path = join(folder, "probe.js");
+  const result = await work({ NODE_OPTIONS: `--require ${JSON.stringify(path)}`, BUN_OPTIONS: `--preload=${path}` });
   const processes = readdirSync(folder)
     .filter((name) => name.startsWith("usage-"))
     .map((name) => {

@@ -70,7 +70,7 @@ class Creation {
   async run(): Promise<void> {
     const { guest, call, vmid } = this;
     const { temporaryName = "" } = guest.state;
-    await noteCreating(guest, vmid);
+    noteCreating(guest, vmid);
     const params = {
       ...call.params,
       [call.idParam]: vmid,

@@ -27,7 +27,7 @@ export async function createGuest(context: Context, model: GuestModel, job: Job<
     await guest.reread();
     await converge(guest, job);
   } finally {
-    await dropNote(context);
+    dropNote(context);
   }
 }
 
@@ -51,7 +51,7 @@ export async function mayReplace(
 export async function discardGuest(context: Context, model: GuestModel, job: Job<GuestFields>): Promise<void> {
   const inputs = { ...job.inputs, stopOnDestroy: true, protection: false };
   const guest = new Guest(context, model, { inputs, ledger: job.ledger, reread: (read) => job.reread(read) });
-  await noteCreating(guest, guest.vmid);
+  noteCreating(guest, guest.vmid);
   await destroyGuest(guest);
-  await dropNote(context);
+  dropNote(context);
 }

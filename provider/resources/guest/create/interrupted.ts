@@ -62,7 +62,7 @@ export async function checkInterrupted(
 ): Promise<void> {
   const { pve, urn = "" } = context;
   const guests = (await guestsAtFirstSight(pve)).filter((guest) => guest.type === model.api);
-  const notes = await notesOf(context);
+  const notes = notesOf(context);
   const commands = (config: Config, note?: FoundNote): string =>
     `Take it over with "pulumi import proxmox:${model.token} ${nameIn(urn)} ${config[VMID]}", ` +
     `or ${removalOf(
@@ -89,7 +89,7 @@ export async function checkInterrupted(
   if (!context.preview) {
     const files = notes.flatMap((note) => (note.isAlive ? [] : note.files));
     for (const file of files.filter(({ volume }) => !attached.includes(volume))) await deleteLeftFile(pve, file);
-    if (notes.length > 0) await forgetInterrupted(context);
+    if (notes.length > 0) forgetInterrupted(context);
   }
 
   const namesake = guests.find((guest) => name !== undefined && guest.name === name);

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { mkdir, readFile, readdir, rm, unlink, writeFile } from "node:fs/promises";
+import { mkdirSync, readFileSync, readdirSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Context } from "../../../lifecycle";
@@ -23,42 +23,45 @@ interface Note {
 
 export type FoundNote = Note & { readonly path: string; readonly isAlive: boolean };
 
-/** A home that cannot be written costs only the note. */
-export async function noteCreating(
+/** A home that cannot be used costs only the notes. They are tiny, so a call that blocks is the quicker one. */
+function attempt<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+export function noteCreating(
   { context, state }: Pick<Guest, "context" | "state">,
   vmid: number,
   files: Note["files"] = [],
-): Promise<void> {
+): void {
   const note: Note = { vmid, nameHash: hash(state.name ?? ""), files };
-  await mkdir(folder(), { recursive: true, mode: 0o700 })
-    .then(() => writeFile(ownNote(context), JSON.stringify(note), { mode: 0o600 }))
-    .catch(() => undefined);
+  attempt(() => {
+    mkdirSync(folder(), { recursive: true, mode: 0o700 });
+    writeFileSync(ownNote(context), JSON.stringify(note), { mode: 0o600 });
+  });
 }
 
-export const dropNote = (context: Context): Promise<void> => unlink(ownNote(context)).catch(() => undefined);
+export const dropNote = (context: Context): void => attempt(() => unlinkSync(ownNote(context)));
 
-export async function notesOf(context: Context): Promise<FoundNote[]> {
+function readNote(path: string, pid: number): FoundNote {
+  // Version 0.1.0 wrote the name itself.
+  const { names: [plain = ""] = [], ...note } = JSON.parse(readFileSync(path, "utf8")) as Partial<Note> & {
+    names?: string[];
+  };
+  return { vmid: 0, nameHash: hash(plain), files: [], ...note, path, isAlive: isAlive(pid) };
+}
+
+export function notesOf(context: Context): FoundNote[] {
   const prefix = notePrefix(context);
-  const names = (await readdir(folder()).catch(() => [])).filter((name) => name.startsWith(prefix));
-  const notes = names.map(async (name): Promise<FoundNote> => {
-    const path = join(folder(), name);
-    // Version 0.1.0 wrote the name itself.
-    const { names: [plain = ""] = [], ...note } = JSON.parse(await readFile(path, "utf8")) as Partial<Note> & {
-      names?: string[];
-    };
-    return {
-      vmid: 0,
-      nameHash: hash(plain),
-      files: [],
-      ...note,
-      path,
-      isAlive: isAlive(Number(name.slice(prefix.length))),
-    };
-  });
-  return (await Promise.allSettled(notes)).flatMap((note) => (note.status === "fulfilled" ? [note.value] : []));
+  return (attempt(() => readdirSync(folder())) ?? [])
+    .filter((name) => name.startsWith(prefix))
+    .flatMap((name) => attempt(() => readNote(join(folder(), name), Number(name.slice(prefix.length)))) ?? []);
 }
 
 /** An import has settled the matter, or the guest is gone. */
-export async function forgetInterrupted(context: Context): Promise<void> {
-  for (const note of await notesOf(context)) if (!note.isAlive) await rm(note.path, { force: true });
+export function forgetInterrupted(context: Context): void {
+  for (const note of notesOf(context)) if (!note.isAlive) rmSync(note.path, { force: true });
 }

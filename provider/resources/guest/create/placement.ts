@@ -59,6 +59,10 @@ export async function findNode(context: Context, wishes: Wishes, needs: Needs): 
   if (isOpen) placements.nodes ??= nodes;
 
   // From here on nothing is awaited, so that guests placed at the same time see each other.
+  if (!isOpen && vmid === undefined) {
+    const [only] = [...objections].flatMap(([node, objection]) => (objection === undefined ? node : []));
+    if (only !== undefined) return (placements.made.push({ node: only, tag, memoryBytes }), only);
+  }
   const placed = (id: number): string | undefined => placements.made.find((made) => made.vmid === id)?.node;
   const nodeOf = (id: number): string | undefined => placed(id) ?? guests.find((guest) => guest.vmid === id)?.node;
   for (const [partner, rule] of constraints?.apart ?? []) {

@@ -106,7 +106,7 @@ async function attachImage(vm: Vm): Promise<void> {
 
   // An upload that fails may have replaced the file all the same.
   if (current) rememberImage(ledger, { current: { ...current, sha256: undefined } });
-  if (vm.state.temporaryName !== undefined) await noteCreating(vm, vm.vmid, [{ node, volume }]);
+  if (vm.state.temporaryName !== undefined) noteCreating(vm, vm.vmid, [{ node, volume }]);
   try {
     await uploadImage(pve, ledger, file, image);
   } catch (error) {
