@@ -17,14 +17,21 @@ export type GuestEvent = { vmId: number; type?: "VM" | "container"; name?: strin
 interface Seen {
   node: string;
   running: boolean;
-  unused: string[];
+  /** A migration may rename a volume, and keeps its data. */
+  unused: { volume: string; data: unknown }[];
 }
 
-const see = ({ node, process, config }: Guest): Seen => ({
-  node,
-  running: process !== undefined && !process.prelaunch,
-  unused: Object.keys(config).flatMap((key) => (isUnusedKey(key) && config[key]) || []),
-});
+function seeGuests(cluster: Cluster): Map<Guest, Seen> {
+  const dataOf = new Map([...volumesOf(cluster).all()].map(({ volid, data }) => [volid, data.id]));
+  const see = ({ node, process, config }: Guest): Seen => ({
+    node,
+    running: process !== undefined && !process.prelaunch,
+    unused: Object.keys(config)
+      .flatMap((key) => (isUnusedKey(key) && config[key]) || [])
+      .map((volume) => ({ volume, data: dataOf.get(volume) })),
+  });
+  return new Map(allGuests(cluster).map((guest) => [guest, see(guest)]));
+}
 
 /** Cloud-init drives and saved memory hold nothing that a guest has written to a disk. */
 const isDisk = ({ content, name }: Volume): boolean => content === "images" && !/-(cloudinit|state-)/.test(name);
@@ -40,14 +47,14 @@ export class Journal {
   private readonly entries: { guest?: Guest; vmId: number; happening: Happening }[] = [];
 
   constructor(private readonly cluster: Cluster) {
-    this.guests = new Map(allGuests(cluster).map((guest) => [guest, see(guest)]));
+    this.guests = seeGuests(cluster);
     this.volumes = new Set(volumesOf(cluster).all());
     this.disks = new Set([...this.volumes].filter(isDisk));
   }
 
   look(): void {
     const before = this.guests;
-    this.guests = new Map(allGuests(this.cluster).map((guest) => [guest, see(guest)]));
+    this.guests = seeGuests(this.cluster);
     for (const [guest, now] of this.guests) this.compare(guest, before.get(guest), now);
     this.lookAtDisks([...before.keys()]);
     for (const [guest, { node, running }] of before) {
@@ -86,13 +93,14 @@ export class Journal {
     if (name !== undefined) this.names.set(guest, name);
     if (!was) this.note(guest, { event: "created", node });
     if (was?.running && !running) this.note(guest, { event: "stopped", node: was.node });
+    for (const { volume, data } of unused) {
+      const isSame = (other: Seen["unused"][number]): boolean =>
+        was?.node === node ? other.volume === volume : other.data === data;
+      if (was && !was.unused.some(isSame)) this.note(guest, { event: "disk-detached", volume });
+    }
     if (was && was.node !== node)
       this.note(guest, { event: "moved", node, from: was.node, live: was.running && running });
     if (!was?.running && running) this.note(guest, { event: "started", node });
-    for (const volume of unused) {
-      if (was && !was.unused.includes(volume) && was.node === node)
-        this.note(guest, { event: "disk-detached", volume });
-    }
   }
 
   private lookAtDisks(guests: readonly Guest[]): void {
