@@ -141,8 +141,8 @@ function replyOf(response: IncomingMessage, request: Request): Promise<Reply> {
     const chunks: Buffer[] = [];
     let bytes = 0;
     response.on("error", reject);
-    const content =
-      headers["content-encoding"] === "gzip" ? response.pipe(createGunzip()).on("error", reject) : response;
+    const isPacked = /^(x-)?gzip$/i.test(headers["content-encoding"] ?? "") && headers["content-length"] !== "0";
+    const content = isPacked ? response.pipe(createGunzip()).on("error", reject) : response;
     content.on("data", (chunk: Buffer) => {
       if ((bytes += chunk.length) <= MAX_REPLY_BYTES) return void chunks.push(chunk);
       const limit = `${MAX_REPLY_BYTES / 1024 / 1024} MiB`;

@@ -281,8 +281,13 @@ describe("replies", () => {
   const raw = (status: number, headers: object, body?: string | Buffer) => () => (response) =>
     response.writeHead(status, headers).end(body);
 
-  test("are asked for and read compressed", async () => {
-    const { pve, requests } = await scripted(raw(200, { "Content-Encoding": "gzip" }, gzipSync('{"data":"é☃"}')));
+  test("that are empty keep their status, though they are labelled as compressed", async () => {
+    const { pve } = await scripted(raw(403, { "Content-Encoding": "gzip", "Content-Length": "0" }, ""));
+    expect(await failureOf(pve.get("/x"))).toMatchObject({ status: 403 });
+  });
+
+  test.each(["gzip", "GZIP", "x-gzip"])("are asked for and read compressed, as %s", async (encoding) => {
+    const { pve, requests } = await scripted(raw(200, { "Content-Encoding": encoding }, gzipSync('{"data":"é☃"}')));
     expect(await pve.get("/x")).toBe("é☃");
     expect(requests[0].headers["accept-encoding"]).toBe("gzip");
   });
