@@ -44,7 +44,16 @@ export interface PlainApi<F extends Fields> {
 
 export interface PlainDefinition<F extends Fields> extends Pick<
   ResourceKind<F>,
-  "description" | "example" | "importId" | "fields" | "since" | "validate" | "differences" | "family" | "owner"
+  | "description"
+  | "example"
+  | "importId"
+  | "fields"
+  | "since"
+  | "validate"
+  | "differences"
+  | "family"
+  | "owner"
+  | "outlastsUpdates"
 > {
   /** Needed unless the id is the identifying fields joined by slashes. */
   id?: IdFormat<Key<F>>;

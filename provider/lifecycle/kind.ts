@@ -144,6 +144,8 @@ export interface ResourceKind<F extends Fields = Fields> {
   /** A name for the kinds among which one id means one object. Its token unless given. */
   readonly family?: string;
   readonly owner?: Owner;
+  /** No update of an object that it names can remove it. */
+  readonly outlastsUpdates?: boolean;
 
   /** Checks across fields that need no request. */
   validate?(inspection: Inspection<F>): void;

@@ -51,6 +51,7 @@ export class PlainKind implements ResourceKind {
   readonly since?: string;
   readonly family?: string;
   readonly owner?: Owner;
+  readonly outlastsUpdates?: boolean;
   readonly identity: Identity<Fields>;
   private allFields?: Fields;
 
@@ -59,7 +60,7 @@ export class PlainKind implements ResourceKind {
     private readonly definition: PlainDefinition<Fields>,
   ) {
     ({ description: this.description, example: this.example, importId: this.importId, since: this.since } = definition);
-    ({ family: this.family, owner: this.owner } = definition);
+    ({ family: this.family, owner: this.owner, outlastsUpdates: this.outlastsUpdates } = definition);
     this.identity = new Identity(definition.fields, definition.id);
   }
 

@@ -32,6 +32,7 @@ import { importResource, refresh, refreshFormer } from "./read";
 import { redactor } from "./redact";
 import { Run } from "./run";
 import { type ProviderSettings, configValues, resolveSettings, withSecretsMarked } from "../settings";
+import { STEPS } from "./taken";
 import { NO_REPLACEMENT, diffTakeover, withIgnoreAdvice } from "./takeover";
 import { create, reviewCreate, update } from "./write";
 
@@ -213,7 +214,7 @@ export class Provider implements ResourceProvider {
   async create(request: CreateRequest): Promise<Saved> {
     const planning = this.planning(request.urn, request.news, {});
     const saved = await this.change(request, [planning.program], (context) => create(context, planning));
-    if (request.preview) this.planned.note(planning.kind.token, saved.state);
+    if (request.preview) this.notePlanned(STEPS.create, request.urn, saved);
     return withRefreshMark(this.connected.settings, saved);
   }
 
@@ -239,7 +240,7 @@ export class Provider implements ResourceProvider {
     const saved = await this.change(request, [planning.program, planning.earlier], (context) =>
       update(context, planning, request, ledger),
     );
-    if (request.preview) this.planned.note(planning.kind.token, saved.state);
+    if (request.preview) this.notePlanned(STEPS.update, urn, saved);
     return withRefreshMark(this.connected.settings, saved);
   }
 
@@ -250,6 +251,11 @@ export class Provider implements ResourceProvider {
     const planning = this.planning(urn, inputs, inputs);
     this.record.noteDelete(urn, planning.kind, id);
     return this.change(request, [planning.program], (context) => remove(context, planning, request, ledger));
+  }
+
+  private notePlanned(step: string, urn: string, { state }: Saved): void {
+    this.planned.note(this.kindOf(urn).token, state);
+    this.planned.note(step, { urn });
   }
 
   private kindOf(urn: string): ResourceKind {

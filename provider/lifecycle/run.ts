@@ -89,6 +89,12 @@ export class Run {
     return this.entries.get(urn)?.inputs !== undefined;
   }
 
+  /** Whether an update of the object with this id could end this resource's, as a guest's ends its place in a pool. */
+  mayEndWith(urn: string, id: string): boolean {
+    const { kind, inputs = {} } = this.entries.get(urn) ?? {};
+    return !kind?.outlastsUpdates && Object.values(inputs).some((value) => value === id || value === Number(id));
+  }
+
   /** Whether the engine has announced a create under this URN. */
   isMadeAnew(urn: string): boolean {
     return this.entries.get(urn)?.isNew ?? false;

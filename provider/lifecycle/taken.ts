@@ -8,24 +8,33 @@ type Voice = Record<"refuse" | "warn", (path: [], message: string) => void>;
  *
  * - `stays`: nothing in this run can remove it first, so the create will fail.
  * - `replaced`: it is this very resource's. The engine hides `--replace` and a taint from a provider.
- * - `unknown`: it may go with another resource that is replaced, or the stack's state cannot be read.
+ * - `unknown`: it may go with a resource that is replaced or updated, or the stack's state does not tell.
  */
 export type Fate = "stays" | "replaced" | "unknown";
 
-export async function fateOf({ run, urn, stackState }: Context, id: string): Promise<Fate> {
+/** Beside its outputs, each step that a preview has shown is planned under one of these, for all providers to see. */
+export const STEPS = { create: "step:create", update: "step:update" } as const;
+
+export async function fateOf({ run, urn = "", stackState, planned }: Context, id: string): Promise<Fate> {
   const stored = await stackState?.();
   if (!stored) return "unknown";
   if (stored.some((resource) => resource.urn === urn && resource.id === id)) return "replaced";
-  // One that the run has not shown yet may be this resource under its former name, or be replaced later.
+  const urnsIn = (step: string): Set<unknown> => new Set(planned(step).map((noted) => noted.urn));
+  const [created, updated] = [urnsIn(STEPS.create), urnsIn(STEPS.update)];
   const mayGoFirst = stored.some(
-    (resource) => run.isMadeAnew(resource.urn) || (resource.id === id && !run.isChecked(resource.urn)),
+    (resource) =>
+      run.isMadeAnew(resource.urn) ||
+      created.has(resource.urn) ||
+      (updated.has(resource.urn) && run.mayEndWith(urn, resource.id)) ||
+      // One that the run has not shown yet may be this resource under its former name, or be replaced later.
+      (resource.id === id && !run.isChecked(resource.urn)),
   );
   return mayGoFirst || run.hasReplacement ? "unknown" : "stays";
 }
 
 /** The engine does not show a provider this option either. */
 export const needsDeleteFirst = (what: string): string =>
-  `The replacement keeps ${what}, so it needs the resource option deleteBeforeReplace: true.`;
+  `The replacement keeps ${what}. Set the resource option deleteBeforeReplace: true, if you have not.`;
 
 /** Tells in a preview that the object with this id is in the way. */
 export async function reportTaken(

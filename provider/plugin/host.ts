@@ -1,10 +1,17 @@
 import { Client, credentials } from "@grpc/grpc-js";
+import { engineCommand } from "./engine-command";
 import { Empty, LogRequest, SEVERITY } from "./messages";
 import type { Host, StoredResource } from "./protocol";
 import { readStackState } from "./stack-state";
 
 /** Nobody can read more, and each costs a call. Beyond this a line waits a second, and a later one takes its place. */
 const STATUS_LINES_A_SECOND = 10;
+
+/** `pulumi preview --import-file` previews as new what is to be imported, so the names are meant to be taken. */
+function mayListImports(): boolean {
+  const command = engineCommand();
+  return command === "" || /\s--import-file\b/.test(command) || Boolean(process.env.PULUMI_OPTION_IMPORT_FILE);
+}
 
 /** The real engine. It gets each resource's log lines in order. */
 export class EngineHost implements Host {
@@ -41,7 +48,8 @@ export class EngineHost implements Host {
   }
 
   stackState(urn: string): Promise<StoredResource[] | undefined> {
-    return (this.state ??= readStackState(urn, this.providerId, { cwd: process.cwd(), env: process.env }));
+    const place = { cwd: process.cwd(), env: process.env };
+    return (this.state ??= mayListImports() ? Promise.resolve(undefined) : readStackState(urn, this.providerId, place));
   }
 
   /** The engine drops lines that arrive after the step that they belong to. */

@@ -1,21 +1,13 @@
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { engineCommand } from "./engine-command";
 
-function textOf(read: () => string): string {
+function fileText(path: string): string {
   try {
-    return read();
+    return readFileSync(path, "utf8");
   } catch {
     return "";
   }
 }
-
-const fileText = (path: string): string => textOf(() => readFileSync(path, "utf8"));
-
-/** Empty on Windows. */
-const engineCommand = (): string =>
-  process.platform === "linux"
-    ? fileText(`/proc/${process.ppid}/cmdline`).replaceAll("\0", " ")
-    : textOf(() => execFileSync("ps", ["-o", "args=", "-p", String(process.ppid)], { encoding: "utf8" }));
 
 /**
  * `pulumi package add` would put a bare SDK in the place of the npm package, which also holds the plugin and the

@@ -18,6 +18,8 @@ const IMPORTS = 'import * as pulumi from "@pulumi/pulumi"; import * as proxmox f
 
 const snippets = [...pages.keys()]
   .flatMap((path) => fencesOf(path, /^(ts|typescript)$/))
+  // A unit test needs its program, so guides.test.ts runs it.
+  .filter(({ code }) => !code.includes('"node:test"'))
   .map((fence) => ({ ...fence, code: /^\s*import /m.test(fence.code) ? fence.code : IMPORTS + fence.code }));
 
 const projects = listFiles(inRoot("examples"))

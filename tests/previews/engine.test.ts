@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { engineStack } from "../support/engine";
 import { useSimulator } from "../support/simulator";
 
@@ -39,6 +41,9 @@ test("a taken name fails the preview, while --replace and a taint still replace 
   await sim().api.post("/pools", { poolid: "prod" });
   const stack = await engineStack({ connection: sim(), program: stranger });
   await expect(stack.preview()).rejects.toThrow("a create never adopts what it finds");
+  await stack.pulumi(["preview", "--import-file", "import.json"]);
+  const { resources } = JSON.parse(readFileSync(join(stack.folder, "import.json"), "utf8"));
+  expect(resources).toMatchObject([{ name: "prod" }]);
 
   stack.setProgram(own);
   await stack.up();
@@ -53,4 +58,30 @@ test("a taken name fails the preview, while --replace and a taint still replace 
   expect((await stack.preview()).warnings).toEqual(replaced.warnings);
   await stack.up();
   await stack.expectEmptyPreview();
+});
+
+test("a name that another provider's update or replacement frees is not refused", async () => {
+  const program = (vm: string, rest = "") => `
+    const provider = new proxmox.Provider("other", {});
+    const disks = { scsi0: { storage: "data", size: "1G", format: "qcow2" } };
+    const web = new proxmox.VirtualMachine("web", { vmId: 200, started: false, disks, ${vm} }, { deleteBeforeReplace: true });
+    ${rest}`;
+  await sim().api.post("/pools", { poolid: "prod" });
+  const stack = await engineStack({
+    connection: sim(),
+    env: { PROXMOX_VE_USERNAME: "root@pam", PROXMOX_VE_PASSWORD: sim().password },
+    program: program(`pool: "prod"`),
+  });
+  await stack.up();
+
+  const member = `new proxmox.PoolMember("m", { pool: "prod", vmId: web.vmId }, { provider });`;
+  stack.setProgram(program("", member));
+  expect((await stack.preview()).warnings).toContainEqual(expect.stringContaining("already exists"));
+
+  await sim().api.post("/nodes/pve1/qemu/200/snapshot", { snapname: "clean" });
+  const snapshot = `new proxmox.Snapshot("clean", { vmId: web.vmId }, { provider });`;
+  stack.setProgram(program(`pool: "prod"`, snapshot));
+  await expect(stack.preview()).rejects.toThrow("a create never adopts what it finds");
+  const replaced = await stack.preview({ args: ["--replace", "**::web"] });
+  expect(replaced.warnings).toContainEqual(expect.stringContaining("already exists"));
 });

@@ -26,7 +26,7 @@ describe.each(KINDS)("a %s whose name is taken", (type, inputs) => {
     const { stack } = context();
     await stack.apply(program);
     const { preview } = await stack.up(program, { replace: ["it"] });
-    expect(preview.warnings).toContainEqual(expect.stringContaining("needs the resource option deleteBeforeReplace"));
+    expect(preview.warnings).toContainEqual(expect.stringContaining("Set the resource option deleteBeforeReplace"));
     expect(preview.warnings.join()).not.toContain(TAKEN);
   });
 
@@ -57,6 +57,24 @@ test("a name that goes with a guest that is replaced is not refused", async () =
   const program = { web, clean: declare("Snapshot", { vmId: ref("web", "vmId"), name: "clean" }) };
   await expect(stack.preview(program)).rejects.toThrow(TAKEN);
   await stack.up(program, { replace: ["web"] });
+});
+
+test("a name that an update frees is not refused, and an update of something else does not excuse one", async () => {
+  const { sim, stack } = context();
+  await sim.api.post("/pools", { poolid: "prod" });
+  await stack.apply({ web: vm({ vmId: 200, pool: "prod" }), db: vm({ vmId: 201 }) });
+  const member = declare("PoolMember", { pool: "prod", vmId: ref("web", "vmId") });
+  const other = { db: vm({ vmId: 201, description: "new" }), web: vm({ vmId: 200, pool: "prod" }), member };
+  await expect(stack.preview(other, { oneAtATime: true })).rejects.toThrow(TAKEN);
+  await stack.up({ ...other, web: vm({ vmId: 200 }) });
+});
+
+test("a guest's update does not excuse the name of its snapshot", async () => {
+  const { sim, stack } = context();
+  await stack.apply({ web: vm({ vmId: 200 }) });
+  await sim.api.post("/nodes/pve1/qemu/200/snapshot", { snapname: "clean" });
+  const clean = declare("Snapshot", { vmId: ref("web", "vmId") });
+  await expect(stack.preview({ web: vm({ vmId: 200, description: "new" }), clean })).rejects.toThrow(TAKEN);
 });
 
 test("a second resource with the same name is refused, whether the first is new or not", async () => {

@@ -109,6 +109,14 @@ async function aftermathOf(sim: TestSimulator, stack: Stack, program: Program, r
     await sim.cluster.sleep(120_000);
     return (await guestOn(sim, stack)).node === node ? undefined : "HA moved it back when it started";
   }
+  if (/PVE cannot replicate, and the \w+ has a replication job/.test(refusal)) {
+    // A new job is held to the same rule as each run of the old one.
+    const jobs = await sim.api.get("/cluster/replication");
+    const target = ["pve1", "pve2", "pve3"].find(
+      (other) => other !== node && jobs.every((job) => job.target !== other),
+    );
+    await sim.api.post("/cluster/replication", { id: `${vmId}-9`, type: "local", target });
+  }
   if (/needs it to run/.test(refusal)) await startByHand(sim, stack);
   await stack.refresh();
   const left = Object.keys((await stack.preview(program)).steps);

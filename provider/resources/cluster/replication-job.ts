@@ -53,6 +53,7 @@ export const replicationJob = resource("cluster:ReplicationJob", {
   example: `new proxmox.cluster.ReplicationJob("db-to-pve2", { vmId: 100, target: "pve2", schedule: "hourly" });`,
   importId: "100-0",
   owner: guestAsOwner,
+  outlastsUpdates: true,
   id: { format: idOf, parse: parseId },
   fields: {
     vmId: scope("guest", vmId, "The VM or container."),

@@ -56,6 +56,7 @@ export const guest = resource("ha:Guest", {
 const db = new proxmox.ha.Guest("db", { vmId: vm.vmId, maxRestart: 2 });`,
   importId: "100",
   owner: guestAsOwner,
+  outlastsUpdates: true,
   fields: {
     vmId: scope("vmid", vmId, "The VM or container."),
     state: field(

@@ -33,6 +33,7 @@ export const snapshot = resource("index:Snapshot", {
   example: `new proxmox.Snapshot("before-upgrade", { vmId: 100, description: "Debian 12" });`,
   importId: "100/before-upgrade",
   owner: guestAsOwner,
+  outlastsUpdates: true,
   fields: {
     vmId: scope("vmid", vmId, "The guest."),
     name: identifier("snapname", "The snapshot's name.", snapshotName),
