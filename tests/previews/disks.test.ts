@@ -108,3 +108,26 @@ test("a linked clone that migration.storage takes off its template's node is mad
   });
   expect(preview.warnings.join()).toContain("copied whole to pve2");
 });
+
+test.each([
+  ["on-thin", {}],
+  ["on-tank", { migration: { storage: "ceph" } }],
+])("a linked clone of %s leaves its template's node for allowedNodes as it does for node", async (name, more) => {
+  const { preview } = await stack.up({
+    web: vm({ node: undefined, allowedNodes: ["pve2"], clone: { name, linked: true }, ...more }),
+  });
+  expect(preview.warnings.join()).toContain("copied whole");
+  expect(stack.outputs("web").node).toBe("pve2");
+});
+
+test("a VM with another's volume may become a template only where PVE leaves that volume alone", async () => {
+  const program = (storage: string, template: boolean) => ({
+    volume: declare("storage:Volume", { node: "pve1", storage, size: "1G" }),
+    web: vm({ node: "pve1", started: false, template, disks: { scsi1: { volume: ref("volume", "volumeId") } } }),
+  });
+  await stack.apply(program("thin", false));
+  await expect(stack.preview(program("thin", true))).rejects.toThrow("would rename");
+  await stack.apply({});
+  await stack.apply(program("san", false));
+  await stack.up(program("san", true));
+});

@@ -117,7 +117,7 @@ async function aftermathOf(sim: TestSimulator, stack: Stack, program: Program, r
     );
     await sim.api.post("/cluster/replication", { id: `${vmId}-9`, type: "local", target });
   }
-  if (/needs it to run/.test(refusal)) await startByHand(sim, stack);
+  if (/needs it to run|Raise the bridge's MTU/.test(refusal)) await startByHand(sim, stack);
   await stack.refresh();
   const left = Object.keys((await stack.preview(program)).steps);
   return left.length > 0 ? `After a refresh, the preview has ${left.join(", ")}` : undefined;

@@ -46,9 +46,7 @@ script(async () => {
     withStack(components, undefined, (empty) =>
       withStack(vms, undefined, (idle) =>
         withStack(vms, server.connection, async (ours) => {
-          await server.measure(instantPace, workload.count, () =>
-            Promise.all([empty, ours].map((each) => each.up())),
-          );
+          await server.measure(instantPace, workload.count, () => Promise.all([empty, ours].map((each) => each.up())));
           // The engine and the program handle each VM's outputs whatever the provider does.
           await idle.importStack(await ours.exportStack());
           for (const runtime of RUNTIMES) {

@@ -1,5 +1,7 @@
 import type { Context, Review } from "../../../lifecycle";
-import { ownerOf } from "../../shared/volumes";
+import { canLinkClone } from "../../shared/storage-types";
+import { storagesOfCluster } from "../../shared/storages";
+import { ownerOf, storageOf } from "../../shared/volumes";
 import { type GuestFields, VMID, isTemplate } from "../fields";
 import { pathOfConfig, snapshotsOf } from "../listing";
 import type { GuestModel } from "../model";
@@ -15,6 +17,9 @@ export async function checkTemplating(
   const copied = creating ? model.volumes(before) : [];
   const disks = model.volumes(target).filter((volume) => ownerOf(volume) && !copied.includes(volume));
   for (const volume of disks.filter((disk) => ownerOf(disk) !== target[VMID])) {
+    // A VM's volume stays as it is on a storage that has no base images.
+    const storage = (await storagesOfCluster(pve)).get(storageOf(volume) ?? "");
+    if (model.api === "qemu" && storage && !canLinkClone(storage, "qemu")) continue;
     refuse(
       "template",
       `would rename ${volume} and make it read-only, though it is not this ${model.noun}'s own. Attach it to a clone instead.`,

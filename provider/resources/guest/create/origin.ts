@@ -114,11 +114,11 @@ async function checkLinked(
   // A linked clone on LVM-thin does not depend on its template. Elsewhere, a move to another storage sets it free.
   const isMoved = (name?: string): boolean => (inputs.migration?.storage ?? name) !== name;
   const canLeave = (name?: string): boolean => storages.get(name ?? "")?.type === "lvmthin" || isMoved(name);
-  const local = locals.find((volume) => inputs.node === undefined || !canLeave(storageOf(volume)));
+  const local = locals.find((volume) => !canLeave(storageOf(volume)));
   if (!local)
     warn(
       "clone.linked",
-      `saves nothing here: the clone is made on ${source.node}, and copied whole to ${inputs.node}.`,
+      `saves nothing here: the clone is made on ${source.node}, and copied whole to ${inputs.node ?? "one of allowedNodes"}.`,
     );
   else
     refuse(
