@@ -167,3 +167,33 @@ test("HA is not told to start a template", async () => {
   await expect(stack.preview(program("started"))).rejects.toThrow("the guest is a template, which cannot run");
   await stack.preview(program("stopped"));
 });
+
+test("a guest is not shut down to go to a node that lacks its bridge", async () => {
+  const program = (node: string) => ({
+    bridge: declare("network:Bridge", { node: "pve2", name: "vmbr5" }),
+    web: declare("Container", {
+      node,
+      osTemplate: "local:vztmpl/debian-tiny.tar.gz",
+      rootfs: { storage: "san", size: "1G" },
+      networks: { net0: { bridge: ref("bridge", "name") } },
+    }),
+  });
+  await stack.apply(program("pve2"));
+  await expect(stack.preview(program("pve1"))).rejects.toThrow("lacks the bridge vmbr5");
+});
+
+test("a storage for the cloud-init image is checked before the VM has a node", async () => {
+  const web = (imageStorage: string) => ({
+    web: vm({ node: undefined, disks, cloudInit: { userData: "#cloud-config\n{}", imageStorage } }),
+  });
+  await expect(stack.preview(web("thin"))).rejects.toThrow('"thin", which holds no ISO images');
+  await stack.up(web("nas"));
+});
+
+test("a missing snippet is only warned of while the VM goes on running without it", async () => {
+  await stack.apply({ web: vm({ disks, started: true }) });
+  const cloudInit = { snippets: { vendor: "local:snippets/none.yaml" } };
+  await expect(stack.preview({ web: vm({ disks, started: true, cloudInit }) })).rejects.toThrow("is not on pve1");
+  const { warnings } = await stack.preview({ web: vm({ disks, started: true, cloudInit, reboot: "never" }) });
+  expect(warnings.join()).toContain("Until then the guest cannot start");
+});

@@ -2,7 +2,7 @@
 import { type Path, suggest } from "../../fields";
 import type { Context, Review } from "../../lifecycle";
 import { ApiError, url } from "../../pve";
-import { type Goal, checkPresent, currentOf, possibleNodes, startsAnew, willRun } from "../guest";
+import { type Goal, checkPresent, currentOf, possibleNodes, reportAtStart, startsAnew, willRun } from "../guest";
 import { CLOUD_INIT_DRIVE } from "./cloud-init-drive";
 import type { VmFields } from "./fields";
 import { dataFields } from "./nocloud";
@@ -61,8 +61,11 @@ async function reviewSnippets(context: Context, review: VmReview, goal: Goal): P
   const getsDrive = !creating && before[CLOUD_INIT_DRIVE] === undefined;
   const isEdited = plan.changes.some(({ key }) => key === "cicustom");
   if (!startsAnew(review, goal) && !(isEdited && (willRun(review, goal) || getsDrive))) return;
+  // A running VM gets its first drive only when it restarts.
+  const refuse = getsDrive && goal.ranBefore && goal.runsAfter ? reportAtStart(review, goal) : review.refuse;
   for (const [name, volume] of Object.entries(inputs.cloudInit?.snippets ?? {}))
-    if (typeof volume === "string") await checkPresent(context, review, goal, ["cloudInit", "snippets", name], volume);
+    if (typeof volume === "string")
+      await checkPresent(context, { ...review, refuse }, goal, ["cloudInit", "snippets", name], volume);
 }
 
 async function reviewCores({ pve }: Context, review: VmReview, goal: Goal): Promise<void> {

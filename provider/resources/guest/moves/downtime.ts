@@ -25,7 +25,7 @@ export async function downtimeOfMove(
   const targets = (await onlineNodeNames(pve)).filter(
     (node) => node !== from && ((to ? [to] : inputs.allowedNodes)?.includes(node) ?? true),
   );
-  const lacking = await askNodes(pve, (asking, node) => missingBridge(context, asking, config, node), targets);
+  const lacking = await askNodes(pve, (asking, node) => missingBridge(context, asking, config, from, node), targets);
   const [bridge] = lacking.values();
   return bridge && [...lacking.values()].every(Boolean)
     ? { path: [], message: `The running ${noun} is on the bridge ${bridge}, which it does not find where it goes` }

@@ -4,7 +4,7 @@ import { isForbidden, type Pve, url } from "../../../pve";
 import { canSend } from "../../shared/storage-types";
 import { storagesOn } from "../../shared/storages";
 import { formatOf, ownerOf, storageOf, storagesOf } from "../../shared/volumes";
-import { NODE, VMID } from "../fields";
+import { VMID } from "../fields";
 import { plansBridge } from "../../shared/planned";
 import { cargoOf, type Traveller, wantedStorage } from "./cargo";
 import { findRoute, type Route } from "./route";
@@ -62,6 +62,7 @@ export async function missingBridge(
   context: Context,
   pve: Pve,
   config: Config,
+  from: string,
   node: string,
 ): Promise<string | undefined> {
   const needed = bridgesIn(config).filter((name) => !plansBridge(context, name, [node]));
@@ -71,6 +72,6 @@ export async function missingBridge(
       (rows) => rows.map(({ iface }) => iface),
       (error: unknown) => (isForbidden(error) ? [] : Promise.reject(error as Error)),
     );
-  const [here, there] = await Promise.all([on(config[NODE] ?? ""), on(node)]);
+  const [here, there] = await Promise.all([on(from), on(node)]);
   return there.length > 0 ? needed.find((name) => here.includes(name) && !there.includes(name)) : undefined;
 }

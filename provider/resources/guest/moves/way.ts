@@ -92,7 +92,7 @@ export async function findWay(
     }
     const devices = unmapped?.get(node)?.filter((key) => !released.includes(key)) ?? [];
     if (devices.length > 0) return `has no mapping for ${devices.join(", ")}`;
-    const bridge = goal.runsAfter && (await missingBridge(context, asking, isLive ? config : plan.target, node));
+    const bridge = goal.runsAfter && (await missingBridge(context, asking, isLive ? config : plan.target, from, node));
     if (bridge) return `lacks the bridge ${bridge}`;
     const passage = await passageTo(asking, traveller, node, !underHa && !replicas.includes(node));
     if (typeof passage === "string") return passage;

@@ -1,7 +1,7 @@
 import { type Path, isWithin, parsePath } from "../../../fields";
 import type { Context, Difference, Inspection, Ledger, Review } from "../../../lifecycle";
 import type { Plan } from "../../../plan";
-import { type Goal, NODE, VMID, bakes, isTemplate } from "../../guest";
+import { type Goal, NODE, VMID, bakes, isTemplate, possibleNodes } from "../../guest";
 import { localVolumes } from "../../shared/storages";
 import { NEW_INSTANCE, arrivalNotice, cloudInitEdits } from "../cloud-init";
 import { CLOUD_INIT_DRIVE, NO_DRIVE_STORAGE } from "../cloud-init-drive";
@@ -57,15 +57,20 @@ export async function reviewImage(context: Context, review: VmReview, goal: Goal
     if (problem) refuse(["cloudInit", name], problem);
     isValid &&= !problem;
   }
-  const node = plan.target[NODE];
-  if (node && !isUnknown("cloudInit.imageStorage") && plannedStorages(context).length === 0) {
-    // A node that does not exist is reported elsewhere.
-    const storage = await imageStorageOn(context.pve, node, inputs.cloudInit?.imageStorage).catch(() => undefined);
-    if (storage && "problem" in storage) refuse("cloudInit.imageStorage", storage.problem);
-  }
+  if (!isUnknown("cloudInit.imageStorage") && plannedStorages(context).length === 0)
+    await checkImageStorage(context, review, goal);
   const unknown = dataFields.find((name) => isUnknown(["cloudInit", name]));
   if (unknown && !creating) warn(["cloudInit", unknown], `is not known yet. If it changes, ${NEW_INSTANCE}`);
   if (isValid && !unknown) await announceImage(context, review, goal);
+}
+
+async function checkImageStorage({ pve }: Context, review: VmReview, goal: Goal): Promise<void> {
+  const [node, declared] = [review.plan.target[NODE], review.inputs.cloudInit?.imageStorage];
+  const nodes = node ? [node] : declared ? (await possibleNodes(pve, review, goal)).map((entry) => entry.node) : [];
+  // A node that does not exist is reported elsewhere.
+  const storages = await Promise.all(nodes.map((name) => imageStorageOn(pve, name, declared).catch(() => undefined)));
+  const problems = storages.map((storage) => (storage && "problem" in storage ? storage.problem : undefined));
+  if (problems[0] && problems.every(Boolean)) review.refuse("cloudInit.imageStorage", problems[0]);
 }
 
 /** A local image is ejected and made again on the other node, which takes its data. */
