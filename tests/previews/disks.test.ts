@@ -112,6 +112,7 @@ test("a linked clone that migration.storage takes off its template's node is mad
 test.each([
   ["on-thin", {}],
   ["on-tank", { migration: { storage: "ceph" } }],
+  ["on-tank", { disks: { scsi0: { storage: "thin" } } }],
 ])("a linked clone of %s leaves its template's node for allowedNodes as it does for node", async (name, more) => {
   const { preview } = await stack.up({
     web: vm({ node: undefined, allowedNodes: ["pve2"], clone: { name, linked: true }, ...more }),

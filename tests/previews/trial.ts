@@ -100,6 +100,8 @@ async function aftermathOf(sim: TestSimulator, stack: Stack, program: Program, r
   const { vmId, node, path } = await guestOn(sim, stack);
   const kept = /cannot erase (\S+),/.exec(refusal)?.[1];
   if (kept) return volumesOf(sim.cluster).find(node, kept) && `${kept} was not erased`;
+  if (/while the container is protected/.test(refusal))
+    return sim.requests.some(({ params }) => params.protection === "0") ? "Its protection was lifted" : undefined;
   if (/needs a static address/.test(refusal)) {
     const network = await sim.api.get(`${path}/cloudinit/dump`, { type: "network" });
     return /gateway/.test(network) ? undefined : "The guest gets no gateway";

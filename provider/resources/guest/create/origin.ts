@@ -1,4 +1,4 @@
-import type { Config } from "../../../fields";
+import { type Config, valueAt } from "../../../fields";
 import { type Context, IF_RENAMED, type Inspection, type Origin, fateOf, needsDeleteFirst } from "../../../lifecycle";
 import { isForbidden } from "../../../pve";
 import type { GuestFields, GuestInputs } from "../fields";
@@ -112,9 +112,10 @@ async function checkLinked(
   const locals = reachable ? [] : await localVolumes(pve, source.node, model.volumes(source.config));
   if (locals.length === 0) return;
   // A linked clone on LVM-thin does not depend on its template. Elsewhere, a move to another storage sets it free.
-  const isMoved = (name?: string): boolean => (inputs.migration?.storage ?? name) !== name;
-  const canLeave = (name?: string): boolean => storages.get(name ?? "")?.type === "lvmthin" || isMoved(name);
-  const local = locals.find((volume) => !canLeave(storageOf(volume)));
+  const local = volumes.find(({ volume, storage, path }) => {
+    const home = valueAt(inputs, [...path, "storage"]) ?? inputs.migration?.storage ?? storage;
+    return locals.includes(volume) && storages.get(storage)?.type !== "lvmthin" && home === storage;
+  })?.volume;
   if (!local)
     warn(
       "clone.linked",
