@@ -132,3 +132,13 @@ test("a VM with another's volume may become a template only where PVE leaves tha
   await stack.apply(program("san", false));
   await stack.up(program("san", true));
 });
+
+test.each(["pve1", "pve2", "pve3"])(
+  "a clone.storage that %s lacks is refused only if a disk needs it",
+  async (node) => {
+    const clone = { name: "on-thin", storage: node === "pve3" ? "tank" : "local-lvm" };
+    await expect(stack.preview({ web: vm({ node, clone }) })).rejects.toThrow("clone.storage");
+    const { preview } = await stack.up({ web: vm({ node, clone, disks: { scsi0: { storage: "data" } } }) });
+    expect(preview.warnings.join()).toContain("clone.storage");
+  },
+);

@@ -1,4 +1,4 @@
-import { type Path, isOption } from "../../../fields";
+import { type Path, isOption, valueAt } from "../../../fields";
 import type { Context, Review } from "../../../lifecycle";
 import { type GuestFields, NODE, POOL } from "../fields";
 import { askNodes, isOnline, listNodes } from "../../shared/nodes";
@@ -10,6 +10,19 @@ import { checkBridges } from "./bridges";
 import { choices } from "./choices";
 
 type GuestReview = Review<GuestFields>;
+
+interface NamedStorage {
+  path: Path;
+  name: string;
+  /** It is only a default, which no disk may come to use. */
+  isSpare?: boolean;
+}
+
+const placesEachDisk = (model: GuestModel, { plan, inputs, complete }: GuestReview): boolean =>
+  complete &&
+  model.mobility
+    .disks(plan.target)
+    .every(({ path, isGenerated }) => isGenerated || valueAt(inputs, [...path, "storage"]));
 
 /** Finds the nodes, pools, storages and bridges that a plan names and the cluster lacks. */
 export async function checkReferences(
@@ -25,11 +38,14 @@ export async function checkReferences(
       .flatMap(({ spot, to }) => (isOption(spot) && spot.part === part && to ? [{ path: spot.path, name: to }] : []));
   const sourceStorages = (["clone", "restore"] as const).flatMap((source) => {
     const name = creating ? inputs[source]?.storage : undefined;
-    return name ? [{ path: [source, "storage"], name }] : [];
+    return name
+      ? [{ path: [source, "storage"], name, isSpare: source === "clone" && placesEachDisk(model, review) }]
+      : [];
   });
-  const storages = [...named("storage"), ...sourceStorages];
+  const storages: NamedStorage[] = [...named("storage"), ...sourceStorages];
+  // If a disk needs it, the search for its route refuses.
   if ((goal.migration || creating) && inputs.migration?.storage)
-    storages.push({ path: ["migration", "storage"], name: inputs.migration.storage });
+    storages.push({ path: ["migration", "storage"], name: inputs.migration.storage, isSpare: true });
   if (context.preview) await checkPool(context, review);
   if (!creating && !goal.migration && storages.length + named("bridge").length + named("mtu").length === 0) return;
 
@@ -74,7 +90,7 @@ async function checkStorages(
   context: Context,
   { refuse, warn }: GuestReview,
   nodes: string[],
-  named: { path: Path; name: string }[],
+  named: NamedStorage[],
   content: string,
 ): Promise<void> {
   const unplanned = named.filter(({ name }) => !plannedStorages(context).some((storage) => storage.name === name));
@@ -90,11 +106,10 @@ async function checkStorages(
     if (entries.length > 0 && entries.every(({ active }) => active === 0))
       refuse(path, `is "${name}", which is not active on ${nodes.join(", ")}. Run "pvesm status" there to see why.`);
   }
-  for (const { path, name } of unplanned.filter((reference) => !suitable.includes(reference.name))) {
+  for (const { path, name, isSpare } of unplanned.filter((reference) => !suitable.includes(reference.name))) {
     const problem = all.some(({ storage }) => storage === name)
       ? `does not hold the content type "${content}"`
       : `is no storage that this login may use on ${nodes.join(", ")}`;
-    // No disk may need `migration.storage`. If one does, the search for its route refuses.
-    (path[0] === "migration" ? warn : refuse)(path, `is "${name}", which ${problem}. ${choices(name, suitable)}`);
+    (isSpare ? warn : refuse)(path, `is "${name}", which ${problem}. ${choices(name, suitable)}`);
   }
 }

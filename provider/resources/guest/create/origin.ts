@@ -5,7 +5,7 @@ import type { GuestFields, GuestInputs } from "../fields";
 import { checkInterrupted, configOfOther, ifInterrupted, ifReplaced } from "./interrupted";
 import { canLinkClone, typesWithLinkedClones } from "../../shared/storage-types";
 import { localVolumes, storagesOn } from "../../shared/storages";
-import { storageOf, storagesOf } from "../../shared/volumes";
+import { storagesOf } from "../../shared/volumes";
 import { listGuests } from "../listing";
 import { type Source, findSource, runningSourceWarning } from "./source";
 import type { GuestModel } from "../model";
