@@ -1,5 +1,5 @@
 // The fixed cost of a command: a preview without changes under each runtime, beside one that uses no provider.
-import { existsSync } from "node:fs";
+import { cpSync, existsSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { RUNTIMES, type Runtime } from "../../provider/cli/init/runtime";
 import type { Project } from "../project/project";
@@ -48,6 +48,8 @@ script(async () => {
         withStack(vms, server.connection, async (ours) => {
           await server.measure(instantPace, workload.count, () => Promise.all([empty, ours].map((each) => each.up())));
           // The engine and the program handle each VM's outputs whatever the provider does.
+          // The state's salt must be that of the settings, or Pulumi derives two keys.
+          cpSync(join(ours.folder, "Pulumi.dev.yaml"), join(idle.folder, "Pulumi.dev.yaml"));
           await idle.importStack(await ours.exportStack());
           for (const runtime of RUNTIMES) {
             if (runtime === "bun" && !hasBunHost) row(runtime, "skipped without Pulumi's own hosts");
