@@ -142,3 +142,26 @@ test.each(["pve1", "pve2", "pve3"])(
     expect(preview.warnings.join()).toContain("clone.storage");
   },
 );
+
+test("a clone.storage that holds no images is refused, as the cloud-init drive would go there", async () => {
+  const web = vm({ clone: { name: "on-tank", storage: "local" }, disks: { scsi0: { storage: "san" } } });
+  await expect(stack.preview({ web })).rejects.toThrow('does not hold the content type "images"');
+});
+
+describe.each([
+  ["VirtualMachine", "disks", { scsi1: { storage: "data", size: "1G" } }, {}],
+  [
+    "Container",
+    "mountPoints",
+    { mp0: { storage: "data", size: "1G", path: "/srv" } },
+    { osTemplate: "local:vztmpl/debian-tiny.tar.gz", rootfs: { storage: "data", size: "1G" } },
+  ],
+])("a %s that gets its protection in the same update", (type, field, drives, inputs) => {
+  test.each([true, false])("loses a disk only by detaching (started: %s)", async (started) => {
+    const guest = (more: object) => ({ web: declare(type, { node: "pve1", started, ...inputs, ...more }) });
+    await stack.apply(guest({ [field]: drives }));
+    await expect(stack.preview(guest({ protection: true, onDiskRemoval: "destroy" }))).rejects.toThrow("is protected");
+    await stack.up(guest({ protection: true }));
+    expect(Object.keys(stack.outputs("web").unusedDisks)).toHaveLength(1);
+  });
+});

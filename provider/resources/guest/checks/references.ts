@@ -107,9 +107,12 @@ async function checkStorages(
       refuse(path, `is "${name}", which is not active on ${nodes.join(", ")}. Run "pvesm status" there to see why.`);
   }
   for (const { path, name, isSpare } of unplanned.filter((reference) => !suitable.includes(reference.name))) {
-    const problem = all.some(({ storage }) => storage === name)
+    const exists = all.some(({ storage }) => storage === name);
+    const problem = exists
       ? `does not hold the content type "${content}"`
       : `is no storage that this login may use on ${nodes.join(", ")}`;
-    (isSpare ? warn : refuse)(path, `is "${name}", which ${problem}. ${choices(name, suitable)}`);
+    // A clone's cloud-init drive goes to `clone.storage` if the node has it.
+    const isNeeded = !isSpare || (exists && path[0] === "clone");
+    (isNeeded ? refuse : warn)(path, `is "${name}", which ${problem}. ${choices(name, suitable)}`);
   }
 }

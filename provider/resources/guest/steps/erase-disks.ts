@@ -14,7 +14,7 @@ export const eraseDisks: Step = (now) => {
   const doomed = doomedVolumes(now);
   const spared = detachments(now).filter(({ volume }) => !doomed.some((other) => other.volume === volume));
   return [
-    ...refuseIfProtected(now),
+    ...refuseIfProtected(now, doomed.length + mayErase(now).length > 0),
     ...spared.map(({ path, volume, isOwn }) => {
       const fate = isOwn
         ? 'is kept, and listed in unusedDisks. Only onDiskRemoval: "destroy" erases a removed disk.'
@@ -26,9 +26,11 @@ export const eraseDisks: Step = (now) => {
   ];
 };
 
-function refuseIfProtected(now: Situation): Action[] {
+/** Protection that this update turns on does not stop a detach in the same write, but it does stop the erasing after it. */
+function refuseIfProtected(now: Situation, erases: boolean): Action[] {
   const message = `cannot be detached while the ${now.model.noun} is protected. Declare protection: false.`;
-  return isProtected(now.plan.target) ? detachments(now).map(({ path }) => ({ refusal: { path, message } })) : [];
+  const isInTheWay = isProtected(now.plan.target) && (isProtected(now.live) || erases);
+  return isInTheWay ? detachments(now).map(({ path }) => ({ refusal: { path, message } })) : [];
 }
 
 function erasure({ model, facts, live }: Situation, doomed: DoomedVolume & { path?: Path }): Action {
