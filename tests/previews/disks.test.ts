@@ -165,3 +165,10 @@ describe.each([
     expect(Object.keys(stack.outputs("web").unusedDisks)).toHaveLength(1);
   });
 });
+
+test("the preview does not take a linked clone of a raw file for raw when it is moved", async () => {
+  const web = vm({ clone: { name: "on-nas", linked: true }, disks: { scsi0: { storage: "data" } } });
+  const { preview } = await stack.up({ web });
+  expect(stack.outputs("web").disks.scsi0.format).toBe("qcow2");
+  expect(preview.outputs("web").disks.scsi0.format).not.toBe("raw");
+});

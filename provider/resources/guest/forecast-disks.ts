@@ -66,7 +66,7 @@ function formatRule(
   if (creating) {
     const asked = valueAt(inputs, ["clone", "format"]) as string | undefined;
     // A disk that is moved after the cloning may have changed its format on the way.
-    return isUnknown("clone") || (moves && (asked ?? formatOf(volume)) !== "raw")
+    return isUnknown("clone") || (moves && (inputs.clone?.linked || (asked ?? formatOf(volume)) !== "raw"))
       ? undefined
       : keeping(asked ?? formatOf(volume));
   }
