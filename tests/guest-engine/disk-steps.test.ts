@@ -80,9 +80,10 @@ describe("eraseDisks", () => {
     ],
     [
       "that protection forbids it",
-      removing("disks.scsi1", { protection: true }),
+      removing("disks.scsi1", { protection: true }, { live: { ...live, protection: "1" } }),
       [/^refused: disks.scsi1 cannot be detached while the VM is protected/, KEPT],
     ],
+    ["nothing of protection that comes with the same write", removing("disks.scsi1", { protection: true }), [KEPT]],
     [
       "that snapshots hold it",
       removing("disks.scsi1", erasing, {
