@@ -55,8 +55,12 @@ function readItems<T>(reader: Reader, end: number, read: (reader: Reader, end: n
   return items;
 }
 
-/** Made from entries, it keeps a key such as `__proto__`. */
-const readStruct = (reader: Reader, end: number): WireObject => Object.fromEntries(readItems(reader, end, readEntry));
+/**
+ * The engine sends keys in a random order, and a saved plan needs the same answer each time, so they are sorted.
+ * Made from entries, it keeps a key such as `__proto__`.
+ */
+const readStruct = (reader: Reader, end: number): WireObject =>
+  Object.fromEntries(readItems(reader, end, readEntry).sort(([a], [b]) => (a < b ? -1 : 1)));
 
 function readEntry(reader: Reader, end: number): [string, unknown] {
   const entry: [string, unknown] = ["", null];
