@@ -50,7 +50,7 @@ test("Ctrl-C and customTimeouts end a wait, and the VM stays in state until an u
   expect([ids(), stored().initErrors]).toEqual([[100, 9000], undefined]);
 });
 
-test("after kill -9 nothing lingers, and the next up names the half-made VM instead of making a second", async () => {
+test("after kill -9 no plugin lingers, and the next up names the half-made VM instead of making a second", async () => {
   const stack = await engineStack({ connection: sim(), program: web() });
   const isPlugin = ({ command }) => command.includes("pulumi-resource-proxmox");
   let started: ReturnType<typeof descendantsOf> = [];
@@ -63,10 +63,11 @@ test("after kill -9 nothing lingers, and the next up names the half-made VM inst
       descendantsOf(0).filter(({ pid, command }) =>
         started.some((ours) => ours.pid === pid && ours.command === command),
       );
-    for (let look = 0; look < 100 && left().length > 0; look++) await setTimeout(200);
+    for (let look = 0; look < 100 && left().some(isPlugin); look++) await setTimeout(200);
     const found = left();
     for (const { pid } of found) signalProcess(pid, "SIGKILL");
-    return found;
+    // Pulumi's own Node.js host outlives a killed CLI.
+    return found.filter(isPlugin);
   };
   const named = 'An interrupted run left VM 100 half made and outside the stack. Take it over with "pulumi import ';
 

@@ -72,7 +72,10 @@ async function candidateNodes(
   const known = all.filter(({ node }) => wanted.includes(node));
   const online = known.filter(isOnline).map(({ node }) => node);
   if (known.length > 0 && online.length === 0)
-    refuse(path, "names no node that is online. Bring one back, or choose another.");
+    refuse(
+      path,
+      `names no node that is online. Bring ${known.map(({ node }) => node).join(" or ")} back, or choose another.`,
+    );
   return online;
 }
 
