@@ -1,10 +1,11 @@
-import { type Path, isOption, valueAt } from "../../../fields";
+import { type Path, isOption } from "../../../fields";
 import type { Context, Review } from "../../../lifecycle";
 import { type GuestFields, NODE, POOL } from "../fields";
 import { askNodes, isOnline, listNodes } from "../../shared/nodes";
 import { lacksPool, plannedStorages } from "../../shared/planned";
 import { storagesOn } from "../../shared/storages";
 import type { GuestModel } from "../model";
+import { declaredStorage } from "../moves/cargo";
 import type { Goal } from "../step";
 import { checkBridges } from "./bridges";
 import { choices } from "./choices";
@@ -19,10 +20,7 @@ interface NamedStorage {
 }
 
 const placesEachDisk = (model: GuestModel, { plan, inputs, complete }: GuestReview): boolean =>
-  complete &&
-  model.mobility
-    .disks(plan.target)
-    .every(({ path, isGenerated }) => isGenerated || valueAt(inputs, [...path, "storage"]));
+  complete && model.mobility.disks(plan.target).every((disk) => disk.isGenerated || declaredStorage(inputs, disk));
 
 /** Finds the nodes, pools, storages and bridges that a plan names and the cluster lacks. */
 export async function checkReferences(

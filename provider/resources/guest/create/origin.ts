@@ -1,4 +1,4 @@
-import { type Config, valueAt } from "../../../fields";
+import type { Config } from "../../../fields";
 import { type Context, IF_RENAMED, type Inspection, type Origin, fateOf, needsDeleteFirst } from "../../../lifecycle";
 import { isForbidden } from "../../../pve";
 import type { GuestFields, GuestInputs } from "../fields";
@@ -9,6 +9,7 @@ import { storagesOf } from "../../shared/volumes";
 import { listGuests } from "../listing";
 import { type Source, findSource, runningSourceWarning } from "./source";
 import type { GuestModel } from "../model";
+import { declaredStorage } from "../moves/cargo";
 
 /** What PVE does not hand down to a clone. */
 const NOT_CLONED = /^(template|lock|digest|parent|snap(time|state)|vmstate|running.*|unused\d+)$/;
@@ -113,7 +114,7 @@ async function checkLinked(
   if (locals.length === 0) return;
   // A linked clone on LVM-thin does not depend on its template. Elsewhere, a move to another storage sets it free.
   const local = volumes.find(({ volume, storage, path }) => {
-    const home = valueAt(inputs, [...path, "storage"]) ?? inputs.migration?.storage ?? storage;
+    const home = declaredStorage(inputs, { path }) ?? inputs.migration?.storage ?? storage;
     return locals.includes(volume) && storages.get(storage)?.type !== "lvmthin" && home === storage;
   })?.volume;
   if (!local)

@@ -13,16 +13,16 @@ const unknownOutputs = ["unusedDisks"];
 export const eraseDisks: Step = (now) => {
   const doomed = doomedVolumes(now);
   const spared = detachments(now).filter(({ volume }) => !doomed.some((other) => other.volume === volume));
+  const erasures = [...doomed.map((volume) => erasure(now, volume)), ...mayErase(now)];
   return [
-    ...refuseIfProtected(now, doomed.length + mayErase(now).length > 0),
+    ...refuseIfProtected(now, erasures.length > 0),
     ...spared.map(({ path, volume, isOwn }) => {
       const fate = isOwn
         ? 'is kept, and listed in unusedDisks. Only onDiskRemoval: "destroy" erases a removed disk.'
         : `is not this ${now.model.noun}'s own, and stays where it is.`;
       return { notice: { path, message: `is detached; ${volume} ${fate}` }, unknownOutputs };
     }),
-    ...doomed.map((volume) => erasure(now, volume)),
-    ...mayErase(now),
+    ...erasures,
   ];
 };
 
